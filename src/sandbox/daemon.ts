@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { json } from "node:stream/consumers";
+import { writeWhole } from "../drivers/files/write-whole.ts";
 import { controlApi, serveControl } from "./control.ts";
 import { layoutOf } from "./layout.ts";
 import { describeFailure } from "./log.ts";
-import { type DaemonRecord, type DaemonSettings, writeWhole } from "./record.ts";
+import type { DaemonRecord, DaemonSettings } from "./record.ts";
 import { guardAgainstOrphans } from "./watchdog.ts";
 import { startWorld } from "./world.ts";
 

@@ -1,5 +1,6 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import { tagList } from "./aws/call.ts";
+import { instanceIdOf } from "./aws/machines.ts";
 import type { FaultRequest } from "./fault-kinds.ts";
 import type { World } from "./world.ts";
 
@@ -30,9 +31,7 @@ export async function injectFault(world: World, { kind, calls = "*", rate, count
 /** As when a node ends between the CNI's detaching an interface and its deleting it. */
 async function leakInterfaces({ cloud, eks }: World, count: number): Promise<void> {
   const leaks = [...eks.world.clusters.values()].flatMap(({ name, plane }) => {
-    const machines = (plane?.nodes.list() ?? []).flatMap(
-      ({ spec }) => cloud.machines.get(spec?.providerID?.split("/").at(-1) ?? "") ?? [],
-    );
+    const machines = (plane?.nodes.list() ?? []).flatMap((node) => cloud.machines.get(instanceIdOf(node)) ?? []);
     return Array.from({ length: count }, (_, index) => machines[index % machines.length]).flatMap((machine) =>
       machine ? [{ name, machine }] : [],
     );

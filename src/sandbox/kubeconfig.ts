@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { parse } from "yaml";
+import { writeWhole } from "../drivers/files/write-whole.ts";
 import { type Kubeconfig, kubeconfigText } from "../drivers/kubernetes/kubeconfig-file.ts";
-import { writeWhole } from "./record.ts";
 
 const EMPTY: Kubeconfig = {
   apiVersion: "v1",

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SlipwayError } from "../diagnostics/error.ts";
+import { writeWhole } from "../drivers/files/write-whole.ts";
 import { distFile } from "../drivers/package.ts";
 import { withFileLock } from "../drivers/processes/file-lock.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "../drivers/processes/identity.ts";
@@ -10,7 +11,7 @@ import { ensureToolset, slipwayHome, type ToolchainOptions } from "../drivers/to
 import { MINUTE, waitFor } from "../drivers/wait.ts";
 import { type Layout, layoutOf } from "./layout.ts";
 import { Supervisor } from "./processes/supervisor.ts";
-import { type DaemonRecord, type DaemonSettings, readJson, writeWhole } from "./record.ts";
+import { type DaemonRecord, type DaemonSettings, readJson } from "./record.ts";
 import { MOTO, writeTofuConfig } from "./tools.ts";
 import { installerVariables, sdkIsolation, withoutRedirects } from "./variables.ts";
 

@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { codeOf } from "../diagnostics/error.ts";
 import type { Variables } from "../drivers/environment.ts";
 
@@ -26,11 +26,4 @@ export function readJson<T>(path: string): T | undefined {
     if (codeOf(error) === "ENOENT" || error instanceof SyntaxError) return undefined;
     throw error;
   }
-}
-
-/** Writes a file that only this user can read, and that no reader ever sees in part. */
-export function writeWhole(path: string, text: string, mode = 0o600): void {
-  const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, text, { mode });
-  renameSync(draft, path);
 }

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { ToolName } from "../drivers/environment.ts";
+import { writeWhole } from "../drivers/files/write-whole.ts";
 import { ownCommand } from "../drivers/package.ts";
 import { ensureProgram, ensureToolset, type ToolchainOptions } from "../drivers/toolchain/install.ts";
 import { TOOLSETS, type Toolset } from "../drivers/toolchain/packages.ts";
 import type { Layout } from "./layout.ts";
-import { writeWhole } from "./record.ts";
 import { shellWord } from "./shell.ts";
 
 export const MOTO: Toolset = { name: "moto", packages: ["moto=5.1.22", "flask=3.1", "flask-cors=6.0", "python=3.12"] };

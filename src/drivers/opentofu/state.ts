@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { SlipwayError } from "../../diagnostics/error.ts";
+import { writeWhole } from "../files/write-whole.ts";
 
 /** A state file, read without the engine, which would cost a start of the provider. */
 export interface State {
@@ -67,6 +68,5 @@ export function seedStateFile(path: string): void {
     outputs: {},
     resources: [],
   };
-  writeFileSync(`${path}.new`, JSON.stringify(state, null, 2), { mode: 0o600 });
-  renameSync(`${path}.new`, path);
+  writeWhole(path, JSON.stringify(state, null, 2));
 }

@@ -1,20 +1,11 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import {
-  closeSync,
-  existsSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
+import { writeWhole } from "../files/write-whole.ts";
 import { formatDuration, MINUTE, waitFor } from "../wait.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "./identity.ts";
 
@@ -30,7 +21,7 @@ export interface LastingOptions {
   onLine(line: string): void;
 }
 
-export interface LastingRecord extends ProcessIdentity {
+interface LastingRecord extends ProcessIdentity {
   args: readonly string[];
   mark: string;
 }
@@ -56,10 +47,7 @@ export async function runLasting(command: string, args: readonly string[], optio
   closeSync(log);
   const identity = child.pid === undefined ? undefined : identify(child.pid);
   const record = identity && { ...identity, args, mark };
-  if (record) {
-    writeFileSync(`${recordFile}.new`, JSON.stringify(record));
-    renameSync(`${recordFile}.new`, recordFile);
-  }
+  if (record) writeWhole(recordFile, JSON.stringify(record));
   child.stdin?.on("error", () => undefined).end("\n");
 
   const tail = follow(logFile, options.onLine);
@@ -94,18 +82,17 @@ export async function runLasting(command: string, args: readonly string[], optio
   }
 }
 
-/** Waits for the program that a killed run left behind, if there is one, and returns its record. */
+/** Waits for the program that a killed run left behind, if there is one. */
 export async function awaitSurvivor(
   recordFile: string,
   wait: { timeoutMs: number; signal: AbortSignal; onPending(pending: string): void },
-): Promise<LastingRecord | undefined> {
-  if (!existsSync(recordFile)) return undefined;
+): Promise<void> {
+  if (!existsSync(recordFile)) return;
   const record: LastingRecord = JSON.parse(readFileSync(recordFile, "utf8"));
   await waitFor({ ...wait, what: `the \`${record.args[0]}\` that an earlier run started` }, () =>
     isRunning(record) ? { pending: `process ${record.pid} to finish its \`${record.args[0]}\`` } : { done: true },
   );
   endStragglers(record);
-  return record;
 }
 
 /** Ends the children that a dead program left running. They are known by the mark in their environment. */

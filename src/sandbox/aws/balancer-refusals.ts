@@ -11,7 +11,7 @@ import {
   succeeded,
 } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
-import { by } from "./network-refusals.ts";
+import { by } from "./ec2-queries.ts";
 import { elementsOf } from "./replies.ts";
 
 const LIMITS = { rules: 100, valuesPerRule: 5, wildcardsPerRule: 5, groupsPerAction: 5, freeAddresses: 8 };

@@ -1,4 +1,4 @@
-import type { Form } from "./call.ts";
+import { below, type Form } from "./call.ts";
 
 export type Tree = { [name: string]: string | Tree | (string | Tree)[] };
 
@@ -7,7 +7,7 @@ export function unflatten(form: Form): Tree {
   const tree: Tree = {};
   for (const head of new Set(Object.keys(form).map((key) => key.split(".")[0] ?? ""))) {
     const members = membersOf(form, `${head}.member.`);
-    tree[head] = form[head] ?? (members.length > 0 ? members : unflatten(within(form, `${head}.`)));
+    tree[head] = form[head] ?? (members.length > 0 ? members : unflatten(below(form, head)));
   }
   return tree;
 }
@@ -16,16 +16,11 @@ function membersOf(form: Form, prefix: string): (string | Tree)[] {
   const members: (string | Tree)[] = [];
   for (;;) {
     const key = `${prefix}${members.length + 1}`;
-    const fields = within(form, `${key}.`);
+    const fields = below(form, key);
     const member = form[key] ?? (Object.keys(fields).length > 0 ? unflatten(fields) : undefined);
     if (member === undefined) return members;
     members.push(member);
   }
-}
-
-function within(form: Form, prefix: string): Form {
-  const entries = Object.entries(form).filter(([key]) => key.startsWith(prefix));
-  return Object.fromEntries(entries.map(([key, value]) => [key.slice(prefix.length), value]));
 }
 
 /** A nested value as a form of EC2's kind, where lists are `name.N`. */

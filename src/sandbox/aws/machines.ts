@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import type { ResponseLaunchTemplateData, Subnet } from "@aws-sdk/client-ec2";
 import ipaddr from "ipaddr.js";
 import { architectureOf } from "../../catalog/instance-types.ts";
+import type { Node } from "../../catalog/kubernetes-objects.ts";
 import { unlessNotFound } from "../../drivers/aws/clients.ts";
 import {
   type AwsCall,
@@ -24,6 +25,18 @@ import { templateVersion } from "./launch-templates.ts";
 import { checkDisk } from "./limits.ts";
 import { elementsOf } from "./replies.ts";
 
+/** The fields of a launch template that `RunInstances` takes under the same name. */
+const SAME_IN_A_LAUNCH = [
+  "ImageId",
+  "InstanceType",
+  "UserData",
+  "KeyName",
+  "IamInstanceProfile",
+  "MetadataOptions",
+  "InstanceMarketOptions",
+  "Monitoring",
+] as const;
+
 /** A running instance, with all that decides what it does when it boots. */
 export interface Machine {
   id: string;
@@ -42,6 +55,10 @@ export interface Machine {
   /** With more than 1, pods can reach the instance's own credentials. */
   metadataHops: number;
   tags: Tags;
+}
+
+export function instanceIdOf(node: Node | undefined): string {
+  return node?.spec?.providerID?.split("/").at(-1) ?? "";
 }
 
 /** EC2's instances. moto reads only part of a launch template, so the front spells each launch out for it. */
@@ -192,27 +209,8 @@ export class Machines extends EventEmitter<{ launched: [Machine]; terminated: [M
 }
 
 function runParameters(data: ResponseLaunchTemplateData): object {
-  const {
-    ImageId,
-    InstanceType,
-    UserData,
-    KeyName,
-    IamInstanceProfile,
-    MetadataOptions,
-    InstanceMarketOptions,
-    Monitoring,
-  } = data;
   return {
-    ...{
-      ImageId,
-      InstanceType,
-      UserData,
-      KeyName,
-      IamInstanceProfile,
-      MetadataOptions,
-      InstanceMarketOptions,
-      Monitoring,
-    },
+    ...Object.fromEntries(SAME_IN_A_LAUNCH.map((name) => [name, data[name]])),
     SecurityGroupId: data.SecurityGroupIds,
     NetworkInterface: data.NetworkInterfaces?.map(({ Groups, ...rest }) => ({ ...rest, SecurityGroupId: Groups })),
     BlockDeviceMapping: data.BlockDeviceMappings?.map(({ DeviceName, Ebs }) => {

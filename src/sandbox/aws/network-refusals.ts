@@ -1,10 +1,7 @@
-import type { Filter, NetworkInterface } from "@aws-sdk/client-ec2";
+import type { NetworkInterface } from "@aws-sdk/client-ec2";
 import { AwsError, type Interceptors, type Reply } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
-
-export function by(Name: string, ...Values: (string | undefined)[]): { Filters: Filter[] } {
-  return { Filters: [{ Name, Values: Values.map((value) => value ?? "") }] };
-}
+import { by } from "./ec2-queries.ts";
 
 /** What EC2 refuses to delete while something needs it, and moto deletes all the same. */
 export function networkRefusals(cloud: Cloud): Interceptors {

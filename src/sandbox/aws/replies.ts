@@ -4,12 +4,12 @@ import type { AwsCall, AwsError, Reply } from "./call.ts";
 const XML = { "content-type": "text/xml" };
 const QUERY_SERVICES = ["iam", "sts", "autoscaling", "elasticloadbalancing", "route53", "sns", "rds", "cloudformation"];
 
-export function escapeXml(text: string): string {
+function escapeXml(text: string): string {
   return text.replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 /** A value as the query protocol writes it. EC2 calls a list's elements `item`; the others, `member`. */
-export function toXml(value: unknown, element = "member"): string {
+function toXml(value: unknown, element = "member"): string {
   if (value instanceof Date) return value.toISOString();
   if (Array.isArray(value)) return value.map((item) => `<${element}>${toXml(item, element)}</${element}>`).join("");
   if (typeof value !== "object" || value === null) return escapeXml(String(value));
@@ -17,7 +17,7 @@ export function toXml(value: unknown, element = "member"): string {
   return fields.map(([name, field]) => `<${name}>${toXml(field, element)}</${name}>`).join("");
 }
 
-export function xmlReply(body: string, status = 200): Reply {
+function xmlReply(body: string, status = 200): Reply {
   return { status, headers: XML, body };
 }
 

@@ -21,7 +21,6 @@ export class Entrance {
   readonly #dnsName: string;
   readonly #port: number;
   readonly #parts: EntranceParts;
-  readonly #sockets = new Set<Socket>();
   readonly #server = createServer({ pauseOnConnect: true, allowHalfOpen: true, noDelay: true }, (socket) =>
     this.#guard(socket, this.#accept(socket)),
   );
@@ -32,11 +31,6 @@ export class Entrance {
     this.#dnsName = dnsName;
     this.#port = port;
     this.#parts = parts;
-  }
-
-  close(): void {
-    this.#server.close();
-    for (const socket of this.#sockets) socket.destroy();
   }
 
   #guard(socket: Socket, work: Promise<void>): void {
@@ -53,8 +47,7 @@ export class Entrance {
   }
 
   async #accept(plain: Socket): Promise<void> {
-    this.#sockets.add(plain);
-    plain.on("error", () => plain.destroy()).on("close", () => this.#sockets.delete(plain));
+    plain.on("error", () => plain.destroy());
     const { listener } = (await this.#listener()) ?? {};
     if (!listener) return void plain.destroy();
     const socket = ["HTTPS", "TLS"].includes(listener.protocol)

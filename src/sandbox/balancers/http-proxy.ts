@@ -92,7 +92,7 @@ function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.has(name)));
 }
 
-export function ownPage(response: ServerResponse, status: number): void {
+function ownPage(response: ServerResponse, status: number): void {
   const title = `${status} ${STATUS_CODES[status]}`;
   response.writeHead(status, { server: SERVER, "content-type": "text/html" });
   response.end(`<html><head><title>${title}</title></head><body><h1>${title}</h1></body></html>\n`);

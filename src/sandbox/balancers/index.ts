@@ -8,15 +8,12 @@ import { withRegexValues } from "./regex-values.ts";
 import { setRulePriorities } from "./rule-priorities.ts";
 import { Targets } from "./targets.ts";
 
-export type { BalancerOptions, TargetAddress } from "./options.ts";
-
 /** The data plane of every load balancer: it serves what the ELBv2 objects say, and knows nothing of Kubernetes. */
 export interface Balancers {
   /** Must see every ELBv2 call: it keeps the targets itself, and learns of all other changes from the writes. */
   intercept: Interceptor;
   /** The loopback URL that stands for a load balancer's port. It stays the same while the sandbox runs. */
   url(dnsName: string, protocol: string, port: number): Promise<string>;
-  stop(): void;
 }
 
 export function startBalancers(options: BalancerOptions): Balancers {
@@ -54,10 +51,6 @@ export function startBalancers(options: BalancerOptions): Balancers {
       const entrance = entrances.get(`${dnsName}:${port}`) ?? new Entrance(dnsName, port, parts);
       entrances.set(`${dnsName}:${port}`, entrance);
       return `${protocol}://${LOOPBACK}:${await entrance.loopbackPort}`;
-    },
-    stop(): void {
-      targets.stop();
-      for (const entrance of entrances.values()) entrance.close();
     },
   };
 }

@@ -9,7 +9,7 @@ import { checkHealth, type Failure } from "./health-check.ts";
 import type { BalancerOptions, TargetAddress } from "./options.ts";
 
 /** How long a registration or deregistration takes to reach the load balancer's nodes. */
-export const PROPAGATION_MS = 2 * SECOND;
+const PROPAGATION_MS = 2 * SECOND;
 
 const REGISTERING: TargetHealth = {
   State: "initial",

@@ -96,13 +96,10 @@ export class Targets {
   }
 
   /** Requests that are under way when their target group is deleted may finish. */
-  forget(groupArn: string, graceMs: number = DEFAULT_DRAIN_SECONDS * SECOND): void {
-    for (const target of this.#groups.get(groupArn)?.byAddress.values() ?? []) target.close(graceMs);
+  forget(groupArn: string): void {
+    for (const target of this.#groups.get(groupArn)?.byAddress.values() ?? [])
+      target.close(DEFAULT_DRAIN_SECONDS * SECOND);
     this.#groups.delete(groupArn);
-  }
-
-  stop(): void {
-    for (const arn of this.#groups.keys()) this.forget(arn, 0);
   }
 
   async #read({

@@ -52,7 +52,7 @@ export class Authority {
     return new Authority(`${certificate.toString("pem")}\n`, keys.privateKey);
   }
 
-  /** The authority kept in `dir`, made if it is not there. Its certificate is at `authorityFile(dir)`. */
+  /** The authority kept in `dir`, made if it is not there. Its certificate is `ca.crt` there. */
   static async open(dir: string, commonName = "slipway sandbox CA"): Promise<Authority> {
     const keyFile = join(dir, "ca.key");
     if (existsSync(authorityFile(dir))) {
@@ -90,7 +90,7 @@ export class Authority {
   }
 }
 
-export function authorityFile(dir: string): string {
+function authorityFile(dir: string): string {
   return join(dir, "ca.crt");
 }
 

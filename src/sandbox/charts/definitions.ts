@@ -17,7 +17,7 @@ export interface DefinitionOptions {
   columns?: Record<string, string>;
 }
 
-export function pluralOf({ kind }: Kind): string {
+function pluralOf({ kind }: Kind): string {
   return `${kind.toLowerCase().replace(/s$/, "se").replace(/y$/, "ie")}s`;
 }
 

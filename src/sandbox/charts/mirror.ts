@@ -8,8 +8,6 @@ import type { StandInChart } from "./chart.ts";
 export interface ChartMirror {
   /** The value of `SLIPWAY_CHART_MIRROR`. */
   readonly url: string;
-  /** Offers one more chart. Its versions join those of a chart with the same name. */
-  add(chart: StandInChart): void;
   /** Offers a known chart at one more version, such as one that a spec pins. False if the chart is unknown. */
   offer(name: string, version: string): boolean;
   stop(): Promise<void>;
@@ -37,10 +35,7 @@ export async function startChartMirror(charts: readonly StandInChart[]): Promise
     });
     index = undefined;
   };
-  const add = (chart: StandInChart): void => {
-    for (const version of chart.versions) addVersion(chart, version);
-  };
-  charts.forEach(add);
+  for (const chart of charts) for (const version of chart.versions) addVersion(chart, version);
 
   const server = createServer((request, response) => {
     const file = (request.url ?? "").slice(1).replaceAll("%2B", "+");
@@ -55,7 +50,6 @@ export async function startChartMirror(charts: readonly StandInChart[]): Promise
 
   return {
     url: `http://${LOOPBACK}:${port}`,
-    add,
     offer(name: string, version: string): boolean {
       const known = [...releases.values()].find(({ chart }) => chart.name === name);
       if (known) addVersion(known.chart, version);

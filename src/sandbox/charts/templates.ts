@@ -30,15 +30,17 @@ export function manifest(object: object, when = "true"): string {
   return `{{- if ${when} }}\n---\n${text}{{- end }}\n`;
 }
 
-/** `flags` turns a map of values into a YAML list of `--path.key=value`, leaving out what is empty. */
-export const HELPERS = `{{- define "name" }}{{ .Values.nameOverride | default .Chart.Name }}{{ end }}
+export const NAME_HELPERS = `{{- define "name" }}{{ .Values.nameOverride | default .Chart.Name }}{{ end }}
 
 {{- define "fullname" }}
 {{- $name := include "name" . }}
 {{- $joined := ternary .Release.Name (print .Release.Name "-" $name) (contains $name .Release.Name) }}
 {{- .Values.fullnameOverride | default $joined | trunc 63 }}
 {{- end }}
+`;
 
+/** `flags` turns a map of values into a YAML list of `--path.key=value`, leaving out what is empty. */
+export const HELPERS = `${NAME_HELPERS}
 {{- define "flags" }}
 {{- range $key, $value := .values }}
 {{- $path := print $.path "." $key | trimPrefix "." }}

@@ -3,7 +3,7 @@ import { instanceType } from "../../catalog/instance-types.ts";
 import type { Node } from "../../catalog/kubernetes-objects.ts";
 import type { Aws } from "../../drivers/aws/clients.ts";
 import { allPages, tagMap } from "../../drivers/aws/resources.ts";
-import { type NodeTaint, type Resources, roomOn } from "../eks/pod-fit.ts";
+import { type NodeTaint, type Resources, roomOn } from "../pod-fit.ts";
 
 const TEMPLATE = "k8s.io/cluster-autoscaler/node-template/";
 const EFFECTS: Readonly<Record<string, string>> = {

@@ -4,10 +4,10 @@ import { MINUTE, SECOND } from "../../drivers/wait.ts";
 import type { AwsAccess } from "../eks/aws-access.ts";
 import { argumentsOf, type Pass, runController } from "../eks/controller.ts";
 import { isEvictable, isNodeReady } from "../eks/drain.ts";
-import { accepts, fitsNowhere, holds, requestsOf } from "../eks/pod-fit.ts";
 import { recordEvent } from "../kubernetes/events.ts";
 import { runsImage } from "../kubernetes/pods/spec.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
+import { accepts, fitsNowhere, holds, requestsOf } from "../pod-fit.ts";
 import { discoverGroups, type Group, instanceOf, templateOf } from "./groups.ts";
 
 const KEEP = "cluster-autoscaler.kubernetes.io/scale-down-disabled";

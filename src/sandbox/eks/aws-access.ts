@@ -2,6 +2,7 @@ import type { Pod } from "../../catalog/kubernetes-objects.ts";
 import { type Aws, unlessNotFound } from "../../drivers/aws/clients.ts";
 import { ACCOUNT } from "../aws/call.ts";
 import { type Role, sessionOf } from "../aws/identities.ts";
+import { instanceIdOf } from "../aws/machines.ts";
 import { decide } from "../aws/policy.ts";
 import type { Principal } from "../aws/principals.ts";
 import { runsImage } from "../kubernetes/pods/spec.ts";
@@ -67,11 +68,7 @@ async function principalOf(world: EksWorld, cluster: RunningCluster, pod: Pod): 
       }
     );
   }
-  const instanceId = cluster.plane.nodes
-    .get({ name: nodeName ?? "" })
-    ?.spec?.providerID?.split("/")
-    .at(-1);
-  const machine = world.cloud.machines.get(instanceId ?? "");
+  const machine = world.cloud.machines.get(instanceIdOf(cluster.plane.nodes.get({ name: nodeName ?? "" })));
   if (!machine || (machine.metadataHops < 2 && !hostNetwork)) return undefined;
   const role = await world.cloud.identities.role(machine.roleArn ?? "");
   return role && sessionOf(role, machine.id);

@@ -4,8 +4,8 @@ import ipaddr from "ipaddr.js";
 import { ZONE_IDS_WITHOUT_EKS } from "../../catalog/aws-regions.ts";
 import { AwsError } from "../aws/call.ts";
 import type { Cloud } from "../aws/cloud.ts";
+import { by } from "../aws/ec2-queries.ts";
 import { trustsService } from "../aws/identities.ts";
-import { by } from "../aws/network-refusals.ts";
 import { invalid, refused } from "./state.ts";
 
 const PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"];

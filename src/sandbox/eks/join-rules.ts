@@ -3,8 +3,8 @@ import ipaddr from "ipaddr.js";
 import { KUBELET_SKEW, minorOf } from "../../catalog/eks-versions.ts";
 import type { NodeOs } from "../../catalog/machine-images.ts";
 import type { Cloud } from "../aws/cloud.ts";
+import { by, routeTableOf } from "../aws/ec2-queries.ts";
 import type { Machine } from "../aws/machines.ts";
-import { by } from "../aws/network-refusals.ts";
 import { entryFor } from "./access.ts";
 import type { EksWorld, RunningCluster } from "./state.ts";
 import type { BootSettings } from "./user-data.ts";
@@ -102,9 +102,7 @@ async function networkObstacle(
   const { client, sdk } = await cloud.aws(region).ec2();
   const inVpc = by("vpc-id", vpcId);
   const { RouteTables = [] } = await client.send(new sdk.DescribeRouteTablesCommand(inVpc));
-  const table =
-    RouteTables.find(({ Associations }) => Associations?.some(({ SubnetId }) => SubnetId === subnet.SubnetId)) ??
-    RouteTables.find(({ Associations }) => Associations?.some(({ Main }) => Main));
+  const table = routeTableOf(RouteTables, subnet.SubnetId);
   const route = table?.Routes?.find(({ DestinationCidrBlock }) => DestinationCidrBlock === "0.0.0.0/0");
   if (!route || (route.GatewayId?.startsWith("igw-") && !machine.hasPublicAddress)) {
     const { VpcEndpoints = [] } = await client.send(new sdk.DescribeVpcEndpointsCommand(inVpc));

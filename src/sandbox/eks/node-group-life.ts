@@ -6,8 +6,8 @@ import { unlessNotFound } from "../../drivers/aws/clients.ts";
 import { DAEMON_SETS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, sleep, waitFor } from "../../drivers/wait.ts";
 import { tagList } from "../aws/call.ts";
+import { by, isPublicSubnet } from "../aws/ec2-queries.ts";
 import type { Machine } from "../aws/machines.ts";
-import { by } from "../aws/network-refusals.ts";
 import type { ScalingGroup } from "../aws/scaling-groups.ts";
 import { addEntry } from "./access-entries.ts";
 import { subnetsNamed } from "./cluster-rules.ts";
@@ -211,15 +211,9 @@ async function checkPublicSubnets(
   const { RouteTables = [] } = await client.send(
     new sdk.DescribeRouteTablesCommand(by("vpc-id", cluster.described.resourcesVpcConfig?.vpcId)),
   );
-  const isPublic = (id: string | undefined): boolean => {
-    const table =
-      RouteTables.find(({ Associations }) => Associations?.some(({ SubnetId }) => SubnetId === id)) ??
-      RouteTables.find(({ Associations }) => Associations?.some(({ Main }) => Main));
-    return table?.Routes?.some(({ GatewayId }) => GatewayId?.startsWith("igw-")) === true;
-  };
   const subnets = await subnetsNamed(cloud, cluster.region, ids);
   const unmapped = subnets
-    .filter(({ SubnetId, MapPublicIpOnLaunch }) => isPublic(SubnetId) && !MapPublicIpOnLaunch)
+    .filter(({ SubnetId, MapPublicIpOnLaunch }) => isPublicSubnet(RouteTables, SubnetId) && !MapPublicIpOnLaunch)
     .map(({ SubnetId }) => SubnetId);
   if (unmapped.length === 0) return;
   const message = `One or more Amazon EC2 Subnets of [${unmapped.join(", ")}] does not automatically assign public IP addresses to instances launched into it.`;

@@ -7,9 +7,9 @@ import { kindOf } from "../../drivers/kubernetes/kinds.ts";
 import { tagList } from "../aws/call.ts";
 import { recordEvent } from "../kubernetes/events.ts";
 import { runsImage, workloadOf } from "../kubernetes/pods/spec.ts";
+import { quantity } from "../pod-fit.ts";
 import type { AwsAccess } from "./aws-access.ts";
 import { eachOf, type Pass, runController } from "./controller.ts";
-import { quantity } from "./pod-fit.ts";
 import type { RunningCluster } from "./state.ts";
 
 type Claim = Typed<V1PersistentVolumeClaim>;

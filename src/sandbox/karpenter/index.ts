@@ -4,10 +4,10 @@ import { NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND } from "../../drivers/wait.ts";
 import type { AwsAccess } from "../eks/aws-access.ts";
 import { eachOf, environmentOf, type Pass, runController } from "../eks/controller.ts";
-import { fitsNowhere } from "../eks/pod-fit.ts";
 import { holds, reportStatus, setFinalizer } from "../kubernetes/conditions.ts";
 import { recordEvent } from "../kubernetes/events.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
+import { fitsNowhere } from "../pod-fit.ts";
 import { advanceClaim, DO_NOT_DISRUPT, nodeOf, workloadsOn } from "./claims.ts";
 import {
   NODE_CLAIMS,

@@ -1,7 +1,7 @@
 import type { ObjectHead } from "../../catalog/kubernetes-objects.ts";
 import { kindOf } from "../../drivers/kubernetes/kinds.ts";
-import type { NodeTaint, Requirement } from "../eks/pod-fit.ts";
 import { type Condition, condition } from "../kubernetes/conditions.ts";
+import type { NodeTaint, Requirement } from "../pod-fit.ts";
 
 export interface SelectorTerm {
   id?: string;

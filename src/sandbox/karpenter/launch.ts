@@ -4,7 +4,7 @@ import type { Cluster } from "@aws-sdk/client-eks";
 import { stringify as toToml } from "smol-toml";
 import { type Aws, awsCode } from "../../drivers/aws/clients.ts";
 import { tagList } from "../aws/call.ts";
-import { meets, quantity } from "../eks/pod-fit.ts";
+import { meets, quantity } from "../pod-fit.ts";
 import { CAPACITY_LABEL, type NodeClaim, type NodeClass, POOL_LABEL, TYPE_LABEL, ZONE_LABEL } from "./kinds.ts";
 import { classTags, osOf } from "./node-classes.ts";
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { allInstanceTypes, type InstanceType, instanceType } from "../../catalog/instance-types.ts";
 import type { Pod } from "../../catalog/kubernetes-objects.ts";
-import { accepts, holds, meets, quantity, requestsOf, roomOn } from "../eks/pod-fit.ts";
+import { accepts, holds, meets, quantity, requestsOf, roomOn } from "../pod-fit.ts";
 import {
   CAPACITY_LABEL,
   NODE_CLAIMS,

@@ -1,20 +1,19 @@
 import type { Pod } from "../../catalog/kubernetes-objects.ts";
+import type { AwsAccess } from "../eks/aws-access.ts";
 import { admissionHandler, httpsListener } from "../kubernetes/pod-servers.ts";
 import { reconcileLoop } from "../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
 import { reconcileBindings } from "./bindings/reconcile.ts";
-import { Leader, type PodCredentials } from "./leader.ts";
+import { Leader } from "./leader.ts";
 import { isControllerPod, settingsOf } from "./settings.ts";
 import { reconcileStacks } from "./stacks.ts";
 import { admit } from "./webhooks.ts";
-
-export type { PodCredentials } from "./leader.ts";
 
 /**
  * Stands in for the AWS Load Balancer Controller. Each of its pods serves the webhooks; one ready pod reconciles, with
  * that pod's own flags and credentials. Without such a pod nothing happens, and what was made stays behind.
  */
-export function startLoadBalancerController(cluster: SimulatedCluster, credentials: PodCredentials): { stop(): void } {
+export function startLoadBalancerController(cluster: SimulatedCluster, access: AwsAccess): void {
   const webhooks = httpsListener(
     cluster,
     admissionHandler((request, path, pod) => admit(cluster, settingsOf(pod), request, path)),
@@ -25,15 +24,14 @@ export function startLoadBalancerController(cluster: SimulatedCluster, credentia
     listener: (port, pod) => (port === settingsOf(pod).webhookPort ? webhooks : undefined),
   });
 
-  const stopped = new AbortController();
   let leader: Leader | undefined;
-  const owner = { signal: stopped.signal, log: (line: string): void => leader?.log(line) };
+  const owner = { signal: cluster.signal, log: (line: string): void => leader?.log(line) };
   const elect = reconcileLoop(owner, "leader election", async () => {
     const ready = cluster.readyPods(isControllerPod);
     if (leader?.signal.aborted === false && ready.some(({ metadata }) => metadata.uid === leader?.pod.metadata.uid))
       return;
     leader?.resign();
-    const elected = ready[0] && new Leader(cluster, ready[0], credentials);
+    const elected = ready[0] && new Leader(cluster, ready[0], access);
     leader = elected;
     if (!elected) return;
     await Promise.all([reconcileStacks(elected), reconcileBindings(elected)]).catch((error) => {
@@ -45,15 +43,11 @@ export function startLoadBalancerController(cluster: SimulatedCluster, credentia
   const stopWatching = cluster.pods.onChange(
     (pod) => pod?.metadata.deletionTimestamp && isControllerPod(pod) && elect(),
   );
-
-  function stop(): void {
-    stopped.abort();
+  cluster.signal.addEventListener("abort", () => {
     stopListening();
     stopWatching();
     leader?.resign();
-  }
-  cluster.signal.addEventListener("abort", stop);
-  return { stop };
+  });
 }
 
 /** Pods here cannot reach instance metadata, as on nodes with a hop limit of 1, so nothing can be left to it. */

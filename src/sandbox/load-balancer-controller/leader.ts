@@ -4,14 +4,10 @@ import type { ObjectHead, Pod } from "../../catalog/kubernetes-objects.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import { type Aws, awsCode } from "../../drivers/aws/clients.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+import type { AwsAccess } from "../eks/aws-access.ts";
 import { recordEvent } from "../kubernetes/events.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
 import { type Settings, settingsOf } from "./settings.ts";
-
-export interface PodCredentials {
-  /** Clients that act as the pod's role; undefined if it has none. */
-  forPod(pod: Pod, region?: string): Promise<Aws | undefined>;
-}
 
 /** The pod that does the controller's work, for as long as it is ready. What it remembers ends with it. */
 export class Leader {
@@ -21,23 +17,23 @@ export class Leader {
   readonly signal: AbortSignal;
   /** The attributes last written to each load balancer and target group. */
   readonly written = new Map<string, string>();
-  readonly #credentials: PodCredentials;
+  readonly #access: AwsAccess;
   readonly #resignation = new AbortController();
   #aws: Aws | undefined;
 
-  constructor(cluster: SimulatedCluster, pod: Pod, credentials: PodCredentials) {
+  constructor(cluster: SimulatedCluster, pod: Pod, access: AwsAccess) {
     this.cluster = cluster;
     this.pod = pod;
     this.settings = settingsOf(pod);
     this.signal = this.#resignation.signal;
     setMaxListeners(0, this.signal);
-    this.#credentials = credentials;
+    this.#access = access;
   }
 
   /** Fails once the pod has stopped, so that work under way stops with it. */
   async aws(): Promise<Aws> {
     this.signal.throwIfAborted();
-    this.#aws ??= await this.#credentials.forPod(this.pod, this.settings.region);
+    this.#aws ??= await this.#access.forPod(this.pod, this.settings.region);
     if (this.#aws) return this.#aws;
     throw new Error(
       "get identity: get credentials: failed to refresh cached credentials, no EC2 IMDS role found: the pod has no Pod Identity association or IRSA role",

@@ -1,21 +1,13 @@
 import { spawn } from "node:child_process";
-import {
-  closeSync,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../../drivers/environment.ts";
+import { writeWhole } from "../../drivers/files/write-whole.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "../../drivers/processes/identity.ts";
 import { lastLines } from "../../drivers/processes/run.ts";
 import { MINUTE, SECOND, sleep, waitFor } from "../../drivers/wait.ts";
+import { readJson } from "../record.ts";
 
 export interface ProgramOptions {
   /** What messages call it. */
@@ -126,8 +118,7 @@ export class Supervisor {
   #record(identity: ProcessIdentity): string {
     mkdirSync(this.#recordDir, { recursive: true });
     const file = join(this.#recordDir, `${identity.pid}.json`);
-    writeFileSync(`${file}.new`, JSON.stringify(identity));
-    renameSync(`${file}.new`, file);
+    writeWhole(file, JSON.stringify(identity));
     return file;
   }
 }
@@ -137,13 +128,6 @@ export function recordedPrograms(recordDir: string): ProcessIdentity[] {
   if (!existsSync(recordDir)) return [];
   return readdirSync(recordDir)
     .filter((name) => name.endsWith(".json"))
-    .flatMap((name): ProcessIdentity[] => {
-      try {
-        return [JSON.parse(readFileSync(join(recordDir, name), "utf8"))];
-      } catch {
-        // It ended, and took its record away, while we looked.
-        return [];
-      }
-    })
+    .flatMap((name) => readJson<ProcessIdentity>(join(recordDir, name)) ?? [])
     .filter(isRunning);
 }

@@ -4,11 +4,11 @@ import { SECOND, sleep } from "../../../drivers/wait.ts";
 import { type Fields, textsOf } from "../../../routing/fields.ts";
 import type { ClusterStatus } from "../../control.ts";
 import type { ControlPlanes } from "../../control-planes.ts";
-import { accepts, fitsNowhere, holds, requestsOf } from "../../eks/pod-fit.ts";
 import type { SharedKubeconfig } from "../../kubeconfig.ts";
 import { AddressBook } from "../../kubernetes/addresses.ts";
 import { kubeconfigText } from "../../kubernetes/credentials.ts";
 import { reconcileLoop } from "../../kubernetes/reconcile.ts";
+import { accepts, fitsNowhere, holds, requestsOf } from "../../pod-fit.ts";
 import { overlay, withValue } from "../fields.ts";
 import {
   groupIdOf,

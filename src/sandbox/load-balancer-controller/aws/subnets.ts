@@ -1,6 +1,7 @@
 import type { Subnet } from "@aws-sdk/client-ec2";
 import { byteOrder } from "../../../routing/fields.ts";
 import { tagsOf } from "../../aws/call.ts";
+import { by, isPublicSubnet } from "../../aws/ec2-queries.ts";
 import type { Leader } from "../leader.ts";
 import type { DesiredBalancer } from "../stack.ts";
 
@@ -10,8 +11,7 @@ const FREE_ADDRESSES = 8;
 /** The subnets that the user named, or else one in each zone by discovery. */
 export async function chooseSubnets(leader: Leader, balancer: DesiredBalancer): Promise<string[]> {
   const { client, sdk } = await leader.ec2();
-  const Filters = [{ Name: "vpc-id", Values: [leader.vpcId] }];
-  const { Subnets: all = [] } = await client.send(new sdk.DescribeSubnetsCommand({ Filters }));
+  const { Subnets: all = [] } = await client.send(new sdk.DescribeSubnetsCommand(by("vpc-id", leader.vpcId)));
   const chosen = balancer.subnets ? named(all, balancer.subnets) : await discovered(leader, all, balancer);
   const needed = balancer.type === "application" ? 2 : 1;
   if (chosen.length < needed) {
@@ -38,8 +38,9 @@ async function discovered(leader: Leader, all: readonly Subnet[], { scheme }: De
   const roleTag = scheme === "internal" ? "kubernetes.io/role/internal-elb" : "kubernetes.io/role/elb";
   let candidates = all.filter(({ Tags }) => ["", "1"].includes(tagsOf(Tags)[roleTag] ?? "absent"));
   if (candidates.length === 0 && leader.since("2.12.1")) {
-    const isPublic = await publicTest(leader);
-    candidates = all.filter((subnet) => isPublic(subnet) === (scheme === "internet-facing"));
+    const { client, sdk } = await leader.ec2();
+    const { RouteTables = [] } = await client.send(new sdk.DescribeRouteTablesCommand(by("vpc-id", leader.vpcId)));
+    candidates = all.filter(({ SubnetId }) => isPublicSubnet(RouteTables, SubnetId) === (scheme === "internet-facing"));
   }
   const ours = ({ Tags }: Subnet): boolean => CLUSTER_PREFIX + leader.settings.clusterName in tagsOf(Tags);
   const open = candidates.filter(
@@ -54,17 +55,4 @@ async function discovered(leader: Leader, all: readonly Subnet[], { scheme }: De
   }
   roomy.sort((a, b) => Number(ours(b)) - Number(ours(a)) || byteOrder(a.SubnetId ?? "", b.SubnetId ?? ""));
   return roomy.filter((one) => one === roomy.find((other) => other.AvailabilityZone === one.AvailabilityZone));
-}
-
-/** A subnet is public if its own route table, or else the VPC's main one, leads to an internet gateway. */
-async function publicTest(leader: Leader): Promise<(subnet: Subnet) => boolean> {
-  const { client, sdk } = await leader.ec2();
-  const Filters = [{ Name: "vpc-id", Values: [leader.vpcId] }];
-  const { RouteTables = [] } = await client.send(new sdk.DescribeRouteTablesCommand({ Filters }));
-  const main = RouteTables.find(({ Associations }) => Associations?.some(({ Main }) => Main));
-  return ({ SubnetId }) => {
-    const table =
-      RouteTables.find(({ Associations }) => Associations?.some((one) => one.SubnetId === SubnetId)) ?? main;
-    return table?.Routes?.some(({ GatewayId }) => GatewayId?.startsWith("igw-")) ?? false;
-  };
 }

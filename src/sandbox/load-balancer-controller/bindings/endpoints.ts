@@ -1,6 +1,7 @@
 import type { EndpointSlice, Node, Pod } from "../../../catalog/kubernetes-objects.ts";
 import { selectorMatches } from "../../../catalog/label-selector.ts";
 import { readService, servicePort } from "../../../routing/objects.ts";
+import { instanceIdOf } from "../../aws/machines.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import { readinessGateOf, type TargetGroupBinding } from "../kinds.ts";
 
@@ -60,8 +61,4 @@ function takesTraffic(node: Node): boolean {
   const excluded = "node.kubernetes.io/exclude-from-external-load-balancers" in (node.metadata.labels ?? {});
   const leaving = node.spec?.taints?.some(({ key }) => key === "ToBeDeletedByClusterAutoscaler");
   return isTrue(node, "Ready") && !excluded && !leaving;
-}
-
-export function instanceIdOf(node: Node | undefined): string {
-  return node?.spec?.providerID?.split("/").at(-1) ?? "";
 }

@@ -1,9 +1,10 @@
 import { tagsOf } from "../../aws/call.ts";
+import { instanceIdOf } from "../../aws/machines.ts";
 import { groupsTagged, type Opening, syncOpenings } from "../aws/security-groups.ts";
 import type { TargetGroupBinding } from "../kinds.ts";
 import type { Leader } from "../leader.ts";
 import { CLUSTER_TAG } from "../stack.ts";
-import { type Endpoint, instanceIdOf } from "./endpoints.ts";
+import type { Endpoint } from "./endpoints.ts";
 
 const DESCRIPTION = "elbv2.k8s.aws/targetGroupBinding=shared";
 

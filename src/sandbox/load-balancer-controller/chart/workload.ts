@@ -1,11 +1,6 @@
-export const HELPERS = `{{- define "name" }}{{ .Values.nameOverride | default .Chart.Name }}{{ end }}
+import { NAME_HELPERS } from "../../charts/templates.ts";
 
-{{- define "fullname" }}
-{{- $name := include "name" . }}
-{{- $joined := ternary .Release.Name (print .Release.Name "-" $name) (contains $name .Release.Name) }}
-{{- .Values.fullnameOverride | default $joined | trunc 63 }}
-{{- end }}
-
+export const HELPERS = `${NAME_HELPERS}
 {{- define "prefix" }}{{ .Values.nameOverride | default "aws-load-balancer" }}{{ end }}
 
 {{- define "account" }}

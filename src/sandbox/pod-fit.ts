@@ -1,4 +1,4 @@
-import type { Pod } from "../../catalog/kubernetes-objects.ts";
+import type { Pod } from "../catalog/kubernetes-objects.ts";
 
 export interface Requirement {
   key: string;
