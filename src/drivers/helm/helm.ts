@@ -2,15 +2,17 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Variables } from "../environment.ts";
+import type { Kubeconfig } from "../kubernetes/kubeconfig-file.ts";
 import { type RunResult, run } from "../processes/run.ts";
 import { MINUTE, SECOND } from "../wait.ts";
+import { splitCredentials } from "./credentials.ts";
 import type { ReleaseName } from "./releases.ts";
 
 export interface HelmOptions {
   program: string;
   variables: Variables;
   /** A context of the user's own kubeconfig, whose credentials are never copied; or a whole kubeconfig. */
-  cluster: { context: string } | { kubeconfig: object };
+  cluster: { context: string } | { kubeconfig: Kubeconfig };
   signal: AbortSignal;
   onCommand(argv: readonly string[]): void;
 }
@@ -66,18 +68,20 @@ export class Helm {
   async #runOnCluster(args: string[], timeoutSeconds: number, input?: string): Promise<RunResult> {
     const { cluster } = this.#options;
     if ("context" in cluster) return this.#run([...args, `--kube-context=${cluster.context}`], timeoutSeconds, input);
+    const { config, variables } = splitCredentials(cluster.kubeconfig);
     const folder = await mkdtemp(join(tmpdir(), "slipway-helm-"));
     try {
       const file = join(folder, "kubeconfig");
-      await writeFile(file, JSON.stringify(cluster.kubeconfig), { mode: 0o600 });
-      return await this.#run([...args, "--kubeconfig", file], timeoutSeconds, input);
+      await writeFile(file, JSON.stringify(config), { mode: 0o600 });
+      return await this.#run([...args, "--kubeconfig", file], timeoutSeconds, input, variables);
     } finally {
       await rm(folder, { recursive: true, force: true });
     }
   }
 
-  #run(args: string[], timeoutSeconds: number, input?: string): Promise<RunResult> {
-    const { program, variables, signal, onCommand } = this.#options;
+  #run(args: string[], timeoutSeconds: number, input?: string, added: Variables = {}): Promise<RunResult> {
+    const { program, signal, onCommand } = this.#options;
+    const variables = { ...this.#options.variables, ...added };
     // Helm takes a folder of the chart's name in its working folder for the chart, even with --repo.
     const cwd = "/";
     return run(program, args, { variables, signal, onCommand, input, cwd, timeoutMs: timeoutSeconds * SECOND + SLACK });
