@@ -1,3 +1,4 @@
+import type { OutgoingHttpHeaders } from "node:http";
 import type { Agent } from "node:https";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { isMapping } from "../../spec/written.ts";
@@ -39,7 +40,7 @@ export async function connectKubeconfig(
   };
   const server = String(cluster.server);
   const proxy = cluster["proxy-url"];
-  const headers = async (): Promise<Record<string, string>> => {
+  const headers = async (): Promise<OutgoingHttpHeaders> => {
     const token = (await plugin?.())?.token ?? storedToken(user);
     const basic = user.username
       ? `Basic ${Buffer.from(`${user.username}:${user.password}`).toString("base64")}`
@@ -48,6 +49,8 @@ export async function connectKubeconfig(
     return {
       ...(authorization && { authorization }),
       ...(typeof user.as === "string" && { "impersonate-user": user.as }),
+      ...(typeof user["as-uid"] === "string" && { "impersonate-uid": user["as-uid"] }),
+      ...(Array.isArray(user["as-groups"]) && { "impersonate-group": user["as-groups"].map(String) }),
     };
   };
   return { server, tls, headers, ...(typeof proxy === "string" && { agent: await proxyAgent(server, proxy, tls) }) };
@@ -104,6 +107,10 @@ function credentialPlugin(
       const left = Date.parse(credential.expirationTimestamp ?? "") - Date.now();
       if (!Number.isNaN(left)) renewAt = Date.now() + Math.max(left - MINUTE, left / 2);
       return credential;
+    });
+    // A failure is not kept: the next request runs the plugin again.
+    current.catch(() => {
+      current = undefined;
     });
     return current;
   };

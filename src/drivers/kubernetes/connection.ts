@@ -1,3 +1,4 @@
+import type { OutgoingHttpHeaders } from "node:http";
 import type { Agent } from "node:https";
 
 /** How to reach one API server. */
@@ -14,5 +15,5 @@ export interface Connection {
   /** Replaces the client's own agent, as for a proxy. */
   agent?: Agent;
   /** Asked before every request, so that a token can be renewed. */
-  headers?(): Promise<Record<string, string>>;
+  headers?(): Promise<OutgoingHttpHeaders>;
 }

@@ -69,9 +69,17 @@ function addEntries(entries: Entries, config: Fields, folder: string): void {
     for (const entry of Array.isArray(list) ? list.filter(isMapping) : []) {
       const fields = entry[SECTIONS[section]];
       if (!entries[section].has(String(entry.name)))
-        entries[section].set(String(entry.name), isMapping(fields) ? withAbsolutePaths(fields, folder) : {});
+        entries[section].set(
+          String(entry.name),
+          isMapping(fields) ? withAbsolutePaths(withoutBlanks(fields), folder) : {},
+        );
     }
   }
+}
+
+/** To kubectl an empty field is one that is not set, and generated kubeconfigs have many. */
+function withoutBlanks(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== "" && value !== null));
 }
 
 function withAbsolutePaths(fields: Fields, folder: string): Fields {
