@@ -25,7 +25,9 @@ export async function linkClients(layout: Layout, options: ToolchainOptions): Pr
   await mirrorProvider(layout, "aws", TOOLSETS.awsProvider, options);
   await mirrorProvider(layout, "helm", TOOLSETS.helmProvider, options);
   for (const name of CLIENTS) link(await ensureProgram(TOOLSETS[name], name, options), join(layout.bin, name));
-  writeWhole(join(layout.bin, "slipway"), `#!/bin/sh\nexec ${ownCommand().map(shellWord).join(" ")} "$@"\n`, 0o755);
+  const [node, ...script] = ownCommand().map(shellWord);
+  // Without the `--`, Node takes our --env-file for its own.
+  writeWhole(join(layout.bin, "slipway"), `#!/bin/sh\nexec ${node} -- ${script.join(" ")} "$@"\n`, 0o755);
 }
 
 /** With no `direct` block, a provider that the mirror lacks is refused instead of downloaded. */
