@@ -34,7 +34,7 @@ async function rehearsed(what: string, edits: object): Promise<Figure[]> {
     const seconds = report.stages.reduce((sum, stage) => sum + stage.seconds, 0);
     return report.routes.map(({ route, requests, failed }) => ({
       what: `${what} at ${RATE} requests a second, on ${route.split("/")[0]}`,
-      measured: `${failed} of ${requests} failed, in ${time(seconds)}`,
+      measured: `${failed} of ${requests} failed, in ${time(seconds)}${report.unsent ? `; ${report.unsent} unsent on both` : ""}`,
       goal: "0 failed",
       met: requests > 0 && failed === 0,
     }));

@@ -27,6 +27,10 @@ export interface Layout {
   subnets: { name: string; detail: string; addresses: string[] }[];
 }
 
+export function countText({ min, max }: { min: number; max: number }): string {
+  return min === max ? `${min}` : `${min} to ${max}`;
+}
+
 interface Draft extends TopologyNode {
   addresses: string[];
 }

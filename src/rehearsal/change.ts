@@ -46,6 +46,7 @@ export async function changeUnderTraffic(
   const stopTraffic = sendTraffic(open, requestsPerSecond, (route) => recorder.sent(route));
   let plan: PlanReport | undefined;
   let error: Outcome["error"];
+  let unsent: number;
   const approve = (shown: PlanReport): boolean => {
     plan = shown;
     recorder.begin(lastStageNext(shown, undefined) ?? recorder.stage);
@@ -64,7 +65,7 @@ export async function changeUnderTraffic(
     const { message, detail, fix, findings } = cause;
     error = { stage: recorder.stage, message, detail, fix, findings: [...findings] };
   } finally {
-    await stopTraffic();
+    unsent = await stopTraffic();
     for (const informer of informers) informer.stop();
   }
   const recording = recorder.finish();
@@ -73,6 +74,7 @@ export async function changeUnderTraffic(
     passed,
     requestsPerSecond,
     ...recording,
+    unsent,
     diagnoses: diagnose(recording.routes, before, budgets),
     plan,
     error,

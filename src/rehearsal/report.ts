@@ -55,6 +55,8 @@ export interface RehearsalReport extends Tally {
   /** No request and no stage failed. */
   passed: boolean;
   requestsPerSecond: number;
+  /** Requests that were due and not sent, because too many earlier ones were still unanswered. */
+  unsent: number;
   stages: RehearsedStage[];
   routes: RehearsedRoute[];
   diagnoses: Diagnosis[];

@@ -6,6 +6,8 @@ import { SECOND } from "../drivers/wait.ts";
 
 const REQUEST_TIMEOUT = 30 * SECOND;
 const TICK = 10;
+/** More would overflow the queue of a listener that has fallen behind, and the resets would pass for the platform's. */
+const MOST_OPEN = 500;
 
 export interface Destination {
   url: string;
@@ -54,33 +56,41 @@ function workloadIn(body: string): string | undefined {
 }
 
 /**
- * Asks the destinations in turn, at a steady rate that slow answers do not lower. `onSend` returns what is to be told
- * of that request's answer. Returns the way to stop, which resolves when the last answer is in.
+ * Asks the destinations in turn, at a steady rate. A destination with its share of unanswered requests misses its turn.
+ * `onSend` returns what is to be told of that request's answer. Returns the way to stop, which resolves when the last
+ * answer is in, with the number of turns that were missed.
  */
 export function sendTraffic<T extends Destination>(
   destinations: readonly T[],
   perSecond: number,
   onSend: (destination: T) => (answer: Answer) => void,
-): () => Promise<void> {
+): () => Promise<number> {
   const started = performance.now();
-  const open = new Set<Promise<void>>();
-  let sent = 0;
-  let skipped = 0;
+  const lanes = destinations.map((destination) => ({ destination, open: new Set<Promise<void>>() }));
+  const share = Math.ceil(MOST_OPEN / lanes.length);
+  let turns = 0;
+  let slept = 0;
+  let missed = 0;
   const timer = setInterval(() => {
     const due = ((performance.now() - started) / SECOND) * perSecond;
     // After this process has stood still, as on a laptop that slept, it catches up on one second at most.
-    skipped = Math.max(skipped, Math.floor(due - sent - perSecond));
-    for (; sent + skipped < due; sent++) {
-      const destination = destinations[sent % destinations.length];
-      if (!destination) continue;
-      const asking: Promise<void> = ask(destination)
-        .then(onSend(destination))
-        .finally(() => open.delete(asking));
-      open.add(asking);
+    slept = Math.max(slept, Math.floor(due - turns - perSecond));
+    for (; turns + slept < due; turns++) {
+      const lane = lanes[turns % lanes.length];
+      if (!lane) continue;
+      if (lane.open.size >= share) {
+        missed++;
+        continue;
+      }
+      const asking: Promise<void> = ask(lane.destination)
+        .then(onSend(lane.destination))
+        .finally(() => lane.open.delete(asking));
+      lane.open.add(asking);
     }
   }, TICK);
   return async () => {
     clearInterval(timer);
-    await Promise.all(open);
+    await Promise.all(lanes.flatMap(({ open }) => [...open]));
+    return lanes.length > 0 ? missed + slept : 0;
   };
 }

@@ -21,12 +21,17 @@ export function rehearsalText(report: RehearsalReport, stream: NodeJS.WriteStrea
     ...diagnoses.map(({ message, fix }) => [message, `Fix: ${fix}`]),
     error?.findings.length ? [findingsText(error.findings, stream)] : [],
     error ? [error.message, error.detail, error.fix && `Fix: ${error.fix}`].flatMap((line) => line || []) : [],
-    [verdict(report, colours)],
+    [...unsentNote(report), verdict(report, colours)],
   ];
   return sections
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join("\n"))
     .join("\n\n");
+}
+
+export function unsentNote({ unsent }: RehearsalReport): string[] {
+  if (!unsent) return [];
+  return [`${unsent} more requests were due but not sent: a route hung, or this machine could not keep up the rate.`];
 }
 
 function stageRow({ name, seconds, requests, failed, fewestReady }: RehearsedStage): string[] {

@@ -1,5 +1,6 @@
 import { formatDuration, SECOND } from "../../drivers/wait.ts";
 import type { Moment, RehearsalReport } from "../../rehearsal/report.ts";
+import { unsentNote } from "../print/rehearsal.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { page, tile } from "./page.ts";
 import { findingsSection, planSections } from "./plan-page.ts";
@@ -26,6 +27,7 @@ export function rehearsalPage(report: RehearsalReport): string {
     html`<p class="soft">${report.requestsPerSecond} requests a second, from a client that never retries</p><div class="tiles">
 ${tile(passed ? "Passed" : "Failed", "verdict", verdict)}${tile(requests.toLocaleString("en"), "requests")}
 ${tile(failed.toLocaleString("en"), "failed", failed > 0 ? "delete" : "")}${tile(formatDuration(seconds * SECOND), "under traffic")}</div>`,
+    unsentNote(report).map((note) => html`<p class="soft">${note}</p>`),
     causes(report),
     findingsSection([...new Set([...(error?.findings ?? []), ...(plan?.findings ?? [])])]),
     series.length > 0 && html`<h2>Over time</h2>${timeline(series, stages, tracksOf(series))}`,

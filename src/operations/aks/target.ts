@@ -10,6 +10,7 @@ import { aksProfile } from "../../render/aks/profile.ts";
 import { type Context, step } from "../context.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
 import { aksHealth } from "./health.ts";
+import { aksLayout } from "./layout.ts";
 import { Management, type Snapshot } from "./management.ts";
 import { ofKind, outputsOf } from "./observe.ts";
 import { planAks } from "./plan.ts";
@@ -62,7 +63,8 @@ export async function openAks(context: Context, intent: Intent): Promise<Target>
     cluster,
     async resolve(): Promise<Resolved> {
       const { model, resources } = await opening();
-      return { model, previous: management.recorded, profile: aksProfile(model, outputsOf(resources)) };
+      const previous = management.recorded;
+      return { model, previous, profile: aksProfile(model, outputsOf(resources)), layout: aksLayout(model, previous) };
     },
     plan: async (): Promise<InfrastructurePlan> => planAks(management, await opening(), cluster),
     planRemoval: async (): Promise<RemovalPlan> => (await import("./removal.ts")).planRemoval(management, cluster),

@@ -1,20 +1,16 @@
 import type { EksModel, Network } from "../../model/eks/model.ts";
 import { poolAddress, subnetKey } from "../../model/eks/names.ts";
-import type { Layout } from "../topology.ts";
+import { countText, type Layout } from "../topology.ts";
 
 /** The Model's pools and subnets, with those of the previous one that are about to go. */
 export function eksLayout(model: EksModel, previous: EksModel | undefined): Layout {
-  const pools = [...model.pools, ...(previous?.pools ?? [])].map((pool) => {
-    const { min, max } = pool.size;
-    const count = min === max ? `${min}` : `${min} to ${max}`;
-    return {
-      name: pool.name,
-      detail: `${count} × ${pool.instanceTypes.join(", ")}${pool.capacity === "spot" ? ", Spot" : ""}`,
-      addresses: [poolAddress(pool)],
-      subnets: pool.subnets,
-      tainted: pool.taints.some(({ effect }) => effect !== "PreferNoSchedule"),
-    };
-  });
+  const pools = [...model.pools, ...(previous?.pools ?? [])].map((pool) => ({
+    name: pool.name,
+    detail: `${countText(pool.size)} × ${pool.instanceTypes.join(", ")}${pool.capacity === "spot" ? ", Spot" : ""}`,
+    addresses: [poolAddress(pool)],
+    subnets: pool.subnets,
+    tainted: pool.taints.some(({ effect }) => effect !== "PreferNoSchedule"),
+  }));
   return { pools, subnets: [model, previous].flatMap((one) => (one ? subnetsOf(one.network) : [])) };
 }
 

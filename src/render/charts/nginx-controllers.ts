@@ -13,6 +13,8 @@ const EXTRA_SLEEP_SECONDS = 5;
 const KEEP_ALIVE_SECONDS = 10;
 /** With the sleep before it, this fits into the 60 seconds that Traefik's chart gives a pod to stop. */
 const OPEN_REQUESTS_SECONDS = 30;
+/** Traefik's /ping answers before it has read its routes, and a pod that got traffic then would answer 404. */
+const READ_ROUTES_SECONDS = 10;
 const REQUESTS = { requests: { cpu: "100m", memory: "128Mi" } };
 
 /** It belongs to neither chart, so that the routes keep their class when one controller replaces the other. */
@@ -39,6 +41,7 @@ export function traefikValues(spec: Spec, profile: ClusterProfile): Values {
         preStopSeconds(spec, profile) + EXTRA_SLEEP_SECONDS,
       ),
     },
+    readinessProbe: { initialDelaySeconds: READ_ROUTES_SECONDS },
     podDisruptionBudget: { enabled: true, maxUnavailable: 1 },
     topologySpreadConstraints: spreadOverNodesAndZones({ "app.kubernetes.io/name": "traefik" }),
     resources: REQUESTS,

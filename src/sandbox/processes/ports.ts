@@ -16,6 +16,11 @@ export interface ReservedPort {
 /** Below the range from which systems number outgoing connections, so none takes a port while its program restarts. */
 const RANGE = [20_000, 30_000] as const;
 const ATTEMPTS = 200;
+/**
+ * Node accepts one connection in each turn of its event loop, so on a busy machine they queue. Past the end of the
+ * queue, 511 by default, the system resets them or leaves them hanging. This is the most that Linux gives.
+ */
+const BACKLOG = 4096;
 
 /** A free loopback port for another program to listen on. No other sandbox gets it until it is released or we die. */
 export async function reservePort(): Promise<ReservedPort> {
@@ -32,7 +37,7 @@ export async function reservePort(): Promise<ReservedPort> {
 
 /** Starts one of our own servers on a loopback port of the system's choice, and returns the port. */
 export async function listenOnLoopback(server: Server): Promise<number> {
-  await once(server.listen(0, LOOPBACK), "listening");
+  await once(server.listen({ port: 0, host: LOOPBACK, backlog: BACKLOG }), "listening");
   const address = server.address();
   if (address === null || typeof address === "string") throw new Error("A TCP server has no port.");
   return address.port;

@@ -49,7 +49,10 @@ export class StageRunner {
     await this.#apply(stage);
 
     const after = await this.#connect();
-    if (work.kind === "add") await this.#awaitPool(stage, work.pool, after);
+    if (work.kind === "add") {
+      await this.#awaitPool(stage, work.pool, after);
+      if (work.replaces.length > 0) await holdNodes(after.client, selectorOf([work.pool]));
+    }
     for (const pool of stage.rolls) if (!pool.managed) await rollSelfManaged(this.#platform, after, pool);
     if (work.kind === "karpenter") await rollKarpenter(context, after, model.cluster.version);
     await this.#gate();
