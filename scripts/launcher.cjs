@@ -6,13 +6,27 @@ const { existsSync, readFileSync } = require("node:fs");
 const { join } = require("node:path");
 const { Script } = require("node:vm");
 
-const filename = join(__dirname, "cli.cjs");
-const source = readFileSync(filename, "latin1");
-// V8 compares only the source's length, so the bytecode is named after the hash in the source's last line.
-const bytecode = join(__dirname, `cli-${source.slice(-17, -1)}.bytecode`);
-const script = new Script(source, { filename, cachedData: existsSync(bytecode) ? readFileSync(bytecode) : undefined });
-// A script with saved bytecode cannot import by itself.
-const run = () => script.runInThisContext()(require, filename, __dirname, (name) => import(name));
+/** Most commands name these and never call them. */
+const ON_FIRST_USE = ["node:child_process", "node:module"];
 
-if (require.main === module) run();
-else module.exports = { script, run, bytecode };
+function requireLate(name) {
+  return ON_FIRST_USE.includes(name) ? new Proxy({}, { get: (_, key) => require(name)[key] }) : require(name);
+}
+
+function load(bundle) {
+  const filename = join(__dirname, `${bundle}.cjs`);
+  const source = readFileSync(filename, "latin1");
+  // V8 compares only the source's length, so the bytecode is named after the hash in the source's last line.
+  const bytecode = join(__dirname, `${bundle}-${source.slice(-17, -1)}.bytecode`);
+  const cachedData = existsSync(bytecode) ? readFileSync(bytecode) : undefined;
+  const script = new Script(source, { filename, cachedData });
+  // A script with saved bytecode cannot import by itself.
+  const run = () => script.runInThisContext()(requireLate, filename, __dirname, (name) => import(name));
+  return { script, run, bytecode };
+}
+
+if (require.main === module) {
+  // Nothing is left to do or to write by then, and Node would go on to take its heap apart.
+  process.once("beforeExit", () => process.exit());
+  load(process.argv[2] === "render" && !process.argv.includes("--live") ? "render" : "cli").run();
+} else module.exports = { load };

@@ -3,17 +3,21 @@ const { once } = require("node:events");
 const { mkdtempSync, renameSync, rmSync, writeFileSync } = require("node:fs");
 const { tmpdir } = require("node:os");
 const { join } = require("node:path");
-const { script, run, bytecode } = require("../dist/slipway.cjs");
+const { load } = require("../dist/slipway.cjs");
 
-async function main() {
+const SPECS = [
+  ["-f", "examples/1-alb-shop.yaml"],
+  ["-f", "examples/2-eks-full.yaml"],
+  ["-f", "examples/5-nginx-hosts.yaml"],
+  ["-f", "examples/4-aks.yaml", "--env-file", "examples/4-aks.vars.sh"],
+];
+
+async function main(bundle) {
+  const { script, run, bytecode } = load(bundle);
   const out = mkdtempSync(join(tmpdir(), "slipway-build-"));
-  const commands = [
-    ["render", "-f", "examples/1-alb-shop.yaml", "--out", join(out, "shop")],
-    ["render", "-f", "examples/2-eks-full.yaml", "--out", join(out, "full")],
-    ["render", "-f", "examples/5-nginx-hosts.yaml", "--out", join(out, "nginx")],
-    ["render", "-f", "examples/4-aks.yaml", "--env-file", "examples/4-aks.vars.sh", "--out", join(out, "aks")],
-    ["check", "test/cases/manifests", "test/cases/plans/clean-create.json"],
-  ];
+  // `plan` and `up` render too.
+  const commands = SPECS.map((spec, index) => ["render", ...spec, "--out", join(out, String(index))]);
+  if (bundle === "cli") commands.push(["check", "test/cases/manifests", "test/cases/plans/clean-create.json"]);
   for (const command of commands) {
     process.argv = [process.execPath, "slipway", ...command];
     run();
@@ -25,4 +29,4 @@ async function main() {
   renameSync(`${bytecode}.new`, bytecode);
 }
 
-main();
+main(process.argv[2]);
