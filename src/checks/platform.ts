@@ -49,8 +49,8 @@ export function tracedToSpec(loaded: LoadedSpec, objects: readonly KubeObject[])
   const written = new Map(loaded.manifests.map(({ object, locate }) => [objectAddress(object), locate]));
   return objects.map((object) => {
     const { kind, metadata } = object;
-    const own = written.get(objectAddress(object)) ?? written.get(`${kind}/${metadata.name}`);
-    return { object, locate: own ?? ((): SourceRange | undefined => loaded.locate(specPath(object), "key")) };
+    const own = written.size > 0 && (written.get(objectAddress(object)) ?? written.get(`${kind}/${metadata.name}`));
+    return { object, locate: own || ((): SourceRange | undefined => loaded.locate(specPath(object), "key")) };
   });
 }
 

@@ -7,7 +7,8 @@ import { toYaml } from "./yaml.ts";
 /** The files of `charts/` and `manifests/`. They hold no Secret, and `kubectl apply -f` reads them in a working order. */
 export function clusterFiles({ charts, objects }: ClusterContents): Record<string, string> {
   const documents = new Map<string, string[]>();
-  for (const object of objects.toSorted((a, b) => applyRank(a) - applyRank(b))) {
+  const ranked = objects.map((object) => ({ object, rank: applyRank(object) })).sort((a, b) => a.rank - b.rank);
+  for (const { object } of ranked) {
     const file = `manifests/${manifestFile(object)}.yaml`;
     const texts = documents.get(file) ?? [];
     documents.set(file, texts);

@@ -40,15 +40,20 @@ export function asText(value: unknown): string {
 /** The outputs and secrets that a value names, each with the path to its place. */
 export function referencesIn(value: unknown): { reference: Reference; path: Path }[] {
   const found: { reference: Reference; path: Path }[] = [];
-  const visit = (member: unknown, path: Path): void => {
+  const path: (string | number)[] = [];
+  const visit = (member: unknown): void => {
     if (member instanceof Template) {
-      for (const reference of member.parts) if (typeof reference === "object") found.push({ reference, path });
-    } else if (Array.isArray(member) || isMapping(member)) {
-      for (const [key, inner] of Array.isArray(member) ? member.entries() : Object.entries(member))
-        visit(inner, [...path, key]);
-    }
+      for (const reference of member.parts)
+        if (typeof reference === "object") found.push({ reference, path: [...path] });
+    } else if (Array.isArray(member)) member.forEach(enter);
+    else if (isMapping(member)) for (const key of Object.keys(member)) enter(member[key], key);
   };
-  visit(value, []);
+  const enter = (member: unknown, step: string | number): void => {
+    path.push(step);
+    visit(member);
+    path.pop();
+  };
+  visit(value);
   return found;
 }
 

@@ -1,4 +1,5 @@
 import { Document, Scalar, visit } from "yaml";
+import { isMapping } from "../spec/written.ts";
 
 /** Go's reader takes these for numbers, though one or both versions of YAML do not. */
 const NUMBER_TO_GO = /^[-+]?(0[xob][\da-f_]+|[\d._]+(e[-+]?[\d_]+)?)$/i;
@@ -8,35 +9,43 @@ const NEEDS_ESCAPE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 const SURELY_PLAIN = /^(?!(?:y|n|yes|no|on|off|true|false|null|e[-\d_]*)$)[a-z/][\w./-]*(?::[\w./-]+)?$/i;
 const LONGEST_INLINE = 200;
 const MOST_SPELLED = 10_000;
-/** How the library writes other texts, since the same few come again and again. */
+/** How each text is written, since the same few come again and again. */
 const spelled = { key: new Map<string, string | undefined>(), value: new Map<string, string | undefined>() };
 
 /** YAML in which every text is still that text when Kubernetes or Helm reads it: `on`, `no` and `0755` too. */
 export function toYaml(value: unknown): string {
-  return blockOf(value, "", "") ?? byLibrary(value);
+  const lines: string[] = [];
+  return addBlock(lines, value, "", "") ? `${lines.join("\n")}\n` : byLibrary(value);
 }
 
 /**
  * The library builds a tree of nodes first, which is most of the time of a large `render`. So plain maps and lists of
- * one-line scalars are laid out here, to the very same text; anything else gives undefined, and is left to it.
+ * one-line scalars are laid out here, to the very same text; anything else gives false, and is left to it.
  */
-function blockOf(value: unknown, indent: string, firstIndent: string): string | undefined {
-  const isList = Array.isArray(value);
-  if (!isList && (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype)) {
-    return undefined;
-  }
+function addBlock(lines: string[], value: unknown, indent: string, firstIndent: string): boolean {
   const deeper = `${indent}  `;
-  let text = "";
-  for (const [key, member] of Object.entries(value)) {
-    if (member === undefined && !isList) continue;
-    const name = isList ? "" : inline(key, "key");
-    const head = `${text ? indent : firstIndent}${isList ? "-" : `${name}:`}`;
-    const scalar = inline(member, "value");
-    const block = scalar === undefined ? blockOf(member, deeper, isList ? " " : `\n${deeper}`) : ` ${scalar}\n`;
-    if (name === undefined || block === undefined) return undefined;
-    text += head + block;
+  const before = lines.length;
+  let lead = firstIndent;
+  if (Array.isArray(value)) {
+    for (const item of value) {
+      const scalar = inline(item, "value");
+      if (scalar !== undefined) lines.push(`${lead}- ${scalar}`);
+      else if (!addBlock(lines, item, deeper, `${lead}- `)) return false;
+      lead = indent;
+    }
+  } else if (isMapping(value)) {
+    for (const key in value) {
+      const member = value[key];
+      if (member === undefined) continue;
+      const name = inline(key, "key");
+      if (name === undefined) return false;
+      const scalar = inline(member, "value");
+      lines.push(scalar === undefined ? `${lead}${name}:` : `${lead}${name}: ${scalar}`);
+      if (scalar === undefined && !addBlock(lines, member, deeper, deeper)) return false;
+      lead = indent;
+    }
   }
-  return text || undefined;
+  return lines.length > before;
 }
 
 function inline(value: unknown, role: "key" | "value"): string | undefined {
@@ -49,14 +58,17 @@ function inline(value: unknown, role: "key" | "value"): string | undefined {
     return Object.getPrototypeOf(value) === Object.prototype ? "{}" : undefined;
   }
   if (typeof value !== "string" || value.length > LONGEST_INLINE) return undefined;
-  if (SURELY_PLAIN.test(value)) return value;
   const known = spelled[role];
-  if (!known.has(value)) {
-    if (known.size >= MOST_SPELLED) known.clear();
-    const line = byLibrary(role === "key" ? { [value]: 0 } : { k: value });
-    known.set(value, (role === "key" ? /^(?!\? )(.*): 0\n$/ : /^k: (.*)\n$/).exec(line)?.[1]);
-  }
-  return known.get(value);
+  if (known.size >= MOST_SPELLED) known.clear();
+  const text = known.get(value);
+  if (text !== undefined || known.has(value)) return text;
+  return known.set(value, spell(value, role)).get(value);
+}
+
+function spell(text: string, role: "key" | "value"): string | undefined {
+  if (SURELY_PLAIN.test(text)) return text;
+  const line = byLibrary(role === "key" ? { [text]: 0 } : { k: text });
+  return (role === "key" ? /^(?!\? )(.*): 0\n$/ : /^k: (.*)\n$/).exec(line)?.[1];
 }
 
 export function byLibrary(value: unknown): string {

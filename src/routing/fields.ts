@@ -15,7 +15,9 @@ export function itemsOf(value: unknown): readonly unknown[] {
 }
 
 export function textOf(value: unknown): string | undefined {
-  return ["string", "number", "boolean"].includes(typeof value) ? String(value) : undefined;
+  return typeof value === "string" || typeof value === "number" || typeof value === "boolean"
+    ? String(value)
+    : undefined;
 }
 
 export function textsOf(value: unknown): string[] {
@@ -23,7 +25,10 @@ export function textsOf(value: unknown): string[] {
 }
 
 export function textMapOf(value: unknown): Map<string, string> {
-  return new Map(Object.entries(fieldsOf(value)).map(([key, item]) => [key, textOf(item) ?? ""]));
+  const fields = fieldsOf(value);
+  const texts = new Map<string, string>();
+  for (const key of Object.keys(fields)) texts.set(key, textOf(fields[key]) ?? "");
+  return texts;
 }
 
 /** The order of Go's `<` on strings, which is how controllers break ties. Object names are ASCII. */

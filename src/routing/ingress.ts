@@ -61,19 +61,25 @@ export function annotationOrigin(owner: Annotated, name: string): Origin {
   return originIn(owner, "metadata", "annotations", name);
 }
 
+/** The annotations that start with a prefix, by the rest of their names. */
+export function annotationsUnder({ annotations }: Annotated, prefix: string): Map<string, string> {
+  const own = new Map<string, string>();
+  for (const [key, value] of annotations) if (key.startsWith(prefix)) own.set(key.slice(prefix.length), value);
+  return own;
+}
+
 export function readIngress(object: KubeObject): RouteIngress {
   const owner = readAnnotated(object);
   const spec = fieldsOf(object.spec);
   const defaultField = spec.defaultBackend ? "defaultBackend" : "backend";
-  return {
-    ...owner,
+  return Object.assign(owner, {
     className: textOf(spec.ingressClassName),
     rules: itemsOf(spec.rules).map((rule, index) => readRule(owner, rule, ["spec", "rules", index])),
     defaultBackend: spec[defaultField] ? readBackend(owner, spec[defaultField], ["spec", defaultField]) : undefined,
     tls: itemsOf(spec.tls)
       .map(fieldsOf)
       .map(({ hosts, secretName }) => ({ hosts: textsOf(hosts), secretName: textOf(secretName) })),
-  };
+  });
 }
 
 function readRule(owner: Annotated, rule: unknown, field: FieldPath): RouteIngress["rules"][number] {

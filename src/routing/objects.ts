@@ -65,7 +65,7 @@ export function readService(object: KubeObject): RouteService {
       targetPort: portOf(textOf(targetPort ?? port) ?? "0"),
       nodePort: Number(textOf(nodePort)) || undefined,
     }));
-  return { ...readAnnotated(object), type: textOf(spec.type) ?? "ClusterIP", ports };
+  return { type: textOf(spec.type) ?? "ClusterIP", ports, ...readAnnotated(object) };
 }
 
 function readClass(object: KubeObject): RouteClass {

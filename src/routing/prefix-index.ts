@@ -11,9 +11,11 @@ export class PrefixIndex<T> {
   }
 
   startingOf(text: string): T[] {
-    return [...this.#lengths].flatMap((length) =>
-      length > text.length ? [] : (this.#items.get(text.slice(0, length)) ?? []),
-    );
+    const found: T[] = [];
+    for (const length of this.#lengths) {
+      if (length <= text.length) for (const item of this.#items.get(text.slice(0, length)) ?? []) found.push(item);
+    }
+    return found;
   }
 }
 

@@ -78,7 +78,8 @@ function readOne(source: SourceFile, { dialect, findings }: Reading): Placed | u
 /** zod drops this key without a word. */
 function reservedKey(place: Place): Place | undefined {
   if (place.key === "__proto__") return place;
-  for (const child of place.children ?? []) {
+  if (!place.children) return undefined;
+  for (const child of place.children) {
     const found = reservedKey(child);
     if (found) return found;
   }

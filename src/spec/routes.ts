@@ -36,7 +36,7 @@ export function placedRoutes(spec: RoutedSpec): PlacedRoute[] {
       const scheme = (via === "alb" ? (route.scheme ?? alb?.scheme) : nginx?.scheme) ?? "internet-facing";
       const group = via === "alb" ? (route.group ?? defaultGroup(spec, scheme)) : "nginx";
       const path = route.match === "prefix" ? route.path.replace(/(?<=.)\/$/, "") : route.path;
-      return { ...route, path, appName, app, index, namespace: namespaceOf(spec, app), via, scheme, group };
+      return { appName, app, index, namespace: namespaceOf(spec, app), ...route, path, via, scheme, group };
     }),
   );
 }

@@ -48,5 +48,6 @@ export function checkTags({ loaded, model }: EksPlatformFacts): Finding[] {
 }
 
 function isPlain(text: string): boolean {
-  return /^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$/u.test(text);
+  // The Unicode classes take milliseconds to compile.
+  return /^[\w .:/=+@-]*$/.test(text) || /^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$/u.test(text);
 }

@@ -1,7 +1,7 @@
 import { nearest } from "../../diagnostics/nearest.ts";
 import { ALB_PREFIX } from "../../routing/alb/annotations.ts";
 import { fieldsOf } from "../../routing/fields.ts";
-import { annotationOrigin, type RouteIngress } from "../../routing/ingress.ts";
+import { annotationOrigin, annotationsUnder, type RouteIngress } from "../../routing/ingress.ts";
 import { NGINX_PREFIX } from "../../routing/nginx/ingresses.ts";
 import type { RouteFinding } from "./reporter.ts";
 
@@ -30,12 +30,6 @@ const TRAEFIK_READS = `affinity affinity-canary-behavior affinity-mode allowlist
 
 const WHOLE_NUMBERS = /^(proxy-(connect|read|send)-timeout|canary-weight(-total)?)$/;
 
-function own({ annotations }: RouteIngress, prefix: string): [string, string][] {
-  return [...annotations]
-    .filter(([key]) => key.startsWith(prefix))
-    .map(([key, value]) => [key.slice(prefix.length), value]);
-}
-
 /** The known name that is a slip of the finger away. */
 function misspelling(name: string, known: ReadonlySet<string>): string | undefined {
   const guess = known.has(name) ? undefined : nearest(name, known);
@@ -45,7 +39,7 @@ function misspelling(name: string, known: ReadonlySet<string>): string | undefin
 export function albAnnotationSlips(ingresses: readonly RouteIngress[]): RouteFinding[] {
   const known = new Set([...ALB_MAIN.split(/\s+/), "tags"]);
   return ingresses.flatMap((ingress) =>
-    own(ingress, ALB_PREFIX).flatMap(([name, value]): RouteFinding[] => {
+    [...annotationsUnder(ingress, ALB_PREFIX)].flatMap(([name, value]): RouteFinding[] => {
       const origin = annotationOrigin(ingress, ALB_PREFIX + name);
       const written = fieldsOf(ingress.object.metadata.annotations)[ALB_PREFIX + name];
       if (typeof written !== "string" && written !== null) {
@@ -69,7 +63,7 @@ export function unsupportedAnnotations(ingresses: readonly RouteIngress[]): Rout
   const known = new Set(TRAEFIK_READS.split(/\s+/));
   const rule = "nginx-annotation-unsupported";
   return ingresses.flatMap((ingress) =>
-    own(ingress, NGINX_PREFIX).flatMap(([name, value]): RouteFinding[] => {
+    [...annotationsUnder(ingress, NGINX_PREFIX)].flatMap(([name, value]): RouteFinding[] => {
       const origin = annotationOrigin(ingress, NGINX_PREFIX + name);
       const subject = `${name} of Ingress ${ingress.key}`;
       if (WHOLE_NUMBERS.test(name) && !/^\d+$/.test(value)) {

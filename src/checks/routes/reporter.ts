@@ -22,6 +22,7 @@ export function locator(objects: readonly Sourced<KubeObject>[]): (origin: Origi
 }
 
 export function placeFindings(found: readonly RouteFinding[], objects: readonly Sourced<KubeObject>[]): Finding[] {
+  if (found.length === 0) return [];
   const locate = locator(objects);
   return found.map(({ rule, origin, related = [], mayBeAlternatives, ...details }) => {
     const others = related.flatMap((other) => locate(other) ?? []);

@@ -78,15 +78,15 @@ function blockedByDesign(
   const sizes = workloads.map((match) => sizeOf(match, inventory));
   const fewest = sizes.reduce((sum, size) => sum + size.fewest, 0);
   if (workloads.length > 0 && fewest === 0) return [];
-  const subject = {
+  const subject = (): Pick<Finding, "at" | "resource" | "related"> => ({
     ...about(budget, "spec", field),
     related: workloads.slice(0, 5).flatMap(({ item }) => item.locate([]) ?? []),
-  };
+  });
   const opening = `${addressOf(budget)} has ${field}: ${limit}`;
   if (field === "maxUnavailable" ? Number(digits) === 0 : percent && Number(digits) >= 100) {
     const idle = complete && workloads.length === 0;
     const message = `${opening}, which allows no eviction, ${STALLS}.`;
-    return [{ ...subject, severity: idle ? "warning" : "error", message, fix: "Use maxUnavailable: 1." }];
+    return [{ ...subject(), severity: idle ? "warning" : "error", message, fix: "Use maxUnavailable: 1." }];
   }
   // The disruption controller rounds a percentage up.
   const needed = percent ? Math.ceil((Number(digits) * fewest) / 100) : Number(digits);
@@ -105,7 +105,7 @@ function blockedByDesign(
   const certain = sizes.every((size) => size.certain) && !valueAt(budget.object, "status", "disruptionsAllowed");
   return [
     {
-      ...subject,
+      ...subject(),
       severity: certain ? "error" : "warning",
       message: `${opening}, and ${names} ${runs} ${counted(fewest, "pod")}. No pod may then be evicted, ${STALLS}.`,
       fix: `Use maxUnavailable: 1${percent ? "" : `, or run at least ${needed + 1} replicas`}.`,

@@ -16,17 +16,15 @@ export class Inventory {
   readonly #byName: Map<string, Item[]>;
   readonly #byLabel: Map<string, Item[]>;
   readonly #scalers: Map<string, Item[]>;
+  readonly #isWhole: (item: Item) => boolean;
 
   constructor(items: readonly Item[]) {
     const workloads = items.filter(isWorkload);
+    const whole = new Set(workloads.filter(isWhole));
+    this.#isWhole = (item: Item): boolean => whole.has(item);
     this.autoscalers = ofKind(items, "HorizontalPodAutoscaler", /^autoscaling\//);
     this.#byName = grouped(workloads, (item) => [nameKey(item)]);
-    this.#byLabel = grouped(workloads, (item) => [
-      namespaceOf(item),
-      ...[...podLabels(item)].flatMap(([key, value]) =>
-        [key, `${key}=${value}`].map((one) => `${namespaceOf(item)} ${one}`),
-      ),
-    ]);
+    this.#byLabel = grouped(workloads, labelKeys);
     this.#scalers = grouped([...ofKind(items, "ScaledObject", /^keda\.sh\//), ...this.autoscalers], (item) => [
       targetKey(item),
     ]);
@@ -34,7 +32,7 @@ export class Inventory {
 
   /** The workload that an autoscaler scales. */
   targetOf(autoscaler: Item): Match | undefined {
-    return closest(this.#byName.get(targetKey(autoscaler)), autoscaler, isWhole);
+    return closest(this.#byName.get(targetKey(autoscaler)), autoscaler, this.#isWhole);
   }
 
   /** A HorizontalPodAutoscaler, or KEDA's ScaledObject. */
@@ -70,7 +68,7 @@ export class Inventory {
       });
     };
     return [...new Set(narrowest.flat().map(nameKey))]
-      .flatMap((name) => closest(this.#byName.get(name), owner, isWhole) ?? [])
+      .flatMap((name) => closest(this.#byName.get(name), owner, this.#isWhole) ?? [])
       .filter(({ item }) => matches(item));
   }
 }
@@ -108,6 +106,13 @@ function isWhole(item: Item): boolean {
 
 function podLabels({ object }: Item): Map<string, string> {
   return textMapOf(valueAt(object, "spec", "template", "metadata", "labels"));
+}
+
+function labelKeys(item: Item): string[] {
+  const namespace = namespaceOf(item);
+  const keys = [namespace];
+  for (const [key, value] of podLabels(item)) keys.push(`${namespace} ${key}`, `${namespace} ${key}=${value}`);
+  return keys;
 }
 
 function nameKey(item: Item): string {

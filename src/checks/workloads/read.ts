@@ -7,7 +7,9 @@ import { type Fields, fieldsOf, itemsOf, textMapOf, textOf } from "../../routing
 export type Item = Sourced<KubeObject>;
 
 export function valueAt(root: unknown, ...path: string[]): unknown {
-  return path.reduce((value, key) => fieldsOf(value)[key], root);
+  let value = root;
+  for (const key of path) value = fieldsOf(value)[key];
+  return value;
 }
 
 export function countOf(value: unknown): number | undefined {

@@ -32,6 +32,7 @@ export function objectKey(key: string): string {
 }
 
 function escaped(text: string): string {
+  if (/^[\w ./:*-]*$/.test(text)) return text;
   return text
     .replace(/[\\"\p{Cc}\u2028\u2029\ufeff]/gu, (character) => NAMED[character] ?? codes(character))
     .replace(/[$%]+\{?/g, (run) => {

@@ -103,10 +103,7 @@ function listText(items: readonly string[]): string {
 }
 
 function indented(text: string): string {
-  return text
-    .split("\n")
-    .map((line) => line && INDENT + line)
-    .join("\n");
+  return text.replace(/(^|\n)(?=[^\n])/g, `$1${INDENT}`);
 }
 
 function commentLines(comment: string | undefined): string[] {

@@ -60,17 +60,16 @@ function deployment(
   const account = profile.serviceAccounts.find(
     (candidate) => candidate.name === identity.appName && candidate.namespace === identity.namespace,
   );
-  const open = { tcpSocket: { port: PORT_NAME } };
+  const tcpSocket = { port: PORT_NAME };
   const serving = app.port !== undefined && {
     ports: [{ name: PORT_NAME, containerPort: app.port }],
-    startupProbe: { ...open, periodSeconds: 2, failureThreshold: 150 },
-    readinessProbe: {
-      ...(app.health ? { httpGet: { path: app.health, port: PORT_NAME } } : open),
+    startupProbe: { tcpSocket, periodSeconds: 2, failureThreshold: 150 },
+    readinessProbe: Object.assign(app.health ? { httpGet: { path: app.health, port: PORT_NAME } } : { tcpSocket }, {
       periodSeconds: 5,
       timeoutSeconds: 3,
-    },
+    }),
     // Not the health path: a database that is down should take pods out of service, and not restart them all.
-    livenessProbe: { ...open, periodSeconds: 10, timeoutSeconds: 3, failureThreshold: 6 },
+    livenessProbe: { tcpSocket, periodSeconds: 10, timeoutSeconds: 3, failureThreshold: 6 },
     lifecycle: preStopSleep(profile.kubernetes ?? spec.kubernetes, preStopSeconds(spec, profile)),
   };
   const container = {

@@ -23,14 +23,17 @@ interface Ranked {
  * gets aliases under `.invalid`, which no request names, until its rule is the longer.
  */
 export function withTraefikRanks(routes: readonly PlacedRoute[], ingresses: readonly Ingress[]): Ingress[] {
-  const objects = routeObjects(ingresses);
+  const contested = contestedHosts(routes);
+  const objects = routeObjects(ingresses.filter(({ spec }) => contested.has(spec?.rules?.[0]?.host ?? "")));
   const ranks = new Map<string, number[]>();
   for (const { ingress, priority } of traefikRouters(objects.ingresses, objects).routers)
     ensure(ranks, ingress.key, () => []).push(priority);
 
   const byHost = new Map<string, Ranked[]>();
   const aliases = new Map<string, string[]>();
-  for (const route of routes.toSorted((a, b) => routeOrder(b) - routeOrder(a))) {
+  for (const route of routes
+    .filter(({ host = "" }) => contested.has(host))
+    .sort((a, b) => routeOrder(b) - routeOrder(a))) {
     const { host = "" } = route;
     const key = `${route.namespace}/${routeName(route)}`;
     const own = ranks.get(key) ?? [0];
@@ -53,6 +56,17 @@ export function withTraefikRanks(routes: readonly PlacedRoute[], ingresses: read
         }
       : ingress;
   });
+}
+
+/** The hosts whose requests more than one route could take. */
+function contestedHosts(routes: readonly PlacedRoute[]): Set<string> {
+  const hosts = new Set<string>();
+  const contested = new Set<string>();
+  for (const { host = "" } of routes) (hosts.has(host) ? contested : hosts).add(host);
+  for (const host of hosts) {
+    for (const wider of [wildcardOf(host), ""]) if (wider !== host && hosts.has(wider)) contested.add(host).add(wider);
+  }
+  return contested;
 }
 
 /** Whether some request fits both paths, and must go to the first. */

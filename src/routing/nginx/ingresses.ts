@@ -1,7 +1,13 @@
 import { posix } from "node:path";
 import type { NginxController } from "../entry.ts";
 import { byteOrder, goBoolean, goInteger } from "../fields.ts";
-import { CLASS_ANNOTATION, type IngressPath, type RouteIngress, type ServiceBackend } from "../ingress.ts";
+import {
+  annotationsUnder,
+  CLASS_ANNOTATION,
+  type IngressPath,
+  type RouteIngress,
+  type ServiceBackend,
+} from "../ingress.ts";
 import { classNameOf, presumedController, type RouteObjects } from "../objects.ts";
 import { ensure } from "../prefix-index.ts";
 import type { RouteProblem } from "../problem.ts";
@@ -52,7 +58,8 @@ export function nginxClasses(objects: RouteObjects): Map<string, RouteIngress[]>
 }
 
 export function readNginxIngress(ingress: RouteIngress, controller: NginxController): NginxIngress {
-  const text = (name: string): string => ingress.annotations.get(NGINX_PREFIX + name)?.trim() ?? "";
+  const own = annotationsUnder(ingress, NGINX_PREFIX);
+  const text = (name: string): string => own.get(name)?.trim() ?? "";
   const flag = (name: string): boolean | undefined =>
     controller === "traefik" && text(name) ? text(name).toLowerCase() === "true" : goBoolean(text(name));
   const redirect = (name: string, usual: number): NginxIngress["redirect"] => {
@@ -69,7 +76,6 @@ export function readNginxIngress(ingress: RouteIngress, controller: NginxControl
     total,
   };
   return {
-    ...ingress,
     canary: flag("canary") ? canary : undefined,
     useRegex: flag("use-regex") ?? false,
     rewriteTarget: text("rewrite-target"),
@@ -82,13 +88,18 @@ export function readNginxIngress(ingress: RouteIngress, controller: NginxControl
       .split(",")
       .map((alias) => alias.trim().toLowerCase())
       .filter(Boolean),
+    ...ingress,
   };
 }
 
 export function servicePaths({ rules }: RouteIngress): ServicePath[] {
-  return rules.flatMap(({ paths = [] }) =>
-    paths.flatMap((path) => (path.backend.target ? [{ ...path, target: path.backend.target }] : [])),
-  );
+  const found: ServicePath[] = [];
+  for (const { paths = [] } of rules) {
+    for (const { host, path, pathType, backend, origin } of paths) {
+      if (backend.target) found.push({ host, path, pathType, backend, origin, target: backend.target });
+    }
+  }
+  return found;
 }
 
 /** By default both controllers refuse a whole Ingress for one Exact or Prefix path with a sign of a regex in it. */
@@ -120,6 +131,7 @@ export function wwwTwin(host: string): string {
 
 /** Both controllers match on the decoded path, with slashes merged and dot segments resolved. */
 export function normalPath(path: string): string {
+  if (!/%|\/[/.]|^(?!\/)/.test(path)) return path;
   const decoded = path.replace(/%([2-7][0-9a-f])/gi, (all, hex) =>
     hex.toLowerCase() === "2f" ? all : String.fromCharCode(Number.parseInt(hex, 16)),
   );

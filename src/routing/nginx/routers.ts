@@ -108,7 +108,7 @@ export function traefikRouters(
 function routerOf(router: Omit<Router, "rule" | "priority">): Router {
   const hosts = router.hosts.filter(Boolean).map((host) => `Host(${quote(host)})`);
   const rule = [hosts.length > 1 ? `(${hosts.join(" || ")})` : hosts[0], router.path.rule].filter(Boolean).join(" && ");
-  return { ...router, rule, priority: rule.length };
+  return Object.assign(router, { rule, priority: rule.length });
 }
 
 /** The oldest defaultBackend without rules takes whatever no other router does, on any host. */

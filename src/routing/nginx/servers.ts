@@ -200,13 +200,13 @@ function serverOf(host: string, claims: Claim[], hasCertificate: boolean): Serve
   const expanded = claims
     .sort((a, b) => b.path.length - a.path.length || byteOrder(b.path, a.path))
     .flatMap((one) => {
-      if (one.exact || one.path === "/" || isRegex(one)) return [{ ...one, pattern: one.path }];
-      const below = { ...one, pattern: one.path.endsWith("/") ? one.path : `${one.path}/` };
-      return exact.has(one.path) ? [below] : [below, { ...one, exact: true, pattern: one.path }];
+      if (one.exact || one.path === "/" || isRegex(one)) return [{ pattern: one.path, ...one }];
+      const below = { pattern: one.path.endsWith("/") ? one.path : `${one.path}/`, ...one };
+      return exact.has(one.path) ? [below] : [below, { pattern: one.path, ...one, exact: true }];
     });
   // Regular expressions are tried in the order of the file; otherwise an exact match wins, then the longest prefix.
   if (!regexBy) expanded.sort((a, b) => Number(b.exact) - Number(a.exact) || b.pattern.length - a.pattern.length);
-  const locations = expanded.map((location, rank) => ({ ...location, rank }));
+  const locations = expanded.map((location, rank) => ({ rank, ...location }));
   const index = new PrefixIndex<Location>();
   for (const location of locations)
     index.add(regexBy ? literalStart(location.pattern) : location.pattern.toLowerCase(), location);

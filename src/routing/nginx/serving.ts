@@ -40,8 +40,9 @@ export function isMissing({ namespace, service, port }: ServiceBackend, objects:
 }
 
 export function forward(backend: ServiceBackend, objects: RouteObjects): Served {
+  const { namespace, service, port } = backend;
   if (!isMissing(backend, objects))
-    return { outcome: { action: "forward", backends: [{ ...backend, weight: 100 }] }, because: "" };
+    return { outcome: { action: "forward", backends: [{ namespace, service, port, weight: 100 }] }, because: "" };
   return {
     outcome: { action: "fixed", status: 503 },
     because: `There is no Service with that port: ${backendName(backend)}.`,

@@ -26,7 +26,7 @@ export function traefikEntry(name: string, members: readonly RouteIngress[], obj
   const ranked = routers
     .toReversed()
     .sort((a, b) => b.priority - a.priority)
-    .map((router, rank) => ({ ...router, rank }));
+    .map((router, rank) => ({ rank, ...router }));
   const byHost = new Map<string, PrefixIndex<Ranked>>();
   for (const router of ranked) {
     for (const host of router.hosts) ensure(byHost, host, () => new PrefixIndex()).add(router.path.start, router);

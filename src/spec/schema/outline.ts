@@ -11,36 +11,46 @@ export type Outline = { notes: Notes; optional: boolean; fallback?: unknown } & 
 
 export function outlineOf(schema: z.core.$ZodType): Outline {
   const inner = unwrapped(schema);
-  return { ...inner, notes: { ...inner.notes, ...notesOf(schema) } };
+  return Object.assign(inner, { notes: { ...inner.notes, ...notesOf(schema) } });
 }
 
 function unwrapped(schema: z.core.$ZodType): Outline {
   // zod's own way to tell its kinds of schema apart.
   const { def } = (schema as z.core.$ZodTypes)._zod;
-  const plain = { notes: {}, optional: false };
   switch (def.type) {
     case "lazy":
       return outlineOf(def.getter());
     case "optional":
-      return { ...outlineOf(def.innerType), optional: true };
+      return Object.assign(outlineOf(def.innerType), { optional: true });
     case "prefault":
-      return { ...outlineOf(def.innerType), optional: true, fallback: def.defaultValue };
+      return Object.assign(outlineOf(def.innerType), { optional: true, fallback: def.defaultValue });
     case "pipe": {
       const first = outlineOf(def.in);
       return first.kind === "scalar" && !first.notes.type ? outlineOf(def.out) : first;
     }
-    case "object": {
-      const fields = Object.entries(def.shape).map(([key, field]) => [key, outlineOf(field)]);
-      return { ...plain, kind: "section", fields: Object.fromEntries(fields) };
-    }
+    case "object":
+      return sectionOf(def);
     case "array":
-      return { ...plain, kind: "list", item: outlineOf(def.element) };
+      return { kind: "list", item: outlineOf(def.element), notes: {}, optional: false };
     case "record":
-      return { ...plain, kind: "map", item: outlineOf(def.valueType) };
+      return { kind: "map", item: outlineOf(def.valueType), notes: {}, optional: false };
     case "union":
-      if (notesOf(schema).json) return { ...plain, kind: "scalar" };
-      return { ...plain, kind: "either", forms: def.options.map(outlineOf) };
-    default:
-      return { ...plain, kind: "scalar" };
+      if (!notesOf(schema).json)
+        return { kind: "either", forms: def.options.map(outlineOf), notes: {}, optional: false };
   }
+  return { kind: "scalar", notes: {}, optional: false };
+}
+
+/** Its fields are worked out when they are asked for, since a spec uses few of the sections. */
+function sectionOf(def: z.core.$ZodObjectDef): Outline {
+  let fields: Record<string, Outline> | undefined;
+  return {
+    kind: "section",
+    notes: {},
+    optional: false,
+    get fields(): Record<string, Outline> {
+      fields ??= Object.fromEntries(Object.entries(def.shape).map(([key, field]) => [key, outlineOf(field)]));
+      return fields;
+    },
+  };
 }
