@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { finding } from "../checks/rules/index.ts";
 import type { Finding } from "../diagnostics/finding.ts";
+import { writeWhole } from "../drivers/files/write-whole.ts";
 import type { Spec } from "../spec/schema/spec.ts";
 import { type Context, platformDir } from "./context.ts";
 
@@ -51,9 +52,7 @@ export function checkLineage(context: Context): Finding[] {
 export function recordLineage(context: Context, place: string): void {
   const { spec, file } = context.loaded;
   const applied: Applied = { name: spec.name, target: targetName(spec), place, file: basename(file) };
-  const path = markFile(context);
-  writeFileSync(`${path}.new`, `${JSON.stringify(applied)}\n`);
-  renameSync(`${path}.new`, path);
+  writeWhole(markFile(context), `${JSON.stringify(applied)}\n`);
 }
 
 export function forgetLineage(context: Context): void {

@@ -1,3 +1,4 @@
+import type { ObjectHead } from "../catalog/kubernetes-objects.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import type { KubeClient } from "../drivers/kubernetes/client.ts";
 import type { Kubeconfig } from "../drivers/kubernetes/kubeconfig-file.ts";
@@ -20,6 +21,8 @@ export interface ClusterAccess {
   balancers?: LoadBalancers;
   /** Restarts the pods that started before the cloud identity of their service account existed. */
   restartUnidentified?(): Promise<void>;
+  /** The name of the controller that this object is for, if the user installs it, perhaps only after our first run. */
+  usersControllerOf?(object: ObjectHead): string | undefined;
 }
 
 export type { Kubeconfig };

@@ -25,6 +25,23 @@ export function needsApply({ verdict }: ObjectState): boolean {
   return verdict !== "same" && verdict !== "borrowed";
 }
 
+/** Leaves out what is for a controller that the user has yet to install. They may need the cluster to be up for that. */
+export async function withoutUnserved(
+  context: Context,
+  cluster: ClusterAccess,
+  states: readonly ObjectState[],
+): Promise<ObjectState[]> {
+  const served: ObjectState[] = [];
+  for (const state of states) {
+    const controller = cluster.usersControllerOf?.(state.desired);
+    if (controller && !(await cluster.client.discovery.find(state.desired))) {
+      const message = `${objectAddress(state.desired)} was not applied, since your ${controller} is not installed yet. Run \`slipway up\` again once it is.`;
+      context.emit({ type: "notice", message });
+    } else served.push(state);
+  }
+  return served;
+}
+
 /** Applies side by side what has the same rank. `all` is everything wanted, in which autoscalers are looked for. */
 export async function applyObjects(
   context: Context,

@@ -10,7 +10,7 @@ import { judge, refuseErrors } from "../judge.ts";
 import type { Endpoint } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
 import { applyCharts, uninstallCharts } from "./apply-charts.ts";
-import { addGates, applyObjects, lacksGates, needsApply } from "./apply-objects.ts";
+import { addGates, applyObjects, lacksGates, needsApply, withoutUnserved } from "./apply-objects.ts";
 import { awaitRoutes } from "./await-routes.ts";
 import { awaitCertificates, isCertificate, uncertifiedHosts } from "./certificates.ts";
 import { albGroupOf, type Entrance, endpointsOf, getsAddress, isAlb, isIngress } from "./entrances.ts";
@@ -62,7 +62,8 @@ export async function applyCluster(
   await applyCharts(context, cluster, survey.releases);
   await cluster.restartUnidentified?.();
   if (until === "charts") return { endpoints: [], findings: [] };
-  const late = changed.filter(({ desired }) => !precedesCharts(desired));
+  const rest = changed.filter(({ desired }) => !precedesCharts(desired));
+  const late = await withoutUnserved(context, cluster, rest);
   const entrances = await applyWorkloads(context, cluster, survey, late, leaving);
 
   const findings = objects.some(isCertificate)

@@ -53,6 +53,8 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
       kubeconfig: async () => kubeconfigFor(context, aws.region, address),
       profile: profileOf(platform.recorded),
       restartUnidentified: () => restartUnidentified(context, client, platform.state),
+      usersControllerOf: ({ apiVersion }) =>
+        loaded.spec.eks?.karpenter?.install === false && apiVersion.startsWith("karpenter.") ? "Karpenter" : undefined,
       balancers: awsBalancers(aws, address.name),
     };
   }

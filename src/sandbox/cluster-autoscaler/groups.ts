@@ -3,6 +3,7 @@ import { instanceType } from "../../catalog/instance-types.ts";
 import type { Node } from "../../catalog/kubernetes-objects.ts";
 import type { Aws } from "../../drivers/aws/clients.ts";
 import { allPages, tagMap } from "../../drivers/aws/resources.ts";
+import { instanceIdOf } from "../aws/machines.ts";
 import { type NodeTaint, type Resources, roomOn } from "../pod-fit.ts";
 
 const TEMPLATE = "k8s.io/cluster-autoscaler/node-template/";
@@ -24,10 +25,6 @@ export interface NodeTemplate {
   room: Resources;
 }
 
-export function instanceOf(node: Node): string | undefined {
-  return node.spec?.providerID?.split("/").at(-1);
-}
-
 /** The Auto Scaling groups that have all these tags. */
 export async function discoverGroups(aws: Aws, tagKeys: readonly string[], nodes: readonly Node[]): Promise<Group[]> {
   const { client, sdk } = await aws.autoScaling();
@@ -36,7 +33,7 @@ export async function discoverGroups(aws: Aws, tagKeys: readonly string[], nodes
     .filter(({ Tags, Status }) => !Status && tagKeys.every((key) => key in tagMap(Tags)))
     .map((described) => ({
       described,
-      nodes: nodes.filter((node) => described.Instances?.some(({ InstanceId }) => InstanceId === instanceOf(node))),
+      nodes: nodes.filter((node) => described.Instances?.some(({ InstanceId }) => InstanceId === instanceIdOf(node))),
     }));
 }
 

@@ -1,6 +1,7 @@
 import type { Node, Pod } from "../../catalog/kubernetes-objects.ts";
 import { PODS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND } from "../../drivers/wait.ts";
+import { instanceIdOf } from "../aws/machines.ts";
 import type { AwsAccess } from "../eks/aws-access.ts";
 import { argumentsOf, type Pass, runController } from "../eks/controller.ts";
 import { isEvictable, isNodeReady } from "../eks/drain.ts";
@@ -8,7 +9,7 @@ import { recordEvent } from "../kubernetes/events.ts";
 import { runsImage } from "../kubernetes/pods/spec.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
 import { accepts, fitsNowhere, holds, requestsOf } from "../pod-fit.ts";
-import { discoverGroups, type Group, instanceOf, templateOf } from "./groups.ts";
+import { discoverGroups, type Group, templateOf } from "./groups.ts";
 
 const KEEP = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 const SCAN_INTERVAL = 5 * SECOND;
@@ -86,7 +87,7 @@ async function shrink({ aws }: Pass, groups: readonly Group[], unneeded: readonl
     const { DesiredCapacity = 0, MinSize = 0, Instances = [] } = described;
     const serving = (node: Node): boolean =>
       Instances.some(
-        ({ InstanceId, LifecycleState }) => InstanceId === instanceOf(node) && LifecycleState === "InService",
+        ({ InstanceId, LifecycleState }) => InstanceId === instanceIdOf(node) && LifecycleState === "InService",
       );
     for (const node of nodes
       .filter((one) => unneeded.includes(one) && serving(one))
@@ -94,7 +95,7 @@ async function shrink({ aws }: Pass, groups: readonly Group[], unneeded: readonl
       const { client, sdk } = await (await aws()).autoScaling();
       await client.send(
         new sdk.TerminateInstanceInAutoScalingGroupCommand({
-          InstanceId: instanceOf(node),
+          InstanceId: instanceIdOf(node),
           ShouldDecrementDesiredCapacity: true,
         }),
       );

@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { writeWhole } from "../../../drivers/files/write-whole.ts";
 import type { EksModel } from "../../../model/eks/model.ts";
 import { parseStoredModel, storedModel } from "../../../model/stored.ts";
 
@@ -17,8 +18,7 @@ export class Journal {
   }
 
   begin(model: EksModel): void {
-    writeFileSync(`${this.#file}.new`, storedModel(model));
-    renameSync(`${this.#file}.new`, this.#file);
+    writeWhole(this.#file, storedModel(model));
   }
 
   end(): void {
