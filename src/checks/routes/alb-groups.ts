@@ -1,32 +1,68 @@
+import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import { platformOf } from "../../catalog/labels.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/nearest.ts";
+import type { Sourced } from "../../diagnostics/sourced.ts";
 import { ALB_PREFIX } from "../../routing/alb/annotations.ts";
-import type { AlbGroup } from "../../routing/alb/table.ts";
-import { fieldsOf, itemsOf } from "../../routing/fields.ts";
+import { albTable } from "../../routing/alb/build.ts";
+import type { AlbGroup, AlbTable } from "../../routing/alb/table.ts";
+import { fieldsOf, itemsOf, textOf } from "../../routing/fields.ts";
 import { annotationOrigin, type RouteIngress } from "../../routing/ingress.ts";
+import { routeObjects } from "../../routing/objects.ts";
 import type { Origin } from "../../routing/problem.ts";
-import type { RouteFinding } from "./reporter.ts";
+import type { Problem } from "../../spec/written.ts";
+import { placeFindings, type RouteFinding } from "./reporter.ts";
+
+const SCHEME = `${ALB_PREFIX}scheme`;
 
 function groupOrigin(ingress: RouteIngress): Origin {
   return annotationOrigin(ingress, `${ALB_PREFIX}group.name`);
 }
 
-/** One platform's Ingresses trust each other in whatever namespace; others' do within a namespace. */
-export function sharedGroup({ id, members }: AlbGroup): RouteFinding[] {
+/** The same rules for a platform's plan, which has only the Ingresses: its own before and after, and all others. */
+export function checkGroupChange(
+  platform: string,
+  { live, desired, strangers }: Record<"live" | "desired" | "strangers", readonly Sourced<KubeObject>[]>,
+): Finding[] {
+  const tableWith = (own: readonly Sourced<KubeObject>[]): AlbTable =>
+    albTable(routeObjects([...own, ...strangers].map(({ object }) => object)));
+  const after = tableWith(desired);
+  const found = [
+    ...replacedBalancers(tableWith(live), after),
+    ...after.groups.flatMap((group) => strangersIn(group, platform)),
+  ];
+  return placeFindings(found, [...live, ...desired, ...strangers]);
+}
+
+/** `what` says which load balancer would go, and why. */
+export function lostAddress(what: string, address: string): Problem {
+  return {
+    message: `The load balancer of ${what}. Its address ${address} would stop answering.`,
+    fix: "Undo that edit; or plan the change of DNS, and pass --allow alb-replaced.",
+  };
+}
+
+function strangersIn({ id, members }: AlbGroup, platform: string): RouteFinding[] {
   const ingresses = members.map(({ ingress }) => ingress);
-  const ours = ingresses.find(({ object }) => platformOf(object));
-  if (ours) {
-    const platform = platformOf(ours.object);
-    return ingresses
-      .filter(({ object }) => platformOf(object) !== platform)
-      .map((stranger) => ({
-        rule: "alb-group-cross-namespace",
-        message: `Ingress ${stranger.key} is not part of platform ${platform}, but has joined its group "${id}": it can take the group's requests, and a mistake in it freezes them all.`,
-        fix: "Move it to a group of its own, or shut other namespaces out with ingress.alb.namespaces.",
-        origin: groupOrigin(stranger),
-        related: [groupOrigin(ours)],
-      }));
-  }
+  const ours = ingresses.find(({ object }) => platformOf(object) === platform);
+  if (!ours) return [];
+  return ingresses
+    .filter(({ object }) => platformOf(object) !== platform)
+    .map((stranger) => ({
+      rule: "alb-group-cross-namespace",
+      message: `Ingress ${stranger.key} is not part of platform ${platform}, but has joined its group "${id}": it can take the group's requests, and a mistake in it freezes them all.`,
+      fix: "Move it to a group of its own, or shut other namespaces out with ingress.alb.namespaces.",
+      origin: groupOrigin(stranger),
+      related: [groupOrigin(ours)],
+    }));
+}
+
+/** One platform's Ingresses trust each other in whatever namespace; others' do within a namespace. */
+export function sharedGroup(group: AlbGroup): RouteFinding[] {
+  const { id, members } = group;
+  const ingresses = members.map(({ ingress }) => ingress);
+  const platform = ingresses.map(({ object }) => platformOf(object)).find(Boolean);
+  if (platform) return strangersIn(group, platform);
   const [first] = ingresses;
   const other = ingresses.find(({ namespace }) => namespace !== first?.namespace);
   if (!first || !other) return [];
@@ -35,12 +71,50 @@ export function sharedGroup({ id, members }: AlbGroup): RouteFinding[] {
   return [{ rule: "alb-group-cross-namespace", message, origin: groupOrigin(other), related: [groupOrigin(first)] }];
 }
 
-/** The load balancers that go while their routes live on in another. Their names come from the group and the scheme. */
-export function replacedBalancers(before: readonly AlbGroup[], after: readonly AlbGroup[]): RouteFinding[] {
-  const byId = new Map(after.map((group) => [group.id, group]));
+/** The load balancers that would be deleted or made anew. Their names come from the group and the scheme. */
+export function replacedBalancers(before: AlbTable, after: AlbTable): RouteFinding[] {
+  const byId = new Map(after.groups.map((group) => [group.id, group]));
+  // The controller leaves a load balancer as it is while it refuses one of its Ingresses.
+  const refused = new Set(after.refused.map(({ origin }) => origin.key));
+  const arrivals = arrivalsIn(after.groups, before.groups);
+  return before.groups.flatMap((old): RouteFinding[] => {
+    const ingresses = old.members.map(({ ingress }) => ingress);
+    const [first] = ingresses;
+    const address = ingresses.map(addressOf).find(Boolean);
+    if (!first || !address || ingresses.some(({ key }) => refused.has(key))) return [];
+    const lost = (why: string, origin: Origin): RouteFinding[] => [
+      { rule: "alb-replaced", ...lostAddress(`group "${old.id}" would be ${why}`, address), origin },
+    ];
+    const same = byId.get(old.id);
+    if (same) {
+      if (same.scheme === old.scheme || !isSettled(same) || !isSettled(old)) return [];
+      const stating = same.members.findLast(({ ingress }) => ingress.annotations.has(SCHEME)) ?? same.members[0];
+      const origin = annotationOrigin(stating?.ingress ?? first, SCHEME);
+      return lost(`replaced, since its scheme changes from ${old.scheme} to ${same.scheme}`, origin);
+    }
+    const [moved] = ingresses.flatMap(marks).flatMap((mark) => arrivals.get(mark) ?? []);
+    return moved
+      ? lost(
+          `deleted, since its routes move to "${moved.group.id}" (${moved.group.scheme})`,
+          groupOrigin(moved.ingress),
+        )
+      : lost("deleted, since no Ingress stays in it", groupOrigin(first));
+  });
+}
+
+/** Its members agree on a scheme. */
+function isSettled({ problems }: AlbGroup): boolean {
+  return !problems.some(({ origin }) => origin.field.at(-1) === SCHEME);
+}
+
+/** The Ingresses that are new to their groups, by their marks. */
+function arrivalsIn(
+  after: readonly AlbGroup[],
+  before: readonly AlbGroup[],
+): Map<string, { group: AlbGroup; ingress: RouteIngress }> {
   const known = new Set(
-    before.flatMap((group) =>
-      group.members.flatMap(({ ingress }) => marks(ingress).map((mark) => `${group.id} ${mark}`)),
+    before.flatMap(({ id, members }) =>
+      members.flatMap(({ ingress }) => marks(ingress).map((mark) => `${id} ${mark}`)),
     ),
   );
   const arrivals = new Map<string, { group: AlbGroup; ingress: RouteIngress }>();
@@ -49,22 +123,7 @@ export function replacedBalancers(before: readonly AlbGroup[], after: readonly A
       for (const mark of marks(ingress)) if (!known.has(`${group.id} ${mark}`)) arrivals.set(mark, { group, ingress });
     }
   }
-  return before.filter(hasAddress).flatMap((old): RouteFinding[] => {
-    const same = byId.get(old.id);
-    const lost = "Its DNS name goes with it, and requests to that name fail.";
-    if (same) {
-      const ingress =
-        same.members.findLast((one) => one.ingress.annotations.has(`${ALB_PREFIX}scheme`))?.ingress ??
-        same.members[0]?.ingress;
-      if (same.scheme === old.scheme || same.problems.length + old.problems.length > 0 || !ingress) return [];
-      const message = `The scheme of group "${old.id}" changes from ${old.scheme} to ${same.scheme}, which replaces its load balancer. ${lost}`;
-      return [{ rule: "alb-replaced", message, origin: annotationOrigin(ingress, `${ALB_PREFIX}scheme`) }];
-    }
-    const [moved] = old.members.flatMap(({ ingress }) => marks(ingress).flatMap((mark) => arrivals.get(mark) ?? []));
-    if (!moved) return [];
-    const message = `The routes of group "${old.id}" move to "${moved.group.id}" (${moved.group.scheme}), which replaces their load balancer. ${lost}`;
-    return [{ rule: "alb-replaced", message, origin: groupOrigin(moved.ingress) }];
-  });
+  return arrivals;
 }
 
 /** What shows that an Ingress is the same as, or the heir of, another: its name, or a host and path in its namespace. */
@@ -72,9 +131,7 @@ function marks({ key, namespace, rules }: RouteIngress): string[] {
   return [key, ...rules.flatMap(({ paths = [] }) => paths.map(({ host, path }) => `${namespace} ${host}${path}`))];
 }
 
-/** A group that never got a load balancer has none to lose. */
-function hasAddress({ members }: AlbGroup): boolean {
-  return members.some(
-    ({ ingress }) => itemsOf(fieldsOf(fieldsOf(ingress.object.status).loadBalancer).ingress).length > 0,
-  );
+function addressOf({ object }: RouteIngress): string | undefined {
+  const { hostname, ip } = fieldsOf(itemsOf(fieldsOf(fieldsOf(object.status).loadBalancer).ingress)[0]);
+  return textOf(hostname || ip);
 }

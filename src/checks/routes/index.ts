@@ -35,18 +35,11 @@ export function checkRoutes(facts: ObjectFacts): Finding[] {
   return [...placeFindings(found, facts.objects), ...retired(facts, controllers.ingressNginx)];
 }
 
-function checkAlb(objects: RouteObjects, { before, complete }: ObjectFacts, options: AlbOptions): RouteFinding[] {
-  const { groups, refused } = albTable(objects, options);
+function checkAlb(objects: RouteObjects, { before = [], complete }: ObjectFacts, options: AlbOptions): RouteFinding[] {
+  const table = albTable(objects, options);
+  const { groups, refused } = table;
   const ingresses = groups.flatMap(({ members }) => members.map(({ ingress }) => ingress));
-  const earlier = before
-    ? albTable(
-        routeObjects(
-          before.map(({ object }) => object),
-          { complete },
-        ),
-        options,
-      ).groups
-    : [];
+  const live = before.map(({ object }) => object);
   return [
     ...refused,
     ...groups.flatMap((group) => [
@@ -60,7 +53,7 @@ function checkAlb(objects: RouteObjects, { before, complete }: ObjectFacts, opti
     ]),
     ...ingresses.flatMap((ingress) => missingBackends(ingress, "alb", objects)),
     ...albAnnotationSlips(ingresses),
-    ...replacedBalancers(earlier, groups),
+    ...replacedBalancers(albTable(routeObjects(live, { complete }), options), table),
   ];
 }
 

@@ -1,7 +1,10 @@
-import { type Ingress, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { APP_LABEL, PLATFORM_LABEL } from "../../catalog/labels.ts";
+import { tracedToSpec } from "../../checks/platform.ts";
+import { checkGroupChange, lostAddress } from "../../checks/routes/alb-groups.ts";
 import { finding } from "../../checks/rules/index.ts";
 import type { Finding, SourceRange } from "../../diagnostics/finding.ts";
+import { unsourced } from "../../diagnostics/sourced.ts";
 import { releaseObjects } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { INGRESS_CLASSES, INGRESSES, SERVICES } from "../../drivers/kubernetes/kinds.ts";
@@ -9,7 +12,6 @@ import { isMapping } from "../../spec/written.ts";
 import type { Context } from "../context.ts";
 import {
   addressOf,
-  albGroupOf,
   type Entrance,
   ingressClassOf,
   isAlb,
@@ -42,48 +44,31 @@ export async function routeFindings(
   const strangers = others.filter(
     (ingress) => isAlb(ingress) && !named.has(objectKey(ingress)) && !ingress.metadata.deletionTimestamp,
   );
+  const { loaded } = context;
   return [
-    ...lostAddresses(context, live, desired, strangers),
+    ...checkGroupChange(loaded.spec.name, {
+      live: tracedToSpec(loaded, live.filter(isAlb)),
+      desired: tracedToSpec(loaded, desired.filter(isAlb)),
+      strangers: strangers.map(unsourced),
+    }),
+    ...lostServiceAddresses(context, live, desired),
     ...(await lostChartAddresses(context, client, survey, leaving)),
-    ...strangerWarnings(desired, strangers),
     ...(await missingControllers(context, client, survey, desired)),
   ];
 }
 
-/** The load balancers of our own Ingresses and Services that would be deleted, or made anew under another name. */
-export function lostAddresses(
-  context: Pick<Context, "loaded">,
-  live: readonly Entrance[],
-  desired: readonly Entrance[],
-  strangers: readonly Ingress[],
-): Finding[] {
-  const balancers = (entrances: readonly Entrance[]): Map<string, Entrance[]> =>
-    groupBy(
-      entrances.filter((entrance) => isAlb(entrance) || isService(entrance)),
-      (entrance) => (isAlb(entrance) ? `group "${albGroupOf(entrance)}"` : objectAddress(entrance)),
-    );
-  const stated = (members: readonly Entrance[]): string | undefined => members.map(schemeOf).find(Boolean);
-  const before = balancers([...live, ...strangers]);
-  const after = balancers([...desired, ...strangers]);
-  return [...balancers(live)].flatMap(([name, members]) => {
-    const [first] = members;
-    const address = members.map(addressOf).find(Boolean);
-    const next = after.get(name);
-    // Where no member of a group states a scheme, the controller makes it internal.
-    const fallback = members.some(isAlb) ? "internal" : "the cloud's default";
-    const [was, will] = [stated(before.get(name) ?? []) ?? fallback, stated(next ?? []) ?? fallback];
-    if (!first || !address || (next && was === will)) return [];
+/** The load balancers of our own Services that would be deleted, or made anew under another name. */
+function lostServiceAddresses({ loaded }: Context, live: readonly Entrance[], desired: readonly Entrance[]): Finding[] {
+  const wanted = new Map(desired.filter(isService).map((service) => [objectAddress(service), service]));
+  const stated = (service: Entrance | undefined): string => (service && schemeOf(service)) ?? "the cloud's default";
+  return live.filter(isService).flatMap((service) => {
+    const [name, address] = [objectAddress(service), addressOf(service)];
+    const next = wanted.get(name);
+    if (!address || (next && stated(service) === stated(next))) return [];
     const why = next
-      ? `replaced, since its scheme changes from ${was} to ${will}`
-      : `deleted, since nothing in the spec uses it any more`;
-    return [
-      lost(
-        `The load balancer of ${name} would be ${why}`,
-        address,
-        objectAddress(first),
-        placeOf(context.loaded, first),
-      ),
-    ];
+      ? `replaced, since its scheme changes from ${stated(service)} to ${stated(next)}`
+      : "deleted, since nothing in the spec uses it any more";
+    return [lost(`${name} would be ${why}`, address, name, placeOf(loaded, service))];
   });
 }
 
@@ -121,7 +106,7 @@ async function lostChartAddresses(
       if (address)
         findings.push(
           lost(
-            `The load balancer of the chart ${release.name} would be ${why}`,
+            `the chart ${release.name} would be ${why}`,
             address,
             objectAddress(head),
             loaded.locate(["ingress"], "key"),
@@ -133,26 +118,7 @@ async function lostChartAddresses(
 }
 
 function lost(what: string, address: string, resource: string, at: SourceRange | undefined): Finding {
-  const fix = "Undo that edit; or plan the change of DNS, and pass --allow alb-replaced.";
-  return finding("alb-replaced", {
-    message: `${what}. Its address ${address} would stop answering.`,
-    fix,
-    resource,
-    at,
-  });
-}
-
-function strangerWarnings(desired: readonly Entrance[], strangers: readonly Ingress[]): Finding[] {
-  const groups = new Set(desired.filter(isAlb).map(albGroupOf));
-  return strangers
-    .filter((stranger) => groups.has(albGroupOf(stranger)))
-    .map((stranger) =>
-      finding("alb-group-cross-namespace", {
-        message: `${objectAddress(stranger)} is not of this platform, but has joined its group "${albGroupOf(stranger)}". It can take the routes' requests, and a mistake in it stops every change to them.`,
-        fix: "If it is not wanted there, delete it, and list the namespaces that you trust in ingress.alb.namespaces.",
-        resource: objectAddress(stranger),
-      }),
-    );
+  return finding("alb-replaced", { ...lostAddress(what, address), resource, at });
 }
 
 /** A route of a class that nothing serves would wait for its address until the deadline. */

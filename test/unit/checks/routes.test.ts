@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { checkGroupChange } from "../../../src/checks/routes/alb-groups.ts";
 import { checkRoutes } from "../../../src/checks/routes/index.ts";
 import { unsourced } from "../../../src/diagnostics/sourced.ts";
 import {
@@ -153,6 +154,30 @@ describe("ALB", () => {
     expect(change([live("a/1", "/a")], albIngress("a/1", ["/b y"], { scheme: "internal" }))).toEqual([]);
     expect(change([live("a/1", "/a"), live("a/2", "/b")], renamed, live("a/2", "/b"))).toEqual([]);
     expect(change([albIngress("a/1", ["/a x"])], renamed)).toEqual([]);
+    expect(change([live("a/1", "/a")], nginxIngress("a/1", ["/a x"]))).toEqual(["alb-replaced a/1"]);
+    const mistaken = albIngress("a/1", ["/a x"], { scheme: "internet-facing", "group.order": "x" });
+    expect(change([live("a/1", "/a")], mistaken)).toContain("alb-replaced a/1");
+  });
+
+  it("a plan's groups: another platform is the stranger, and keeps a group alive", () => {
+    const of = (platform, key, annotations) => ({
+      ...withMetadata(albIngress(key, ["/ x"], annotations), { labels: { "slipway.dev/platform": platform } }),
+      status: { loadBalancer: { ingress: [{ hostname: "lb.test" }] } },
+    });
+    const change = (desired, strangers) =>
+      checkGroupChange("p", {
+        live: [unsourced(of("p", "b/1"))],
+        desired: desired.map(unsourced),
+        strangers: strangers.map(unsourced),
+      }).map(({ resource, message }) => `${resource}: ${message}`);
+    expect(change([of("p", "b/1")], [of("q", "a/1")])).toEqual([
+      expect.stringMatching(/^Ingress\/a\/1: .* of platform p,/),
+    ]);
+    expect(change([], [of("q", "a/1")])).toEqual([]);
+    expect(change([], [])).toEqual([expect.stringMatching(/would be deleted.* lb\.test would stop/)]);
+    expect(change([of("p", "b/1", { scheme: "internet-facing" })], [])).toEqual([
+      expect.stringMatching(/would be replaced/),
+    ]);
   });
 
   it("judges each overlay with its own definitions", () => {
