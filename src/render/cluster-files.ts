@@ -31,14 +31,18 @@ function manifestFile(object: KubeObject): string {
   return precedesCharts(object) ? "10-configuration" : "others";
 }
 
-function valuesHeader({ name, namespace, chart, repository, version, after }: ChartRelease): string {
-  const source = repository?.startsWith("oci://")
+/** How `helm install` names a release's chart. */
+export function helmSource({ chart, repository }: ChartRelease): string {
+  if (!repository) return JSON.stringify(chart);
+  return repository.startsWith("oci://")
     ? `${repository.replace(/\/+$/, "")}/${chart}`
-    : repository
-      ? `${chart} --repo ${repository}`
-      : JSON.stringify(chart);
+    : `${chart} --repo ${repository}`;
+}
+
+function valuesHeader(release: ChartRelease): string {
+  const { name, namespace, repository, version, after } = release;
   const lines = [
-    `helm upgrade --install ${name} ${source}${version ? ` --version ${version}` : ""} \\`,
+    `helm upgrade --install ${name} ${helmSource(release)}${version ? ` --version ${version}` : ""} \\`,
     `  --namespace ${namespace} --values ${name}.values.yaml --wait`,
     ...(after.length > 0 ? [`Install it after ${after.join(", ")}.`] : []),
     ...(repository ? [] : ["The chart's path starts at the spec's folder."]),

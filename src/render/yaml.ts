@@ -71,12 +71,14 @@ function spell(text: string, role: "key" | "value"): string | undefined {
   return (role === "key" ? /^(?!\? )(.*): 0\n$/ : /^k: (.*)\n$/).exec(line)?.[1];
 }
 
-export function byLibrary(value: unknown): string {
+/** An address or a version with two dots is text with or without quotes; `plainDotted` leaves them off. */
+export function byLibrary(value: unknown, { plainDotted = false }: { plainDotted?: boolean } = {}): string {
   const document = new Document(value, { version: "1.1", aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_key: unknown, node: Scalar): void {
       const text = typeof node.value === "string" ? node.value : "";
-      if (NUMBER_TO_GO.test(text) || text.search(NEEDS_ESCAPE) >= 0) node.type = Scalar.QUOTE_DOUBLE;
+      const numeric = NUMBER_TO_GO.test(text) && !(plainDotted && /\..*\./.test(text));
+      if (numeric || text.search(NEEDS_ESCAPE) >= 0) node.type = Scalar.QUOTE_DOUBLE;
     },
   });
   return document

@@ -1,9 +1,10 @@
-import { stringify } from "yaml";
 import { type AzureKind, definitionName, PROVIDER_PACKAGES } from "../../catalog/crossplane.ts";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import type { AksModel } from "../../model/aks/model.ts";
 import { connectionSecretName, credentialsSecretName } from "../../model/aks/names.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
+import { helmSource } from "../cluster-files.ts";
+import { byLibrary } from "../yaml.ts";
 import {
   activationPolicy,
   CREDENTIALS_KEY,
@@ -36,21 +37,17 @@ export function crossplaneFiles(loaded: LoadedSpec, model: AksModel): Record<str
     ...azureResources(model),
   ];
   const files = Object.entries(FILES).flatMap(([kind, file]) => {
-    const documents = objects.filter((object) => object.kind === kind).map(toYaml);
+    const documents = objects
+      .filter((object) => object.kind === kind)
+      .map((object) => byLibrary(object, { plainDotted: true }));
     return documents.length > 0 ? [[file, documents.join("---\n")]] : [];
   });
   return { ...Object.fromEntries(files), "README.md": readme(loaded, model) };
 }
 
-/** Kubernetes reads `on`, `no` and `0755` as YAML 1.1 does. */
-function toYaml(object: KubeObject): string {
-  return stringify(object, { version: "1.1", directives: false, aliasDuplicateObjects: false, lineWidth: 0 });
-}
-
 function readme(loaded: LoadedSpec, model: AksModel): string {
   const { name, namespace } = model;
-  const { chart, repository = "", version } = crossplaneRelease(loaded);
-  const source = repository.startsWith("oci://") ? `${repository}/${chart}` : `${chart} --repo ${repository}`;
+  const release = crossplaneRelease(loaded);
   const kubectl = `kubectl -n ${namespace}`;
   const live = (kind: AzureKind, field: string): string =>
     `$(${kubectl} get ${definitionName(kind)} ${name} -o jsonpath='{.status.atProvider.${field}}')`;
@@ -67,7 +64,7 @@ Run these in this folder, with kubectl and Helm pointed at the management cluste
 1. Crossplane and its Azure providers, unless the cluster has them:
 
    \`\`\`sh
-   helm upgrade --install crossplane ${source} --version ${version} \\
+   helm upgrade --install crossplane ${helmSource(release)} --version ${release.version} \\
      --namespace ${namespace} --create-namespace --wait
    ${each("apply", [FILES.ManagedResourceActivationPolicy, FILES.Provider])}
    ${each("wait --for=condition=Healthy --timeout=10m", [FILES.Provider])}

@@ -71,6 +71,11 @@ describe("a spec", () => {
     expect(text).not.toContain(SECRET);
     await expect(text).toMatchFileSnapshot("golden/everything.txt");
   });
+
+  it("quotes a tag that Kubernetes would read as a number", () => {
+    const edits = { tags: { code: "0X1F" } };
+    expect(crossplaneFiles(aksSpec(edits), modelOf(edits))["08-cluster.yaml"]).toContain('code: "0X1F"');
+  });
 });
 
 describe("a change", () => {
