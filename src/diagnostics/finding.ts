@@ -52,3 +52,9 @@ export function findingJson({ rule, severity, message, fix, at, resource, relate
 export function hasErrors(findings: readonly Finding[]): boolean {
   return findings.some((finding) => finding.severity === "error");
 }
+
+export function distinctFindings(findings: readonly Finding[]): Finding[] {
+  const key = ({ rule, message, at, resource }: Finding): string =>
+    [rule, message, at?.file, at?.line, at?.column, resource].join("\0");
+  return [...new Map(findings.map((one) => [key(one), one])).values()];
+}

@@ -1,5 +1,5 @@
 import type { Finding } from "../diagnostics/finding.ts";
-import { clusterFiles } from "../render/cluster.ts";
+import { clusterFiles } from "../render/cluster-files.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { examine, refuseErrors } from "./judge.ts";
 import type { OperationOptions } from "./open.ts";

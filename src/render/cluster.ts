@@ -1,25 +1,25 @@
 import { CHARTS } from "../catalog/charts.ts";
 import { type KubeObject, objectAddress } from "../catalog/kubernetes-objects.ts";
 import { PLATFORM_LABEL, platformOf } from "../catalog/labels.ts";
+import type { Finding } from "../diagnostics/finding.ts";
+import { invalidSpec } from "../spec/invalid.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { namespaceOf, placedRoutes, usesNginx } from "../spec/routes.ts";
 import { nginxClass } from "./charts/nginx-controllers.ts";
 import { renderReleases } from "./charts/releases.ts";
 import type { ClusterContents, ClusterProfile } from "./cluster-contents.ts";
-import { requireOutputs } from "./references.ts";
+import { unknownOutputs } from "./references.ts";
 import { renderAlbRoutes } from "./workloads/alb-routes.ts";
 import { renderApp } from "./workloads/app.ts";
-import { refuseDuplicates, renderManifests } from "./workloads/manifests.ts";
+import { duplicateObjects, renderManifests } from "./workloads/manifests.ts";
 import { withNamespaces } from "./workloads/namespaces.ts";
 import { renderNginxRoutes } from "./workloads/nginx-routes.ts";
-import { patchObjects, refuseIdlePatches } from "./workloads/patches.ts";
+import { idlePatches, patchObjects } from "./workloads/patches.ts";
 
-export { clusterFiles } from "./cluster-files.ts";
-
-/** Everything that a spec puts into its cluster. */
+/** Everything that a spec puts into its cluster. Throws a `SlipwayError` that holds the mistakes that it meets. */
 export function renderCluster(loaded: LoadedSpec, profile: ClusterProfile): ClusterContents {
   const { spec } = loaded;
-  if (profile.outputNames) requireOutputs(loaded, profile.outputNames);
+  const mistakes = profile.outputNames ? unknownOutputs(loaded, profile.outputNames) : [];
   const apps = Object.entries(spec.apps ?? {});
   const routes = placedRoutes(spec);
   const albRoutes = routes.filter(({ via }) => via === "alb");
@@ -35,10 +35,11 @@ export function renderCluster(loaded: LoadedSpec, profile: ClusterProfile): Clus
     ...renderNginxRoutes(
       loaded,
       routes.filter(({ via }) => via === "nginx"),
+      mistakes,
     ),
   ];
   const written = renderManifests(loaded);
-  refuseDuplicates(loaded, generated, written);
+  mistakes.push(...duplicateObjects(loaded, generated, written));
 
   const gated = new Set(albRoutes.map(({ namespace }) => namespace));
   if (profile.cloud.kind === "aws") {
@@ -46,7 +47,9 @@ export function renderCluster(loaded: LoadedSpec, profile: ClusterProfile): Clus
     if (nginx) gated.add(nginx.namespace);
   }
   const objects = withNamespaces(withServiceAccounts([...generated, ...written], profile), charts, gated);
-  return { charts, objects: patched(loaded, profile, objects, written).map((object) => labelled(object, spec.name)) };
+  const final = patched(loaded, profile, objects, written, mistakes);
+  if (mistakes.length > 0) throw invalidSpec(loaded.file, mistakes);
+  return { charts, objects: final.map((object) => labelled(object, spec.name)) };
 }
 
 /** Adds the service accounts that have a cloud identity. One that `manifests` has already only gets the annotations. */
@@ -71,12 +74,16 @@ function patched(
   profile: ClusterProfile,
   objects: KubeObject[],
   written: readonly KubeObject[],
+  mistakes: Finding[],
 ): KubeObject[] {
   if (!loaded.spec.patches) return objects;
   const byHand = new Set(written.map(objectAddress));
   const generated = objects.filter((object) => !byHand.has(objectAddress(object)));
-  refuseIdlePatches(loaded, [...generated.map(objectAddress), ...(profile.patchable ?? [])]);
-  return [...patchObjects(loaded, generated), ...objects.filter((object) => byHand.has(objectAddress(object)))];
+  mistakes.push(...idlePatches(loaded, [...generated.map(objectAddress), ...(profile.patchable ?? [])]));
+  return [
+    ...patchObjects(loaded, generated, mistakes),
+    ...objects.filter((object) => byHand.has(objectAddress(object))),
+  ];
 }
 
 function labelled(object: KubeObject, platform: string): KubeObject {

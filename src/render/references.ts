@@ -2,8 +2,10 @@ import { SlipwayError } from "../diagnostics/error.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import { nearest } from "../diagnostics/nearest.ts";
 import type { Path } from "../diagnostics/source.ts";
+import { specInvalid } from "../spec/invalid.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { isMapping, type Reference, Template } from "../spec/written.ts";
+import { declaredOutputs } from "../spec/terraform-text.ts";
+import { isMapping, type Problem, type Reference, Template } from "../spec/written.ts";
 import { type Outputs, UnknownOutput } from "./cluster-contents.ts";
 
 /**
@@ -61,22 +63,29 @@ export function outputsNamedIn(value: unknown): string[] {
   return referencesIn(value).flatMap(({ reference }) => ("output" in reference ? [reference.output] : []));
 }
 
-/** Refuses a spec that names an output other than these. */
-export function requireOutputs({ spec, locate }: LoadedSpec, known: readonly string[]): void {
-  const findings = referencesIn(spec).flatMap(({ reference, path }): Finding[] => {
-    if (!("output" in reference) || known.includes(reference.output)) return [];
-    const guess = nearest(reference.output, known);
+/** The places where a spec names an output other than these. */
+export function unknownOutputs({ spec, folders, locate }: LoadedSpec, known: readonly string[]): Finding[] {
+  const problem = (name: string): Problem => {
+    const own = declaredOutputs(folders[spec.eks?.terraform ?? ""] ?? {});
+    if (own.some((output) => output.name === name && output.sensitive)) {
+      return {
+        message: `The output "${name}" is sensitive, so slipway does not pass it on: plans and manifests would show it.`,
+        fix: "Keep the value in Secrets Manager, and read it with External Secrets.",
+      };
+    }
+    const guess = nearest(name, known);
     const fix = guess ? `Did you mean ${guess}?` : `Its outputs are: ${known.join(", ") || "none"}.`;
-    return [
-      {
-        rule: "spec-invalid",
-        severity: "error",
-        message: `The infrastructure has no output "${reference.output}".`,
-        fix,
-        at: locate(path),
-      },
-    ];
-  });
+    return { message: `The infrastructure has no output "${name}".`, fix };
+  };
+  return referencesIn(spec).flatMap(({ reference, path }) =>
+    "output" in reference && !known.includes(reference.output)
+      ? [specInvalid(problem(reference.output), locate(path))]
+      : [],
+  );
+}
+
+export function requireOutputs(loaded: LoadedSpec, known: readonly string[]): void {
+  const findings = unknownOutputs(loaded, known);
   if (findings.length > 0) throw new SlipwayError("The spec names outputs that do not exist.", { findings });
 }
 

@@ -1,4 +1,5 @@
 import { listed } from "../diagnostics/nearest.ts";
+import { jsonOf } from "./documents/json.ts";
 import { isMapping, type Problem } from "./written.ts";
 
 export interface AzureCredentials {
@@ -31,12 +32,4 @@ export function parseAzureCredentials(file: string, text: string): AzureCredenti
     // The provider refuses a file in which any value is not a string.
     json: (): string => JSON.stringify(Object.fromEntries(given.map((key) => [key, fields[key]]))),
   };
-}
-
-function jsonOf(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -6,7 +6,8 @@ import { childOf, type Place, type Placed, placeAt, rangeOf, setMember } from ".
 import { LIMITS } from "./documents/limits.ts";
 import { yamlDocuments } from "./documents/yaml.ts";
 import type { Dialect } from "./documents/yaml-values.ts";
-import { type SpecReader, specInvalid } from "./reader.ts";
+import { specInvalid } from "./invalid.ts";
+import type { SpecReader } from "./reader.ts";
 import { text as textField } from "./schema/scalars.ts";
 import { validate } from "./validate.ts";
 import { EMPTY, isMapping } from "./written.ts";

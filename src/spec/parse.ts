@@ -1,9 +1,9 @@
 import { dirname, resolve } from "node:path";
 import { SlipwayError } from "../diagnostics/error.ts";
 import { type Finding, hasErrors } from "../diagnostics/finding.ts";
-import { counted, sortFindings } from "../diagnostics/format.ts";
 import { specDialect } from "./dialect.ts";
 import { locator } from "./documents/document.ts";
+import { invalidSpec } from "./invalid.ts";
 import { readLayers } from "./layers.ts";
 import type { LoadedSpec } from "./loaded.ts";
 import { mergedText } from "./merged.ts";
@@ -35,8 +35,4 @@ export function parseSpec(file: string, text: string, variables: Variables, read
     },
     merged: (): string => mergedText(root.value),
   };
-}
-
-export function invalidSpec(file: string, findings: readonly Finding[]): SlipwayError {
-  return new SlipwayError(`${file} has ${counted(findings.length, "mistake")}.`, { findings: sortFindings(findings) });
 }

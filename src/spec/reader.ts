@@ -1,7 +1,6 @@
 import type { KubeObject } from "../catalog/kubernetes-objects.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import type { Sourced } from "../diagnostics/sourced.ts";
-import type { Problem } from "./written.ts";
 
 /** How the parser reaches the files that a spec points to. Each method throws a `SlipwayError` that says why it cannot. */
 export interface SpecReader {
@@ -10,8 +9,4 @@ export interface SpecReader {
   folder(path: string, extensions: readonly string[]): Record<string, string>;
   manifests(path: string): { objects: Sourced<KubeObject>[]; findings: Finding[] };
   requireExisting(path: string): void;
-}
-
-export function specInvalid({ message, fix }: Problem, at: Finding["at"]): Finding {
-  return { rule: "spec-invalid", severity: "error", message, fix, at };
 }

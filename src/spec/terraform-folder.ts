@@ -2,9 +2,10 @@ import { join, posix } from "node:path";
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import { SourceFile } from "../diagnostics/source.ts";
-import { type SpecReader, specInvalid } from "./reader.ts";
+import { specInvalid } from "./invalid.ts";
+import type { SpecReader } from "./reader.ts";
+import { withoutComments } from "./terraform-text.ts";
 
-const STRING_OR_COMMENT = /"(?:[^"\\\n]|\\.)*"|(?:#|\/\/).*|\/\*[\s\S]*?\*\//g;
 const MODULE_SOURCE = /^[ \t]*module\s+"?[\w-]+"?\s*\{[\s\S]*?\bsource\s*=\s*"([^"]*)"/gm;
 const JSON_SOURCE = /"source"\s*:\s*"([^"]*)"/g;
 const DATA_PATH = /"(?:\$\{path\.(module|root)\}\/)?([\w.][\w./-]*)\\?"/g;
@@ -56,11 +57,6 @@ export function readTerraformFolder(
 
   readModule(".");
   return Object.fromEntries(files);
-}
-
-/** Comments become spaces, so that offsets stay. */
-function withoutComments(text: string): string {
-  return text.replace(STRING_OR_COMMENT, (token) => (token.startsWith('"') ? token : token.replace(/[^\n]/g, " ")));
 }
 
 function isOutside(path: string): boolean {

@@ -3,7 +3,7 @@ import type { Finding } from "../diagnostics/finding.ts";
 import { listed, nearest, quoted } from "../diagnostics/nearest.ts";
 import { type Path, pathText } from "../diagnostics/source.ts";
 import { type Placed, placeAt, rangeOf } from "./documents/document.ts";
-import { specInvalid } from "./reader.ts";
+import { specInvalid } from "./invalid.ts";
 import type { IssueParams, Schema } from "./schema/issues.ts";
 import { unsupported } from "./unsupported.ts";
 import { isMapping, type Problem, Written } from "./written.ts";

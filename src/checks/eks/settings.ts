@@ -7,13 +7,24 @@ import { compareVersions } from "../../catalog/eks-versions.ts";
 import { KARPENTER_CHART, KARPENTER_NEWEST_KUBERNETES, KARPENTER_SERVICE_ACCOUNT } from "../../catalog/karpenter.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
+import { nameInRoot } from "../../render/eks/extensions.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { finding } from "../rules/index.ts";
 
 export function checkSettings(platform: EksPlatformFacts): Finding[] {
-  return [version, region, state, addons, controller, identities, karpenter, vpcDns, scaling, certificates].flatMap(
-    (rule) => rule(platform),
-  );
+  return [
+    version,
+    region,
+    state,
+    addons,
+    controller,
+    identities,
+    karpenter,
+    vpcDns,
+    scaling,
+    certificates,
+    ownFiles,
+  ].flatMap((rule) => rule(platform));
 }
 
 function version({ loaded, model }: EksPlatformFacts): Finding[] {
@@ -161,6 +172,18 @@ function certificates({ loaded, model, previous, observed }: EksPlatformFacts): 
         at: loaded.locate(["dns"], "key"),
         message: `This would delete the certificate for ${host}, which a load balancer still uses.`,
         fix: `Keep dns.zone: ${previous?.dns?.zone} until that route is gone or has another certificate.`,
+      }),
+    );
+}
+
+function ownFiles({ loaded, model: { terraform = {} } }: EksPlatformFacts): Finding[] {
+  return Object.keys(terraform)
+    .filter((name) => nameInRoot(name) !== name && Object.hasOwn(terraform, nameInRoot(name)))
+    .map((name) =>
+      finding("spec-invalid", {
+        at: loaded.locate(["eks", "terraform"]),
+        message: `slipway has a ${name} of its own, so yours joins the root as ${nameInRoot(name)}, and the folder has one of that name too. One would be lost, and its resources destroyed.`,
+        fix: "Rename either file.",
       }),
     );
 }

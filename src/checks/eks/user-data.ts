@@ -3,10 +3,8 @@ import type { Pool } from "../../model/eks/model.ts";
 import { eksOf } from "../../model/eks/resolve.ts";
 import { partType, tomlProblem, userData } from "../../render/eks/user-data.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import { CALLS_BOOTSTRAP, MOST_BYTES } from "../infrastructure/user-data.ts";
 import { finding } from "../rules/index.ts";
-
-/** EC2's limit, before base64. */
-const MOST_BYTES = 16 * 1024;
 
 /** No message quotes user data, which may hold a secret. */
 export function checkUserData({ loaded, model }: EksPlatformFacts): Finding[] {
@@ -42,7 +40,7 @@ function formProblem({ os, userData: text }: Pool): Problem | undefined {
       "Use the pool's kubelet settings, or os: al2023.",
     ];
   }
-  if (/^[ \t]*(sudo +|exec +|(ba)?sh +)*\/etc\/eks\/bootstrap\.sh\b/m.test(text)) {
+  if (CALLS_BOOTSTRAP.test(text)) {
     const why = os === "al2" ? "is already run for it" : "AL2023 does not have";
     return [
       "user-data-bootstrap",

@@ -2,15 +2,13 @@ import { gunzipSync } from "node:zlib";
 import type { Finding, Severity } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/nearest.ts";
 import { tomlProblem } from "../../render/eks/user-data.ts";
+import { CALLS_BOOTSTRAP, MOST_BYTES } from "../infrastructure/user-data.ts";
 import { finding } from "../rules/index.ts";
 import type { Plan } from "./plan.ts";
 import type { PlannedPool } from "./pools.ts";
 
 type Problem = [rule: "user-data-format" | "user-data-bootstrap", what: string, fix: string, severity?: Severity];
 
-/** EC2's limit, before base64. */
-const MOST_BYTES = 16 * 1024;
-const CALLS_BOOTSTRAP = /^[ \t]*(?:- +)?(?:(?:sudo|exec|(?:\/bin\/)?(?:ba)?sh) +)*\/etc\/eks\/bootstrap\.sh\b/m;
 const NODE_CONFIG = /\bkind"?: *["']?NodeConfig\b/;
 const JOINS_SOMEHOW =
   /bootstrap|nodeadm|NodeConfig|kubelet|kubeadm|\[settings|settings\.kubernetes|<powershell>|base64/i;

@@ -1,6 +1,7 @@
 import type { EksModel, Patch } from "../../model/eks/model.ts";
 import { patchesFor } from "../../model/eks/patches.ts";
 import { globMatches } from "../../spec/glob.ts";
+import { withoutComments } from "../../spec/terraform-text.ts";
 import { patchedBody } from "../hcl/patch.ts";
 import { addressOf, type Configuration, verbatim } from "../hcl/tree.ts";
 
@@ -33,8 +34,7 @@ export function nameInRoot(name: string): string {
 export function declaresCaller({ terraform = {} }: EksModel): boolean {
   return Object.entries(terraform).some(
     ([name, text]) =>
-      /^[^/]+\.tf$/.test(name) &&
-      /^[ \t]*data\s+"aws_caller_identity"\s+"current"/m.test(text.replace(/^[ \t]*\/\*[\s\S]*?\*\//gm, "")),
+      /^[^/]+\.tf$/.test(name) && /^[ \t]*data\s+"aws_caller_identity"\s+"current"/m.test(withoutComments(text)),
   );
 }
 

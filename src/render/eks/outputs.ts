@@ -1,6 +1,7 @@
 import type { EksModel, Pool, Tier } from "../../model/eks/model.ts";
 import { poolAddress } from "../../model/eks/names.ts";
 import { subnetsOf } from "../../model/eks/network.ts";
+import { declaredOutputs } from "../../spec/terraform-text.ts";
 import { type Block, block, concat, type Fields, ref, type Value } from "../hcl/tree.ts";
 import { identityKey, OIDC_PROVIDER } from "./identities.ts";
 import { keyArn } from "./kms.ts";
@@ -83,13 +84,8 @@ export function renderOutputs(model: EksModel): Block[] {
   );
 }
 
-/** The user's files are searched, not parsed, which can only find too many: every key of a JSON file counts. */
+/** What `${output:NAME}` may name. A sensitive output is never passed on. */
 export function outputNames(model: EksModel): string[] {
-  const theirs = Object.entries(model.terraform ?? {}).flatMap(([file, text]) => {
-    // A module's outputs are not the root's.
-    if (file.includes("/")) return [];
-    const pattern = file.endsWith(".json") ? /"([\w-]+)"\s*:/g : /\boutput\s+"?([\w-]+)"?\s*\{/g;
-    return [...text.matchAll(pattern)].flatMap(([, name]) => name ?? []);
-  });
-  return [...renderOutputs(model).flatMap(({ labels }) => labels), ...theirs];
+  const theirs = declaredOutputs(model.terraform ?? {}).filter(({ sensitive }) => !sensitive);
+  return [...renderOutputs(model).flatMap(({ labels }) => labels), ...theirs.map(({ name }) => name)];
 }

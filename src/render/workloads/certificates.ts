@@ -1,15 +1,22 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import { PLATFORM_LABEL } from "../../catalog/labels.ts";
-import { SlipwayError } from "../../diagnostics/error.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
+import { specInvalid } from "../../spec/invalid.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { PlacedRoute } from "../../spec/routes.ts";
+import type { Problem } from "../../spec/written.ts";
 import { shortHash } from "./metadata.ts";
+
+type Pem = { file: string; text: string };
+type PairProblem = Problem & { field: "certFile" | "keyFile" };
 
 /** The certificates of nginx routes, one for each host in a namespace, and the name of each route's Secret. */
 export function renderCertificates(
   loaded: LoadedSpec,
   routes: readonly PlacedRoute[],
+  mistakes: Finding[],
 ): { objects: KubeObject[]; secretOf: Map<PlacedRoute, string> } {
   const { name: platform, ingress } = loaded.spec;
   const issuer = `${platform}-letsencrypt`;
@@ -31,7 +38,18 @@ export function renderCertificates(
       };
       objects.set(`${namespace}/${name}`, { apiVersion: "cert-manager.io/v1", kind: "Certificate", metadata, spec });
     } else if (tls.certFile !== undefined && tls.keyFile !== undefined) {
-      const stringData = keyPair(loaded, route, tls.certFile, tls.keyFile);
+      const [certificate = "", key = ""] = [tls.certFile, tls.keyFile].map((file) =>
+        loaded.files[file]?.replaceAll("\r\n", "\n"),
+      );
+      const stringData = { "tls.crt": certificate, "tls.key": key };
+      const other = objects.get(`${namespace}/${name}`)?.stringData;
+      const problem =
+        pairProblem(host, { file: tls.certFile, text: certificate }, { file: tls.keyFile, text: key }) ??
+        (other && !isDeepStrictEqual(other, stringData) ? secondCertificate(host) : undefined);
+      if (problem)
+        mistakes.push(
+          specInvalid(problem, loaded.locate(["apps", route.appName, "routes", route.index, "tls", problem.field])),
+        );
       objects.set(`${namespace}/${name}`, {
         apiVersion: "v1",
         kind: "Secret",
@@ -66,38 +84,35 @@ function secretName(host: string, source: string): string {
 }
 
 /** A controller that is given a broken pair says so only in its log, and serves a certificate of its own. */
-function keyPair(loaded: LoadedSpec, route: PlacedRoute, certFile: string, keyFile: string): Record<string, string> {
-  const refuse = (field: string, message: string, fix: string): never => {
-    const at = loaded.locate(["apps", route.appName, "routes", route.index, "tls", field]);
-    throw new SlipwayError(message, { findings: [{ rule: "spec-invalid", severity: "error", message, fix, at }] });
-  };
-  const parsed = <T>(read: () => T, field: string, message: string, fix: string): T => {
-    try {
-      return read();
-    } catch {
-      return refuse(field, message, fix);
-    }
-  };
-  const [certificate = "", key = ""] = [certFile, keyFile].map((file) => loaded.files[file]?.replaceAll("\r\n", "\n"));
-  const leaf = parsed(
-    () => new X509Certificate(certificate),
-    "certFile",
-    `${certFile} holds no certificate.`,
-    "Give a PEM file that starts with BEGIN CERTIFICATE.",
-  );
-  const privateKey = parsed(
-    () => createPrivateKey(key),
-    "keyFile",
-    `${keyFile} holds no private key that can be read.`,
-    "Give a PEM file without a passphrase.",
-  );
-  if (!leaf.checkPrivateKey(privateKey))
-    refuse(
-      "keyFile",
-      `${keyFile} is not the key of ${certFile}.`,
-      "Give that certificate's own key, and put it first in its chain.",
-    );
-  if (!leaf.checkHost(route.host?.replace("*", "any") ?? ""))
-    refuse("certFile", `${certFile} is not valid for ${route.host}.`, "Give a certificate that names this host.");
-  return { "tls.crt": certificate, "tls.key": key };
+function pairProblem(host: string, certificate: Pem, key: Pem): PairProblem | undefined {
+  const leaf = parsed(() => new X509Certificate(certificate.text));
+  if (!leaf) {
+    const fix = "Give a PEM file that starts with BEGIN CERTIFICATE.";
+    return { field: "certFile", message: `${certificate.file} holds no certificate.`, fix };
+  }
+  const privateKey = parsed(() => createPrivateKey(key.text));
+  if (!privateKey) {
+    const fix = "Give a PEM file without a passphrase.";
+    return { field: "keyFile", message: `${key.file} holds no private key that can be read.`, fix };
+  }
+  if (!leaf.checkPrivateKey(privateKey)) {
+    const fix = "Give that certificate's own key, and put it first in its chain.";
+    return { field: "keyFile", message: `${key.file} is not the key of ${certificate.file}.`, fix };
+  }
+  if (leaf.checkHost(host.replace("*", "any"))) return undefined;
+  const fix = "Give a certificate that names this host.";
+  return { field: "certFile", message: `${certificate.file} is not valid for ${host}.`, fix };
+}
+
+function secondCertificate(host: string): PairProblem {
+  const message = `Another route gives ${host} a different certificate, and a host is served with only one.`;
+  return { field: "certFile", message, fix: "Name the same files in each route of this host." };
+}
+
+function parsed<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }

@@ -1,10 +1,9 @@
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
-import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { isMapping } from "../../spec/written.ts";
 
-/** Kinds outside namespaces whose names do not start with `Cluster`. The cluster is asked about all others. */
+/** Well-known kinds outside namespaces. The cluster is asked about all others. */
 const CLUSTER_WIDE =
   /^(Cluster(Role|RoleBinding|Issuer|SecretStore|Policy)|Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|(Storage|Priority|Ingress|Runtime|Gateway|VolumeSnapshot|VolumeAttributes|Device|EC2Node)Class|IngressClassParams|NodePool|CSIDriver|FlowSchema|PriorityLevelConfiguration|(Mutating|Validating)(WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
 
@@ -38,11 +37,11 @@ export function renderManifests({ spec, manifests }: LoadedSpec): KubeObject[] {
 }
 
 /** Two objects of one name would overwrite each other at every `up`. */
-export function refuseDuplicates(
+export function duplicateObjects(
   loaded: LoadedSpec,
   generated: readonly KubeObject[],
   written: readonly KubeObject[],
-): void {
+): Finding[] {
   const keyOf = (object: KubeObject): string =>
     `${object.apiVersion.replace(/\/?v\d\w*$/, "")} ${objectAddress(object)}`;
   const seen = new Map<string, number | "generated">(
@@ -64,7 +63,7 @@ export function refuseDuplicates(
       related: first && [first],
     });
   }
-  if (findings.length > 0) throw new SlipwayError("Some objects share a name.", { findings });
+  return findings;
 }
 
 function withoutHead({

@@ -1,5 +1,6 @@
 import type { Ingress, KubeObject } from "../../catalog/kubernetes-objects.ts";
 import { SCHEME_ANNOTATION } from "../../catalog/labels.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { PlacedRoute } from "../../spec/routes.ts";
 import { CANARY_SUFFIX } from "../../spec/schema/apps.ts";
@@ -10,9 +11,13 @@ import { withTraefikRanks } from "./traefik-ranks.ts";
 
 const NGINX = "nginx.ingress.kubernetes.io/";
 
-export function renderNginxRoutes(loaded: LoadedSpec, routes: readonly PlacedRoute[]): KubeObject[] {
+export function renderNginxRoutes(
+  loaded: LoadedSpec,
+  routes: readonly PlacedRoute[],
+  mistakes: Finding[],
+): KubeObject[] {
   const platform = loaded.spec.name;
-  const { objects, secretOf } = renderCertificates(loaded, routes);
+  const { objects, secretOf } = renderCertificates(loaded, routes, mistakes);
   const securedHosts = new Set(routes.flatMap(({ tls, host }) => (tls ? [host] : [])));
   const ingresses = routes.flatMap((route): Ingress[] => {
     const { appName, app, host, timeout } = route;

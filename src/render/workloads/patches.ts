@@ -1,8 +1,8 @@
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
-import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
 import { globMatches } from "../../spec/glob.ts";
+import { specInvalid } from "../../spec/invalid.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { namesObjects } from "../../spec/schema/patches.ts";
 import { isMapping } from "../../spec/written.ts";
@@ -12,38 +12,31 @@ type Fields = Record<string, unknown>;
 /** The keys by which Kubernetes itself tells a list's items apart, the more exact first. */
 const ITEM_KEYS = ["mountPath", "name", "containerPort", "port", "topologyKey"];
 
-/** Merges the spec's `patches`, in the order written, into the objects that they name. */
-export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[]): KubeObject[] {
+/** Merges the spec's `patches`, in the order written, into the objects that they name. One that may not is reported. */
+export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[], mistakes: Finding[]): KubeObject[] {
   const patches = objectPatches(loaded);
-  return objects.map((object) =>
+  const renaming = new Set<string>();
+  const patched = objects.map((object) =>
     patches.reduce((current, [pattern, patch]) => {
       if (!globMatches(pattern, objectAddress(object))) return current;
       const { apiVersion, kind, metadata, ...rest } = mergeFields(current, patch);
       const { name, namespace } = object.metadata;
-      if (
-        apiVersion !== object.apiVersion ||
-        kind !== object.kind ||
-        !isMapping(metadata) ||
-        metadata.name !== name ||
-        metadata.namespace !== namespace
-      ) {
-        throw refusal([
-          invalid(
-            loaded,
-            pattern,
-            "A patch cannot change an object's apiVersion, kind, name or namespace.",
-            "Remove that field.",
-          ),
-        ]);
+      const sameKind = apiVersion === object.apiVersion && kind === object.kind;
+      if (sameKind && isMapping(metadata) && metadata.name === name && metadata.namespace === namespace) {
+        return { apiVersion, kind, metadata: { ...metadata, name }, ...rest };
       }
-      return { apiVersion: object.apiVersion, kind: object.kind, metadata: { ...metadata, name }, ...rest };
+      renaming.add(pattern);
+      return current;
     }, object),
   );
+  const message = "A patch cannot change an object's apiVersion, kind, name or namespace.";
+  for (const pattern of renaming) mistakes.push(invalid(loaded, pattern, message, "Remove that field."));
+  return patched;
 }
 
 /** A patch that matches nothing is a typing mistake, or has outlived its object. */
-export function refuseIdlePatches(loaded: LoadedSpec, addresses: readonly string[]): void {
-  const findings = objectPatches(loaded)
+export function idlePatches(loaded: LoadedSpec, addresses: readonly string[]): Finding[] {
+  return objectPatches(loaded)
     .filter(([pattern]) => !addresses.some((address) => globMatches(pattern, address)))
     .map(([pattern]) => {
       const guess = nearest(pattern, addresses) ?? addresses.find((address) => address.startsWith(pattern));
@@ -52,7 +45,6 @@ export function refuseIdlePatches(loaded: LoadedSpec, addresses: readonly string
         : "`slipway render` writes the objects that slipway generates. Edit those of `manifests` in their own files.";
       return invalid(loaded, pattern, `The patch ${pattern} matches no generated object.`, fix);
     });
-  if (findings.length > 0) throw refusal(findings);
 }
 
 /** Maps merge and `null` removes. Lists of named things merge by name, and `$patch: delete` removes one. */
@@ -67,7 +59,9 @@ export function mergeFields(base: Fields, patch: Fields): Fields {
 
 function mergeValue(base: unknown, patch: unknown): unknown {
   if (isMapping(patch)) return mergeFields(isMapping(base) ? base : {}, patch);
-  if (!Array.isArray(patch) || !Array.isArray(base) || patch.length === 0) return patch;
+  if (!Array.isArray(patch) || patch.length === 0) return patch;
+  // A pattern with a star also meets objects that have nothing to delete.
+  if (!Array.isArray(base)) return patch.filter((item) => item?.$patch !== "delete");
   const key = ITEM_KEYS.find((candidate) =>
     [...base, ...patch].every((item) => isMapping(item) && item[candidate] !== undefined),
   );
@@ -85,9 +79,5 @@ function objectPatches({ spec }: LoadedSpec): [string, Fields][] {
 }
 
 function invalid(loaded: LoadedSpec, pattern: string, message: string, fix: string): Finding {
-  return { rule: "spec-invalid", severity: "error", message, fix, at: loaded.locate(["patches", pattern], "key") };
-}
-
-function refusal(findings: Finding[]): SlipwayError {
-  return new SlipwayError("Some patches cannot be applied.", { findings });
+  return specInvalid({ message, fix }, loaded.locate(["patches", pattern], "key"));
 }

@@ -101,3 +101,12 @@ function endOfString(text: string, opening: number): number {
   }
   return text.length;
 }
+
+/** Undefined for text that is not JSON. */
+export function jsonOf(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

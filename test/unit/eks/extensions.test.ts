@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { checkEks } from "../../../src/checks/eks/index.ts";
 import { resolve } from "../../../src/model/resolve.ts";
+import { render } from "../../../src/operations/render.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { renderTerraform } from "../../../src/render/eks/terraform.ts";
 import { applied, shop } from "../../support/eks.ts";
@@ -78,6 +79,57 @@ test("the user's files join the root unchanged, and keep out of the way of ours"
   expect(renderTerraform(model)).toMatchObject({ "extra-outputs.tf": terraform["outputs.tf"], "queue.tf": "# mine" });
   expect(renderTerraform(model)["outputs.tf"]).toContain("cluster_name");
   expect(eksProfile(shop(), model, undefined).outputNames).toEqual(expect.arrayContaining(["queue_url", "vpc_id"]));
+});
+
+describe("the user's outputs", () => {
+  const withFiles = (files, edits) => {
+    const loaded = shop({ "eks.autoscaler": true, ...edits });
+    loaded.spec.eks.terraform = ".";
+    return { ...loaded, folders: { ".": files } };
+  };
+  const errors = (loaded) =>
+    render(loaded).then(
+      () => [],
+      (error) => error.findings.filter(({ severity }) => severity === "error").map(({ message }) => message),
+    );
+  const naming = (files) => errors(withFiles(files, { "apps.web.env": { A: "${output:db}" } }));
+
+  test.each([
+    { "a.tf": 'output "db" {\n  value     = { a = "}" }\n  sensitive = true # a password\n}' },
+    { "a.tf.json": '{"output": [{"db": {"value": 1, "sensitive": true}}]}' },
+    { "a_override.tf": 'output "db" { sensitive = true }', "b.tf": 'output "db" {\n  sensitive = false\n}' },
+  ])("a sensitive one is refused offline: %j", async (files) => {
+    expect(await naming(files)).toEqual([expect.stringMatching(/"db" is sensitive/)]);
+  });
+
+  test.each([
+    { "a.tf": '# output "db" { value = 1 }' },
+    { "a.tf": '/*\noutput "db" { value = 1 }\n*/' },
+    { "a.tf.json": '{"locals": {"db": 1}}' },
+  ])("what only looks like one is none: %j", async (files) => {
+    expect(await naming(files)).toEqual([expect.stringMatching(/no output "db"/)]);
+  });
+
+  test.each([
+    'output "db" { value = 1 }\noutput "key" {\n  sensitive = true\n}',
+    'output "db" {\n  value = {\n    sensitive = true\n  }\n  # sensitive = true\n}',
+    'locals {\n  a = <<-EOT\n  rm /tmp/*\n  EOT\n}\noutput "db" {\n  value = <<X\nsensitive = true\nX\n} /* x */',
+  ])("an ordinary one passes: %j", async (text) => expect(await naming({ "a.tf": text })).toEqual([]));
+
+  test("two files that would have one name in the root are refused", async () => {
+    expect(await errors(withFiles({ "dns.tf": "", "extra-dns.tf": "" }))).toEqual([
+      expect.stringMatching(/would be lost/),
+    ]);
+  });
+
+  test("one run shows the mistakes of both layers", async () => {
+    const patches = { "Deployment/loja/wbe": {}, "Service/*": { kind: "x" }, "aws_vcp.main": { a: 1 } };
+    expect(await errors(shop({ patches, "apps.web.env": { A: "${output:db}" } }))).toEqual(
+      [/no output/, /no generated object/, /cannot change/, /matches no resource/].map((one) =>
+        expect.stringMatching(one),
+      ),
+    );
+  });
 });
 
 test("a data file comes along only when a .tf file names it", () => {

@@ -55,6 +55,11 @@ test.each([
   [{ [`${POOL}.userData`]: `#!/bin/sh\n${"# x\n".repeat(4100)}` }, "error user-data-format: userData: |"],
   [{ [`${POOL}.userData`]: "#!/bin/sh\nid\n", [`${POOL}.os`]: "bottlerocket" }, "error user-data-format: userData: |"],
   [{ [`${POOL}.userData`]: "#!/bin/sh\n/etc/eks/bootstrap.sh shop\n" }, "error user-data-bootstrap: userData: |"],
+  [{ [`${POOL}.userData`]: "#!/bin/sh\n/bin/bash /etc/eks/bootstrap.sh\n" }, "error user-data-bootstrap: userData: |"],
+  [
+    { [`${POOL}.userData`]: "#cloud-config\nruncmd:\n- /etc/eks/bootstrap.sh\n" },
+    "error user-data-bootstrap: userData: |",
+  ],
   [{ "tags.aws:owner": "me" }, "error spec-invalid: aws:owner: me"],
   [{ "eks.region": "us-eats-1" }, "warning spec-invalid: region: us-eats-1"],
 ])("%#: offline", (edits, expected) => {

@@ -2,8 +2,9 @@ import Ajv from "ajv";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { clusterFiles } from "../../../src/render/cluster.ts";
+import { clusterFiles } from "../../../src/render/cluster-files.ts";
 import { revealSecrets } from "../../../src/render/workloads/environment.ts";
+import { Authority } from "../../../src/sandbox/certificates/authority.ts";
 import { example, Folder } from "../../support/folder.ts";
 import { upstreamText } from "../../support/upstream.ts";
 import { APP, EKS, EXISTING, refusals, rendered } from "./support.ts";
@@ -176,6 +177,25 @@ test("patches merge containers by name, and null removes", () => {
   ]);
   expect(container(contents, "api").livenessProbe).toBeUndefined();
   expect(container(contents, "web").args).toBeUndefined();
+});
+
+test("a patch that deletes from a list leaves no trace in an object without that list", () => {
+  const containers = [{ name: "api", env: [{ name: "A", $patch: "delete" }] }];
+  const patches = { "Deployment/*": { spec: { template: { spec: { containers } } } } };
+  expect(container(rendered({ ...EXISTING, apps: { api: APP }, patches }), "api").env).toEqual([]);
+});
+
+test("the routes of one host cannot give it two certificates", async () => {
+  const authority = await Authority.create("own");
+  for (const name of ["a", "b"]) {
+    const { certificate, key } = await authority.issue({ commonName: "a.test", hosts: ["a.test"] });
+    folder.write(`${name}.crt`, certificate);
+    folder.write(`${name}.key`, key);
+  }
+  const route = (path, name) => ({ host: "a.test", path, tls: { certFile: `${name}.crt`, keyFile: `${name}.key` } });
+  const refused = (second) => refusals(app({ routes: [route("/x", "a"), route("/y", second)] }, EXISTING), beside);
+  expect(refused("a")).toEqual([]);
+  expect(refused("b")).toEqual([expect.stringMatching(/a different certificate/)]);
 });
 
 const app = (fields, target = EKS) => ({ ...target, apps: { api: { ...APP, ...fields } } });

@@ -1,0 +1,12 @@
+import { SlipwayError } from "../diagnostics/error.ts";
+import type { Finding } from "../diagnostics/finding.ts";
+import { counted, sortFindings } from "../diagnostics/format.ts";
+import type { Problem } from "./written.ts";
+
+export function specInvalid({ message, fix }: Problem, at: Finding["at"]): Finding {
+  return { rule: "spec-invalid", severity: "error", message, fix, at };
+}
+
+export function invalidSpec(file: string, findings: readonly Finding[]): SlipwayError {
+  return new SlipwayError(`${file} has ${counted(findings.length, "mistake")}.`, { findings: sortFindings(findings) });
+}
