@@ -1,3 +1,5 @@
+import { minorVersion } from "./versions.ts";
+
 export interface AksVersion {
   version: string;
   /** The last month of community support, as YYYY-MM. */
@@ -15,16 +17,6 @@ export const AKS_VERSIONS: readonly AksVersion[] = [
 ];
 
 export const ADVISED_AKS_VERSION = "1.36";
-
-/** `1.36` for `1.36.2` and `v1.36.2`. */
-export function minorVersion(version: string): string {
-  return /\d+\.\d+/.exec(version)?.[0] ?? version;
-}
-
-/** A version without a patch stands for every patch of its minor. */
-export function meetsVersion(asked: string, running: string): boolean {
-  return running === asked || running.startsWith(`${asked}.`);
-}
 
 export function aksVersion(version: string): AksVersion | undefined {
   return AKS_VERSIONS.find((known) => known.version === minorVersion(version));

@@ -1,4 +1,4 @@
-import { compareVersions } from "./eks-versions.ts";
+import { compareVersions } from "./versions.ts";
 
 export interface PolicyStatement {
   Sid: string;

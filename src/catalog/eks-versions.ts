@@ -1,3 +1,5 @@
+import { minorOf } from "./versions.ts";
+
 export interface EksVersion {
   /** Such as `1.34`. */
   version: string;
@@ -36,19 +38,4 @@ export function supportOn(version: string, today: string): Support | undefined {
   if (!known) return minorOf(version) < minorOf(OLDEST_EKS_VERSION) ? "ended" : undefined;
   if (today < known.standardUntil) return "standard";
   return today < known.extendedUntil ? "extended" : "ended";
-}
-
-/** 34 for `1.34`, `1.34.2` and `v1.34.2-eksbuild.1`. */
-export function minorOf(version: string): number {
-  return Number.parseInt(version.split(".")[1] ?? "", 10);
-}
-
-/** Orders versions such as `3.4.0` and `v1.11.4-eksbuild.28` by their numbers. */
-export function compareVersions(a: string, b: string): number {
-  const [left = [], right = []] = [a, b].map((version) => (version.match(/\d+/g) ?? []).map(Number));
-  for (let index = 0; index < Math.max(left.length, right.length); index++) {
-    const difference = (left[index] ?? 0) - (right[index] ?? 0);
-    if (difference !== 0) return difference;
-  }
-  return 0;
 }

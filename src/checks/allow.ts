@@ -1,7 +1,9 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { Finding } from "../diagnostics/finding.ts";
-import { nearest, quoted } from "../diagnostics/nearest.ts";
+import { nearest } from "../diagnostics/nearest.ts";
+import { quoted } from "../diagnostics/words.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
+import type { Problem } from "../spec/written.ts";
 import { finding, isRuleName, RULES } from "./rules/index.ts";
 
 /** The findings that neither `--allow` nor the spec's `checks.allow` lifts. An unknown rule in `allow` is refused. */
@@ -35,7 +37,7 @@ export function checkAllowList({ spec, locate }: LoadedSpec): Finding[] {
   });
 }
 
-export function unknownRule(rule: string): { message: string; fix: string } {
+export function unknownRule(rule: string): Problem {
   const guess = nearest(rule, Object.keys(RULES));
   return {
     message: `There is no rule ${quoted(rule)}.`,
@@ -43,7 +45,7 @@ export function unknownRule(rule: string): { message: string; fix: string } {
   };
 }
 
-function unliftable(rule: string): { message: string; fix: string } | undefined {
+function unliftable(rule: string): Problem | undefined {
   if (rule === "spec-invalid") return { message: "spec-invalid cannot be lifted.", fix: "Mend the spec instead." };
   return isRuleName(rule) ? undefined : unknownRule(rule);
 }

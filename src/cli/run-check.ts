@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { SlipwayError } from "../diagnostics/error.ts";
 import { findingJson, hasErrors } from "../diagnostics/finding.ts";
-import { counted, countFindings } from "../diagnostics/format.ts";
+import { countFindings } from "../diagnostics/format.ts";
+import { counted } from "../diagnostics/words.ts";
 import { readStandardInput } from "../drivers/files/manifests.ts";
 import { type CheckOptions, type CheckReport, check, unloadable } from "../operations/check/index.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";

@@ -1,4 +1,5 @@
 import type { Finding, SourceRange } from "./finding.ts";
+import { counted } from "./words.ts";
 
 type Paint = (text: string) => string;
 /** The colours that findings use; picocolors has this shape. */
@@ -16,10 +17,6 @@ export function formatFindings(findings: readonly Finding[], palette: Palette = 
 export function countFindings(findings: readonly Finding[]): string {
   const errors = findings.filter(({ severity }) => severity === "error").length;
   return `${counted(errors, "error")}, ${counted(findings.length - errors, "warning")}`;
-}
-
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
 }
 
 /** In reading order: by file as first met, then by line. */

@@ -16,16 +16,6 @@ export function nearest(word: string, known: Iterable<string>): string | undefin
   return best ?? containing;
 }
 
-/** `a, b or c`. */
-export function listed(words: readonly string[], conjunction: "and" | "or" = "or"): string {
-  return words.length < 2 ? words.join("") : `${words.slice(0, -1).join(", ")} ${conjunction} ${words.at(-1)}`;
-}
-
-/** A user's value in a message: quoted, on one line, and short. */
-export function quoted(value: string): string {
-  return JSON.stringify(value.length > 80 ? `${value.slice(0, 77)}…` : value);
-}
-
 function simplified(word: string): string {
   return word.toLowerCase().replace(/[-_ ]/g, "");
 }

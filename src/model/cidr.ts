@@ -20,10 +20,11 @@ export function contains(outer: string, inner: string): boolean {
   return prefixOf(outer) <= prefixOf(inner) && overlap(outer, inner);
 }
 
-function firstAddress(cidr: string): number {
+export function firstAddress(cidr: string): number {
   return ipaddr.IPv4.parseCIDR(cidr)[0].octets.reduce((sum, octet) => sum * 256 + octet, 0);
 }
 
-export function isRange(text: string): boolean {
-  return ipaddr.IPv4.isValidCIDRFourPartDecimal(text);
+/** Undefined for anything but an IPv4 range. */
+export function ipv4Range(value: unknown): string | undefined {
+  return typeof value === "string" && ipaddr.IPv4.isValidCIDRFourPartDecimal(value) ? value : undefined;
 }

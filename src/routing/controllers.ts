@@ -1,7 +1,7 @@
 import type { KubeObject } from "../catalog/kubernetes-objects.ts";
+import { fieldsOf, itemsOf, textOf, textsOf } from "../spec/documents/fields.ts";
 import type { AlbOptions } from "./alb/table.ts";
 import type { NginxController } from "./entry.ts";
-import { fieldsOf, itemsOf, textOf, textsOf } from "./fields.ts";
 
 /** What the controllers' own workloads tell, where they are among the objects. */
 export interface Controllers {

@@ -18,10 +18,3 @@ export class PrefixIndex<T> {
     return found;
   }
 }
-
-/** The value under a key, made and stored first if there is none. */
-export function ensure<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
-  const value = map.get(key) ?? make();
-  map.set(key, value);
-  return value;
-}

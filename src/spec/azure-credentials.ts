@@ -1,4 +1,4 @@
-import { listed } from "../diagnostics/nearest.ts";
+import { listed } from "../diagnostics/words.ts";
 import { jsonOf } from "./documents/json.ts";
 import { isMapping, type Problem } from "./written.ts";
 

@@ -1,6 +1,7 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { Finding } from "../diagnostics/finding.ts";
-import { counted, sortFindings } from "../diagnostics/format.ts";
+import { sortFindings } from "../diagnostics/format.ts";
+import { counted } from "../diagnostics/words.ts";
 import type { Problem } from "./written.ts";
 
 export function specInvalid({ message, fix }: Problem, at: Finding["at"]): Finding {

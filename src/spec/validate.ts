@@ -1,7 +1,8 @@
 import type * as z from "zod/mini";
 import type { Finding } from "../diagnostics/finding.ts";
-import { listed, nearest, quoted } from "../diagnostics/nearest.ts";
+import { nearest } from "../diagnostics/nearest.ts";
 import { type Path, pathText } from "../diagnostics/source.ts";
+import { listed, quoted } from "../diagnostics/words.ts";
 import { type Placed, placeAt, rangeOf } from "./documents/document.ts";
 import { specInvalid } from "./invalid.ts";
 import type { IssueParams, Schema } from "./schema/issues.ts";

@@ -1,4 +1,5 @@
-import { nearest, quoted } from "../diagnostics/nearest.ts";
+import { nearest } from "../diagnostics/nearest.ts";
+import { quoted } from "../diagnostics/words.ts";
 import { LIMITS, megabytes } from "./documents/limits.ts";
 import { type Problem, type Reference, Template } from "./written.ts";
 

@@ -1,7 +1,7 @@
 import { parseDocument } from "yaml";
 import { sampleAddonVersions } from "../../src/catalog/eks-addons.ts";
 import { specFromText } from "../../src/drivers/files/spec-file.ts";
-import { parseStoredModel, storedModel } from "../../src/model/stored.ts";
+import { parseStoredModel, storedModel } from "../../src/model/eks/stored.ts";
 import { example } from "./folder.ts";
 
 export const EXAMPLES = ["1-alb-shop", "2-eks-full", "3-launch-template"];

@@ -1,8 +1,8 @@
 import { shortLocation } from "../../catalog/azure-locations.ts";
-import { compareVersions, minorOf } from "../../catalog/eks-versions.ts";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { compareVersions, minorOf } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { fieldsOf, itemsOf, textOf, textsOf } from "../../routing/fields.ts";
+import { fieldsOf, itemsOf, textOf, textsOf } from "../../spec/documents/fields.ts";
 import { poolPrefix } from "./pools.ts";
 import { azureNameOf, fieldAt, type Managed } from "./resource.ts";
 
@@ -28,7 +28,7 @@ const ROTATED = ["vmSize", "zones", "maxPods", "osDiskSizeGb", "osDiskType", "on
 const NAMED_KINDS = ["ResourceGroup", "VirtualNetwork", "Subnet", "KubernetesCluster", "KubernetesClusterNodePool"];
 
 /** The live object of the same name, if Azure holds what it stands for. */
-export function liveOf({ object }: Managed, live: readonly KubeObject[]): KubeObject | undefined {
+function liveOf({ object }: Managed, live: readonly KubeObject[]): KubeObject | undefined {
   const group = (other: KubeObject): string | undefined => other.apiVersion.split("/")[0];
   const { name, namespace } = object.metadata;
   const isReady = (condition: unknown): boolean =>

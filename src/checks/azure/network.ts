@@ -2,7 +2,7 @@ import ipaddr from "ipaddr.js";
 import { RESERVED_RANGES } from "../../catalog/aks.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { contains, overlap, prefixOf } from "../../model/cidr.ts";
-import { itemsOf, textsOf } from "../../routing/fields.ts";
+import { itemsOf, textsOf } from "../../spec/documents/fields.ts";
 import { type Managed, referred } from "./resource.ts";
 
 const SERVICES = "networkProfile.serviceCidr";

@@ -1,11 +1,11 @@
 import { ADVISED_AKS_VERSION, AKS_VERSIONS, AZURE_NAMES, aksVersion, type NameRule } from "../../catalog/aks.ts";
 import { azureLocation } from "../../catalog/azure-locations.ts";
-import { minorOf } from "../../catalog/eks-versions.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { quoted } from "../../diagnostics/nearest.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
-import { fieldsOf, textOf } from "../../routing/fields.ts";
+import { quoted } from "../../diagnostics/words.ts";
+import { fieldsOf, textOf } from "../../spec/documents/fields.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
 import { checkImmutable, checkVersionMoves } from "./changes.ts";

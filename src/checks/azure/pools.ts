@@ -3,7 +3,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { FindingDetails } from "../rules/index.ts";
 import type { Managed } from "./resource.ts";
 
-export interface SystemPool {
+interface SystemPool {
   name: string;
   vmSize: string | undefined;
   /** Its fixed size, or the least that its autoscaler may leave. */
@@ -12,7 +12,7 @@ export interface SystemPool {
   spot: boolean;
 }
 
-export interface PoolFault extends FindingDetails {
+interface PoolFault extends FindingDetails {
   about: "vmSize" | "nodes" | "maxPods" | "spot";
 }
 
@@ -20,7 +20,7 @@ const LEAST_PODS = 30;
 const GIB = 1024;
 
 /** What AKS refuses in a system pool, as errors, and what Microsoft advises against, as warnings. */
-export function systemPoolFaults({ name, vmSize: size = "", nodes, maxPods, spot }: SystemPool): PoolFault[] {
+function systemPoolFaults({ name, vmSize: size = "", nodes, maxPods, spot }: SystemPool): PoolFault[] {
   const faults: PoolFault[] = [];
   const add = (about: PoolFault["about"], refused: boolean, what: string, fix: string): void => {
     const outcome = refused

@@ -3,7 +3,7 @@ import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
-import { fieldsOf, isFields, textOf } from "../../routing/fields.ts";
+import { fieldsOf, isFields, textOf } from "../../spec/documents/fields.ts";
 import { type FindingDetails, finding, type RuleName } from "../rules/index.ts";
 
 /** A resource of provider-upjet-azure, namespaced or legacy, as a rule sees it. */

@@ -3,7 +3,7 @@ import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { EksModel, Pool } from "../../model/eks/model.ts";
 import { POOL_LABEL } from "../../model/pools.ts";
-import { fieldsOf, itemsOf } from "../../routing/fields.ts";
+import { fieldsOf, itemsOf } from "../../spec/documents/fields.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { usableAddresses } from "../infrastructure/network.ts";
 import { finding } from "../rules/index.ts";

@@ -1,7 +1,7 @@
 import { osOfAmiType } from "../../catalog/machine-images.ts";
-import { isRange } from "../../model/cidr.ts";
+import { ipv4Range } from "../../model/cidr.ts";
 import { patchesOf } from "../../render/eks/extensions.ts";
-import { fieldsOf, textMapOf, textOf, textsOf } from "../../routing/fields.ts";
+import { fieldsOf, textMapOf, textOf, textsOf } from "../../spec/documents/fields.ts";
 import type { InfrastructureFacts, Origin } from "../infrastructure/facts.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 
@@ -32,7 +32,7 @@ export function applyPatchesTo(facts: InfrastructureFacts, { loaded, model }: Ek
     Object.assign(cluster, { publicCidrs: value === null ? ["0.0.0.0/0"] : textsOf(value) }),
   );
   follow(cluster, "serviceCidr", ["kubernetes_network_config", "service_ipv4_cidr"], (value) =>
-    Object.assign(cluster, { serviceCidr: rangeOf(value) }),
+    Object.assign(cluster, { serviceCidr: ipv4Range(value) }),
   );
   for (const pool of facts.pools) {
     follow(pool, "version", ["version"], (value) => Object.assign(pool, { version: versionOf(value) }));
@@ -67,8 +67,4 @@ export function applyPatchesTo(facts: InfrastructureFacts, { loaded, model }: Ek
 
 function versionOf(value: unknown): string | undefined {
   return /^1\.\d+$/.test(String(value)) ? String(value) : undefined;
-}
-
-function rangeOf(value: unknown): string | undefined {
-  return typeof value === "string" && isRange(value) ? value : undefined;
 }

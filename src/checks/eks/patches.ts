@@ -1,12 +1,13 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { nearest, quoted } from "../../diagnostics/nearest.ts";
+import { nearest } from "../../diagnostics/nearest.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import type { Patch } from "../../model/eks/model.ts";
 import { patchesOf } from "../../render/eks/extensions.ts";
 import { RECORD, terraformConfiguration } from "../../render/eks/terraform.ts";
 import { invalidNames } from "../../render/hcl/patch.ts";
 import { addressOf } from "../../render/hcl/tree.ts";
 import { AUTO_MODE, IPV6, WINDOWS } from "../../spec/unsupported.ts";
-import { isMapping } from "../../spec/written.ts";
+import { isMapping, type Problem } from "../../spec/written.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { finding } from "../rules/index.ts";
 
@@ -33,8 +34,6 @@ export function checkPatches({ loaded, model }: EksPlatformFacts): Finding[] {
       : [];
   });
 }
-
-type Problem = { message: string; fix: string };
 
 function noMatch({ pattern }: Patch, addresses: readonly string[]): Problem {
   const guess = nearest(

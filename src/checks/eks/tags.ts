@@ -1,6 +1,6 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { quoted } from "../../diagnostics/nearest.ts";
 import type { Path } from "../../diagnostics/source.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { finding } from "../rules/index.ts";
 

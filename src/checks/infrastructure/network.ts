@@ -1,5 +1,5 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { listed } from "../../diagnostics/nearest.ts";
+import { listed } from "../../diagnostics/words.ts";
 import { contains, overlap, prefixOf } from "../../model/cidr.ts";
 import { clusterTag, ROLE_TAGS } from "../../model/eks/names.ts";
 import { finding } from "../rules/index.ts";

@@ -1,7 +1,7 @@
 import { acceleratorOf, architectureOf, instanceType } from "../../catalog/instance-types.ts";
 import { hasImages, IMAGE_FAMILIES, imageFamily, LAST_AL2_VERSION } from "../../catalog/machine-images.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { listed } from "../../diagnostics/nearest.ts";
+import { listed } from "../../diagnostics/words.ts";
 import { finding } from "../rules/index.ts";
 import { about, type InfrastructureFacts, type PoolFacts } from "./facts.ts";
 

@@ -2,11 +2,11 @@ import { sampleAddonVersions } from "../../catalog/eks-addons.ts";
 import {
   eksVersion,
   KUBELET_SKEW,
-  minorOf,
   NEWEST_EKS_VERSION,
   OLDEST_EKS_VERSION,
   supportOn,
 } from "../../catalog/eks-versions.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { finding } from "../rules/index.ts";
 import { type AddonFacts, about, type InfrastructureFacts, type PoolFacts } from "./facts.ts";

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
-import { fieldsOf } from "../../routing/fields.ts";
+import { fieldsOf } from "../../spec/documents/fields.ts";
 import { checkAzure } from "../azure/objects.ts";
 import type { Links } from "./links.ts";
 import { fromBlock } from "./objects.ts";

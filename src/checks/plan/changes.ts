@@ -1,7 +1,7 @@
-import { minorOf } from "../../catalog/eks-versions.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { listed } from "../../diagnostics/nearest.ts";
-import { textOf } from "../../routing/fields.ts";
+import { listed } from "../../diagnostics/words.ts";
+import { textOf } from "../../spec/documents/fields.ts";
 import { finding } from "../rules/index.ts";
 import type { Plan } from "./plan.ts";
 import { minorIn } from "./pools.ts";

@@ -1,5 +1,5 @@
 import type { Path } from "../../diagnostics/source.ts";
-import { itemsOf } from "../../routing/fields.ts";
+import { itemsOf } from "../../spec/documents/fields.ts";
 import type { SubnetFacts } from "../infrastructure/facts.ts";
 import type { Links } from "./links.ts";
 import type { Resource } from "./resource.ts";
@@ -22,7 +22,7 @@ export class Routing {
   readonly #associations: Holders;
   readonly #routes: Holders;
   readonly #mainAssociations: Holders;
-  readonly #leaving: Set<string | unknown>;
+  readonly #leaving: Set<unknown>;
   readonly #defaultTables: Resource[];
 
   constructor(links: Links) {

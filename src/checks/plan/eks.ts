@@ -1,19 +1,12 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { textOf } from "../../routing/fields.ts";
+import { ipv4Range } from "../../model/cidr.ts";
+import { textOf } from "../../spec/documents/fields.ts";
 import type { ClusterFacts, InfrastructureFacts } from "../infrastructure/facts.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { finding } from "../rules/index.ts";
 import { checkAddonOrder } from "./addons.ts";
 import type { Links } from "./links.ts";
-import {
-  checkSubnetRanges,
-  checkUntagged,
-  ipv4Range,
-  type Network,
-  originOf,
-  readNetwork,
-  subnetsOfCluster,
-} from "./network.ts";
+import { checkSubnetRanges, checkUntagged, type Network, originOf, readNetwork, subnetsOfCluster } from "./network.ts";
 import { minorIn, type PlannedPool, readPool, taggedCluster } from "./pools.ts";
 import type { Resource } from "./resource.ts";
 import { checkSecurityGroups } from "./security-groups.ts";

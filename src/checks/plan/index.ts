@@ -1,5 +1,5 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { textOf } from "../../routing/fields.ts";
+import { textOf } from "../../spec/documents/fields.ts";
 import { type PlanDocument, wholeFile } from "../../spec/manifests/input.ts";
 import { finding } from "../rules/index.ts";
 import { checkControllerPolicy } from "./addons.ts";

@@ -1,6 +1,6 @@
 import type { Path } from "../../diagnostics/source.ts";
-import { textOf, textsOf } from "../../routing/fields.ts";
-import { grouped } from "../workloads/read.ts";
+import { grouped } from "../../routing/maps.ts";
+import { textOf, textsOf } from "../../spec/documents/fields.ts";
 import type { Plan } from "./plan.ts";
 import { References } from "./references.ts";
 import type { Resource } from "./resource.ts";

@@ -1,9 +1,8 @@
-import ipaddr from "ipaddr.js";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { listed } from "../../diagnostics/nearest.ts";
-import { contains, overlap, prefixOf } from "../../model/cidr.ts";
+import { listed } from "../../diagnostics/words.ts";
+import { contains, firstAddress, ipv4Range, overlap, prefixOf } from "../../model/cidr.ts";
 import { clusterTag, ROLE_TAGS } from "../../model/eks/names.ts";
-import { fieldsOf, textMapOf } from "../../routing/fields.ts";
+import { fieldsOf, textMapOf } from "../../spec/documents/fields.ts";
 import type { Origin, SubnetFacts, VpcFacts } from "../infrastructure/facts.ts";
 import { finding } from "../rules/index.ts";
 import { Routing } from "./egress.ts";
@@ -23,10 +22,6 @@ export interface Network {
 
 export function originOf(plan: Plan, resource: Resource): Origin<string> {
   return { resource: resource.address, at: () => plan.place(resource) };
-}
-
-export function ipv4Range(text: string | undefined): string | undefined {
-  return text !== undefined && ipaddr.IPv4.isValidCIDRFourPartDecimal(text) ? text : undefined;
 }
 
 export function readNetwork(links: Links): Network {
@@ -118,7 +113,7 @@ export function checkUntagged({ resource, subnets }: Vpc, cluster: string | unde
 export function checkSubnetRanges({ resource, subnets, cidrs = [] }: Vpc, allRangesKnown: boolean): Finding[] {
   const ranged = subnets
     .flatMap(({ cidr, name, origin }) =>
-      cidr && !name.includes("data.aws_subnet.") ? [{ cidr, name, origin, start: startOf(cidr) }] : [],
+      cidr && !name.includes("data.aws_subnet.") ? [{ cidr, name, origin, start: firstAddress(cidr) }] : [],
     )
     .sort((a, b) => a.start - b.start || prefixOf(a.cidr) - prefixOf(b.cidr));
   let widest: (typeof ranged)[number] | undefined;
@@ -133,8 +128,4 @@ export function checkSubnetRanges({ resource, subnets, cidrs = [] }: Vpc, allRan
     if (!allRangesKnown || cidrs.length === 0 || cidrs.some((range) => contains(range, cidr))) return [];
     return report(`${name} (${cidr}) lies outside ${resource.address} (${cidrs.join(", ")}), which AWS refuses.`);
   });
-}
-
-function startOf(cidr: string): number {
-  return ipaddr.IPv4.parseCIDR(cidr)[0].octets.reduce((sum, octet) => sum * 256 + octet, 0);
 }

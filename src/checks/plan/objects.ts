@@ -1,6 +1,6 @@
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { fieldsOf, isFields } from "../../routing/fields.ts";
+import { fieldsOf, isFields } from "../../spec/documents/fields.ts";
 import { readInput } from "../../spec/manifests/input.ts";
 import { checkObjects } from "../objects.ts";
 import type { Plan } from "./plan.ts";

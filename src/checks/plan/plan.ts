@@ -1,7 +1,7 @@
 import type { Finding, SourceRange } from "../../diagnostics/finding.ts";
-import { type Fields, fieldsOf, itemsOf, textOf } from "../../routing/fields.ts";
+import { grouped } from "../../routing/maps.ts";
+import { type Fields, fieldsOf, itemsOf, textOf, valueAt } from "../../spec/documents/fields.ts";
 import type { PlanDocument } from "../../spec/manifests/input.ts";
-import { grouped, valueAt } from "../workloads/read.ts";
 import { Resource, textsIn } from "./resource.ts";
 
 /** The output of `terraform show -json`, with its resources found by type and by name. No field's type is trusted. */

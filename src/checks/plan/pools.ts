@@ -1,8 +1,8 @@
-import { minorOf } from "../../catalog/eks-versions.ts";
 import { type NodeOs, osOfAmiType } from "../../catalog/machine-images.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import { clusterTag } from "../../model/eks/names.ts";
-import { itemsOf } from "../../routing/fields.ts";
+import { itemsOf } from "../../spec/documents/fields.ts";
 import type { PoolFacts } from "../infrastructure/facts.ts";
 import type { Link, Links } from "./links.ts";
 import { type Network, originOf } from "./network.ts";

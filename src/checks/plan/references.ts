@@ -1,6 +1,6 @@
 import type { Path } from "../../diagnostics/source.ts";
-import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf } from "../../routing/fields.ts";
-import { grouped, valueAt } from "../workloads/read.ts";
+import { grouped } from "../../routing/maps.ts";
+import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf, valueAt } from "../../spec/documents/fields.ts";
 import type { Plan } from "./plan.ts";
 import type { InstanceKey, Resource } from "./resource.ts";
 

@@ -1,5 +1,5 @@
 import type { Path } from "../../diagnostics/source.ts";
-import { type Fields, fieldsOf, isFields, itemsOf, textOf } from "../../routing/fields.ts";
+import { type Fields, fieldsOf, isFields, itemsOf, textOf } from "../../spec/documents/fields.ts";
 
 export type InstanceKey = string | number | undefined;
 

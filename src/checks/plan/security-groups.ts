@@ -1,6 +1,6 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { listed } from "../../diagnostics/nearest.ts";
-import { itemsOf } from "../../routing/fields.ts";
+import { listed } from "../../diagnostics/words.ts";
+import { itemsOf } from "../../spec/documents/fields.ts";
 import { finding } from "../rules/index.ts";
 import type { Links } from "./links.ts";
 import type { PlannedPool } from "./pools.ts";

@@ -1,6 +1,6 @@
 import { gunzipSync } from "node:zlib";
 import type { Finding, Severity } from "../../diagnostics/finding.ts";
-import { listed } from "../../diagnostics/nearest.ts";
+import { listed } from "../../diagnostics/words.ts";
 import { tomlProblem } from "../../render/eks/user-data.ts";
 import { CALLS_BOOTSTRAP, MOST_BYTES } from "../infrastructure/user-data.ts";
 import { finding } from "../rules/index.ts";

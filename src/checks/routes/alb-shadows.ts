@@ -3,7 +3,8 @@ import { conditionsText, outcomeOf, whyLater } from "../../routing/alb/entry.ts"
 import type { AlbGroup, AlbListener, AlbRule } from "../../routing/alb/table.ts";
 import { outcomeText } from "../../routing/entry.ts";
 import { originIn } from "../../routing/ingress.ts";
-import { ensure, PrefixIndex } from "../../routing/prefix-index.ts";
+import { ensure } from "../../routing/maps.ts";
+import { PrefixIndex } from "../../routing/prefix-index.ts";
 import type { Origin } from "../../routing/problem.ts";
 import { globMatches } from "../../spec/glob.ts";
 import type { RouteFinding } from "./reporter.ts";

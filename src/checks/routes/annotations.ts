@@ -1,8 +1,8 @@
 import { nearest } from "../../diagnostics/nearest.ts";
 import { ALB_PREFIX } from "../../routing/alb/annotations.ts";
-import { fieldsOf } from "../../routing/fields.ts";
 import { annotationOrigin, annotationsUnder, type RouteIngress } from "../../routing/ingress.ts";
 import { NGINX_PREFIX } from "../../routing/nginx/ingresses.ts";
+import { fieldsOf } from "../../spec/documents/fields.ts";
 import type { RouteFinding } from "./reporter.ts";
 
 /** The annotations whose misspelling changes where requests go or who can send them. */

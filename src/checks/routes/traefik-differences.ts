@@ -1,6 +1,6 @@
 import { type Decision, type Entry, type Outcome, outcomeText } from "../../routing/entry.ts";
+import { ensure } from "../../routing/maps.ts";
 import { type NginxIngress, servicePaths, wildcardOf } from "../../routing/nginx/ingresses.ts";
-import { ensure } from "../../routing/prefix-index.ts";
 import type { Origin } from "../../routing/problem.ts";
 import { type RouteRequest, requestUrl } from "../../routing/request.ts";
 import { edgePaths, probe, UNUSED } from "./probes.ts";

@@ -1,19 +1,9 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { fieldsOf, itemsOf, textOf } from "../../routing/fields.ts";
+import { fieldsOf, itemsOf, textOf, valueAt } from "../../spec/documents/fields.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
 import type { Inventory, Match } from "./inventory.ts";
-import {
-  about,
-  addressOf,
-  containersOf,
-  type Item,
-  isLive,
-  lastApplied,
-  namespaceOf,
-  ofKind,
-  valueAt,
-} from "./read.ts";
+import { about, addressOf, containersOf, type Item, isLive, lastApplied, namespaceOf, ofKind } from "./read.ts";
 
 interface Utilization {
   resource: string;

@@ -1,10 +1,11 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { counted } from "../../diagnostics/format.ts";
-import { fieldsOf, isFields, textOf } from "../../routing/fields.ts";
+import { counted } from "../../diagnostics/words.ts";
+import { grouped } from "../../routing/maps.ts";
+import { fieldsOf, isFields, textOf, valueAt } from "../../spec/documents/fields.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { type FindingDetails, finding } from "../rules/index.ts";
 import type { Inventory, Match } from "./inventory.ts";
-import { about, addressOf, countOf, grouped, type Item, isLive, ofKind, valueAt } from "./read.ts";
+import { about, addressOf, countOf, type Item, isLive, ofKind } from "./read.ts";
 
 const STALLS = "so a drain of its nodes would never end";
 

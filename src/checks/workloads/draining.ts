@@ -1,10 +1,10 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import { fieldsOf, textMapOf } from "../../routing/fields.ts";
 import { readIngress } from "../../routing/ingress.ts";
+import { fieldsOf, textMapOf, valueAt } from "../../spec/documents/fields.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
 import type { Inventory } from "./inventory.ts";
-import { about, addressOf, containersOf, countOf, type Item, namespaceOf, ofKind, valueAt } from "./read.ts";
+import { about, addressOf, containersOf, countOf, type Item, namespaceOf, ofKind } from "./read.ts";
 
 const ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type";
 const NLB = "service.beta.kubernetes.io/aws-load-balancer-";

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
-import { fieldsOf, itemsOf, textMapOf, textOf, textsOf } from "../../routing/fields.ts";
-import { containersOf, grouped, type Item, namespaceOf, ofKind, valueAt } from "./read.ts";
+import { grouped } from "../../routing/maps.ts";
+import { fieldsOf, itemsOf, textMapOf, textOf, textsOf, valueAt } from "../../spec/documents/fields.ts";
+import { containersOf, type Item, namespaceOf, ofKind } from "./read.ts";
 
 const WORKLOAD_KINDS = new Set(["Deployment", "StatefulSet", "ReplicaSet", "DaemonSet", "ReplicationController"]);
 

@@ -2,15 +2,9 @@ import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
-import { type Fields, fieldsOf, itemsOf, textMapOf, textOf } from "../../routing/fields.ts";
+import { type Fields, fieldsOf, itemsOf, textMapOf, textOf, valueAt } from "../../spec/documents/fields.ts";
 
 export type Item = Sourced<KubeObject>;
-
-export function valueAt(root: unknown, ...path: string[]): unknown {
-  let value = root;
-  for (const key of path) value = fieldsOf(value)[key];
-  return value;
-}
 
 export function countOf(value: unknown): number | undefined {
   return typeof value === "number" && Number.isInteger(value) ? value : undefined;
@@ -55,16 +49,4 @@ export function containersOf({ object }: Item): { container: Fields; path: Path 
       .map((container, index) => ({ container: fieldsOf(container), path: ["spec", "template", "spec", list, index] }))
       .filter(({ container }) => list === "containers" || container.restartPolicy === "Always"),
   );
-}
-
-export function grouped<T>(items: Iterable<T>, keysOf: (item: T) => readonly string[]): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) {
-      const group = groups.get(key);
-      if (group) group.push(item);
-      else groups.set(key, [item]);
-    }
-  }
-  return groups;
 }

@@ -1,8 +1,8 @@
-import { minorOf } from "../../catalog/eks-versions.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { type RemovedApi, removedApi } from "../../catalog/removed-apis.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { textOf } from "../../routing/fields.ts";
+import { textOf } from "../../spec/documents/fields.ts";
 import { canMigrate } from "../../spec/migration/conversions.ts";
 import { finding } from "../rules/index.ts";
 import { about, addressOf, type Item, isLive, lastApplied } from "./read.ts";

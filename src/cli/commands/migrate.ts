@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { hasErrors } from "../../diagnostics/finding.ts";
-import { counted, printable } from "../../diagnostics/format.ts";
+import { printable } from "../../diagnostics/format.ts";
+import { counted } from "../../diagnostics/words.ts";
 import { examples } from "../options.ts";
 import { findingsText } from "../print/findings.ts";
 import { hint, print } from "../print/output.ts";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { counted } from "../../diagnostics/format.ts";
+import { counted } from "../../diagnostics/words.ts";
 import { writeOutputFolder } from "../../drivers/output/folder.ts";
 import type { Rendered } from "../../operations/render.ts";
 import { readSpec } from "../environment.ts";

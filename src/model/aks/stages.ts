@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { meetsVersion } from "../../catalog/aks.ts";
 import { vmSize } from "../../catalog/azure-vm-sizes.ts";
-import { compareVersions, minorOf } from "../../catalog/eks-versions.ts";
+import { compareVersions, meetsVersion, minorOf } from "../../catalog/versions.ts";
 import { replacementSize } from "../stages/size.ts";
 import { type AksModel, type AksPool, allPools, isAutoscaled } from "./model.ts";
 import { azurePoolId } from "./names.ts";

@@ -1,4 +1,3 @@
-import { compareVersions } from "../../catalog/eks-versions.ts";
 import { acceleratorOf, architectureOf } from "../../catalog/instance-types.ts";
 import {
   hasImages,
@@ -7,6 +6,7 @@ import {
   imageParameter,
   releaseParameter,
 } from "../../catalog/machine-images.ts";
+import { compareVersions } from "../../catalog/versions.ts";
 import type { PoolSpec } from "../../spec/schema/eks-pools.ts";
 import type { Image, Karpenter, Pool } from "./model.ts";
 import type { Observed } from "./observed.ts";
@@ -21,7 +21,7 @@ export function familyOf({ os, instanceTypes }: Pick<Pool, "os" | "instanceTypes
 }
 
 /** The pool's image before anything is looked up. */
-export function openImage(pool: PoolSpec, kubernetes: string): Image {
+function openImage(pool: PoolSpec, kubernetes: string): Image {
   if (pool.ami?.startsWith("ami-")) return { source: "given", id: pool.ami };
   if (pool.ami?.startsWith("ssm:")) return { source: "parameter", parameter: pool.ami.slice("ssm:".length) };
   const family = familyOf(pool);

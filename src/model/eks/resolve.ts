@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { CHARTS } from "../../catalog/charts.ts";
-import { minorOf } from "../../catalog/eks-versions.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { EksSpec } from "../../spec/schema/eks.ts";
 import { resolveAccess, resolveIdentities } from "./access.ts";
@@ -20,7 +20,7 @@ export function eksOf({ spec }: LoadedSpec): EksSpec {
 
 /** The minor that the spec asks for. */
 export function kubernetesOf({ spec }: LoadedSpec): string {
-  return `1.${minorOf(spec.kubernetes ?? "")}`;
+  return `1.${minorOf(spec.kubernetes)}`;
 }
 
 export function stateBackend(loaded: LoadedSpec): StateBackend | undefined {
@@ -33,11 +33,14 @@ export function stateBackend(loaded: LoadedSpec): StateBackend | undefined {
   };
 }
 
-/** With `kubernetes`, it gives the same platform at another version, as the stages of an upgrade need it. */
+/**
+ * Makes every choice that the spec leaves open, and keeps those of the last Model. Offline, nothing is observed.
+ * With `kubernetes`, it gives the same platform at another version, as the stages of an upgrade need it.
+ */
 export function resolveEks(
   loaded: LoadedSpec,
   previous: EksModel | undefined,
-  observed: Observed,
+  observed: Observed = {},
   kubernetes: string = kubernetesOf(loaded),
 ): EksModel {
   const { spec } = loaded;

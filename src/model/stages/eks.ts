@@ -1,8 +1,8 @@
-import { minorOf } from "../../catalog/eks-versions.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { Addon, EksModel, Network, Pool } from "../eks/model.ts";
 import { subnetKey } from "../eks/names.ts";
 import type { Observed } from "../eks/observed.ts";
-import { storedModel } from "../stored.ts";
+import { storedModel } from "../eks/stored.ts";
 import { type LivePools, neededSize, needsNewNodes, successors } from "./eks-pools.ts";
 
 export const FIRST_STAGE = "infrastructure";

@@ -7,7 +7,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { AksModel } from "../../model/aks/model.ts";
 import { groupId, identityName, OWNER_TAG } from "../../model/aks/names.ts";
 import { type AzureResource, azureResources, observing } from "../../render/aks/resources.ts";
-import type { Fields } from "../../routing/fields.ts";
+import type { Fields } from "../../spec/documents/fields.ts";
 import { type Step, step } from "../context.ts";
 import { judge, refuseErrors } from "../judge.ts";
 import type { Management } from "./management.ts";

@@ -6,8 +6,8 @@ import {
   PROVIDER_CONFIG,
   PROVIDER_PACKAGES,
 } from "../../catalog/crossplane.ts";
-import { compareVersions } from "../../catalog/eks-versions.ts";
 import { type Deployment, type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { compareVersions } from "../../catalog/versions.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { readRelease, type StoredRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
@@ -22,7 +22,7 @@ import {
   SHARED_LABEL,
   SHARED_LABELS,
 } from "../../render/aks/management.ts";
-import { fieldsOf, textOf } from "../../routing/fields.ts";
+import { fieldsOf, textOf } from "../../spec/documents/fields.ts";
 import { applyCharts } from "../cluster/apply-charts.ts";
 import { releaseAddress } from "../cluster/inventory.ts";
 import type { ReleaseState } from "../cluster/releases.ts";

@@ -1,7 +1,7 @@
 import { PROVIDER, PROVIDER_PACKAGES } from "../../catalog/crossplane.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { azureResources } from "../../render/aks/resources.ts";
-import { fieldsOf } from "../../routing/fields.ts";
+import { fieldsOf } from "../../spec/documents/fields.ts";
 import type { Health } from "../reports.ts";
 import { sameObject } from "./adopt.ts";
 import { findCrossplane, providerTrouble } from "./crossplane.ts";

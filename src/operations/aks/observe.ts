@@ -7,7 +7,7 @@ import type { AksObserved, ObservedPool, PoolState } from "../../model/aks/obser
 import { POOL_LABEL } from "../../model/pools.ts";
 import type { OUTPUT_NAMES } from "../../render/aks/profile.ts";
 import type { Outputs } from "../../render/cluster-contents.ts";
-import { fieldsOf, textOf, textsOf } from "../../routing/fields.ts";
+import { fieldsOf, textOf, textsOf } from "../../spec/documents/fields.ts";
 import { asked, exists, isOnlyObserved, ownerOf, reported } from "./state.ts";
 
 export function ofKind(resources: readonly KubeObject[], kind: AzureKind): KubeObject | undefined {

@@ -1,7 +1,7 @@
 import { checkAksChange } from "../../checks/azure/platform.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { AKS_BILL_NOTES, aksBill } from "../../model/aks/bill.ts";
+import { AKS_BILL_NOTES, aksBill } from "../../model/aks/cost.ts";
 import type { AksModel } from "../../model/aks/model.ts";
 import { type AksStage, aksStages } from "../../model/aks/stages.ts";
 import { costOf } from "../../model/cost.ts";

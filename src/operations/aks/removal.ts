@@ -8,7 +8,7 @@ import { UnreachableError } from "../../drivers/kubernetes/transport.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
 import { connectionSecretName } from "../../model/aks/names.ts";
 import { providerConfig } from "../../render/aks/management.ts";
-import { fieldsOf, itemsOf, textOf } from "../../routing/fields.ts";
+import { fieldsOf, itemsOf, textOf } from "../../spec/documents/fields.ts";
 import { type Step, step } from "../context.ts";
 import { protectedPlatform } from "../protect.ts";
 import type { Change, Leftover } from "../reports.ts";

@@ -2,7 +2,7 @@ import { CREATE_PENDING, PAUSED, RECONCILE_REQUEST } from "../../catalog/crosspl
 import { type KubeObject, type ObjectHead, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
-import { fieldsOf } from "../../routing/fields.ts";
+import { fieldsOf } from "../../spec/documents/fields.ts";
 import type { Step } from "../context.ts";
 import type { Management } from "./management.ts";
 import { conditionOf, failureOf, isPaused, isTrue, pendingOf, stateText, titleOf } from "./state.ts";

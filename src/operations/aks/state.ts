@@ -1,9 +1,9 @@
-import { meetsVersion } from "../../catalog/aks.ts";
 import { PAUSED } from "../../catalog/crossplane.ts";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { meetsVersion } from "../../catalog/versions.ts";
 import { azureNameOf, fieldAt } from "../../checks/azure/resource.ts";
 import { OWNER_TAG } from "../../model/aks/names.ts";
-import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf } from "../../routing/fields.ts";
+import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf } from "../../spec/documents/fields.ts";
 
 const NOT_FOUND = "external resource does not exist";
 const AWAITS_REFERENCE = "referenced field was empty";

@@ -1,4 +1,4 @@
-import { minorVersion } from "../../catalog/aks.ts";
+import { minorVersion } from "../../catalog/versions.ts";
 import { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { connectKubeconfig } from "../../drivers/kubernetes/connect.ts";
 import { parseKubeconfig } from "../../drivers/kubernetes/contexts.ts";

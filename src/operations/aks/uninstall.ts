@@ -3,7 +3,7 @@ import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects
 import { platformOf } from "../../catalog/labels.ts";
 import { CONFIG_MAPS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
-import { fieldsOf } from "../../routing/fields.ts";
+import { fieldsOf } from "../../spec/documents/fields.ts";
 import { uninstallCharts } from "../cluster/apply-charts.ts";
 import { releaseAddress } from "../cluster/inventory.ts";
 import { mapParallel } from "../cluster/parallel.ts";

@@ -7,7 +7,7 @@ import { finding } from "../../checks/rules/index.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { sortFindings } from "../../diagnostics/format.ts";
-import { quoted } from "../../diagnostics/nearest.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import { type Inputs, readManifests } from "../../drivers/files/manifests.ts";
 import type { SpecOptions } from "../../drivers/files/spec-file.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";

@@ -1,5 +1,5 @@
-import { minorOf } from "../../catalog/eks-versions.ts";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
 import { finding } from "../../checks/rules/index.ts";
 import type { Finding } from "../../diagnostics/finding.ts";

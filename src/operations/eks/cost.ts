@@ -7,7 +7,7 @@ import { isShutOut } from "../../drivers/kubernetes/transport.ts";
 import { type Balancers, eksCost } from "../../model/eks/cost.ts";
 import { renderCluster } from "../../render/cluster.ts";
 import { eksProfile } from "../../render/eks/profile.ts";
-import { fieldsOf } from "../../routing/fields.ts";
+import { fieldsOf } from "../../spec/documents/fields.ts";
 import type { Context } from "../context.ts";
 import type { Cost } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";

@@ -1,5 +1,5 @@
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { counted } from "../../diagnostics/format.ts";
+import { counted } from "../../diagnostics/words.ts";
 import { planDetails } from "../../drivers/opentofu/plan-details.ts";
 import { EngineError, Root, unfinishedSince } from "../../drivers/opentofu/root.ts";
 import type { EksModel } from "../../model/eks/model.ts";

@@ -1,4 +1,4 @@
-import { resolve } from "../../model/resolve.ts";
+import { resolveEks } from "../../model/eks/resolve.ts";
 import { renderChartsTerraform } from "../../render/eks/charts-terraform.ts";
 import { eksProfile } from "../../render/eks/profile.ts";
 import { renderReadme } from "../../render/eks/readme.ts";
@@ -8,7 +8,7 @@ import type { Context } from "../context.ts";
 import type { Intent, Resolved, Target } from "../target.ts";
 
 export function resolveOffline(loaded: LoadedSpec): Resolved {
-  const model = resolve(loaded, undefined, {});
+  const model = resolveEks(loaded, undefined, {});
   return { model, profile: eksProfile(loaded, model, undefined) };
 }
 

@@ -1,4 +1,4 @@
-import { compareVersions } from "../../catalog/eks-versions.ts";
+import { compareVersions } from "../../catalog/versions.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { whoAmI } from "../../drivers/aws/caller.ts";
 import { type Aws, awsCode, unlessNotFound } from "../../drivers/aws/clients.ts";

@@ -1,4 +1,4 @@
-import { minorOf } from "../../catalog/eks-versions.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { Aws } from "../../drivers/aws/clients.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import { needsZones } from "../../model/eks/network.ts";

@@ -2,7 +2,7 @@ import { finding } from "../../checks/rules/index.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { State } from "../../drivers/opentofu/state.ts";
 import type { EksModel } from "../../model/eks/model.ts";
-import { parseStoredModel } from "../../model/stored.ts";
+import { parseStoredModel } from "../../model/eks/stored.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 
 export type Identity = NonNullable<EksModel["identity"]>;

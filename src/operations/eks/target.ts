@@ -1,6 +1,6 @@
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import type { EksModel } from "../../model/eks/model.ts";
-import { resolve } from "../../model/resolve.ts";
+import { resolveEks } from "../../model/eks/resolve.ts";
 import { eksProfile } from "../../render/eks/profile.ts";
 import type { Context } from "../context.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
@@ -28,7 +28,7 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
   const lookAndResolve = async (): Promise<Choices> => {
     const previous = platform.recorded;
     const observed = { ...(await observe(context, aws, previous)), identity };
-    return { previous, observed, model: resolve(loaded, previous, observed) };
+    return { previous, observed, model: resolveEks(loaded, previous, observed) };
   };
   const chooseOnce = async (): Promise<Choices> => {
     const [namesake, first] = await Promise.all([findNamesake(platform), lookAndResolve()]);

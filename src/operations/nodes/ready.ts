@@ -1,5 +1,5 @@
-import { minorOf } from "../../catalog/eks-versions.ts";
 import type { Node } from "../../catalog/kubernetes-objects.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import { Informer } from "../../drivers/kubernetes/informer.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";

@@ -1,8 +1,8 @@
-import { minorVersion } from "../../catalog/aks.ts";
-import { type AksModel, type AksPool, allPools } from "../../model/aks/model.ts";
+import { minorVersion } from "../../catalog/versions.ts";
+import { type AksModel, allPools } from "../../model/aks/model.ts";
 import { patchableAddresses } from "../../model/aks/patches.ts";
-import { POOL_LABEL } from "../../model/pools.ts";
 import type { ClusterProfile, Outputs } from "../cluster-contents.ts";
+import { placement } from "../workloads/placement.ts";
 import { nodeTaints } from "./resources.ts";
 
 export const OUTPUT_NAMES = [
@@ -26,19 +26,9 @@ export function aksProfile(model: AksModel, outputs: Outputs | undefined): Clust
     patchable: patchableAddresses(model),
     cloud: { kind: "azure" },
     owned: true,
-    pools: Object.fromEntries(allPools(model).map((pool) => [pool.name, placement(pool)])),
+    pools: Object.fromEntries(allPools(model).map((pool) => [pool.name, placement(pool.name, nodeTaints(pool))])),
     serviceAccounts: [],
     charts: [],
     objects: [],
-  };
-}
-
-function placement(pool: AksPool): ClusterProfile["pools"][string] {
-  return {
-    nodeSelector: { [POOL_LABEL]: pool.name },
-    tolerations: nodeTaints(pool).map(
-      ({ key, value, effect }): Record<string, string> =>
-        value ? { key, operator: "Equal", value, effect } : { key, operator: "Exists", effect },
-    ),
   };
 }

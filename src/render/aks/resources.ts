@@ -16,7 +16,7 @@ import {
 } from "../../model/aks/names.ts";
 import { prefixOf, subnetOf } from "../../model/cidr.ts";
 import { POOL_LABEL } from "../../model/pools.ts";
-import type { Fields } from "../../routing/fields.ts";
+import type { Fields } from "../../spec/documents/fields.ts";
 import { mergeFields } from "../workloads/patches.ts";
 
 export type AzureResource = {

@@ -53,7 +53,7 @@ function renderAddon(model: EksModel, addon: Addon, { after = [], because }: Ext
 }
 
 /** An identity that the user gave the same service account takes this one's place. */
-export function addonRole(model: EksModel, { name }: Addon): (Role & { serviceAccount: string }) | undefined {
+function addonRole(model: EksModel, { name }: Addon): (Role & { serviceAccount: string }) | undefined {
   const needed = eksAddon(name)?.identity;
   if (!needed) return undefined;
   const { namespace, serviceAccount, policies } = needed;

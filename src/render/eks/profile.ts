@@ -1,11 +1,11 @@
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import type { EksModel, Pool, WorkloadIdentity } from "../../model/eks/model.ts";
+import type { EksModel, WorkloadIdentity } from "../../model/eks/model.ts";
 import { boundedName } from "../../model/eks/names.ts";
 import { eksOf } from "../../model/eks/resolve.ts";
-import { POOL_LABEL } from "../../model/pools.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { isMapping } from "../../spec/written.ts";
 import { type ClusterProfile, type Outputs, UnknownOutput } from "../cluster-contents.ts";
+import { placement } from "../workloads/placement.ts";
 import { EBS_DRIVER } from "./addons.ts";
 import { eksCharts } from "./charts.ts";
 import { identityKey } from "./identities.ts";
@@ -32,7 +32,7 @@ export function eksProfile(loaded: LoadedSpec, model: EksModel, outputs: Outputs
       vpcId: network.kind === "own" ? madeVpc : network.vpcId,
     },
     owned: true,
-    pools: Object.fromEntries(model.pools.map((pool) => [pool.name, placement(pool)])),
+    pools: Object.fromEntries(model.pools.map((pool) => [pool.name, placement(pool.name, pool.taints)])),
     serviceAccounts: model.identities.map((identity) => ({
       namespace: identity.namespace,
       name: identity.serviceAccount,
@@ -40,16 +40,6 @@ export function eksProfile(loaded: LoadedSpec, model: EksModel, outputs: Outputs
     })),
     charts: eksCharts(loaded.spec, model),
     objects: [...storageClasses(model), ...(karpenter ? karpenterObjects(model, karpenter) : [])],
-  };
-}
-
-function placement({ name, taints }: Pool): ClusterProfile["pools"][string] {
-  return {
-    nodeSelector: { [POOL_LABEL]: name },
-    tolerations: taints.map(
-      ({ key, value, effect }): Record<string, string> =>
-        value ? { key, operator: "Equal", value, effect } : { key, operator: "Exists", effect },
-    ),
   };
 }
 

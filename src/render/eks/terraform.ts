@@ -1,5 +1,5 @@
 import type { EksModel, StateBackend } from "../../model/eks/model.ts";
-import { storedModel } from "../../model/stored.ts";
+import { storedModel } from "../../model/eks/stored.ts";
 import { PLATFORM_TAG } from "../../model/tags.ts";
 import { type Block, block, type Configuration, expressionsIn, labelled, nested, ref } from "../hcl/tree.ts";
 import { writeConfiguration } from "../hcl/write.ts";

@@ -29,7 +29,7 @@ systemctl enable --now amazon-ssm-agent
 `;
 
 /** EKS adds what joins the cluster only to an image that it chose itself. */
-export function joinsByItself(pool: Pool): boolean {
+function joinsByItself(pool: Pool): boolean {
   return pool.image.source !== "eks";
 }
 

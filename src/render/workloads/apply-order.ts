@@ -38,7 +38,7 @@ const RANKS: Readonly<Record<string, number>> = {
 
 const BUILT_IN_API = /^(v1|[a-z]+\/.*|(rbac\.authorization|[a-z]+)\.k8s\.io\/.*)$/;
 
-export function isBuiltIn({ apiVersion }: Pick<ObjectHead, "apiVersion">): boolean {
+function isBuiltIn({ apiVersion }: Pick<ObjectHead, "apiVersion">): boolean {
   return BUILT_IN_API.test(apiVersion);
 }
 

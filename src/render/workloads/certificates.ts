@@ -7,7 +7,7 @@ import { specInvalid } from "../../spec/invalid.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { PlacedRoute } from "../../spec/routes.ts";
 import type { Problem } from "../../spec/written.ts";
-import { shortHash } from "./metadata.ts";
+import { nameHash } from "./metadata.ts";
 
 type Pem = { file: string; text: string };
 type PairProblem = Problem & { field: "certFile" | "keyFile" };
@@ -80,7 +80,7 @@ export function renderCertificates(
 function secretName(host: string, source: string): string {
   const name = `${source}-${host.replace("*", "wildcard")}`;
   // cert-manager puts a Certificate's name into labels and longer names.
-  return name.length <= 52 ? name : `${name.slice(0, 43).replace(/[.-]+$/, "")}-${shortHash(host)}`;
+  return name.length <= 52 ? name : `${name.slice(0, 43).replace(/[.-]+$/, "")}-${nameHash(host)}`;
 }
 
 /** A controller that is given a broken pair says so only in its log, and serves a certificate of its own. */

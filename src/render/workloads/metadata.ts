@@ -21,7 +21,8 @@ export function appMetadata(app: AppIdentity, name: string, annotations: Record<
   };
 }
 
-export function shortHash(text: string): string {
+/** It ends up in the names of objects, so it can never change. */
+export function nameHash(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 8);
 }
 

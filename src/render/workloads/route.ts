@@ -1,6 +1,6 @@
 import type { Ingress } from "../../catalog/kubernetes-objects.ts";
 import { type PlacedRoute, routeIdentity } from "../../spec/routes.ts";
-import { appMetadata, shortHash } from "./metadata.ts";
+import { appMetadata, nameHash } from "./metadata.ts";
 
 export interface ServiceBackend {
   name: string;
@@ -12,7 +12,7 @@ export interface ServiceBackend {
  * alone: a renamed Ingress would get new, empty target groups.
  */
 export function routeName(route: PlacedRoute): string {
-  return `${route.appName}-${shortHash(routeIdentity(route))}`;
+  return `${route.appName}-${nameHash(routeIdentity(route))}`;
 }
 
 export function backendOf({ app }: PlacedRoute, service: string): ServiceBackend {

@@ -1,10 +1,10 @@
 import type { Ingress } from "../../catalog/kubernetes-objects.ts";
+import { ensure } from "../../routing/maps.ts";
 import { wildcardOf } from "../../routing/nginx/ingresses.ts";
 import { traefikRouters } from "../../routing/nginx/routers.ts";
 import { routeObjects } from "../../routing/objects.ts";
-import { ensure } from "../../routing/prefix-index.ts";
 import type { PlacedRoute } from "../../spec/routes.ts";
-import { shortHash } from "./metadata.ts";
+import { nameHash } from "./metadata.ts";
 import { routeName } from "./route.ts";
 import { routeOrder } from "./route-order.ts";
 
@@ -81,7 +81,7 @@ function fillers(key: string, lacking: number): { names: string[]; gained: numbe
   const names: string[] = [];
   let gained = 0;
   while (gained < lacking) {
-    const name = (length: number): string => `rank${"-".repeat(length)}${names.length}.${shortHash(key)}.invalid`;
+    const name = (length: number): string => `rank${"-".repeat(length)}${names.length}.${nameHash(key)}.invalid`;
     const adds = (alias: string): number => ` || Host("${alias}")`.length + (names.length === 0 ? "()".length : 0);
     const alias = name(Math.min(Math.max(lacking - gained - adds(name(0)), 0), LONGEST_FILLER));
     gained += adds(alias);

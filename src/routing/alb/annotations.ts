@@ -1,4 +1,4 @@
-import { goBoolean, goInteger } from "../fields.ts";
+import { goBoolean, goInteger } from "../go.ts";
 import { type Annotated, annotationOrigin } from "../ingress.ts";
 import { type Origin, Refusal } from "../problem.ts";
 import type { Pairs } from "./table.ts";

@@ -1,4 +1,5 @@
-import { byteOrder, fieldsOf, itemsOf, textOf, textsOf } from "../fields.ts";
+import { fieldsOf, itemsOf, textOf, textsOf } from "../../spec/documents/fields.ts";
+import { byteOrder } from "../go.ts";
 import type { RouteObjects } from "../objects.ts";
 import { Problems } from "../problem.ts";
 import { Agreement } from "./agreement.ts";

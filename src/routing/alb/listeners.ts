@@ -1,5 +1,6 @@
 import ipaddr from "ipaddr.js";
-import { goInteger, textOf, textsOf } from "../fields.ts";
+import { textOf, textsOf } from "../../spec/documents/fields.ts";
+import { goInteger } from "../go.ts";
 import type { Origin, Problems } from "../problem.ts";
 import { readAction } from "./actions.ts";
 import { Agreement } from "./agreement.ts";

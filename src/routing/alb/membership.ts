@@ -1,12 +1,12 @@
 import { selectorMatches } from "../../catalog/label-selector.ts";
-import { type Fields, fieldsOf, textOf } from "../fields.ts";
+import { type Fields, fieldsOf, textOf } from "../../spec/documents/fields.ts";
 import { type Annotated, CLASS_ANNOTATION, originIn, type RouteIngress } from "../ingress.ts";
 import { classNameOf, presumedController, type RouteObjects } from "../objects.ts";
 import { Refusal } from "../problem.ts";
 import { Annotations } from "./annotations.ts";
 import type { AlbOptions } from "./table.ts";
 
-export const ALB_CONTROLLER = "ingress.k8s.aws/alb";
+const ALB_CONTROLLER = "ingress.k8s.aws/alb";
 
 /** An Ingress that the controller takes, with the settings that its class forces on it. */
 export interface Applicant {

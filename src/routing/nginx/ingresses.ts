@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { NginxController } from "../entry.ts";
-import { byteOrder, goBoolean, goInteger } from "../fields.ts";
+import { byteOrder, goBoolean, goInteger } from "../go.ts";
 import {
   annotationsUnder,
   CLASS_ANNOTATION,
@@ -8,8 +8,8 @@ import {
   type RouteIngress,
   type ServiceBackend,
 } from "../ingress.ts";
+import { ensure } from "../maps.ts";
 import { classNameOf, presumedController, type RouteObjects } from "../objects.ts";
-import { ensure } from "../prefix-index.ts";
 import type { RouteProblem } from "../problem.ts";
 
 export const NGINX_PREFIX = "nginx.ingress.kubernetes.io/";

@@ -1,7 +1,7 @@
 // The routers that Traefik's ingress-nginx provider makes. Each ranks by the length of its rule's text.
 import { annotationOrigin, backendName, type RouteIngress, type ServiceBackend } from "../ingress.ts";
+import { ensure } from "../maps.ts";
 import type { RouteObjects } from "../objects.ts";
-import { ensure } from "../prefix-index.ts";
 import type { Origin, RouteProblem } from "../problem.ts";
 import { compileRegex, literalStart, regexStarts } from "../regex.ts";
 import type { RouteRequest } from "../request.ts";
@@ -47,7 +47,7 @@ export interface Router {
   byChance?: boolean;
 }
 
-export const SNIPPETS = ["configuration-snippet", "server-snippet", "auth-snippet"];
+const SNIPPETS = ["configuration-snippet", "server-snippet", "auth-snippet"];
 
 const ANY_PATH: PathMatcher = { rule: "", shown: "", start: "", matches: () => true };
 const quote = JSON.stringify;

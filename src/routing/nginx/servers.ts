@@ -1,8 +1,9 @@
 // The servers and locations that ingress-nginx writes into nginx.conf.
-import { byteOrder } from "../fields.ts";
+import { byteOrder } from "../go.ts";
 import { backendName, type RouteIngress, type ServiceBackend } from "../ingress.ts";
+import { ensure } from "../maps.ts";
 import type { RouteObjects } from "../objects.ts";
-import { ensure, PrefixIndex } from "../prefix-index.ts";
+import { PrefixIndex } from "../prefix-index.ts";
 import type { Origin, RouteProblem } from "../problem.ts";
 import { literalStart } from "../regex.ts";
 import {

@@ -1,7 +1,8 @@
 import { type Decision, type Entry, type Loser, NOT_FOUND, outcomeText, type Row } from "../entry.ts";
 import { backendName, type RouteIngress } from "../ingress.ts";
+import { ensure } from "../maps.ts";
 import type { RouteObjects } from "../objects.ts";
-import { ensure, PrefixIndex } from "../prefix-index.ts";
+import { PrefixIndex } from "../prefix-index.ts";
 import { substitute } from "../regex.ts";
 import type { RouteRequest } from "../request.ts";
 import { normalPath, wildcardOf, wwwTwin } from "./ingresses.ts";

@@ -4,7 +4,8 @@ import type {
   UpdateClusterVersionRequest,
   VpcConfigRequest,
 } from "@aws-sdk/client-eks";
-import { eksVersion, KUBELET_SKEW, minorOf } from "../../catalog/eks-versions.ts";
+import { eksVersion, KUBELET_SKEW } from "../../catalog/eks-versions.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import { MINUTE } from "../../drivers/wait.ts";
 import { ensureLogGroup, holdInterfaces } from "./cluster-life.ts";
 import {

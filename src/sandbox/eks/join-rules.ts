@@ -1,7 +1,8 @@
 import type { IpPermission, SecurityGroup } from "@aws-sdk/client-ec2";
 import ipaddr from "ipaddr.js";
-import { KUBELET_SKEW, minorOf } from "../../catalog/eks-versions.ts";
+import { KUBELET_SKEW } from "../../catalog/eks-versions.ts";
 import type { NodeOs } from "../../catalog/machine-images.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import type { Cloud } from "../aws/cloud.ts";
 import { by, routeTableOf } from "../aws/ec2-queries.ts";
 import type { Machine } from "../aws/machines.ts";

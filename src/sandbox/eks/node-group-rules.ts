@@ -6,9 +6,10 @@ import type {
   NodegroupUpdateConfig,
   Taint,
 } from "@aws-sdk/client-eks";
-import { KUBELET_SKEW, minorOf } from "../../catalog/eks-versions.ts";
+import { KUBELET_SKEW } from "../../catalog/eks-versions.ts";
 import { acceleratorOf, architectureOf, instanceType } from "../../catalog/instance-types.ts";
 import { imageFamily, osOfAmiType } from "../../catalog/machine-images.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import type { Cloud } from "../aws/cloud.ts";
 import { trustsService } from "../aws/identities.ts";

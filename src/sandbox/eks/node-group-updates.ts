@@ -1,6 +1,6 @@
 import type { ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
 import type { Taint, UpdateNodegroupConfigRequest, UpdateNodegroupVersionRequest } from "@aws-sdk/client-eks";
-import { minorOf } from "../../catalog/eks-versions.ts";
+import { minorOf } from "../../catalog/versions.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import type { ScalingGroup } from "../aws/scaling-groups.ts";

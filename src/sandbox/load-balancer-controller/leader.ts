@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { compareVersions } from "../../catalog/eks-versions.ts";
 import type { ObjectHead, Pod } from "../../catalog/kubernetes-objects.ts";
+import { compareVersions } from "../../catalog/versions.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import { type Aws, awsCode } from "../../drivers/aws/clients.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";

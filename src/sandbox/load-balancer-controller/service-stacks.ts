@@ -2,9 +2,9 @@ import { Annotations } from "../../routing/alb/annotations.ts";
 import { SCHEMES } from "../../routing/alb/build.ts";
 import type { HealthCheck, TargetType } from "../../routing/alb/table.ts";
 import { healthCheckPort } from "../../routing/alb/target-groups.ts";
-import { fieldsOf, textsOf } from "../../routing/fields.ts";
 import type { RouteObjects, RouteService, ServicePort } from "../../routing/objects.ts";
 import { Problems } from "../../routing/problem.ts";
+import { fieldsOf, textsOf } from "../../spec/documents/fields.ts";
 import type { Settings } from "./settings.ts";
 import { awsName, type DesiredBalancer, type NamedTargetGroup, type Stack, type StackListener } from "./stack.ts";
 

@@ -1,8 +1,8 @@
 import type { ObjectHead } from "../../catalog/kubernetes-objects.ts";
 import { INGRESS_CLASSES, INGRESSES, NAMESPACES } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
-import { fieldsOf, itemsOf } from "../../routing/fields.ts";
 import { routeObjects } from "../../routing/objects.ts";
+import { fieldsOf, itemsOf } from "../../spec/documents/fields.ts";
 import { reconcileLoop } from "../kubernetes/reconcile.ts";
 import { deployStack } from "./aws/deploy.ts";
 import { resolveStack } from "./aws/resolve.ts";

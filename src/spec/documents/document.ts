@@ -1,6 +1,6 @@
 import type { SourceRange } from "../../diagnostics/finding.ts";
-import { quoted } from "../../diagnostics/nearest.ts";
 import type { Locate, Path, SourceFile } from "../../diagnostics/source.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import { LIMITS } from "./limits.ts";
 
 /** Where a value is written. Places form a tree of the same shape as the values, far smaller than a syntax tree. */

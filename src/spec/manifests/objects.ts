@@ -1,8 +1,8 @@
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import type { Finding, SourceRange } from "../../diagnostics/finding.ts";
-import { quoted } from "../../diagnostics/nearest.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import { childOf, type Place, type Placed, placeAt, rangeOf } from "../documents/document.ts";
 import { isMapping } from "../written.ts";
 import { misspellings } from "./spelling.ts";

@@ -2,11 +2,12 @@ import type * as z from "zod/mini";
 import { AZURE_NAMES, CRITICAL_TAINT, type NameRule } from "../../catalog/aks.ts";
 import { azureLocation, azureLocations, shortLocation } from "../../catalog/azure-locations.ts";
 import { CROSSPLANE_CHART } from "../../catalog/crossplane.ts";
-import { nearest, quoted } from "../../diagnostics/nearest.ts";
+import { nearest } from "../../diagnostics/nearest.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import type { Report, Schema } from "./issues.ts";
-import { checkLabelsAndTaints, distinct, labelKey, labelValue, size, taint } from "./pools.ts";
+import { checkLabelsAndTaints, labelKey, labelValue, size, taint } from "./pools.ts";
 import { cidr, dnsLabel, filePath, integer, matching, oneOf, scalar, text } from "./scalars.ts";
-import { checked, defaulted, list, mapOf, optional, required, section } from "./structure.ts";
+import { checked, defaulted, distinct, list, mapOf, optional, required, section } from "./structure.ts";
 
 const MOST_NODES = 1000;
 

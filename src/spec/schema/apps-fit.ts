@@ -1,5 +1,6 @@
 import { CHARTS } from "../../catalog/charts.ts";
-import { nearest, quoted } from "../../diagnostics/nearest.ts";
+import { nearest } from "../../diagnostics/nearest.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import { namespaceOf, type PlacedRoute, placedRoutes, type RoutedSpec, routeIdentity, usesNginx } from "../routes.ts";
 import { CANARY_SUFFIX } from "./apps.ts";
 import type { Chart } from "./charts.ts";

@@ -1,5 +1,5 @@
 import type * as z from "zod/mini";
-import { quoted } from "../../diagnostics/nearest.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import { albGroup, scheme } from "./ingress.ts";
 import { dnsName, duration, filePath, matching, oneOf, scalar } from "./scalars.ts";
 import { checked, defaulted, either, optional, section } from "./structure.ts";

@@ -1,6 +1,7 @@
 import type * as z from "zod/mini";
 import { CHARTS } from "../../catalog/charts.ts";
-import { nearest, quoted } from "../../diagnostics/nearest.ts";
+import { nearest } from "../../diagnostics/nearest.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import { freeForm } from "./free-form.ts";
 import type { Report } from "./issues.ts";
 import { dnsLabel, duration, filePath, flag, matching, nameOrPath } from "./scalars.ts";
@@ -23,6 +24,12 @@ export const chartRepository = matching(
 export const builtInChartFields = {
   values: optional("Values for its chart, merged over slipway's own.", freeForm({ references: true })),
   install: optional("`false` when you run your own.", flag()),
+};
+
+/** What a chart that the `eks` section brings takes in its own block. */
+export const eksChartFields = {
+  values: optional("Values for its chart, merged over slipway's.", freeForm({ references: true })),
+  install: optional("`false` makes only what it needs in AWS, for those who run their own.", flag()),
 };
 
 export const metricsServerSchema = section({

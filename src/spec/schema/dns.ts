@@ -1,17 +1,11 @@
-import { freeForm } from "./free-form.ts";
+import { eksChartFields } from "./charts.ts";
 import type { Report } from "./issues.ts";
-import { dnsName, flag } from "./scalars.ts";
-import { checked, optional, required, section } from "./structure.ts";
-
-/** What a chart that the `eks` section brings takes in its own block. */
-export const builtInChartFields = {
-  values: optional("Values for its chart, merged over slipway's.", freeForm({ references: true })),
-  install: optional("`false` makes only what it needs in AWS, for those who run their own.", flag()),
-};
+import { dnsName } from "./scalars.ts";
+import { checked, required, section } from "./structure.ts";
 
 const fields = section({
   zone: required("A hosted zone of this account in Route 53.", dnsName()),
-  ...builtInChartFields,
+  ...eksChartFields,
 });
 
 export const dnsSchema = checked(fields, ({ values = {} }, report) => {

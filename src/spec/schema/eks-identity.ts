@@ -1,8 +1,7 @@
 import { policyArn } from "./eks-scalars.ts";
 import { freeForm } from "./free-form.ts";
-import { distinct } from "./pools.ts";
 import { matching, oneOf, text } from "./scalars.ts";
-import { checked, defaulted, list, optional, required, section } from "./structure.ts";
+import { checked, defaulted, distinct, list, optional, required, section } from "./structure.ts";
 
 const accessEntry = checked(
   section({

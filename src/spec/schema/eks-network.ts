@@ -1,7 +1,6 @@
 import { amazonId, zoneName } from "./eks-scalars.ts";
-import { distinct } from "./pools.ts";
 import { cidr, flag, integer, oneOf } from "./scalars.ts";
-import { checked, converted, defaulted, either, list, optional, section } from "./structure.ts";
+import { checked, converted, defaulted, distinct, either, list, optional, section } from "./structure.ts";
 
 export type NetworkSpec = { serviceCidr?: string } & (
   | { kind: "own"; cidr: string; zones: number | string[] | undefined; nat: "single" | "per-zone" | "none" }

@@ -1,14 +1,13 @@
 import type * as z from "zod/mini";
-import { builtInChartFields } from "./dns.ts";
+import { eksChartFields } from "./charts.ts";
 import { accessSchema, identitiesSchema } from "./eks-identity.ts";
 import { endpointSchema, networkSchema } from "./eks-network.ts";
 import { poolSchema } from "./eks-pools.ts";
 import { policyArn, regionName } from "./eks-scalars.ts";
 import { freeForm } from "./free-form.ts";
 import type { Report } from "./issues.ts";
-import { distinct } from "./pools.ts";
 import { dnsLabel, flag, folderPath, integer, matching, oneOf } from "./scalars.ts";
-import { checked, defaulted, either, list, mapOf, optional, required, section } from "./structure.ts";
+import { checked, defaulted, distinct, either, list, mapOf, optional, required, section } from "./structure.ts";
 
 /** The only periods that CloudWatch Logs takes; 0 is for ever. */
 const RETENTION_DAYS = [
@@ -66,7 +65,7 @@ const karpenter = section({
     ["spot", "on-demand"],
   ),
   cpuLimit: defaulted("The most vCPUs that it may run.", integer({ min: 1 }), 100),
-  ...builtInChartFields,
+  ...eksChartFields,
 });
 
 const fields = section({
@@ -103,7 +102,7 @@ const fields = section({
   karpenter: optional("Karpenter, with a default NodePool.", karpenter),
   autoscaler: optional(
     "Cluster Autoscaler, which scales the pools between their bounds.",
-    either(flag(), section(builtInChartFields)),
+    either(flag(), section(eksChartFields)),
   ),
   terraform: optional(
     "A folder of your own `.tf` files, which join the same root with the data files that they name.",

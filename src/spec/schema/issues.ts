@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { quoted } from "../../diagnostics/nearest.ts";
 import type { Path } from "../../diagnostics/source.ts";
+import { quoted } from "../../diagnostics/words.ts";
 import { EMPTY, type Problem, Written } from "../written.ts";
 
 export type Schema<T = unknown> = z.ZodMiniType<T, unknown>;

@@ -1,7 +1,7 @@
 import type * as z from "zod/mini";
-import type { Report, Schema } from "./issues.ts";
+import type { Report } from "./issues.ts";
 import { integer, matching, oneOf } from "./scalars.ts";
-import { checked, converted, defaulted, either, optional, required, section } from "./structure.ts";
+import { converted, defaulted, either, optional, required, section } from "./structure.ts";
 
 const NAME = "[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?";
 const LABEL_FIX = "Use at most 63 letters, digits and inner - _ or .";
@@ -46,13 +46,5 @@ export function checkLabelsAndTaints(
   pool.taints.forEach(({ key, effect }, index) => {
     if (pool.taints.findIndex((other) => other.key === key && other.effect === effect) === index) return;
     report(["taints", index], `The taint ${key}:${effect} is given twice.`, "Remove one.");
-  });
-}
-
-export function distinct(schema: Schema<string[]>): Schema<string[]> {
-  return checked(schema, (items, report) => {
-    items.forEach((item, index) => {
-      if (items.indexOf(item) < index) report([index], `${item} is listed twice.`, "Remove one.");
-    });
   });
 }

@@ -1,6 +1,7 @@
 import ipaddr from "ipaddr.js";
 import * as z from "zod/mini";
-import { listed, nearest, quoted } from "../../diagnostics/nearest.ts";
+import { nearest } from "../../diagnostics/nearest.ts";
+import { listed, quoted } from "../../diagnostics/words.ts";
 import { EMPTY, type Problem, Written } from "../written.ts";
 import { addIssue, addProblems, addWrongShape, type Notes, noted, type Schema } from "./issues.ts";
 

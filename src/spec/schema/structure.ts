@@ -102,3 +102,11 @@ function withoutNulls(map: Record<string, unknown>): Record<string, unknown> {
   if (!Object.values(map).includes(null)) return map;
   return Object.fromEntries(Object.entries(map).filter(([, member]) => member !== null));
 }
+
+export function distinct(schema: Schema<string[]>): Schema<string[]> {
+  return checked(schema, (items, report) => {
+    items.forEach((item, index) => {
+      if (items.indexOf(item) < index) report([index], `${item} is listed twice.`, "Remove one.");
+    });
+  });
+}

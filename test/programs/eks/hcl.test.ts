@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { terraformConfiguration } from "../../../src/render/eks/terraform.ts";
 import { block, concat, fromData, ref } from "../../../src/render/hcl/tree.ts";
 import { writeBlocks } from "../../../src/render/hcl/write.ts";
@@ -45,7 +45,7 @@ function sample(arbitrary, numRuns) {
 }
 
 test("any tag, label, template or data comes back from the real parser, in text that fmt leaves alone", async () => {
-  const model = resolve(shop(), undefined);
+  const model = resolveEks(shop(), undefined);
   const cases = [];
   for (const [tags, labels] of sample(fc.tuple(map, map), 150)) {
     const configuration = terraformConfiguration({ ...model, tags, pools: [{ ...model.pools[0], labels }] });

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { account, edited } from "../../support/eks.ts";
 import { succeeded } from "../../support/folder.ts";
@@ -11,7 +11,7 @@ const bench = new Bench();
 afterAll(() => bench.stop());
 
 function profileOf(loaded, observed) {
-  return eksProfile(loaded, resolve(loaded, undefined, observed), undefined);
+  return eksProfile(loaded, resolveEks(loaded, undefined, observed), undefined);
 }
 
 test("the NodePool and EC2NodeClass pass Karpenter's own CRDs under strict validation", async (context) => {

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { renderFiles, resolveOffline } from "../../../src/operations/eks/index.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { account, EXAMPLES, edited, existingVpc } from "../../support/eks.ts";
@@ -66,7 +66,7 @@ beforeAll(() => {
   for (const name of EXAMPLES) write(name, renderFiles(edited(name), resolveOffline(edited(name))));
   const loaded = edited("3-launch-template", EVERYTHING);
   write("everything", renderFiles(loaded, resolveOffline(loaded)));
-  const model = resolve(loaded, undefined, account(loaded, { vpc: existingVpc() }));
+  const model = resolveEks(loaded, undefined, account(loaded, { vpc: existingVpc() }));
   write("live", renderFiles(loaded, { model, profile: eksProfile(loaded, model, undefined) }));
 });
 afterAll(() => folder.remove());

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { minorOf } from "../../../src/catalog/eks-versions.ts";
-import { aksBill } from "../../../src/model/aks/bill.ts";
+import { minorOf } from "../../../src/catalog/versions.ts";
+import { aksBill } from "../../../src/model/aks/cost.ts";
 import { allPools } from "../../../src/model/aks/model.ts";
 import { aksStages } from "../../../src/model/aks/stages.ts";
 import { parseAksModel } from "../../../src/model/aks/stored.ts";

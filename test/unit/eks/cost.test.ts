@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
 import { eksCost } from "../../../src/model/eks/cost.ts";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { shop } from "../../support/eks.ts";
 
 const ONE = { count: 1, internetFacing: 1 };
 
 function cost(edits, { running, today = "2026-12-01" } = {}) {
-  const previous = running && resolve(shop(), undefined);
+  const previous = running && resolveEks(shop(), undefined);
   const observed = running
     ? { cluster: { version: "1.36" }, pools: { [previous.pools[0].id]: { size: running } } }
     : {};
-  const model = resolve(shop(edits), previous, observed);
+  const model = resolveEks(shop(edits), previous, observed);
   const report = eksCost({ previous, model, observed, balancers: { before: ONE, after: ONE }, today });
   return { ...report, items: Object.fromEntries(report.items.map(({ item, monthlyUsd }) => [item, monthlyUsd])) };
 }

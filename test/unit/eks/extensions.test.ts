@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { checkEks } from "../../../src/checks/eks/index.ts";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { render } from "../../../src/operations/render.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { renderTerraform } from "../../../src/render/eks/terraform.ts";
@@ -9,7 +9,7 @@ import { applied, shop } from "../../support/eks.ts";
 const GROUP = "aws_eks_node_group.general*";
 
 function patched(patches) {
-  return resolve(shop({ patches }), undefined);
+  return resolveEks(shop({ patches }), undefined);
 }
 
 /** A file's text with its layout taken out. */
@@ -19,7 +19,7 @@ function flat(model, file) {
 
 function found(edits) {
   const loaded = shop(edits);
-  const platform = { loaded, model: resolve(loaded, undefined), observed: {}, today: "2026-01-01" };
+  const platform = { loaded, model: resolveEks(loaded, undefined), observed: {}, today: "2026-01-01" };
   return checkEks(platform, []).filter(({ rule }) => rule !== "state-local");
 }
 
@@ -75,7 +75,7 @@ describe("patches", () => {
 
 test("the user's files join the root unchanged, and keep out of the way of ours", () => {
   const terraform = { "outputs.tf": 'output "queue_url" { value = 1 }', "queue.tf": "# mine" };
-  const model = { ...resolve(shop(), undefined), terraform };
+  const model = { ...resolveEks(shop(), undefined), terraform };
   expect(renderTerraform(model)).toMatchObject({ "extra-outputs.tf": terraform["outputs.tf"], "queue.tf": "# mine" });
   expect(renderTerraform(model)["outputs.tf"]).toContain("cluster_name");
   expect(eksProfile(shop(), model, undefined).outputNames).toEqual(expect.arrayContaining(["queue_url", "vpc_id"]));
@@ -141,7 +141,7 @@ test("a data file comes along only when a .tf file names it", () => {
     "y.json": "{}",
   };
   loaded.spec.eks.terraform = ".";
-  expect(Object.keys(resolve({ ...loaded, folders: { ".": files } }, undefined).terraform)).toEqual([
+  expect(Object.keys(resolveEks({ ...loaded, folders: { ".": files } }, undefined).terraform)).toEqual([
     "iam.tf",
     "policy.json",
   ]);
@@ -160,7 +160,7 @@ describe("Cluster Autoscaler", () => {
       "eks.autoscaler": { values: { replicaCount: 2 } },
       "eks.pools.gpu": pool,
     });
-    const model = resolve(loaded, undefined);
+    const model = resolveEks(loaded, undefined);
     expect(eksProfile(loaded, model, undefined).charts).toMatchObject([
       { values: { image: { tag: "v1.34.0" }, replicaCount: 2 } },
     ]);
@@ -180,9 +180,9 @@ test("only a host in the zone that has no certificate gets one, and keeps it", (
     tls: "auto",
   }));
   const loaded = shop({ dns: { zone: "example.com" }, "apps.web.routes": routes });
-  const first = resolve(loaded, undefined, { zoneId: "Z1", certificates: [{ domains: ["*.example.com"] }] });
+  const first = resolveEks(loaded, undefined, { zoneId: "Z1", certificates: [{ domains: ["*.example.com"] }] });
   expect(first.dns).toEqual({ zone: "example.com", zoneId: "Z1", certificates: ["b.shop.example.com"] });
   const issued = [{ domains: ["*.example.com"] }, { domains: ["b.shop.example.com"] }];
-  expect(resolve(loaded, applied(first), { certificates: issued }).dns).toEqual(first.dns);
+  expect(resolveEks(loaded, applied(first), { certificates: issued }).dns).toEqual(first.dns);
   expect(flat(first, "dns.tf")).toContain('Resource = "arn:aws:route53:::hostedzone/Z1"');
 });

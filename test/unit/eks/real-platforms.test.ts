@@ -2,7 +2,7 @@ import { existsSync, symlinkSync } from "node:fs";
 import { afterAll, describe, expect, test } from "vitest";
 import { checkEks } from "../../../src/checks/eks/index.ts";
 import { Root } from "../../../src/drivers/opentofu/root.ts";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { borrowAccounts } from "../../../src/operations/cluster/accounts.ts";
 import { outputNames } from "../../../src/render/eks/outputs.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
@@ -42,7 +42,7 @@ describe("the folder of eks.terraform", () => {
     });
     folder.write("shared/main.tf", "# shared\n");
     symlinkSync("../shared", folder.path("nested/linked"));
-    const model = applied(resolve(load(...given), undefined));
+    const model = applied(resolveEks(load(...given), undefined));
     expect(Object.keys(model.terraform).sort()).toEqual([
       "linked/main.tf",
       "main.tf",
@@ -77,7 +77,7 @@ describe("the folder of eks.terraform", () => {
     ['# data "aws_caller_identity" "current" {}', true],
     ['/*\ndata "aws_caller_identity" "current" {}\n*/', true],
   ])("with %j the caller is looked up once", (text, ours) => {
-    const files = renderTerraform(resolve(load(...withFiles("caller", { "main.tf": text })), undefined));
+    const files = renderTerraform(resolveEks(load(...withFiles("caller", { "main.tf": text })), undefined));
     expect(files["providers.tf"].includes("aws_caller_identity")).toBe(ours);
   });
 });
@@ -112,7 +112,7 @@ describe("what stays out is named", () => {
     ["aws_eks_node_group.*", { ami_type: "WINDOWS_CORE_2022_x86_64" }, ["Windows"]],
   ])("in a patch of %s: %j", (address, body, expected) => {
     const loaded = shop({ patches: { [address]: body } });
-    const found = checkEks({ loaded, model: resolve(loaded, undefined), observed: {}, today: "2026-01-01" }, []);
+    const found = checkEks({ loaded, model: resolveEks(loaded, undefined), observed: {}, today: "2026-01-01" }, []);
     expect(found.filter(({ rule }) => rule === "spec-invalid").map(({ message }) => message)).toEqual(
       expected.map((words) => expect.stringContaining(words)),
     );
@@ -131,7 +131,7 @@ test("kubelet.config reaches the NodeConfig, beside a script", () => {
     featureGates: { B: true, A: false },
   };
   const pool = { kubelet: { maxPods: 20, config }, userData: "#!/bin/bash\ntrue\n" };
-  const text = userData(applied(resolve(shop({ "eks.pools.general": pool }), undefined)).pools[0], {});
+  const text = userData(applied(resolveEks(shop({ "eks.pools.general": pool }), undefined)).pools[0], {});
   expect(text).toContain(`    config:
       allowedUnsafeSysctls: ["net.b","net.a"]
       featureGates: {"A":false,"B":true}
@@ -158,7 +158,7 @@ test("the EBS add-on's own default storage class is the only default", () => {
   const loaded = shop({
     "eks.addons": { "aws-ebs-csi-driver": { configuration: { defaultStorageClass: { enabled: true } } } },
   });
-  const [{ metadata }] = eksProfile(loaded, resolve(loaded, undefined), undefined).objects;
+  const [{ metadata }] = eksProfile(loaded, resolveEks(loaded, undefined), undefined).objects;
   expect(metadata.annotations).toEqual({ "storageclass.kubernetes.io/is-default-class": "false" });
 });
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { resolve } from "../../../src/model/resolve.ts";
-import { parseStoredModel } from "../../../src/model/stored.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
+import { parseStoredModel } from "../../../src/model/eks/stored.ts";
 import { terraformConfiguration } from "../../../src/render/eks/terraform.ts";
 import { addressOf } from "../../../src/render/hcl/tree.ts";
 import { account, EXAMPLES, edited } from "../../support/eks.ts";
@@ -14,7 +14,7 @@ test.each(EXAMPLES)("a format 1 record of %s opens whole, and the unchanged spec
   const previous = parseStoredModel(JSON.stringify(model));
   expect(previous).toMatchObject(model);
   const loaded = edited(name);
-  const next = resolve(loaded, previous, account(loaded));
+  const next = resolveEks(loaded, previous, account(loaded));
   expect(Object.values(terraformConfiguration(next)).flat().map(addressOf)).toEqual(expect.arrayContaining(addresses));
   expect(next.network).toEqual(previous.network);
 });

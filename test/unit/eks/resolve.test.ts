@@ -3,8 +3,8 @@ import { describe, expect, test } from "vitest";
 import { contains, overlap } from "../../../src/model/cidr.ts";
 import { boundedName } from "../../../src/model/eks/names.ts";
 import { needsZones } from "../../../src/model/eks/network.ts";
-import { resolve } from "../../../src/model/resolve.ts";
-import { parseStoredModel, storedModel } from "../../../src/model/stored.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
+import { parseStoredModel, storedModel } from "../../../src/model/eks/stored.ts";
 import { renderTerraform } from "../../../src/render/eks/terraform.ts";
 import { account, applied, EXAMPLES, edited, existingVpc, shop } from "../../support/eks.ts";
 
@@ -12,7 +12,7 @@ const POOL = "eks.pools.general";
 
 function live(edits, previous, more) {
   const loaded = shop(edits);
-  return resolve(loaded, previous && applied(previous), account(loaded, more));
+  return resolveEks(loaded, previous && applied(previous), account(loaded, more));
 }
 
 describe("what can never change", () => {
@@ -78,7 +78,7 @@ describe("zones", () => {
       const cidr = `172.16.0.0/${prefix}`;
       const at = (names, previous) => {
         loaded.spec.eks.network = { kind: "own", cidr, nat: "single", zones: names };
-        return resolve(loaded, previous, {});
+        return resolveEks(loaded, previous, {});
       };
       const before = at(first);
       const after = at(second, before).network.zones;
@@ -157,11 +157,11 @@ describe("held choices", () => {
     const loaded = edited("3-launch-template");
     const role = { "kubernetes.io/role/elb": "1" };
     const claimed = { ...role, "kubernetes.io/cluster/other": "shared" };
-    const first = resolve(loaded, undefined, { vpc: existingVpc({ "subnet-0a": { tags: claimed } }) });
+    const first = resolveEks(loaded, undefined, { vpc: existingVpc({ "subnet-0a": { tags: claimed } }) });
     const added = ({ network }) =>
       network.subnets.filter(({ tier }) => tier === "public").map(({ addedTags }) => addedTags);
     expect(added(first)).toEqual([{ "kubernetes.io/cluster/custom-nodes": "shared" }, role]);
-    expect(added(resolve(loaded, applied(first), { vpc: existingVpc({ "subnet-0b": { tags: role } }) }))[1]).toEqual(
+    expect(added(resolveEks(loaded, applied(first), { vpc: existingVpc({ "subnet-0b": { tags: role } }) }))[1]).toEqual(
       role,
     );
   });
@@ -192,10 +192,10 @@ describe("a pool's size", () => {
 describe("the stored Model", () => {
   test.each(EXAMPLES)("of %s comes back whole, and resolves to itself", (name) => {
     const loaded = edited(name, { "tags.note": "e\u0301 \u{1f6a2}", "eks.kmsKey": "create" });
-    const model = resolve(loaded, undefined, account(loaded, { vpc: existingVpc() }));
+    const model = resolveEks(loaded, undefined, account(loaded, { vpc: existingVpc() }));
     expect(storedModel(model)).toMatch(/^[ -~]+$/);
     expect(applied(model)).toEqual(model);
-    const again = resolve(loaded, applied(model), { identity: model.identity, vpc: existingVpc() });
+    const again = resolveEks(loaded, applied(model), { identity: model.identity, vpc: existingVpc() });
     expect(renderTerraform(again)).toEqual(renderTerraform(model));
   });
 

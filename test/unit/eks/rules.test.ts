@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { checkEks } from "../../../src/checks/eks/index.ts";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { renderCluster } from "../../../src/render/cluster.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { account, applied, EXAMPLES, edited, existingVpc, shop } from "../../support/eks.ts";
@@ -12,7 +12,7 @@ const TODAY = "2026-01-01";
 
 /** Each finding as its severity, its rule and the line that it points to. */
 function found(loaded, { previous, observed = {}, today = TODAY } = {}) {
-  const model = resolve(loaded, previous, observed);
+  const model = resolveEks(loaded, previous, observed);
   const { objects } = renderCluster(loaded, eksProfile(loaded, model, undefined));
   return checkEks({ loaded, model, previous, observed, today }, objects)
     .filter(({ rule }) => rule !== "state-local" && rule !== "pool-unscaled")
@@ -98,7 +98,7 @@ test.each([
 
 describe("on a running cluster", () => {
   const first = shop({ kubernetes: "1.35", "eks.network.zones": 3, "eks.kmsKey": KEY });
-  const previous = applied(resolve(first, undefined, account(first)));
+  const previous = applied(resolveEks(first, undefined, account(first)));
   const after = (edits) => {
     const loaded = shop({ kubernetes: "1.35", "eks.network.zones": 3, "eks.kmsKey": KEY, ...edits });
     return found(loaded, { previous, observed: account(loaded, { cluster: { version: "1.35", kmsKey: KEY } }) });

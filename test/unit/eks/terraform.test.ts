@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { controllerPolicy } from "../../../src/catalog/controller-policy.ts";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { renderFiles, resolveOffline } from "../../../src/operations/eks/index.ts";
 import { terraformConfiguration } from "../../../src/render/eks/terraform.ts";
 import { addressOf, Blocks, expressionsIn } from "../../../src/render/hcl/tree.ts";
@@ -36,7 +36,7 @@ function awaited(resources, address, found = new Set()) {
 describe("a live platform with everything on", () => {
   const boundary = "arn:aws:iam::111122223333:policy/boundary";
   const loaded = edited("2-eks-full", { "eks.kmsKey": "create", "eks.permissionsBoundary": boundary });
-  const model = resolve(loaded, undefined, account(loaded));
+  const model = resolveEks(loaded, undefined, account(loaded));
   const resources = resourcesOf(model);
   const ofType = (type) => [...resources.keys()].filter((address) => address.startsWith(`${type}.`));
 
@@ -83,15 +83,15 @@ describe("a live platform with everything on", () => {
 });
 
 test("a pool and its replacement stand side by side, at their own versions", () => {
-  const old = resolve(shop({ kubernetes: "1.35" }), undefined).pools[0];
-  const model = resolve(shop({ "eks.pools.general.capacity": "spot" }), undefined);
+  const old = resolveEks(shop({ kubernetes: "1.35" }), undefined).pools[0];
+  const model = resolveEks(shop({ "eks.pools.general.capacity": "spot" }), undefined);
   const resources = resourcesOf({ ...model, pools: [old, ...model.pools] });
   const versions = [old, ...model.pools].map(({ id }) => resources.get(`aws_eks_node_group.${id}`).body.items.version);
   expect(versions).toEqual(["1.35", "1.36"]);
 });
 
 test("protect turns on EKS's deletion protection", () => {
-  const cluster = resourcesOf(resolve(shop({ protect: true }), undefined)).get("aws_eks_cluster.main");
+  const cluster = resourcesOf(resolveEks(shop({ protect: true }), undefined)).get("aws_eks_cluster.main");
   expect(cluster.body.items.deletion_protection).toBe(true);
 });
 

@@ -5,7 +5,7 @@ import PostalMime from "postal-mime";
 import { parse as parseToml } from "smol-toml";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { resolve } from "../../../src/model/resolve.ts";
+import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { userData } from "../../../src/render/eks/user-data.ts";
 import { shop } from "../../support/eks.ts";
 import { upstreamText } from "../../support/upstream.ts";
@@ -29,7 +29,7 @@ const TUNED = {
 };
 
 function poolOf(fields) {
-  return resolve(shop({ kubernetes: "1.32", "eks.pools.general": fields }), undefined).pools[0];
+  return resolveEks(shop({ kubernetes: "1.32", "eks.pools.general": fields }), undefined).pools[0];
 }
 
 async function partsOf(pool) {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { minorOf } from "../../../src/catalog/eks-versions.ts";
-import { storedModel } from "../../../src/model/stored.ts";
+import { minorOf } from "../../../src/catalog/versions.ts";
+import { storedModel } from "../../../src/model/eks/stored.ts";
 import { names, spec, World } from "./world.ts";
 
 const POOL = "eks.pools.general";

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeWhole } from "../../../drivers/files/write-whole.ts";
 import type { EksModel } from "../../../model/eks/model.ts";
-import { parseStoredModel, storedModel } from "../../../model/stored.ts";
+import { parseStoredModel, storedModel } from "../../../model/eks/stored.ts";
 
 /** The engine saves its state only every 20 s. So the Model is noted here first, and struck out once the engine has ended in order. */
 export class Journal {

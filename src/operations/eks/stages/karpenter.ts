@@ -1,6 +1,6 @@
-import { minorOf } from "../../../catalog/eks-versions.ts";
 import type { Node } from "../../../catalog/kubernetes-objects.ts";
 import { platformOf } from "../../../catalog/labels.ts";
+import { minorOf } from "../../../catalog/versions.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import { renderCluster } from "../../../render/cluster.ts";

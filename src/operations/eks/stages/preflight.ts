@@ -1,6 +1,7 @@
-import { KUBELET_SKEW, minorOf } from "../../../catalog/eks-versions.ts";
+import { KUBELET_SKEW } from "../../../catalog/eks-versions.ts";
 import { instanceType } from "../../../catalog/instance-types.ts";
 import type { Node } from "../../../catalog/kubernetes-objects.ts";
+import { minorOf } from "../../../catalog/versions.ts";
 import { finding } from "../../../checks/rules/index.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import type { Pool, SubnetKey } from "../../../model/eks/model.ts";

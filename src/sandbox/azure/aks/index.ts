@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { minorVersion } from "../../../catalog/aks.ts";
+import { minorVersion } from "../../../catalog/versions.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
-import { type Fields, textsOf } from "../../../routing/fields.ts";
+import { type Fields, textsOf } from "../../../spec/documents/fields.ts";
 import type { ClusterStatus } from "../../control.ts";
 import type { ControlPlanes } from "../../control-planes.ts";
 import type { SharedKubeconfig } from "../../kubeconfig.ts";

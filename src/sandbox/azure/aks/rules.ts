@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { AZURE_NAMES, aksVersion, RESERVED_ADDRESSES, RESERVED_RANGES } from "../../../catalog/aks.ts";
 import { azureLocation } from "../../../catalog/azure-locations.ts";
-import { textsOf } from "../../../routing/fields.ts";
+import { textsOf } from "../../../spec/documents/fields.ts";
 import { minorOf } from "../../kubernetes/programs.ts";
 import { valueAt } from "../fields.ts";
 import { checkName, checkPlace, rangeHolds, rangesOverlap } from "../foundations.ts";

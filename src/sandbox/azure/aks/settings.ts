@@ -1,6 +1,6 @@
 import { CRITICAL_TAINT, SPOT_MARK } from "../../../catalog/aks.ts";
 import { vmSize } from "../../../catalog/azure-vm-sizes.ts";
-import type { Fields } from "../../../routing/fields.ts";
+import type { Fields } from "../../../spec/documents/fields.ts";
 import type { NodeTaint } from "../../pod-fit.ts";
 
 export interface PoolSettings {

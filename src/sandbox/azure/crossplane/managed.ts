@@ -4,7 +4,7 @@ import { messageOf } from "../../../diagnostics/error.ts";
 import { SECRETS } from "../../../drivers/kubernetes/kinds.ts";
 import { KubeError, UnreachableError } from "../../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../../drivers/wait.ts";
-import type { Fields } from "../../../routing/fields.ts";
+import type { Fields } from "../../../spec/documents/fields.ts";
 import { type Condition, condition, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";

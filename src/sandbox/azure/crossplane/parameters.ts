@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { shortLocation } from "../../../catalog/azure-locations.ts";
 import { EXTERNAL_NAME } from "../../../catalog/crossplane.ts";
 import { selectorMatches } from "../../../catalog/label-selector.ts";
-import { type Fields, fieldsOf, isFields, itemsOf } from "../../../routing/fields.ts";
+import { type Fields, fieldsOf, isFields, itemsOf } from "../../../spec/documents/fields.ts";
 import { argumentName, overlay, pruned, valueAt, withValue } from "../fields.ts";
 import { MANAGED_TYPES, type Managed, type Reference } from "./types.ts";
 

@@ -1,5 +1,5 @@
 import type { Subnet } from "@aws-sdk/client-ec2";
-import { byteOrder } from "../../../routing/fields.ts";
+import { byteOrder } from "../../../routing/go.ts";
 import { tagsOf } from "../../aws/call.ts";
 import { by, isPublicSubnet } from "../../aws/ec2-queries.ts";
 import type { Leader } from "../leader.ts";

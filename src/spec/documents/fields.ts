@@ -1,4 +1,4 @@
-// Manifests reach the route model before any API server has validated them, so no field's type can be trusted.
+// Manifests and plans reach us before anything has validated them, so no field's type can be trusted.
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -31,17 +31,8 @@ export function textMapOf(value: unknown): Map<string, string> {
   return texts;
 }
 
-/** The order of Go's `<` on strings, which is how controllers break ties. Object names are ASCII. */
-export function byteOrder(a: string, b: string): number {
-  return a < b ? -1 : a > b ? 1 : 0;
-}
-
-/** The spellings that Go's `strconv.ParseBool` accepts. */
-export function goBoolean(text: string): boolean | undefined {
-  if (/^(1|t|T|true|TRUE|True)$/.test(text)) return true;
-  return /^(0|f|F|false|FALSE|False)$/.test(text) ? false : undefined;
-}
-
-export function goInteger(text: string): number | undefined {
-  return /^[+-]?\d{1,15}$/.test(text) ? Number(text) : undefined;
+export function valueAt(root: unknown, ...path: string[]): unknown {
+  let value = root;
+  for (const key of path) value = fieldsOf(value)[key];
+  return value;
 }

@@ -1,0 +1,16 @@
+import { POOL_LABEL } from "../../model/pools.ts";
+import type { ClusterProfile } from "../cluster-contents.ts";
+
+/** What puts a pod on the nodes of a pool that has these taints. */
+export function placement(
+  pool: string,
+  taints: readonly { key: string; value?: string | undefined; effect: string }[],
+): ClusterProfile["pools"][string] {
+  return {
+    nodeSelector: { [POOL_LABEL]: pool },
+    tolerations: taints.map(
+      ({ key, value, effect }): Record<string, string> =>
+        value ? { key, operator: "Equal", value, effect } : { key, operator: "Exists", effect },
+    ),
+  };
+}
