@@ -68,5 +68,7 @@ describe("replacements that go wrong", () => {
       ({ LifecycleState, LaunchTemplate }) => `${LifecycleState} ${LaunchTemplate.Version}`,
     );
     expect([failures, group.DesiredCapacity, machines]).toEqual([[], 2, ["InService 2", "InService 2"]]);
+    const { health } = await box.json("status");
+    expect(health).toContainEqual(expect.objectContaining({ healthy: true, detail: "2 of 2 machines in service" }));
   });
 });

@@ -8,7 +8,7 @@ interface Reported {
   health?: { issues?: { code?: string; message?: string }[] };
 }
 
-/** The cluster, and each node group and add-on in the state, as EKS reports them now. */
+/** The cluster, and each pool and add-on in the state, as AWS reports them now. */
 export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undefined): Promise<Health[]> {
   const own = healthOf("cluster", cluster, cluster?.version);
   if (!cluster) return [own];
@@ -25,6 +25,7 @@ export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undef
         healthOf(`pool ${nodegroupName}`, group, `${group?.scalingConfig?.desiredSize} nodes, ${group?.version}`),
       ];
     }
+    if (address.startsWith("aws_autoscaling_group.")) return [await groupHealth(aws, String(attributes.name))];
     if (address.startsWith("aws_eks_addon.")) {
       const addonName = String(attributes.addon_name);
       const answer = await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName })));
@@ -33,6 +34,24 @@ export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undef
     return [];
   });
   return [own, ...(await Promise.all(parts)).flat()];
+}
+
+/** A self-managed pool. */
+async function groupHealth(aws: Aws, name: string): Promise<Health> {
+  const { client, sdk } = await aws.autoScaling();
+  const answer = await client.send(new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [name] }));
+  const [group] = answer.AutoScalingGroups ?? [];
+  if (!group) return healthOf(`pool ${name}`, undefined, undefined);
+  const { Instances = [], MinSize = 0, DesiredCapacity } = group;
+  const serving = Instances.filter(({ LifecycleState }) => LifecycleState === "InService").length;
+  // Between the bounds, a shortfall is usually an autoscaler's step that is still under way.
+  const healthy = serving >= MinSize;
+  return {
+    layer: "infrastructure",
+    name: `pool ${name}`,
+    healthy,
+    detail: `${serving} of ${DesiredCapacity} machines in service`,
+  };
 }
 
 function healthOf(name: string, reported: Reported | undefined, summary: string | undefined): Health {

@@ -2,6 +2,7 @@ import { KARPENTER_CHART } from "../../catalog/karpenter.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { DEPLOYMENTS, kindOf } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
+import { ownReleases } from "../cluster/releases.ts";
 import { type Context, step } from "../context.ts";
 import type { Change } from "../reports.ts";
 import type { ClusterAccess, Stage } from "../target.ts";
@@ -36,10 +37,10 @@ export async function karpenterRetirement(
       ...(object.kind === "NodeClaim" && { note: "its pods must fit on the pools as they are now" }),
     }),
   );
-  const controller = await client.get(DEPLOYMENTS, {
-    name: KARPENTER_CHART.chart,
-    namespace: KARPENTER_CHART.namespace,
-  });
+  const name = { name: KARPENTER_CHART.chart, namespace: KARPENTER_CHART.namespace };
+  // One that the user installed is theirs to remove.
+  const isOurs = (await ownReleases(client, context.loaded.spec.name, [name])).length > 0;
+  const controller = isOurs ? await client.get(DEPLOYMENTS, name) : undefined;
   if (controller)
     changes.push({ stage: STAGE, layer: "workloads", action: "delete", address: objectAddress(controller) });
   const apply = (): Promise<void> =>

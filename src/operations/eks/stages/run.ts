@@ -4,6 +4,7 @@ import type { Pool } from "../../../model/eks/model.ts";
 import { POOL_ID_LABEL } from "../../../model/pools.ts";
 import type { ModelStage } from "../../../model/stages/eks.ts";
 import { applyCluster } from "../../cluster/apply.ts";
+import { requireLock } from "../../cluster/lease.ts";
 import { holdNodes, releaseNodes, uncordonNodes } from "../../nodes/cordon.ts";
 import { drainNodes } from "../../nodes/drain.ts";
 import { openHealthGate } from "../../nodes/gate.ts";
@@ -40,6 +41,7 @@ export class StageRunner {
   async run(stage: PlannedStage): Promise<void> {
     const { context } = this.#platform;
     const { work, model } = stage;
+    requireLock(context);
     if (stage.changes.length === 0) return this.#apply(stage);
     const before = await this.#connect();
     const kubernetes = work.kind === "control-plane" ? model.cluster.version : undefined;
