@@ -36,7 +36,7 @@ const cli = {
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: "eof",
-  define: { ...common.define, "import.meta.url": "__module_url" },
+  define: { ...common.define, "import.meta.url": "__module.url" },
 };
 // Loading a bundle takes time by its size, and `render` without --live needs half of it: only these of the late imports.
 const FOR_RENDER = /\/(operations\/render|files\/spec-file|(eks|aks|existing)\/index)\.ts$/;
@@ -50,7 +50,7 @@ const onlyRender = {
 
 const [whole, forRender] = await Promise.all([
   build(cli),
-  build({ ...cli, plugins: [onlyRender] }),
+  build({ ...cli, minify: true, plugins: [onlyRender] }),
   build({ ...esm, entryPoints: ["src/index.ts"], outfile: "dist/index.js" }),
   build({ ...esm, entryPoints: ["src/sandbox/daemon.ts"], outfile: "dist/sandbox-daemon.js" }),
 ]);
@@ -65,7 +65,7 @@ async function writeCli(name, { outputFiles }) {
     .replace(/(?<![\w.$])import\((?=\s*")/g, "__import(")
     .replace(/[\u0080-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
   const hash = createHash("sha256").update(body).digest("hex").slice(0, 16);
-  const head = '"use strict";const __module_url=require("node:url").pathToFileURL(__filename).href;';
+  const head = '"use strict";const __module={get url(){return require("node:url").pathToFileURL(__filename).href}};';
   replace(
     `dist/${name}.cjs`,
     `(function(require,__filename,__dirname,__import){${head}${body}\n})\n// ${hash}\n`,

@@ -28,5 +28,7 @@ function load(bundle) {
 if (require.main === module) {
   // Nothing is left to do or to write by then, and Node would go on to take its heap apart.
   process.once("beforeExit", () => process.exit());
-  load(process.argv[2] === "render" && !process.argv.includes("--live") ? "render" : "cli").run();
+  // The small bundle cannot reach a cloud, and has no names for the stack trace that --verbose shows.
+  const small = process.argv[2] === "render" && !process.argv.some((word) => word === "--live" || word === "--verbose");
+  load(small ? "render" : "cli").run();
 } else module.exports = { load };
