@@ -1,12 +1,24 @@
 import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
-import { SlipwayError } from "../../diagnostics/error.ts";
+import { codeOf, messageOf, SlipwayError } from "../../diagnostics/error.ts";
 
 /** Lists the files that we wrote, so that the next render removes stale ones and touches no others. */
 const INDEX = ".slipway-files";
 
 /** Makes `dir` hold these files. Whatever else is there stays, such as a state file or the user's own additions. */
 export function writeOutputFolder(dir: string, files: Readonly<Record<string, string>>): void {
+  try {
+    replaceFiles(dir, files);
+  } catch (cause) {
+    if (codeOf(cause) === undefined) throw cause;
+    throw new SlipwayError(`The files could not be written to ${dir} (${messageOf(cause)}).`, {
+      fix: "Give --out a folder that you may write to, and check the free space.",
+      cause,
+    });
+  }
+}
+
+function replaceFiles(dir: string, files: Readonly<Record<string, string>>): void {
   const root = resolve(dir);
   const index = join(root, INDEX);
   const listed = existsSync(index) ? readFileSync(index, "utf8").split(/\r?\n/) : [];
@@ -21,8 +33,7 @@ export function writeOutputFolder(dir: string, files: Readonly<Record<string, st
       fix: "Choose another --out folder, or move that file away.",
     });
   }
-  for (const folder of new Set([root, ...paths.map((path) => dirname(join(root, path)))]))
-    mkdirSync(folder, { recursive: true });
+  for (const folder of new Set([".", ...paths.map(dirname)])) mkdirSync(join(root, folder), { recursive: true });
   const stale = [...earlier].filter((path) => !Object.hasOwn(files, path));
   // Both old and new are listed while we work, so that an interrupted render loses track of none.
   writeFileSync(index, `${[...paths, ...stale].join("\n")}\n`);

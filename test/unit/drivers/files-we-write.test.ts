@@ -30,6 +30,11 @@ describe("the output folder", () => {
     expect(existsSync(folder.path("a.tf"))).toBe(false);
   });
 
+  test("explains a folder that cannot be written", () => {
+    folder.write("taken", "a file");
+    expect(() => writeOutputFolder(folder.path("taken"), { "a.tf": "1" })).toThrow("could not be written to");
+  });
+
   test("deletes nothing outside itself, whatever its index says", () => {
     folder.write("keep", "mine");
     folder.write("out/.slipway-files", "../keep\n");
