@@ -5,7 +5,7 @@ import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
 import { checkTarget, objectFactsOf } from "../../checks/platform.ts";
 import { finding } from "../../checks/rules/index.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import type { Finding } from "../../diagnostics/finding.ts";
+import { distinctFindings, type Finding } from "../../diagnostics/finding.ts";
 import { sortFindings } from "../../diagnostics/format.ts";
 import { quoted } from "../../diagnostics/words.ts";
 import { type Inputs, readManifests } from "../../drivers/files/manifests.ts";
@@ -82,7 +82,7 @@ export async function check(subject: LoadedSpec | readonly string[], options: Ch
     ),
   ];
   return {
-    findings: sortFindings(distinct(findings)),
+    findings: sortFindings(distinctFindings(findings)),
     kubernetes: live?.kubernetes ?? facts.kubernetes ?? NEWEST_EKS_VERSION,
     checked: {
       files: "spec" in subject ? 1 : inputs.files.length,
@@ -107,15 +107,16 @@ async function readSpec(
   options: CheckOptions,
   today: string,
 ): Promise<ReadSpec> {
-  const [{ specFromText }, { targetOf }, { renderCluster }] = await Promise.all([
+  const [{ specFromText }, { targetOf }, { contentsOf }] = await Promise.all([
     import("../../drivers/files/spec-file.ts"),
     import("../targets.ts"),
-    import("../../render/cluster.ts"),
+    import("../judge.ts"),
   ]);
   try {
     const loaded = "spec" in source ? source : specFromText(source.file, source.text, options);
-    const { profile, model } = (await targetOf(loaded.spec)).resolveOffline(loaded);
-    const { objects } = renderCluster(loaded, profile);
+    const resolved = (await targetOf(loaded.spec)).resolveOffline(loaded);
+    const { model } = resolved;
+    const { objects } = contentsOf({ loaded, permissions: { allow: options.allow }, today }, resolved);
     return { loaded, facts: objectFactsOf(loaded, objects), findings: checkTarget({ loaded, model, objects, today }) };
   } catch (error) {
     return { findings: unloadable(source.file, error) };
@@ -161,10 +162,4 @@ function minorVersion(text: string): string {
   const minor = /^v?(1\.\d{1,2})(\.\d+([-+].*)?)?$/.exec(text)?.[1];
   if (minor) return minor;
   throw new SlipwayError(`${quoted(text)} is not a Kubernetes version.`, { fix: "Write it as 1.35." });
-}
-
-function distinct(findings: readonly Finding[]): Finding[] {
-  const key = ({ rule, message, at, resource }: Finding): string =>
-    [rule, message, at?.file, at?.line, at?.column, resource].join("\0");
-  return [...new Map(findings.map((one) => [key(one), one])).values()];
 }

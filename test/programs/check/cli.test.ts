@@ -1,4 +1,5 @@
 import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { resolve } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { example, Folder, succeeded } from "../../support/folder.ts";
 
@@ -21,6 +22,15 @@ test("warnings pass unless --strict, and --allow lifts a rule by name", async ()
     exitCode: 1,
     stderr: expect.stringContaining("Did you mean state-local?"),
   });
+});
+
+test("render's own bundle holds what the other targets need", async () => {
+  const examples = resolve("examples");
+  const specs = [`${examples}/5-nginx-hosts.yaml`, `${examples}/4-aks.yaml --env-file ${examples}/4-aks.vars.sh`];
+  const runs = await Promise.all(
+    specs.map((spec, index) => folder.slipway(`render --out rendered-${index} -f ${spec}`)),
+  );
+  for (const run of runs) expect(succeeded(run).stdout).toMatch(/^Wrote \d+ files/);
 });
 
 test("a spec that is broken or missing is a finding, and an env file mends a variable", async () => {

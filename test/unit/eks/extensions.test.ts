@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { checkEks } from "../../../src/checks/eks/index.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
+import { check } from "../../../src/operations/check/index.ts";
 import { render } from "../../../src/operations/render.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { renderTerraform } from "../../../src/render/eks/terraform.ts";
@@ -124,7 +125,9 @@ describe("the user's outputs", () => {
 
   test("one run shows the mistakes of both layers", async () => {
     const patches = { "Deployment/loja/wbe": {}, "Service/*": { kind: "x" }, "aws_vcp.main": { a: 1 } };
-    expect(await errors(shop({ patches, "apps.web.env": { A: "${output:db}" } }))).toEqual(
+    const loaded = shop({ patches, "apps.web.env": { A: "${output:db}" } });
+    expect((await check(loaded)).findings.map(({ message }) => message)).toEqual(await errors(loaded));
+    expect(await errors(loaded)).toEqual(
       [/no output/, /no generated object/, /cannot change/, /matches no resource/].map((one) =>
         expect.stringMatching(one),
       ),
