@@ -11,3 +11,13 @@ export function quoted(value: string): string {
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : plural}`;
 }
+
+/** The first of some things, and how many more there are. */
+export function firstOf(things: readonly string[]): string {
+  return `${things[0]}${andMore(things)}`;
+}
+
+/** What follows the name of the first of these things. */
+export function andMore({ length }: readonly unknown[]): string {
+  return length > 1 ? ` (and ${length - 1} more)` : "";
+}

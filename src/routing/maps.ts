@@ -5,10 +5,12 @@ export function ensure<Key, Value>(map: Map<Key, Value>, key: Key, make: () => V
   return value;
 }
 
-export function grouped<T>(items: Iterable<T>, keysOf: (item: T) => readonly string[]): Map<string, T[]> {
+/** An item with several keys is in each of their groups. */
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string | readonly string[]): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const item of items) {
-    for (const key of keysOf(item)) {
+    const keys = keyOf(item);
+    for (const key of typeof keys === "string" ? [keys] : keys) {
       const group = groups.get(key);
       if (group) group.push(item);
       else groups.set(key, [item]);

@@ -1,5 +1,5 @@
 import type { Path } from "../../diagnostics/source.ts";
-import { grouped } from "../../routing/maps.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { textOf, textsOf } from "../../spec/documents/fields.ts";
 import type { Plan } from "./plan.ts";
 import { References } from "./references.ts";
@@ -81,7 +81,7 @@ export class Links {
   #index(name: string, type: string, keyOf: (resource: Resource) => string | undefined): Map<string, Resource[]> {
     const index =
       this.#indexes.get(name) ??
-      grouped(this.plan.ofType(type), (one) => [keyOf(one)].filter((key) => key !== undefined));
+      groupBy(this.plan.ofType(type), (one) => [keyOf(one)].filter((key) => key !== undefined));
     this.#indexes.set(name, index);
     return index;
   }

@@ -1,5 +1,5 @@
 import type { Finding, SourceRange } from "../../diagnostics/finding.ts";
-import { grouped } from "../../routing/maps.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { type Fields, fieldsOf, itemsOf, textOf, valueAt } from "../../spec/documents/fields.ts";
 import type { PlanDocument } from "../../spec/manifests/input.ts";
 import { Resource, textsIn } from "./resource.ts";
@@ -28,8 +28,8 @@ export class Plan {
     const listed = new Set(changes.flatMap(({ address, previous_address }) => [address, previous_address]));
     const all = [...changed, ...this.#prior(valueAt(value, "prior_state", "values", "root_module"), listed)];
     this.resources = all.filter(({ action }) => action !== "delete");
-    this.#byType = grouped(this.resources, ({ type }) => [type]);
-    this.#deleted = grouped(all, ({ type, action }) => (action === "delete" ? [type] : []));
+    this.#byType = groupBy(this.resources, ({ type }) => [type]);
+    this.#deleted = groupBy(all, ({ type, action }) => (action === "delete" ? [type] : []));
     for (const [name, variable] of Object.entries(fieldsOf(this.configuration.variables))) {
       if (fieldsOf(variable).sensitive !== true) continue;
       for (const text of textsIn(valueAt(value, "variables", name, "value"))) this.#secrets.add(text);

@@ -1,5 +1,5 @@
 import type { Path } from "../../diagnostics/source.ts";
-import { grouped } from "../../routing/maps.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf, valueAt } from "../../spec/documents/fields.ts";
 import type { Plan } from "./plan.ts";
 import type { InstanceKey, Resource } from "./resource.ts";
@@ -56,7 +56,7 @@ export class References {
       children: new Map(),
     };
     this.#scopes.set("", root);
-    this.#instances = grouped(plan.resources, ({ module, name }) => [`${module} ${name}`, module]);
+    this.#instances = groupBy(plan.resources, ({ module, name }) => [`${module} ${name}`, module]);
     this.#keyed = new Map(plan.resources.map((one) => [`${one.module} ${one.name} ${one.key}`, one]));
     for (const { module } of plan.resources) this.#scope(module);
   }

@@ -1,6 +1,6 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import { counted } from "../../diagnostics/words.ts";
-import { grouped } from "../../routing/maps.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { fieldsOf, isFields, textOf, valueAt } from "../../spec/documents/fields.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { type FindingDetails, finding } from "../rules/index.ts";
@@ -21,7 +21,7 @@ export function checkBudgets(facts: ObjectFacts, inventory: Inventory): Finding[
   const pairs = budgets.flatMap(({ budget, workloads = [] }) =>
     workloads.filter(isDrained).map((match) => ({ budget, match })),
   );
-  const doubled = [...grouped(pairs, ({ match }) => [addressOf(match.item)]).values()].flatMap((group) => {
+  const doubled = [...groupBy(pairs, ({ match }) => [addressOf(match.item)]).values()].flatMap((group) => {
     const [first] = group;
     const second = group.find(({ budget }) => first && addressOf(budget) !== addressOf(first.budget));
     return first && second && replicasOf(first.match.item) !== 0

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { grouped } from "../../routing/maps.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { fieldsOf, itemsOf, textMapOf, textOf, textsOf, valueAt } from "../../spec/documents/fields.ts";
 import { containersOf, type Item, namespaceOf, ofKind } from "./read.ts";
 
@@ -24,9 +24,9 @@ export class Inventory {
     const whole = new Set(workloads.filter(isWhole));
     this.#isWhole = (item: Item): boolean => whole.has(item);
     this.autoscalers = ofKind(items, "HorizontalPodAutoscaler", /^autoscaling\//);
-    this.#byName = grouped(workloads, (item) => [nameKey(item)]);
-    this.#byLabel = grouped(workloads, labelKeys);
-    this.#scalers = grouped([...ofKind(items, "ScaledObject", /^keda\.sh\//), ...this.autoscalers], (item) => [
+    this.#byName = groupBy(workloads, (item) => [nameKey(item)]);
+    this.#byLabel = groupBy(workloads, labelKeys);
+    this.#scalers = groupBy([...ofKind(items, "ScaledObject", /^keda\.sh\//), ...this.autoscalers], (item) => [
       targetKey(item),
     ]);
   }

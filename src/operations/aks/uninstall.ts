@@ -1,6 +1,7 @@
 import { ACTIVATION_POLICY, PROVIDER, PROVIDER_PACKAGES } from "../../catalog/crossplane.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { platformOf } from "../../catalog/labels.ts";
+import { firstOf } from "../../diagnostics/words.ts";
 import { CONFIG_MAPS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
 import { fieldsOf } from "../../spec/documents/fields.ts";
@@ -8,7 +9,6 @@ import { uninstallCharts } from "../cluster/apply-charts.ts";
 import { releaseAddress } from "../cluster/inventory.ts";
 import { mapParallel } from "../cluster/parallel.ts";
 import { step } from "../context.ts";
-import { firstOf } from "../nodes/states.ts";
 import type { Change, Leftover } from "../reports.ts";
 import type { RemovalPlan } from "../target.ts";
 import { findCrossplane, isShared, MANAGEMENT_STAGE } from "./crossplane.ts";

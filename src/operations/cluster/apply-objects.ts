@@ -9,13 +9,14 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { KubeError } from "../../drivers/kubernetes/transport.ts";
 import { applyRank } from "../../render/workloads/apply-order.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { isMapping } from "../../spec/written.ts";
 import type { Context, Step } from "../context.ts";
 import type { ClusterAccess } from "../target.ts";
 import { claimHandEdits, handEditors } from "./hand-edits.ts";
 import { requireLock } from "./lease.ts";
 import type { ObjectState } from "./objects.ts";
-import { groupBy, mapParallel } from "./parallel.ts";
+import { mapParallel } from "./parallel.ts";
 import { awaitGone } from "./prune.ts";
 import { whenAdmitted } from "./webhooks.ts";
 

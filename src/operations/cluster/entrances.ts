@@ -2,8 +2,8 @@ import type { Ingress, ObjectHead, Service } from "../../catalog/kubernetes-obje
 import { SCHEME_ANNOTATION } from "../../catalog/labels.ts";
 import type { Environment } from "../../drivers/environment.ts";
 import { INGRESSES } from "../../drivers/kubernetes/kinds.ts";
+import { groupBy } from "../../routing/maps.ts";
 import type { Endpoint } from "../reports.ts";
-import { groupBy } from "./parallel.ts";
 
 export const ALB = "alb.ingress.kubernetes.io/";
 const SERVICE = "service.beta.kubernetes.io/";

@@ -8,6 +8,7 @@ import { unsourced } from "../../diagnostics/sourced.ts";
 import { releaseObjects } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { INGRESS_CLASSES, INGRESSES, SERVICES } from "../../drivers/kubernetes/kinds.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { isMapping } from "../../spec/written.ts";
 import type { Context } from "../context.ts";
 import {
@@ -23,7 +24,6 @@ import {
 import { objectKey } from "./inventory.ts";
 import type { Leaving } from "./leaving.ts";
 import { isNginxController } from "./nginx-controller.ts";
-import { groupBy } from "./parallel.ts";
 import { placeOf } from "./place.ts";
 import type { Survey } from "./survey.ts";
 

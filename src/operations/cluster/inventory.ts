@@ -4,7 +4,7 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import type { ReleaseName } from "../../drivers/helm/releases.ts";
 import type { KubeClient, ObjectName } from "../../drivers/kubernetes/client.ts";
 import { CONFIG_MAPS } from "../../drivers/kubernetes/kinds.ts";
-import { groupBy } from "./parallel.ts";
+import { groupBy } from "../../routing/maps.ts";
 
 /**
  * What a platform has put, or is about to put, into a cluster. The label alone would not do: controllers copy labels

@@ -1,6 +1,7 @@
 import { CHARTS } from "../../catalog/charts.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { CHART_ANNOTATION, platformOf } from "../../catalog/labels.ts";
+import { firstOf } from "../../diagnostics/words.ts";
 import type { StoredRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
@@ -40,7 +41,7 @@ export async function sortOutLeaving(
     else
       leaving.kept.push({
         address: releaseAddress(release),
-        reason: `${some(dependants)} of others still needs it`,
+        reason: `${firstOf(dependants)} of others still needs it`,
         release,
       });
   }
@@ -57,7 +58,7 @@ export async function sortOutLeaving(
   for (const namespace of namespaces) {
     const staying = await stayingIn(client, platform, namespace.metadata.name, leaving);
     if (staying.length === 0) leaving.objects.push(namespace);
-    else keep(namespace, `it still holds ${some(staying)}`);
+    else keep(namespace, `it still holds ${firstOf(staying)}`);
   }
   return leaving;
 }
@@ -124,8 +125,4 @@ async function stayingIn(client: KubeClient, platform: string, namespace: string
       .filter((api) => !api.includes("metrics.k8s.io"))
       .map((api) => `whatever ${api} has, which cannot be read`),
   ];
-}
-
-function some(addresses: readonly string[]): string {
-  return `${addresses[0]}${addresses.length > 1 ? ` (and ${addresses.length - 1} more)` : ""}`;
 }

@@ -3,10 +3,11 @@ import type { KubeObject, ObjectHead } from "../../catalog/kubernetes-objects.ts
 import { PLATFORM_LABEL, platformOf, platformSelector, READINESS_GATE_LABEL } from "../../catalog/labels.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { KubeError } from "../../drivers/kubernetes/transport.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { type Difference, differences } from "./difference.ts";
 import { handEditors } from "./hand-edits.ts";
 import { kindKey, objectKey } from "./inventory.ts";
-import { groupBy, mapParallel } from "./parallel.ts";
+import { mapParallel } from "./parallel.ts";
 
 /** A digest of the object as it was last applied. It tells a change of the spec, a removed field included, from drift. */
 const APPLIED_ANNOTATION = "slipway.dev/applied";

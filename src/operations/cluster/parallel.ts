@@ -28,14 +28,3 @@ export async function allFinished(work: readonly Promise<unknown>[]): Promise<vo
   const failure = (await Promise.allSettled(work)).find((result) => result.status === "rejected");
   if (failure) throw failure.reason;
 }
-
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}

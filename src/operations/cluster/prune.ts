@@ -1,14 +1,16 @@
 import { CHARTS } from "../../catalog/charts.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { andMore } from "../../diagnostics/words.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { DEPLOYMENTS } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
 import { applyRank } from "../../render/workloads/apply-order.ts";
+import { groupBy } from "../../routing/maps.ts";
 import type { Context, Step } from "../context.ts";
 import { describeWarnings, warningsOf } from "./causes.ts";
 import { requireLock } from "./lease.ts";
-import { groupBy, mapParallel } from "./parallel.ts";
+import { mapParallel } from "./parallel.ts";
 
 const GONE_TIMEOUT = 15 * MINUTE;
 const FAILING_TIMEOUT = MINUTE / 2;
@@ -80,7 +82,7 @@ export async function awaitGone(
         if (patience === "while-tended" && (await abandoned(live))) return { done: false };
         const held = live.metadata.finalizers?.length ? `, held by ${live.metadata.finalizers.join(", ")}` : "";
         return {
-          pending: `${objectAddress(live)} to go${held}${left.length > 1 ? ` (and ${left.length - 1} more)` : ""}`,
+          pending: `${objectAddress(live)} to go${held}${andMore(left)}`,
         };
       }
       left = left.slice(1);

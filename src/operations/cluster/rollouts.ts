@@ -1,12 +1,13 @@
 import { type ObjectHead, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
+import { andMore } from "../../diagnostics/words.ts";
 import { Informer } from "../../drivers/kubernetes/informer.ts";
 import { kindOf } from "../../drivers/kubernetes/kinds.ts";
 import { formatDuration, MINUTE, SECOND, sleep } from "../../drivers/wait.ts";
+import { groupBy } from "../../routing/maps.ts";
 import type { Context, Step } from "../context.ts";
 import type { ClusterAccess } from "../target.ts";
 import { describeWarnings } from "./causes.ts";
-import { groupBy } from "./parallel.ts";
 import { rolloutCause, rolloutPending, type Workload } from "./rollout-state.ts";
 
 export const ROLLOUT_TIMEOUT = 10 * MINUTE;
@@ -81,8 +82,7 @@ async function follow(
       }
       diagnosed = Date.now();
     }
-    const others = left.length > 1 ? ` (and ${left.length - 1} more)` : "";
-    const text = `${objectAddress(first)}: ${causes.get(first) ?? rolloutPending(current(first))}${others}`;
+    const text = `${objectAddress(first)}: ${causes.get(first) ?? rolloutPending(current(first))}${andMore(left)}`;
     if (text !== told.text && Date.now() - told.at > SECOND) {
       step.waiting(text);
       told = { text, at: Date.now() };

@@ -1,11 +1,13 @@
 import { type EndpointSlice, type Ingress, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { platformSelector } from "../../catalog/labels.ts";
+import { andMore } from "../../diagnostics/words.ts";
 import { ENDPOINT_SLICES, INGRESSES, SERVICES } from "../../drivers/kubernetes/kinds.ts";
+import { groupBy } from "../../routing/maps.ts";
 import type { ClusterAccess } from "../target.ts";
 import { matchRules, outOfOrder } from "./alb-rules.ts";
 import type { Balancer, BalancerTarget, LoadBalancers } from "./balancers.ts";
 import { addressOf, type Entrance, isAlb, isEntrance, isIngress, isService, schemeOf } from "./entrances.ts";
-import { groupBy, mapParallel } from "./parallel.ts";
+import { mapParallel } from "./parallel.ts";
 
 /** AWS throttles its Describe calls at about ten a second. */
 const CLOUD_WIDTH = 4;
@@ -57,10 +59,7 @@ export async function routeStates(
 export function describePending(states: readonly RouteState[]): string | undefined {
   const waiting = states.filter(({ pending }) => pending !== undefined);
   const [first] = waiting;
-  return (
-    first &&
-    `${objectAddress(first.entrance)}: ${first.pending}${waiting.length > 1 ? ` (and ${waiting.length - 1} more)` : ""}`
-  );
+  return first && `${objectAddress(first.entrance)}: ${first.pending}${andMore(waiting)}`;
 }
 
 async function judgeBalancer(

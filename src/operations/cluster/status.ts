@@ -2,6 +2,7 @@ import { type ObjectHead, objectAddress } from "../../catalog/kubernetes-objects
 import { type ReleaseName, readRelease, releaseObjects } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { kindOf } from "../../drivers/kubernetes/kinds.ts";
+import { groupBy } from "../../routing/maps.ts";
 import type { Context } from "../context.ts";
 import type { Endpoint, Health } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
@@ -11,7 +12,7 @@ import { endpointOf, endpointsOf, getsAddress } from "./entrances.ts";
 import { objectKey, readInventory, releaseAddress } from "./inventory.ts";
 import { controllerService } from "./nginx-controller.ts";
 import { listOurs } from "./objects.ts";
-import { groupBy, mapParallel } from "./parallel.ts";
+import { mapParallel } from "./parallel.ts";
 import { countPods, isWorkload, rolloutCause, rolloutPending, type Workload } from "./rollout-state.ts";
 import { describePending, type RouteState, routeStates } from "./routes.ts";
 

@@ -1,14 +1,16 @@
 import type { Node, Pod } from "../../catalog/kubernetes-objects.ts";
+import { firstOf } from "../../diagnostics/words.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
-import { groupBy, mapParallel } from "../cluster/parallel.ts";
+import { groupBy } from "../../routing/maps.ts";
+import { mapParallel } from "../cluster/parallel.ts";
 import { type Context, type Step, step } from "../context.ts";
 import type { ClusterAccess } from "../target.ts";
 import { steersBalancers, stillLeads } from "./balancer-controller.ts";
 import { cordon, takeOutOfBalancers } from "./cordon.ts";
 import { Mover, nameOf, type Scene } from "./mover.ts";
 import { Owners } from "./owners.ts";
-import { controllerOf, firstOf, isReady, mustLeave, type NodeSet } from "./states.ts";
+import { controllerOf, isReady, mustLeave, type NodeSet } from "./states.ts";
 import { Targets } from "./targets.ts";
 
 /** As long as EKS gives a node's pods in a roll of its own. */

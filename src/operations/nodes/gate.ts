@@ -1,11 +1,12 @@
 import { objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { firstOf } from "../../diagnostics/words.ts";
 import { DAEMON_SETS, DEPLOYMENTS, NODES, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import { countPods, rolloutCause, type Workload } from "../cluster/rollout-state.ts";
 import { listEntrances, routeStates } from "../cluster/routes.ts";
 import { type Context, step } from "../context.ts";
 import type { ClusterAccess } from "../target.ts";
-import { firstOf, isReady } from "./states.ts";
+import { isReady } from "./states.ts";
 
 const GATE_TIMEOUT = 10 * MINUTE;
 

@@ -36,8 +36,3 @@ export function mustLeave(pod: Pod): boolean {
   const isStatic = pod.metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined;
   return !ended && !isStatic && controllerOf(pod)?.kind !== "DaemonSet";
 }
-
-/** The first of some things that are waited for, and how many more there are. */
-export function firstOf(pending: readonly string[]): string {
-  return `${pending[0]}${pending.length > 1 ? ` (and ${pending.length - 1} more)` : ""}`;
-}
