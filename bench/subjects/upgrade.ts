@@ -6,6 +6,8 @@ import { Sandbox } from "../../test/support/sandbox.ts";
 import { type Figure, time } from "../measure.ts";
 
 const RATE = 200;
+/** A run in which the machine held back more than this share of the requests was not at that rate. */
+const MOST_UNSENT = 0.02;
 /** One route on each ingress. */
 const START = {
   kubernetes: "1.32",
@@ -36,7 +38,7 @@ async function rehearsed(what: string, edits: object): Promise<Figure[]> {
       what: `${what} at ${RATE} requests a second, on ${route.split("/")[0]}`,
       measured: `${failed} of ${requests} failed, in ${time(seconds)}${report.unsent ? `; ${report.unsent} unsent on both` : ""}`,
       goal: "0 failed",
-      met: requests > 0 && failed === 0,
+      met: requests > 0 && failed === 0 && report.unsent < report.requests * MOST_UNSENT,
     }));
   } finally {
     folder.remove();

@@ -4,8 +4,19 @@ import type { Environment } from "../drivers/environment.ts";
 import type { KubeClient } from "../drivers/kubernetes/client.ts";
 import { INGRESSES, SERVICES } from "../drivers/kubernetes/kinds.ts";
 import { SECOND, sleep } from "../drivers/wait.ts";
-import { type Entrance, endpointsOf, isEntrance, isIngress } from "../operations/cluster/entrances.ts";
+import {
+  ALB,
+  type Entrance,
+  endpointOf,
+  endpointsOf,
+  isEntrance,
+  isIngress,
+  isNginxCanary,
+  jsonAnnotation,
+  NGINX,
+} from "../operations/cluster/entrances.ts";
 import { mapParallel } from "../operations/cluster/parallel.ts";
+import { fieldsOf, itemsOf, textOf } from "../spec/documents/fields.ts";
 import { ask, type Destination, isFailure } from "./traffic.ts";
 
 /** A proxy in the cluster may learn of a route a moment after the APIs call it ready. */
@@ -21,6 +32,8 @@ export interface Route extends Destination {
 interface Rule {
   host: string;
   path: string;
+  /** What leads a request to a canary. */
+  header?: [name: string, value: string] | undefined;
 }
 
 /** Every route of the cluster, with a request that it answers. `next` is what the new spec will put there. */
@@ -39,16 +52,20 @@ export async function findRoutes(
   const candidates = new Map<string, { route: Route; secureUrl?: string | undefined }>();
   const balancers = await endpointsOf(environment, entrances, undefined);
   for (const entrance of entrances) {
-    const [endpoint] = await endpointsOf(environment, [entrance], undefined);
+    const endpoint = isNginxCanary(entrance)
+      ? balancers.find(({ kind, name }) => kind === "nginx" && name === endpointOf(entrance).name)
+      : (await endpointsOf(environment, [entrance], undefined))[0];
     // The redirect to HTTPS may be one Ingress, and the HTTPS listener another's.
     const secure = balancers.find(({ address, httpsUrl }) => httpsUrl && address === endpoint?.address)?.httpsUrl;
     const keys = keysOf(entrance);
-    for (const [index, { host, path }] of rulesOf(entrance).entries()) {
-      const name = `${endpoint ? `${endpoint.kind}/${endpoint.name}` : entrance.metadata.name} ${host}${path}`.trim();
+    for (const [index, { host, path, header }] of rulesOf(entrance).entries()) {
+      const balancer = endpoint ? `${endpoint.kind}/${endpoint.name}` : entrance.metadata.name;
+      const name = `${balancer} ${host}${path}${header ? ` (${header.join(": ")})` : ""}`.trim();
       const leaves = platformOf(entrance) !== undefined && !staying.has(keys[index] ?? "");
       const skipped = leaves ? "the new spec removes it" : endpoint ? undefined : "it has no address";
       const at = (base: string): string => `${base.replace(/^tcp:/, "http:")}${samplePath(path)}`;
-      const route = { name, url: at(endpoint?.url ?? ""), host: host.replace(/^\*/, "any") || undefined, skipped };
+      const asked = { host: host.replace(/^\*/, "any") || undefined, headers: header && Object.fromEntries([header]) };
+      const route = { name, url: at(endpoint?.url ?? ""), ...asked, skipped };
       if (!candidates.has(name) || !skipped) candidates.set(name, { route, secureUrl: secure && at(secure) });
     }
   }
@@ -74,17 +91,34 @@ function rulesOf(entrance: Entrance): Rule[] {
   return isIngress(entrance) ? ingressRules(entrance) : [{ host: "", path: "" }];
 }
 
-function ingressRules({ spec }: Ingress): Rule[] {
+function ingressRules(ingress: Ingress): Rule[] {
+  const { spec } = ingress;
   const rules = (spec?.rules ?? []).flatMap(({ host = "", http }) =>
-    (http?.paths ?? []).map(({ path = "/" }) => ({ host, path })),
+    (http?.paths ?? []).map(({ path = "/", backend }) => ({
+      host,
+      path,
+      header: headerOf(ingress, backend.service?.name),
+    })),
   );
   return rules.length === 0 && spec?.defaultBackend ? [{ host: "", path: "/" }] : rules;
+}
+
+function headerOf(ingress: Ingress, service: string | undefined): Rule["header"] {
+  const annotations = ingress.metadata.annotations ?? {};
+  if (isNginxCanary(ingress)) {
+    const name = annotations[`${NGINX}canary-by-header`];
+    return name ? [name, annotations[`${NGINX}canary-by-header-value`] ?? "always"] : undefined;
+  }
+  const conditions = itemsOf(jsonAnnotation(ingress, `${ALB}conditions.${service}`));
+  const { httpHeaderName, values } = fieldsOf(conditions.map((one) => fieldsOf(one).httpHeaderConfig).find(Boolean));
+  const [name, value] = [textOf(httpHeaderName), textOf(itemsOf(values)[0])];
+  return name && value ? [name, value] : undefined;
 }
 
 function keysOf(entrance: Entrance): string[] {
   const { namespace, name } = entrance.metadata;
   return isIngress(entrance)
-    ? ingressRules(entrance).map(({ host, path }) => `${host} ${path}`)
+    ? ingressRules(entrance).map(({ host, path, header }) => `${host} ${path} ${header}`)
     : [`${namespace}/${name}`];
 }
 

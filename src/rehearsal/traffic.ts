@@ -13,6 +13,7 @@ export interface Destination {
   url: string;
   /** The `Host` header and the TLS name. */
   host?: string | undefined;
+  headers?: Record<string, string> | undefined;
 }
 
 export interface Answer {
@@ -29,10 +30,13 @@ export function isFailure({ outcome }: Answer): boolean {
 let secure: Agent | undefined;
 
 /** One request on a connection of its own. It is never retried, and no redirect is followed. */
-export function ask({ url, host }: Destination): Promise<Answer> {
+export function ask({ url, host, headers }: Destination): Promise<Answer> {
   // Certificates are stand-ins here, so they are not judged. The agent only remembers TLS sessions.
   secure ??= new Agent({ keepAlive: false, rejectUnauthorized: false });
-  const options = { headers: { "user-agent": "slipway-rehearsal", ...(host && { host }) }, timeout: REQUEST_TIMEOUT };
+  const options = {
+    headers: { "user-agent": "slipway-rehearsal", ...headers, ...(host && { host }) },
+    timeout: REQUEST_TIMEOUT,
+  };
   return new Promise((resolve) => {
     const failed = (error: unknown): void => resolve({ outcome: codeOf(error) ?? messageOf(error) });
     const outgoing = url.startsWith("https:")

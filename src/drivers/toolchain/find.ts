@@ -19,7 +19,8 @@ export async function toolOnPath(name: ToolName, variables: Variables): Promise<
   const path = which(name, variables);
   if (!path) return undefined;
   const options = { variables: { ...variables, CHECKPOINT_DISABLE: "1" }, timeoutMs: MINUTE, accept: "any" as const };
-  const version = /v(\d+\.\d+\.\d+)/.exec((await run(path, ["version"], options)).stdout)?.[1];
+  // A distribution's own build may leave out the patch, as in "v3.14+unreleased".
+  const version = /v(\d+\.\d+(?:\.\d+)?)/.exec((await run(path, ["version"], options)).stdout)?.[1];
   const fits = version !== undefined && version.localeCompare(OLDEST[name], "en", { numeric: true }) >= 0;
   return { path, version, fits };
 }

@@ -6,6 +6,7 @@ import { groupBy } from "../../routing/maps.ts";
 import type { Endpoint } from "../reports.ts";
 
 export const ALB = "alb.ingress.kubernetes.io/";
+export const NGINX = "nginx.ingress.kubernetes.io/";
 const SERVICE = "service.beta.kubernetes.io/";
 
 /** An object through which traffic enters the cluster, and for which a controller makes a load balancer. */
@@ -26,8 +27,11 @@ export function isEntrance(object: ObjectHead): object is Entrance {
 /** Traefik gives a canary's Ingress no address, and nothing is known of other classes' controllers. */
 export function getsAddress(object: ObjectHead): object is Entrance {
   if (!isIngress(object)) return isEntrance(object);
-  const canary = object.metadata.annotations?.["nginx.ingress.kubernetes.io/canary"] === "true";
-  return isAlb(object) || (ingressClassOf(object) === "nginx" && !canary);
+  return isAlb(object) || (ingressClassOf(object) === "nginx" && !isNginxCanary(object));
+}
+
+export function isNginxCanary({ metadata }: ObjectHead): boolean {
+  return metadata.annotations?.[`${NGINX}canary`] === "true";
 }
 
 export function ingressClassOf({ metadata, spec }: Ingress): string | undefined {

@@ -19,6 +19,11 @@ const ANYTHING = JSON.stringify({
   Version: "2012-10-17",
   Statement: [{ Effect: "Allow", Action: "*", Resource: "*" }],
 });
+/** A key's default policy would keep out Auto Scaling's own role, and no node would start. */
+const ANYONE = JSON.stringify({
+  Version: "2012-10-17",
+  Statement: [{ Effect: "Allow", Principal: { AWS: "*" }, Action: "kms:*", Resource: "*" }],
+});
 
 /** Makes, in the sandbox, one of each thing that the specs expect to find in AWS. Both specs get the same ones. */
 export class AwsStandIns {
@@ -123,7 +128,8 @@ export class AwsStandIns {
     const [, , service, , , resource = ""] = arn.split(":");
     if (service === "kms") {
       const { client, sdk } = await this.#aws.kms();
-      return this.#once("KMS key", arn, async () => (await client.send(new sdk.CreateKeyCommand({}))).KeyMetadata?.Arn);
+      const create = new sdk.CreateKeyCommand({ Policy: ANYONE });
+      return this.#once("KMS key", arn, async () => (await client.send(create)).KeyMetadata?.Arn);
     }
     const { client, sdk } = await this.#aws.iam();
     // Two accounts may each have a role of this name.

@@ -7,14 +7,17 @@ import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { shop } from "../../support/eks.ts";
 
 const tls = { certificateArn: "arn:aws:acm:us-east-1:111122223333:certificate/abc" };
-const SECURED = { "apps.web.routes": [{ host: "shop.example.com", tls }] };
+const SECURED = {
+  "apps.web.routes": [{ host: "shop.example.com", tls }],
+  "apps.web.canary": { image: "example/web:2", header: "X-Next" },
+};
 
 function objectsOf(edits) {
   const loaded = shop(edits);
   return renderCluster(loaded, eksProfile(loaded, resolveEks(loaded, undefined, {}), undefined)).objects;
 }
 
-test("a route that redirects to HTTPS is asked there, and one that the new spec removes is not asked", async () => {
+test("a route that redirects to HTTPS is asked there, a canary with its header, and one that the new spec removes is not asked", async () => {
   const server = createServer(({ url }, response) => {
     if (url.startsWith("/80/")) response.writeHead(301).end();
     else response.end('{"namespace":"loja","workload":"web"}');
@@ -34,5 +37,6 @@ test("a route that redirects to HTTPS is asked there, and one that the new spec 
   expect(routes).toMatchObject([
     { name: "alb/loja /api", skipped: "the new spec removes it" },
     { name: "alb/loja shop.example.com/", url: `${base}/443/`, workload: "loja/web" },
+    { name: "alb/loja shop.example.com/ (X-Next: always)", headers: { "X-Next": "always" } },
   ]);
 });
