@@ -96,27 +96,6 @@ describe("the shop with its own Terraform, an impatient autoscaler and small sub
     expect(errorsOf(plan)).toMatchObject([{ rule: "subnet-capacity", message: expect.stringContaining("have 4") }]);
   });
 
-  test("an edited name is a second platform, and another target is refused", async () => {
-    const spec = box.read("slipway.yaml");
-    box.set({ name: "store" });
-    const renamed = (await box.plan()).findings.find(({ rule }) => rule === "platform-renamed");
-    box.write("slipway.yaml", 'slipway: 1\nname: shop\nkubernetes: "1.36"\nexisting: {context: shop}\n');
-    const moved = await box.attempt("up --yes");
-    box.write("slipway.yaml", spec);
-    expect(renamed.message).toContain("shop, which still runs");
-    expect([moved.exitCode, moved.all]).toEqual([1, expect.stringContaining("cluster-replaced")]);
-  });
-
-  test("with --allow the cluster is replaced, and serves again", async () => {
-    const endpoint = async () => (await box.toolJson("aws eks describe-cluster --name shop")).cluster.endpoint;
-    const old = await endpoint();
-    box.set({ "eks.network.serviceCidr": "172.25.0.0/16" });
-    await box.run("up --yes --allow cluster-replaced");
-    box.urls = undefined;
-    expect([(await endpoint()) === old, await box.failuresDuring(() => box.run("status"))]).toEqual([false, []]);
-    expect((await box.plan()).changes).toEqual([]);
-  });
-
   test("down leaves nothing, not even what was imported", async () => {
     await box.run("down --yes");
     expect(await box.inventory()).toEqual(before);

@@ -46,5 +46,6 @@ test("a new app image behind Traefik, on a cluster that exists", async () => {
   const folder = edited(spec, { "apps.app-frontend.image": "example/frontend:8" });
   const report = JSON.parse(succeeded(await folder.slipway("rehearse --from old.yaml --rate 50 --json")).stdout);
   expect(report.stages.map(({ name }) => name)).toEqual(["plan", "workloads"]);
+  expect(report.routes.flatMap(({ workloads }) => workloads)).toContain("prod/app-api-canary");
   expect(report.routes.filter(({ requests, failed }) => requests === 0 || failed > 0)).toEqual([]);
 });

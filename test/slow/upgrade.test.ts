@@ -17,9 +17,12 @@ test("1.32 to 1.34 rolls managed, self-managed and Karpenter's nodes, and drops 
   });
   await box.run("up --yes");
   expect(await box.nodes("karpenter.sh/nodepool")).not.toEqual([]);
+  // Karpenter leaves these to slipway's drain. For the second minor, the two race.
+  await box.kubectl("annotate nodes -l karpenter.sh/nodepool karpenter.sh/do-not-disrupt=true");
 
   box.set({ kubernetes: "1.34" });
-  expect(await box.failuresDuring(() => box.run("up --yes"))).toEqual([]);
+  const upgrade = async () => expect((await box.run("up --yes")).stderr).toContain("Drain Karpenter's");
+  expect(await box.failuresDuring(upgrade)).toEqual([]);
   await vi.waitFor(async () => expect(await box.minors()).toEqual(["1.34"]), { timeout: 60_000, interval: 2000 });
   expect(await box.nodes("slipway.dev/pool=own")).toHaveLength(2);
   expect((await box.attempt("plan --detailed-exitcode")).exitCode).toBe(0);

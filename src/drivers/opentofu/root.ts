@@ -88,9 +88,10 @@ export class Root {
   }
 
   /** Plans, and keeps the plan for `show` and `apply`. */
-  async plan(options: { lock: boolean }): Promise<SavedPlan> {
+  async plan(options: { lock: boolean; replace?: readonly string[] }): Promise<SavedPlan> {
     const mode = options.lock ? [] : ["-lock=false"];
-    const args = ["plan", "-json", "-input=false", "-detailed-exitcode", `-out=${PLAN_FILE}`, ...mode];
+    const forced = (options.replace ?? []).map((address) => `-replace=${address}`);
+    const args = ["plan", "-json", "-input=false", "-detailed-exitcode", `-out=${PLAN_FILE}`, ...mode, ...forced];
     const { exitCode, report } = await this.#run(args, PLAN_TIMEOUT);
     if (exitCode !== 0 && exitCode !== 2) throw this.#failure("plan", report);
     return { changes: report.changes, applicable: exitCode === 2 };

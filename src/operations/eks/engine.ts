@@ -47,17 +47,22 @@ export class Engine {
     return new Engine(context, store, root, readOnly);
   }
 
-  /** What applying the Model would change now. The plan is held for `apply`. */
-  async plan(model: EksModel, stage: string): Promise<Change[]> {
-    return this.#plan(model, stage, () => true);
+  /** What applying the Model would change now, with the `remade` resources replaced. The plan is held for `apply`. */
+  async plan(model: EksModel, stage: string, remade: readonly string[] = []): Promise<Change[]> {
+    return this.#plan(model, stage, remade, () => true);
   }
 
   /** The details cost another start of the provider, so they are fetched only if a change that has some `willBeRead`. */
-  async #plan(model: EksModel, stage: string, willBeRead: (change: Change) => boolean): Promise<Change[]> {
+  async #plan(
+    model: EksModel,
+    stage: string,
+    replace: readonly string[],
+    willBeRead: (change: Change) => boolean,
+  ): Promise<Change[]> {
     this.#held = undefined;
     const files = await this.#load(this.#files(terraformConfiguration(model)));
     return step(this.#context, "Plan infrastructure", async () => {
-      const saved = await this.#explained(this.#root.plan({ lock: !this.#readOnly }));
+      const saved = await this.#explained(this.#root.plan({ lock: !this.#readOnly, replace }));
       const changes = saved.changes
         .filter(({ address }) => address !== RECORD_ADDRESS)
         .map(
@@ -80,13 +85,13 @@ export class Engine {
   }
 
   /** Applies the Model, unless its plan by now touches something that is not among the changes that were `shown`. */
-  async apply(model: EksModel, stage: string, shown: readonly Change[]): Promise<void> {
+  async apply(model: EksModel, stage: string, shown: readonly Change[], remade: readonly string[] = []): Promise<void> {
     if (this.#store.pending) await step(this.#context, "Put the state in S3", () => this.#store.prepare());
     else await this.#store.prepare();
     if (this.#held?.files !== JSON.stringify(this.#files(terraformConfiguration(model)))) {
       const approved = new Set(shown.map(keyOf));
       const isSurprise = (change: Change): boolean => !approved.has(keyOf(change));
-      refuseSurprises((await this.#plan(model, stage, isSurprise)).filter(isSurprise));
+      refuseSurprises((await this.#plan(model, stage, remade, isSurprise)).filter(isSurprise));
     }
     const applicable = this.#held?.applicable;
     this.#held = undefined;

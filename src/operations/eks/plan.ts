@@ -9,7 +9,6 @@ import { resolveEks } from "../../model/eks/resolve.ts";
 import { POOL_ID_LABEL } from "../../model/pools.ts";
 import { eksStages, FIRST_STAGE, type Journey } from "../../model/stages/eks.ts";
 import { allFinished } from "../cluster/parallel.ts";
-import { removeCluster } from "../cluster/remove.ts";
 import { preflight } from "../nodes/preflight.ts";
 import { isReady } from "../nodes/states.ts";
 import type { Change } from "../reports.ts";
@@ -17,10 +16,11 @@ import type { ClusterAccess, InfrastructurePlan, Stage } from "../target.ts";
 import { planCost } from "./cost.ts";
 import { karpenterRetirement } from "./karpenter-retirement.ts";
 import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
-import { destroys, guardFindings, poolReplaced } from "./stages/guard.ts";
+import { guardFindings, poolReplaced } from "./stages/guard.ts";
 import { outdatedKarpenterNodes } from "./stages/karpenter.ts";
 import { outline, rollsPool } from "./stages/outline.ts";
 import { addressFindings, capacityFindings, skewFindings } from "./stages/preflight.ts";
+import { endsCluster, planReplacement } from "./stages/replacement.ts";
 import { movesPods, type PlannedStage, StageRunner } from "./stages/run.ts";
 import { outdatedMachines } from "./stages/self-managed.ts";
 
@@ -53,6 +53,7 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   const cluster = await connect();
   if (!cluster || !previous) {
     const changes = await planFirst(wanted);
+    if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, cluster);
     return { stages: [wholeStage(platform, wanted, changes)], findings: guardFindings(changes) };
   }
 
@@ -63,10 +64,7 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   const journey: Journey = { previous, wanted, observed, at, unsettled: outdated, karpenterBehind: behind.length > 0 };
   let stages = eksStages(journey);
   let changes = await planFirst(stages[0]?.model ?? wanted);
-  if (guardFindings(changes).length > 0) {
-    changes = await planFirst(wanted);
-    return { stages: [wholeStage(platform, wanted, changes, cluster)], findings: guardFindings(changes) };
-  }
+  if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, cluster);
 
   let listed: Promise<Node[]> | undefined;
   const nodes = (): Promise<Node[]> => {
@@ -74,11 +72,12 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
     return listed;
   };
   // Only the engine knows what an earlier run left unfinished. Where that changes the way, it is asked once more.
-  const { broken, findings } = await remadePools(previous, wanted, changes, nodes);
+  const { broken, findings: remade } = await remadePools(previous, wanted, changes, nodes);
   const rolling = previous.pools.filter((pool) => rollsPool(changes, pool)).map(({ id }) => id);
   stages = eksStages({ ...journey, broken, unsettled: new Set([...outdated, ...rolling]) });
   changes = await planFirst(stages[0]?.model ?? wanted);
 
+  const findings = [...guardFindings(changes), ...remade];
   const planned = outline(stages, changes, outdated, observed.pools ?? {});
   const [only] = planned;
   if (only && planned.length === 1 && !movesPods(only)) {
@@ -103,19 +102,16 @@ function firstStagePlanner(platform: EksPlatform): (model: EksModel) => Promise<
   };
 }
 
-/** One stage that moves no pod. `doomed` is a running cluster that it may destroy. */
-function wholeStage(platform: EksPlatform, model: EksModel, changes: Change[], doomed?: ClusterAccess): Stage {
-  const replacesCluster = changes.some((change) => change.address === CLUSTER_ADDRESS && destroys(change));
+/** One stage that moves no pod. */
+function wholeStage(platform: EksPlatform, model: EksModel, changes: Change[]): Stage {
   const apply = async (): Promise<void> => {
-    // Its load balancers would outlive it, and hold its subnets.
-    if (doomed && replacesCluster) await removeCluster(platform.context, doomed);
     await (await platform.engine()).apply(model, FIRST_STAGE, changes);
     await platform.reread();
   };
   const changesAccess = changes.some(
     ({ address }) => address === CLUSTER_ADDRESS || address.startsWith("aws_eks_access_"),
   );
-  return { name: FIRST_STAGE, changes, replacesCluster, changesAccess, apply };
+  return { name: FIRST_STAGE, changes, changesAccess, apply };
 }
 
 /** The ids of the self-managed pools whose roll was cut short. */

@@ -17,6 +17,7 @@ import { missingFromState } from "./recovery/unrecorded.ts";
 import { StateStore } from "./state-store.ts";
 
 export const CLUSTER_ADDRESS = "aws_eks_cluster.main";
+export const VPC_ADDRESS = "aws_vpc.main";
 
 /** One EKS platform as it stands: its account, its state and its engine. */
 export class EksPlatform {

@@ -1,11 +1,11 @@
 import { finding } from "../../../checks/rules/index.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import type { Change } from "../../reports.ts";
-import { CLUSTER_ADDRESS } from "../platform.ts";
+import { CLUSTER_ADDRESS, VPC_ADDRESS } from "../platform.ts";
 
 const GUARDED = new Map([
   [CLUSTER_ADDRESS, "the cluster, and lose all that runs in it"],
-  ["aws_vpc.main", "the VPC, and with it the cluster and the load balancers' addresses"],
+  [VPC_ADDRESS, "the VPC, and with it the cluster and the load balancers' addresses"],
 ]);
 
 export function destroys({ action }: Change): boolean {

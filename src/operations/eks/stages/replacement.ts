@@ -1,0 +1,80 @@
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import type { EksModel } from "../../../model/eks/model.ts";
+import { poolAddress } from "../../../model/eks/names.ts";
+import { controlPlaneZones } from "../../../model/eks/network.ts";
+import { FIRST_STAGE } from "../../../model/stages/eks.ts";
+import { stopRedeployers } from "../../cluster/redeployers.ts";
+import { removeCluster } from "../../cluster/remove.ts";
+import type { Change } from "../../reports.ts";
+import type { ClusterAccess, InfrastructurePlan } from "../../target.ts";
+import { CLUSTER_ADDRESS, type EksPlatform, VPC_ADDRESS } from "../platform.ts";
+import { Sweeper } from "../sweeper.ts";
+import { destroys, guardFindings } from "./guard.ts";
+
+/** Whether the cluster cannot outlive these changes. The engine takes a move to other zones or another VPC for an edit. */
+export async function endsCluster(
+  platform: EksPlatform,
+  wanted: EksModel,
+  changes: readonly Change[],
+): Promise<boolean> {
+  const change = changes.find(({ address }) => address === CLUSTER_ADDRESS);
+  if (!change || change.action === "create") return false;
+  if (destroys(change) || changes.some(({ address, action }) => address === VPC_ADDRESS && action !== "update"))
+    return true;
+  if (!change.details?.some((line) => line.includes("subnet_ids"))) return false;
+  const { vpcId, subnetIds = [] } = (await platform.ownCluster())?.resourcesVpcConfig ?? {};
+  if (wanted.network.kind === "existing" && wanted.network.vpcId !== vpcId) return true;
+  const { client, sdk } = await platform.aws.ec2();
+  const Filters = [{ Name: "subnet-id", Values: subnetIds }];
+  const { Subnets = [] } = await client.send(new sdk.DescribeSubnetsCommand({ Filters }));
+  // A subnet that was deleted behind our back tells no zone.
+  if (Subnets.length < subnetIds.length) return false;
+  const zones = [...new Set(Subnets.map(({ AvailabilityZone }) => AvailabilityZone))].sort();
+  return zones.join() !== controlPlaneZones(wanted).join();
+}
+
+/** One stage that empties the cluster, and makes it and all that lives in it anew. `doomed` is the cluster, if it answers. */
+export async function planReplacement(
+  platform: EksPlatform,
+  wanted: EksModel,
+  doomed: ClusterAccess | undefined,
+): Promise<InfrastructurePlan> {
+  const { context } = platform;
+  if ((await platform.ownCluster())?.deletionProtection) {
+    throw new SlipwayError(`This change would replace the cluster, and ${wanted.name} has \`protect: true\`.`, {
+      fix: "Put the setting back. If you mean it, first take `protect` alone out of the spec and run `slipway up`.",
+    });
+  }
+  const engine = await platform.engine();
+  const remade = partsOfCluster(platform, wanted);
+  const changes = [...platform.store.changes(FIRST_STAGE), ...(await engine.plan(wanted, FIRST_STAGE, remade))];
+  const apply = async (): Promise<void> => {
+    // Its load balancers and Karpenter's machines would outlive it, and hold its subnets.
+    if (doomed) {
+      await stopRedeployers(context, doomed);
+      await removeCluster(context, doomed);
+    }
+    const sweeper = new Sweeper(platform);
+    await sweeper.beforeDestroy();
+    const applying = engine.apply(wanted, FIRST_STAGE, changes, remade);
+    // In a VPC that stays, the sweep could not tell the old cluster's interfaces from the new one's.
+    await (changes.some((change) => change.address === VPC_ADDRESS && destroys(change))
+      ? sweeper.during(applying)
+      : applying);
+    await platform.reread();
+  };
+  return { stages: [{ name: FIRST_STAGE, changes, replacesCluster: true, apply }], findings: guardFindings(changes) };
+}
+
+/** These name the cluster and hold no id of it, so the engine would keep them; but EKS deletes only an empty cluster. */
+function partsOfCluster({ state }: EksPlatform, wanted: EksModel): string[] {
+  const pools = wanted.pools.map(poolAddress);
+  return [...state.resources]
+    .filter(
+      ([address, attributes]) =>
+        address === CLUSTER_ADDRESS ||
+        pools.includes(address) ||
+        (/(^|\.)aws_eks_\w+\./.test(address) && attributes.cluster_name === wanted.name),
+    )
+    .map(([address]) => address);
+}
