@@ -5,7 +5,7 @@ import type { Kubeconfig } from "../drivers/kubernetes/kubeconfig-file.ts";
 import type { Observed } from "../model/eks/observed.ts";
 import type { Model } from "../model/model.ts";
 import type { ClusterProfile, Outputs } from "../render/cluster-contents.ts";
-import type { LoadBalancers } from "./cluster/balancers.ts";
+import type { LoadBalancers } from "./cluster/routes/balancers.ts";
 import type { Change, Cost, Health, Leftover } from "./reports.ts";
 import type { Layout } from "./topology.ts";
 

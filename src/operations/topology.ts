@@ -1,7 +1,7 @@
 import { type Deployment, type Ingress, type KubeObject, objectAddress } from "../catalog/kubernetes-objects.ts";
 import { APP_LABEL } from "../catalog/labels.ts";
 import type { ClusterProfile } from "../render/cluster-contents.ts";
-import { endpointOf, isEntrance, isIngress, schemeOf } from "./cluster/entrances.ts";
+import { endpointOf, isEntrance, isIngress, schemeOf } from "./cluster/routes/entrances.ts";
 import type { Change } from "./reports.ts";
 
 export const TIERS = ["balancer", "route", "app", "pool", "subnet"] as const;

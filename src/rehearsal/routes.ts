@@ -14,8 +14,8 @@ import {
   isNginxCanary,
   jsonAnnotation,
   NGINX,
-} from "../operations/cluster/entrances.ts";
-import { mapParallel } from "../operations/cluster/parallel.ts";
+} from "../operations/cluster/routes/entrances.ts";
+import { mapParallel } from "../operations/parallel.ts";
 import { fieldsOf, itemsOf, textOf } from "../spec/documents/fields.ts";
 import { ask, type Destination, isFailure } from "./traffic.ts";
 

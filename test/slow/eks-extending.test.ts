@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { errorsOf, Platform } from "../sandbox/upgrade/platform.ts";
 import { example, succeeded } from "../support/folder.ts";
+import { errorsOf, Platform } from "../support/platform.ts";
 
 const OWN_TERRAFORM = `
 import {

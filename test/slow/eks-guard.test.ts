@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { Platform } from "../sandbox/upgrade/platform.ts";
 import { example } from "../support/folder.ts";
+import { Platform } from "../support/platform.ts";
 
 const box = new Platform(example("1-alb-shop.yaml"));
 const cluster = async () => (await box.toolJson("aws eks describe-cluster --name shop")).cluster;

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { Platform } from "../sandbox/upgrade/platform.ts";
 import { example, succeeded } from "../support/folder.ts";
+import { Platform } from "../support/platform.ts";
 
 const PATIENT = { timeout: 10 * 60_000, interval: 1000 };
 

@@ -1,6 +1,6 @@
 import { afterAll, expect, test, vi } from "vitest";
-import { Platform } from "../sandbox/upgrade/platform.ts";
 import { example } from "../support/folder.ts";
+import { Platform } from "../support/platform.ts";
 
 const box = new Platform(example("1-alb-shop.yaml"));
 afterAll(() => box.stop());

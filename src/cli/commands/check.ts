@@ -35,7 +35,7 @@ export function register(program: Command): void {
       ),
     )
     .action(async (paths: string[], flags: CheckFlags, command: Command) => {
-      const { runCheck } = await import("../run-check.ts");
+      const { runCheck } = await import("./check-run.ts");
       await runCheck(paths, flags, command);
     });
 }

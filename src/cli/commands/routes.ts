@@ -41,7 +41,7 @@ export function register(program: Command): void {
       ),
     )
     .action(async (paths: string[], flags: RoutesFlags, command: Command) => {
-      const { runRoutes } = await import("../run-routes.ts");
+      const { runRoutes } = await import("./routes-run.ts");
       await runRoutes(paths, flags, command);
     });
 }

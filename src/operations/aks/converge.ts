@@ -6,8 +6,8 @@ import { type AksModel, type AksPool, allPools, isAutoscaled } from "../../model
 import { poolObjectName } from "../../model/aks/names.ts";
 import type { Move } from "../../model/aks/stages.ts";
 import { type AzureResource, azureResources } from "../../render/aks/resources.ts";
-import { claimHandEdits } from "../cluster/hand-edits.ts";
-import { tryApply } from "../cluster/objects.ts";
+import { claimHandEdits } from "../cluster/objects/hand-edits.ts";
+import { tryApply } from "../cluster/objects/survey.ts";
 import { step } from "../context.ts";
 import { uncordonNodes } from "../nodes/cordon.ts";
 import { drainNodes } from "../nodes/drain.ts";

@@ -23,9 +23,9 @@ import {
   SHARED_LABELS,
 } from "../../render/aks/management.ts";
 import { fieldsOf, textOf } from "../../spec/documents/fields.ts";
-import { applyCharts } from "../cluster/apply-charts.ts";
+import { applyCharts } from "../cluster/charts/apply.ts";
+import type { ReleaseState } from "../cluster/charts/survey.ts";
 import { releaseAddress } from "../cluster/inventory.ts";
-import type { ReleaseState } from "../cluster/releases.ts";
 import { step } from "../context.ts";
 import type { Change } from "../reports.ts";
 import type { Management } from "./management.ts";

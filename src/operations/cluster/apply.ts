@@ -7,24 +7,24 @@ import { requireOutputs } from "../../render/references.ts";
 import { precedesCharts } from "../../render/workloads/apply-order.ts";
 import { type Context, type Step, step } from "../context.ts";
 import { judge, refuseErrors } from "../judge.ts";
+import { mapParallel } from "../parallel.ts";
 import type { Endpoint } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
-import { applyCharts, uninstallCharts } from "./apply-charts.ts";
-import { addGates, applyObjects, lacksGates, needsApply, withoutUnserved } from "./apply-objects.ts";
-import { awaitRoutes } from "./await-routes.ts";
-import { awaitCertificates, isCertificate, uncertifiedHosts } from "./certificates.ts";
-import { albGroupOf, type Entrance, endpointsOf, getsAddress, isAlb, isIngress } from "./entrances.ts";
+import { applyCharts, uninstallCharts } from "./charts/apply.ts";
 import { writeInventory } from "./inventory.ts";
 import type { Leaving } from "./leaving.ts";
-import { controllerService, isNginxController, RELOAD_TIME } from "./nginx-controller.ts";
-import type { ObjectState } from "./objects.ts";
-import { mapParallel } from "./parallel.ts";
+import { addGates, applyObjects, lacksGates, needsApply, withoutUnserved } from "./objects/apply.ts";
+import { deleteObject, deleteObjects } from "./objects/delete.ts";
+import type { ObjectState } from "./objects/survey.ts";
 import { leavingOf } from "./plan.ts";
-import { deleteObject, deleteObjects } from "./prune.ts";
-import { isWorkload } from "./rollout-state.ts";
-import { awaitRollouts } from "./rollouts.ts";
+import { awaitRollouts } from "./rollouts/await.ts";
+import { isWorkload } from "./rollouts/state.ts";
+import { awaitRoutes } from "./routes/await.ts";
+import { awaitCertificates, isCertificate, uncertifiedHosts } from "./routes/certificates.ts";
+import { albGroupOf, type Entrance, endpointsOf, getsAddress, isAlb, isIngress } from "./routes/entrances.ts";
+import { controllerService, isNginxController, RELOAD_TIME } from "./routes/nginx-controller.ts";
+import { stageRouteChange } from "./routes/warm-up.ts";
 import { ownershipFindings, type Survey, surveyCluster } from "./survey.ts";
-import { stageRouteChange } from "./warm-up.ts";
 
 /** Brings charts and workloads to what the spec says, waits until they serve, and only then prunes. */
 export async function applyCluster(

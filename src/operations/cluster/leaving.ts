@@ -5,11 +5,11 @@ import { firstOf } from "../../diagnostics/words.ts";
 import type { StoredRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+import { mapParallel } from "../parallel.ts";
 import type { Change } from "../reports.ts";
+import { dependantsOf } from "./charts/provided.ts";
 import { objectKey, releaseAddress } from "./inventory.ts";
-import { mapParallel } from "./parallel.ts";
-import { dependantsOf } from "./provided.ts";
-import { isPrunable } from "./prune.ts";
+import { isPrunable } from "./objects/delete.ts";
 
 /** What is to go, and what must stay although it is ours and no longer wanted. */
 export interface Leaving {

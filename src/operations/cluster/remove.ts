@@ -3,16 +3,16 @@ import { platformOf } from "../../catalog/labels.ts";
 import { INGRESSES, SERVICES } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
 import { type Context, type Step, step } from "../context.ts";
+import { mapParallel } from "../parallel.ts";
 import type { Change, Leftover } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
 import { prune } from "./apply.ts";
-import { addressOf, type Entrance, isEntrance } from "./entrances.ts";
+import { ownReleases } from "./charts/survey.ts";
 import { deleteInventory, objectKey, readInventory, writeInventory } from "./inventory.ts";
 import { holdsData, type Leaving, leavingChanges, sortOutLeaving } from "./leaving.ts";
-import { listOurs } from "./objects.ts";
-import { mapParallel } from "./parallel.ts";
-import { awaitGone, controllerRuns, deleteObject, isPrunable } from "./prune.ts";
-import { ownReleases } from "./releases.ts";
+import { awaitGone, controllerRuns, deleteObject, isPrunable } from "./objects/delete.ts";
+import { listOurs } from "./objects/survey.ts";
+import { addressOf, type Entrance, isEntrance } from "./routes/entrances.ts";
 
 const BALANCER_TIMEOUT = 10 * MINUTE;
 

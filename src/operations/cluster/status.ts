@@ -4,17 +4,17 @@ import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { kindOf } from "../../drivers/kubernetes/kinds.ts";
 import { groupBy } from "../../routing/maps.ts";
 import type { Context } from "../context.ts";
+import { mapParallel } from "../parallel.ts";
 import type { Endpoint, Health } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
-import { sentence, warningsOf } from "./causes.ts";
-import { isCertificate, unissued } from "./certificates.ts";
-import { endpointOf, endpointsOf, getsAddress } from "./entrances.ts";
 import { objectKey, readInventory, releaseAddress } from "./inventory.ts";
-import { controllerService } from "./nginx-controller.ts";
-import { listOurs } from "./objects.ts";
-import { mapParallel } from "./parallel.ts";
-import { countPods, isWorkload, rolloutCause, rolloutPending, type Workload } from "./rollout-state.ts";
-import { describePending, type RouteState, routeStates } from "./routes.ts";
+import { listOurs } from "./objects/survey.ts";
+import { sentence, warningsOf } from "./rollouts/causes.ts";
+import { countPods, isWorkload, rolloutCause, rolloutPending, type Workload } from "./rollouts/state.ts";
+import { isCertificate, unissued } from "./routes/certificates.ts";
+import { endpointOf, endpointsOf, getsAddress } from "./routes/entrances.ts";
+import { controllerService } from "./routes/nginx-controller.ts";
+import { describePending, type RouteState, routeStates } from "./routes/states.ts";
 
 /** The health of what was last applied, whatever the spec says now. */
 export async function clusterStatus(

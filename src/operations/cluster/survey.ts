@@ -7,13 +7,13 @@ import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import type { ClusterContents } from "../../render/cluster-contents.ts";
 import { revealSecrets } from "../../render/workloads/environment.ts";
 import type { Context } from "../context.ts";
-import { borrowAccounts } from "./accounts.ts";
+import { mapParallel } from "../parallel.ts";
+import { providerOf } from "./charts/provided.ts";
+import { isRelease, ownReleases, type ReleaseState, surveyRelease } from "./charts/survey.ts";
 import { type Inventory, readInventory, releaseAddress } from "./inventory.ts";
-import { type ObjectSurvey, surveyObjects, type Verdict } from "./objects.ts";
-import { mapParallel } from "./parallel.ts";
-import { placeOf } from "./place.ts";
-import { providerOf } from "./provided.ts";
-import { isRelease, ownReleases, type ReleaseState, surveyRelease } from "./releases.ts";
+import { borrowAccounts } from "./objects/accounts.ts";
+import { placeOf } from "./objects/place.ts";
+import { type ObjectSurvey, surveyObjects, type Verdict } from "./objects/survey.ts";
 
 /** What the spec asks of a cluster, beside what the cluster holds. */
 export interface Survey extends ObjectSurvey {

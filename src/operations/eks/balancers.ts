@@ -1,6 +1,6 @@
 import type { Action, LoadBalancer, Rule, RuleCondition } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { type Aws, unlessNotFound } from "../../drivers/aws/clients.ts";
-import type { Balancer, BalancerRule, BalancerTarget, LoadBalancers } from "../cluster/balancers.ts";
+import type { Balancer, BalancerRule, BalancerTarget, LoadBalancers } from "../cluster/routes/balancers.ts";
 
 const CLUSTER_TAG = "elbv2.k8s.aws/cluster";
 /** DescribeTags takes no more at once. */

@@ -9,7 +9,7 @@ import { awsBalancers } from "./balancers.ts";
 import { eksHealth } from "./health.ts";
 import { eksLayout } from "./layout.ts";
 import { findNamesake, namesakeError } from "./namesakes.ts";
-import { observe } from "./observe.ts";
+import { observe } from "./observe/index.ts";
 import { type Choices, planInfrastructure } from "./plan.ts";
 import { EksPlatform } from "./platform.ts";
 import { restartUnidentified } from "./pod-identity.ts";
@@ -70,7 +70,7 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
       return planInfrastructure(platform, await choose(), cluster);
     },
     async planRemoval(): Promise<RemovalPlan> {
-      return (await import("./removal.ts")).planRemoval(platform);
+      return (await import("./removal/index.ts")).planRemoval(platform);
     },
     async status(): ReturnType<Target["status"]> {
       const live = await platform.ownCluster();

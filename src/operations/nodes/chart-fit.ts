@@ -4,7 +4,7 @@ import { readRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { SECRETS } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
-import { mapParallel } from "../cluster/parallel.ts";
+import { mapParallel } from "../parallel.ts";
 
 /** Installed charts whose own `kubeVersion` rules that minor out. */
 export async function unfitCharts(client: KubeClient, kubernetes: string): Promise<Finding[]> {

@@ -2,8 +2,8 @@ import type { Node } from "../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
-import { mapParallel } from "../cluster/parallel.ts";
 import { type Context, step } from "../context.ts";
+import { mapParallel } from "../parallel.ts";
 import type { ClusterAccess } from "../target.ts";
 
 /** Marks a cordon as ours, so that a revert lifts it and leaves those of people and other tools alone. */

@@ -3,7 +3,7 @@ import { messageOf } from "../../diagnostics/error.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { hasStatus, UnreachableError } from "../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../drivers/wait.ts";
-import { podCause } from "../cluster/causes.ts";
+import { podCause } from "../cluster/rollouts/causes.ts";
 import type { Owner, Owners } from "./owners.ts";
 import type { Targets } from "./targets.ts";
 

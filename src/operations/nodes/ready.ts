@@ -3,7 +3,7 @@ import { minorOf } from "../../catalog/versions.ts";
 import { Informer } from "../../drivers/kubernetes/informer.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
-import { sentence } from "../cluster/causes.ts";
+import { sentence } from "../cluster/rollouts/causes.ts";
 import { type Context, step } from "../context.ts";
 import type { ClusterAccess } from "../target.ts";
 import { isReady, kubeletOf, type NodeSet, takesPods } from "./states.ts";

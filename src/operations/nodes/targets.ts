@@ -1,6 +1,6 @@
 import type { Node, Pod } from "../../catalog/kubernetes-objects.ts";
-import type { BalancerTarget, LoadBalancers } from "../cluster/balancers.ts";
-import { mapParallel } from "../cluster/parallel.ts";
+import type { BalancerTarget, LoadBalancers } from "../cluster/routes/balancers.ts";
+import { mapParallel } from "../parallel.ts";
 import { machineOf } from "./states.ts";
 
 /** AWS throttles its Describe calls at about ten a second. */

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { describeDifferences, differences } from "../../../src/operations/cluster/difference.ts";
-import { judgeTargets } from "../../../src/operations/cluster/routes.ts";
-import { stageRouteChange } from "../../../src/operations/cluster/warm-up.ts";
+import { describeDifferences, differences } from "../../../src/operations/cluster/objects/difference.ts";
+import { judgeTargets } from "../../../src/operations/cluster/routes/states.ts";
+import { stageRouteChange } from "../../../src/operations/cluster/routes/warm-up.ts";
 import { APP, EKS, rendered } from "../render/support.ts";
 
 test("a live object's defaults and sidecars are no difference; a changed or missing field is", () => {

@@ -8,7 +8,7 @@ import { removeCluster } from "../../cluster/remove.ts";
 import type { Change } from "../../reports.ts";
 import type { ClusterAccess, InfrastructurePlan } from "../../target.ts";
 import { CLUSTER_ADDRESS, type EksPlatform, VPC_ADDRESS } from "../platform.ts";
-import { Sweeper } from "../sweeper.ts";
+import { Sweeper } from "../removal/sweeper.ts";
 import { destroys, guardFindings } from "./guard.ts";
 
 /** Whether the cluster cannot outlive these changes. The engine takes a move to other zones or another VPC for an edit. */

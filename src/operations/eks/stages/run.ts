@@ -12,7 +12,7 @@ import { requirePreflight } from "../../nodes/preflight.ts";
 import { awaitNodes } from "../../nodes/ready.ts";
 import type { Change } from "../../reports.ts";
 import type { ClusterAccess } from "../../target.ts";
-import { observePools } from "../observe-cluster.ts";
+import { observePools } from "../observe/cluster.ts";
 import type { EksPlatform } from "../platform.ts";
 import { rollKarpenter } from "./karpenter.ts";
 import { nodesOf, rollSelfManaged } from "./self-managed.ts";

@@ -1,0 +1,75 @@
+import type { Command } from "commander";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { findingJson, hasErrors } from "../../diagnostics/finding.ts";
+import { countFindings } from "../../diagnostics/format.ts";
+import { counted } from "../../diagnostics/words.ts";
+import { readStandardInput } from "../../drivers/files/manifests.ts";
+import { type CheckOptions, type CheckReport, check, unloadable } from "../../operations/check/index.ts";
+import type { LoadedSpec } from "../../spec/loaded.ts";
+import { readSpec } from "../environment.ts";
+import { globalOptions } from "../options.ts";
+import { findingsText } from "../print/findings.ts";
+import { print, printJson } from "../print/output.ts";
+import type { CheckFlags } from "./check.ts";
+
+export async function runCheck(paths: string[], flags: CheckFlags, command: Command): Promise<void> {
+  const { findings, ...rest } = await reportFor(paths, flags, command);
+  if (flags.format === "json") printJson({ findings: findings.map(findingJson), ...rest });
+  else if (flags.format === "sarif") {
+    const { sarifLog } = await import("../print/sarif.ts");
+    printJson(sarifLog(findings, command.parent?.version() ?? "", paths[0] ?? globalOptions(command).file));
+  } else {
+    if (findings.length > 0) print(`${findingsText(findings, process.stdout)}\n\n`);
+    print(summary({ findings, ...rest }));
+  }
+  if (hasErrors(findings) || (flags.strict && findings.length > 0)) process.exitCode = 1;
+}
+
+async function reportFor(
+  paths: string[],
+  flags: CheckFlags,
+  command: Command,
+): Promise<Partial<CheckReport> & Pick<CheckReport, "findings">> {
+  const global = globalOptions(command);
+  const { kubernetes, allow, live, context } = flags;
+  const options: CheckOptions = { kubernetes, allow, envFiles: global.envFile };
+  let loaded: LoadedSpec | undefined;
+  try {
+    options.standardInput = await readStandardInput(paths);
+  } catch (error) {
+    return { findings: unloadable("<stdin>", error).map((one) => ({ ...one, rule: "input-invalid" })) };
+  }
+  try {
+    if (context === undefined && (live || paths.length === 0)) loaded = await readSpec(global);
+  } catch (error) {
+    if (live && error instanceof SlipwayError && error.findings.length === 0) {
+      throw new SlipwayError(error.message, { fix: "Name the cluster with --context NAME, or its spec with -f." });
+    }
+    return { findings: [...unloadable(global.file, error)] };
+  }
+  const subject = paths.length === 0 && loaded ? loaded : paths;
+  if (!live) return check(subject, options);
+  const { withLiveCluster } = await import("../live-cluster.ts");
+  return withLiveCluster(command, loaded ?? context ?? "", (cluster) => check(subject, { ...options, live: cluster }));
+}
+
+function summary({ findings, checked, kubernetes }: Partial<CheckReport> & Pick<CheckReport, "findings">): string {
+  const result = findings.length === 0 ? "No findings" : countFindings(findings);
+  if (!checked) return `${result}.`;
+  const { files, specs, plans, objects, liveObjects, passedOver } = checked;
+  const parts = [
+    specs > 0 && counted(specs, "spec"),
+    plans > 0 && counted(plans, "plan"),
+    objects > 0 && `${counted(objects, "object")} in ${counted(files - specs - plans || 1, "file")}`,
+    liveObjects > 0 && counted(liveObjects, "live object"),
+  ].filter(Boolean);
+  return [
+    `${result}.`,
+    parts.length > 0 &&
+      `Checked ${parts.join(", ")}${objects + liveObjects > 0 ? `, against Kubernetes ${kubernetes}` : ""}.`,
+    passedOver > 0 && `Passed over ${counted(passedOver, "other file")}.`,
+    findings.some(({ rule }) => rule === "not-checked") && "Not everything was checked.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}

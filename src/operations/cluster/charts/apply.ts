@@ -1,0 +1,162 @@
+import { CHARTS } from "../../../catalog/charts.ts";
+import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { Helm } from "../../../drivers/helm/helm.ts";
+import {
+  dropPendingRevision,
+  objectsIn,
+  readRelease,
+  releaseObjects,
+  type StoredRelease,
+} from "../../../drivers/helm/releases.ts";
+import { KubeError } from "../../../drivers/kubernetes/transport.ts";
+import { SECOND } from "../../../drivers/wait.ts";
+import type { ChartRelease } from "../../../render/cluster-contents.ts";
+import { withoutSecrets } from "../../../render/references.ts";
+import { type Context, type Step, step } from "../../context.ts";
+import { allFinished, mapParallel } from "../../parallel.ts";
+import type { ClusterAccess } from "../../target.ts";
+import { releaseAddress } from "../inventory.ts";
+import { requireLock } from "../lease.ts";
+import { awaitGone } from "../objects/delete.ts";
+import { awaitRollouts, ROLLOUT_TIMEOUT } from "../rollouts/await.ts";
+import { isWorkload } from "../rollouts/state.ts";
+import { isEntrance } from "../routes/entrances.ts";
+import { whenAdmitted } from "../webhooks.ts";
+import { localChartPath, plainValues, type ReleaseState } from "./survey.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = ROLLOUT_TIMEOUT / SECOND;
+
+/** Installs each chart as soon as those before it are ready, and waits until all of them are. */
+export async function applyCharts(
+  context: Context,
+  cluster: ClusterAccess,
+  releases: readonly ReleaseState[],
+): Promise<void> {
+  let helm: Promise<Helm> | undefined;
+  const started = new Map<string, Promise<void>>();
+  const start = (state: ReleaseState): Promise<void> => {
+    const { desired, verdict } = state;
+    const work = async (): Promise<void> => {
+      await Promise.all(releases.filter((other) => desired.after.includes(other.desired.name)).map(start));
+      if (verdict === "same" && desired.bootstrap) return;
+      await step(context, `${verdict === "same" ? "Check" : "Install"} chart ${desired.name}`, async (progress) => {
+        if (verdict === "same" && state.live) return awaitRelease(context, cluster, progress, desired, state.live);
+        helm ??= openHelm(context, cluster);
+        await awaitRelease(
+          context,
+          cluster,
+          progress,
+          desired,
+          await install(context, cluster, progress, await helm, state),
+        );
+      });
+    };
+    const running = started.get(desired.name) ?? work();
+    started.set(desired.name, running);
+    return running;
+  };
+  await allFinished(releases.map(start));
+}
+
+/** Uninstalls in the reverse of the order given, each after the load balancers of the one before are gone. */
+export async function uninstallCharts(
+  context: Context,
+  cluster: ClusterAccess,
+  releases: readonly StoredRelease[],
+): Promise<void> {
+  if (releases.length === 0) return;
+  const helm = await openHelm(context, cluster);
+  for (const release of releases.toReversed()) {
+    requireLock(context);
+    await step(context, `Uninstall chart ${release.name}`, async (progress) => {
+      await helm.uninstall(release, DEFAULT_TIMEOUT_SECONDS);
+      // In a cluster of our own they went first; if any is left, its controller is not there to wait for.
+      const entrances = (await releaseObjects(release)).filter(isEntrance);
+      await awaitGone(context, cluster.client, progress, entrances, cluster.profile.owned ? "while-tended" : "always");
+    });
+  }
+}
+
+async function openHelm(context: Context, cluster: ClusterAccess): Promise<Helm> {
+  const { environment, signal } = context;
+  return new Helm({
+    program: await environment.tool("helm"),
+    variables: environment.variables,
+    cluster:
+      cluster.userContext === undefined ? { kubeconfig: await cluster.kubeconfig() } : { context: cluster.userContext },
+    signal,
+    onCommand: (argv): void => context.emit({ type: "command", argv }),
+  });
+}
+
+async function install(
+  context: Context,
+  { client }: ClusterAccess,
+  progress: Step,
+  helm: Helm,
+  { desired, labels, live }: ReleaseState,
+): Promise<StoredRelease> {
+  requireLock(context);
+  const timeoutSeconds = desired.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
+  if (live?.status === "uninstalling") await helm.uninstall(live, timeoutSeconds);
+  const mirror = context.environment.variables.SLIPWAY_CHART_MIRROR || undefined;
+  const source =
+    desired.repository === undefined
+      ? { chart: localChartPath(context, desired) }
+      : { repository: (desired.builtIn && mirror) || desired.repository };
+  const installation = { ...desired, ...source, values: plainValues(context, desired), labels, timeoutSeconds };
+  await whenAdmitted(context, progress, `the chart ${desired.name}`, async () => {
+    // Read anew each time: the Helm of a killed run may still be at work.
+    const newest = await readRelease(client, desired);
+    if (newest) await dropPendingRevision(client, newest);
+    await helm.install(installation).catch((error: unknown) => {
+      if (!(error instanceof SlipwayError)) throw error;
+      // A chart's schema or template can quote the value that it refuses.
+      const detail = withoutSecrets(error.detail ?? "", context.loaded);
+      throw new SlipwayError(`The chart ${desired.name} was not installed: ${error.message}`, { detail });
+    });
+  });
+  const release = await readRelease(client, desired);
+  if (!release)
+    throw new SlipwayError(`Helm installed ${releaseAddress(desired)}, but left no record of it in the cluster.`);
+  // Helm never upgrades a chart's `crds/` folder, and the new controller needs the new ones.
+  if (desired.builtIn && live)
+    await mapParallel(await objectsIn(release.crds), (crd) => client.apply(crd, { fieldManager: "helm" }));
+  return release;
+}
+
+async function awaitRelease(
+  context: Context,
+  cluster: ClusterAccess,
+  progress: Step,
+  desired: ChartRelease,
+  release: StoredRelease,
+): Promise<void> {
+  const workloads = (await releaseObjects(release)).filter(isWorkload);
+  await awaitRollouts(
+    context,
+    cluster,
+    progress,
+    workloads,
+    (desired.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * SECOND,
+  );
+  const probe = desired.builtIn ? webhookProbe(desired) : undefined;
+  if (!probe) return;
+  await whenAdmitted(context, progress, `objects through the webhook of ${desired.name}`, () =>
+    cluster.client.create(probe, { dryRun: true }).catch((error: unknown) => {
+      // Any verdict on the probe, a refusal too, shows that the webhook was reached.
+      if (!(error instanceof KubeError) || error.status >= 500 || error.status === 404) throw error;
+    }),
+  );
+}
+
+/** An object whose dry run goes through the chart's webhook. */
+function webhookProbe({ chart, namespace }: ChartRelease): KubeObject | undefined {
+  const metadata = { name: "slipway-webhook-probe", namespace };
+  if (chart === CHARTS.loadBalancerController.chart)
+    return { apiVersion: "v1", kind: "Service", metadata, spec: { clusterIP: "None", ports: [{ port: 80 }] } };
+  if (chart === CHARTS.certManager.chart)
+    return { apiVersion: "cert-manager.io/v1", kind: "Issuer", metadata, spec: { selfSigned: {} } };
+  return undefined;
+}

@@ -1,0 +1,57 @@
+import { CHARTS } from "../../../catalog/charts.ts";
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { platformOf } from "../../../catalog/labels.ts";
+import type { ReleaseName } from "../../../drivers/helm/releases.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { AUTOSCALERS, DEPLOYMENTS, INGRESS_CLASSES, INGRESSES, kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { CERTIFICATES } from "../routes/certificates.ts";
+import { ingressClassOf } from "../routes/entrances.ts";
+
+const API_SERVICES = kindOf("apiregistration.k8s.io/v1", "APIService");
+
+/** The object, not ours, which shows that a cluster already has what a built-in chart would bring. */
+export async function providerOf(client: KubeClient, platform: string, chart: string): Promise<string | undefined> {
+  const signs = await signsOf(client, chart);
+  const sign = signs.find((object) => object && platformOf(object) !== platform && !object.metadata.deletionTimestamp);
+  return sign && objectAddress(sign);
+}
+
+async function signsOf(client: KubeClient, chart: string): Promise<(KubeObject | undefined)[]> {
+  switch (chart) {
+    case CHARTS.traefik.chart:
+    case CHARTS.ingressNginx.chart:
+      return [await client.get(INGRESS_CLASSES, { name: "nginx" })];
+    case CHARTS.metricsServer.chart:
+      return [await client.get(API_SERVICES, { name: "v1beta1.metrics.k8s.io" })];
+    case CHARTS.certManager.chart:
+      // Its CRDs outlive an uninstall, so they prove nothing.
+      return client.list(DEPLOYMENTS, { labelSelector: "app.kubernetes.io/name=cert-manager", metadataOnly: true });
+    default:
+      return [];
+  }
+}
+
+/** Others' objects that would stop working if one of our built-in releases were removed. */
+export async function dependantsOf(client: KubeClient, platform: string, release: ReleaseName): Promise<string[]> {
+  const users = await usersOf(client, release);
+  // The Ingress that answers an ACME challenge goes with its Certificate.
+  return users
+    .filter((object) => platformOf(object) !== platform && !object.metadata.deletionTimestamp)
+    .filter(({ metadata }) => !metadata.labels?.["acme.cert-manager.io/http01-solver"])
+    .map(objectAddress);
+}
+
+async function usersOf(client: KubeClient, { name, namespace }: ReleaseName): Promise<ObjectHead[]> {
+  const pin = Object.values(CHARTS).find((candidate) => candidate.chart === name && candidate.namespace === namespace);
+  switch (pin) {
+    case CHARTS.traefik:
+    case CHARTS.ingressNginx:
+      return (await client.list(INGRESSES)).filter((ingress) => ingressClassOf(ingress) === "nginx");
+    case CHARTS.metricsServer:
+      return client.list(AUTOSCALERS, { metadataOnly: true });
+    case CHARTS.certManager:
+      return client.list(CERTIFICATES, { metadataOnly: true });
+    default:
+      return [];
+  }
+}

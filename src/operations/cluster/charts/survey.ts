@@ -1,0 +1,116 @@
+import { resolve } from "node:path";
+import { type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { PLATFORM_LABEL } from "../../../catalog/labels.ts";
+import { chartDigest } from "../../../drivers/helm/local-chart.ts";
+import { type ReleaseName, readRelease, releaseObjects, type StoredRelease } from "../../../drivers/helm/releases.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import type { ChartRelease } from "../../../render/cluster-contents.ts";
+import { withSecrets } from "../../../render/references.ts";
+import type { Context } from "../../context.ts";
+import { mapParallel } from "../../parallel.ts";
+import { releaseAddress } from "../inventory.ts";
+import { describeDifferences, differences } from "../objects/difference.ts";
+import { statedDifferences, tryApply, type Verdict, withLiveScopes } from "../objects/survey.ts";
+
+const DIGEST_LABEL = "slipway.dev/chart-digest";
+/** Jobs and pods end by themselves, and controllers refill a chart's Secrets. */
+const NOT_WATCHED = ["Job", "Pod", "Secret"];
+
+export interface ReleaseState {
+  desired: ChartRelease;
+  /** What the release's record is labelled with. */
+  labels: Record<string, string>;
+  live: StoredRelease | undefined;
+  verdict: Exclude<Verdict, "borrowed">;
+  details: string[];
+}
+
+/** Judges a release by Helm's stored record and the objects that it lists, without starting Helm. */
+export async function surveyRelease(
+  context: Context,
+  client: KubeClient,
+  desired: ChartRelease,
+): Promise<ReleaseState> {
+  const platform = context.loaded.spec.name;
+  const digest = desired.repository === undefined ? await chartDigest(localChartPath(context, desired)) : "none";
+  const labels = { [PLATFORM_LABEL]: platform, [DIGEST_LABEL]: digest };
+  const live = await readRelease(client, desired);
+  const state = (verdict: ReleaseState["verdict"], details: string[] = []): ReleaseState => ({
+    desired,
+    labels,
+    live,
+    verdict,
+    details,
+  });
+  if (!live || live.status === "uninstalled") return state("create");
+  if (live.labels[PLATFORM_LABEL] !== platform) return state("foreign");
+  if (live.status !== "deployed") return state("update", [`revision ${live.revision} was left ${live.status}`]);
+  if (desired.bootstrap) return state("same");
+
+  const bare = (version: string | undefined): string | undefined => version?.replace(/^v/, "");
+  const changes = [
+    ...(desired.repository && live.chart !== desired.chart ? [`chart: ${live.chart} -> ${desired.chart}`] : []),
+    ...(desired.repository && bare(live.version) !== bare(desired.version)
+      ? [`version: ${live.version} -> ${desired.version}`]
+      : []),
+    ...((live.labels[DIGEST_LABEL] ?? "none") !== digest ? ["the chart's files have changed"] : []),
+    // Values often hold passwords, and nothing tells which.
+    ...describeDifferences(
+      differences({ values: live.values }, { values: plainValues(context, desired) }, "all"),
+      "hidden",
+    ),
+  ];
+  if (changes.length > 0) return state("update", changes);
+  const drift = await driftOf(client, live);
+  return drift.length > 0 ? state("drift", drift) : state("same");
+}
+
+/** Those of the recorded releases that are still there and still ours. */
+export async function ownReleases(
+  client: KubeClient,
+  platform: string,
+  recorded: readonly ReleaseName[],
+): Promise<StoredRelease[]> {
+  const found = await mapParallel(recorded, (name) => readRelease(client, name));
+  return found.filter((release): release is StoredRelease => release?.labels[PLATFORM_LABEL] === platform);
+}
+
+export function localChartPath(context: Context, { chart }: ChartRelease): string {
+  return resolve(context.loaded.dir, chart);
+}
+
+/** The values as Helm stores them, secrets included. An output that is not known yet differs from anything stored. */
+export function plainValues({ loaded }: Context, { values }: ChartRelease): Record<string, unknown> {
+  return JSON.parse(JSON.stringify(withSecrets(values, loaded.secret)));
+}
+
+export function isRelease(name: ReleaseName): (other: ReleaseName) => boolean {
+  return (other) => releaseAddress(other) === releaseAddress(name);
+}
+
+async function driftOf(client: KubeClient, release: StoredRelease): Promise<string[]> {
+  const objects = (await releaseObjects(release)).filter(({ kind }) => !NOT_WATCHED.includes(kind));
+  const lines = await mapParallel(await withLiveScopes(client, objects), async (desired) => {
+    const live = await client.get(desired, desired.metadata);
+    if (!live) return [`${objectAddress(desired)} was deleted`];
+    const suspects = new Set(statedDifferences({ desired, live }).map(({ path }) => path));
+    if (suspects.size === 0 || !wasEdited(live)) return [];
+    const outcome = await tryApply(client, { desired, live }, "helm");
+    const confirmed = Array.isArray(outcome) ? outcome.filter(({ path }) => suspects.has(path)) : [];
+    return describeDifferences(confirmed, "hidden").map((line) => `${objectAddress(desired)} ${line}`);
+  });
+  return lines.flat();
+}
+
+/**
+ * Controllers keep filling some fields of a chart's objects, such as a webhook's rules, and putting those back would
+ * never end. So only what a person's tool or a change of scale has touched counts as drift.
+ */
+function wasEdited({ kind, metadata }: KubeObject): boolean {
+  const writers = (metadata.managedFields ?? [])
+    .filter(({ subresource }) => subresource !== "status")
+    .map(({ manager = "" }) => manager);
+  if (["Deployment", "DaemonSet", "StatefulSet"].includes(kind))
+    return writers.some((name) => !/^(helm|kube-controller-manager)$/.test(name));
+  return writers.some((name) => /^(kubectl|k9s)/.test(name));
+}

@@ -1,0 +1,151 @@
+import {
+  type HorizontalPodAutoscaler,
+  type KubeObject,
+  type ObjectHead,
+  objectAddress,
+} from "../../../catalog/kubernetes-objects.ts";
+import { READINESS_GATE_LABEL } from "../../../catalog/labels.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { KubeError } from "../../../drivers/kubernetes/transport.ts";
+import { applyRank } from "../../../render/workloads/apply-order.ts";
+import { groupBy } from "../../../routing/maps.ts";
+import { isMapping } from "../../../spec/written.ts";
+import type { Context, Step } from "../../context.ts";
+import { mapParallel } from "../../parallel.ts";
+import type { ClusterAccess } from "../../target.ts";
+import { requireLock } from "../lease.ts";
+import { whenAdmitted } from "../webhooks.ts";
+import { awaitGone } from "./delete.ts";
+import { claimHandEdits, handEditors } from "./hand-edits.ts";
+import type { ObjectState } from "./survey.ts";
+
+const HANDOVER_MANAGER = "slipway-handover";
+
+export function needsApply({ verdict }: ObjectState): boolean {
+  return verdict !== "same" && verdict !== "borrowed";
+}
+
+/** Leaves out what is for a controller that the user has yet to install. They may need the cluster to be up for that. */
+export async function withoutUnserved(
+  context: Context,
+  cluster: ClusterAccess,
+  states: readonly ObjectState[],
+): Promise<ObjectState[]> {
+  const served: ObjectState[] = [];
+  for (const state of states) {
+    const controller = cluster.usersControllerOf?.(state.desired);
+    if (controller && !(await cluster.client.discovery.find(state.desired))) {
+      const message = `${objectAddress(state.desired)} was not applied, since your ${controller} is not installed yet. Run \`slipway up\` again once it is.`;
+      context.emit({ type: "notice", message });
+    } else served.push(state);
+  }
+  return served;
+}
+
+/** Applies side by side what has the same rank. `all` is everything wanted, in which autoscalers are looked for. */
+export async function applyObjects(
+  context: Context,
+  cluster: ClusterAccess,
+  step: Step,
+  states: readonly ObjectState[],
+  all: readonly ObjectState[],
+): Promise<void> {
+  const { client } = cluster;
+  const floors = autoscaledFloors(all.map(({ desired }) => desired));
+  const ordered = states.toSorted((a, b) => applyRank(a.desired) - applyRank(b.desired));
+  for (const wave of groupBy(ordered, ({ desired }) => String(applyRank(desired))).values()) {
+    requireLock(context);
+    await awaitGone(
+      context,
+      client,
+      step,
+      wave.flatMap(({ live }) => (live?.metadata.deletionTimestamp ? [live] : [])),
+    );
+    await mapParallel(wave, async (state) => {
+      const { desired } = state;
+      const live = state.live?.metadata.deletionTimestamp ? undefined : state.live;
+      const address = objectAddress(desired);
+      try {
+        await whenAdmitted(context, step, address, async () => {
+          if (live) await claimHandEdits(client, live);
+          const floor = floors.get(address);
+          if (floor !== undefined) await handOverReplicas(client, desired, floor);
+          await applyOrReplace(context, client, step, desired);
+        });
+      } catch (error) {
+        if (!(error instanceof KubeError)) throw error;
+        throw new SlipwayError(`The cluster refused ${address}: ${refusalText(desired, error)}`, { cause: error });
+      }
+    });
+  }
+}
+
+/** The server's words can quote the value that it refuses. */
+export function refusalText({ kind }: ObjectHead, { message, reason, status }: KubeError): string {
+  if (kind !== "Secret" || status === 403) return message;
+  return `${reason || "Invalid"} (the rest of the answer is left out, since it may quote the Secret)`;
+}
+
+/** A Job's pods cannot be changed; it can only be run again. */
+export function needsReplacing({ kind }: ObjectHead, error: unknown): boolean {
+  return kind === "Job" && error instanceof KubeError && error.message.includes("field is immutable");
+}
+
+/** In a cluster of our own, a namespace that was there before us, such as `default`, still gets readiness gates. */
+export function lacksGates({ profile }: ClusterAccess, { desired, live, verdict }: ObjectState): boolean {
+  const label = (object: KubeObject | undefined): string | undefined => object?.metadata.labels?.[READINESS_GATE_LABEL];
+  return profile.owned && verdict === "borrowed" && label(desired) !== undefined && label(live) === undefined;
+}
+
+export async function addGates({ client }: ClusterAccess, { desired }: ObjectState): Promise<void> {
+  await client.patch(desired, desired.metadata, { metadata: { labels: { [READINESS_GATE_LABEL]: "enabled" } } });
+}
+
+async function applyOrReplace(context: Context, client: KubeClient, step: Step, desired: KubeObject): Promise<void> {
+  try {
+    const applied = await client.apply(desired, { strict: true });
+    if (handEditors(applied).length === 0) return;
+    // It was made with kubectl, and only now has an owner to which those fields can pass.
+    await claimHandEdits(client, applied);
+  } catch (error) {
+    if (!needsReplacing(desired, error)) throw error;
+    await client.delete(desired, desired.metadata);
+    await awaitGone(context, client, step, [desired]);
+  }
+  await client.apply(desired, { strict: true });
+}
+
+/** The minimum of each workload whose number of replicas belongs to an autoscaler, by its address. */
+function autoscaledFloors(objects: readonly KubeObject[]): Map<string, number> {
+  const isAutoscaler = (object: ObjectHead): object is HorizontalPodAutoscaler =>
+    object.kind === "HorizontalPodAutoscaler";
+  return new Map(
+    objects.flatMap((object) => {
+      if (!isAutoscaler(object) || !object.spec) return [];
+      const { kind, name } = object.spec.scaleTargetRef;
+      return [[`${kind}/${object.metadata.namespace}/${name}`, object.spec.minReplicas ?? 1]];
+    }),
+  );
+}
+
+/**
+ * When its last manager stops stating `replicas`, the field falls back to 1. So a second manager holds it at its live
+ * value, until the autoscaler takes it.
+ */
+async function handOverReplicas(client: KubeClient, desired: KubeObject, floor: number): Promise<void> {
+  if (!isMapping(desired.spec) || desired.spec.replicas !== undefined) return;
+  const live =
+    (await client.get(desired, desired.metadata)) ??
+    (await client.apply({ ...desired, spec: { ...desired.spec, replicas: floor } }, { strict: true }));
+  const replicas = Math.max(Number(isMapping(live.spec) ? live.spec.replicas : 0), floor);
+  const {
+    apiVersion,
+    kind,
+    metadata: { name, namespace },
+  } = desired;
+  await client.apply(
+    { apiVersion, kind, metadata: { name, namespace }, spec: { replicas } },
+    { fieldManager: HANDOVER_MANAGER },
+  );
+}

@@ -1,0 +1,97 @@
+import { CHARTS } from "../../../catalog/charts.ts";
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { andMore } from "../../../diagnostics/words.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { DEPLOYMENTS } from "../../../drivers/kubernetes/kinds.ts";
+import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
+import { MINUTE, waitFor } from "../../../drivers/wait.ts";
+import { applyRank } from "../../../render/workloads/apply-order.ts";
+import { groupBy } from "../../../routing/maps.ts";
+import type { Context, Step } from "../../context.ts";
+import { mapParallel } from "../../parallel.ts";
+import { requireLock } from "../lease.ts";
+import { describeWarnings, warningsOf } from "../rollouts/causes.ts";
+
+const GONE_TIMEOUT = 15 * MINUTE;
+const FAILING_TIMEOUT = MINUTE / 2;
+
+/** Deleting a CRD would delete everyone's objects of its kind. */
+export function isPrunable({ kind }: ObjectHead): boolean {
+  return kind !== "CustomResourceDefinition";
+}
+
+/** `while-tended` gives up when the load balancer controller does not run, or keeps failing at the deletion. */
+export type Patience = "always" | "while-tended";
+
+/** Deletes in the reverse of the order of applying, and waits for the finalizers of each wave. */
+export async function deleteObjects(
+  context: Context,
+  client: KubeClient,
+  step: Step,
+  objects: readonly KubeObject[],
+  patience: Patience = "always",
+): Promise<void> {
+  const ordered = objects.toSorted((a, b) => applyRank(b) - applyRank(a));
+  for (const wave of groupBy(ordered, (object) => String(applyRank(object))).values()) {
+    requireLock(context);
+    await mapParallel(wave, (object) => deleteObject(client, object));
+    const slow = wave.filter(({ kind, metadata }) => kind === "Namespace" || metadata.finalizers?.length);
+    await awaitGone(context, client, step, slow, patience);
+  }
+}
+
+/** Deletes this very object, and not one of its name that someone has made since. */
+export async function deleteObject(client: KubeClient, object: KubeObject): Promise<void> {
+  await client
+    .delete(object, object.metadata, { preconditions: { uid: object.metadata.uid } })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+    });
+}
+
+/** False when it gave up. */
+export async function awaitGone(
+  context: Context,
+  client: KubeClient,
+  step: Step,
+  objects: readonly ObjectHead[],
+  patience: Patience = "always",
+): Promise<boolean> {
+  let left = objects;
+  const started = Date.now();
+  const firstWarning = new Map<string, string | undefined>();
+  const abandoned = async (live: KubeObject): Promise<boolean> => {
+    if (!(await controllerRuns(client))) return true;
+    const latest = (await warningsOf(client, live)).at(-1)?.metadata.resourceVersion;
+    if (!firstWarning.has(objectAddress(live))) firstWarning.set(objectAddress(live), latest);
+    return latest !== firstWarning.get(objectAddress(live)) && Date.now() - started > FAILING_TIMEOUT;
+  };
+  const wait = {
+    what: "deletions to finish",
+    timeoutMs: GONE_TIMEOUT,
+    signal: context.signal,
+    onPending: step.waiting,
+    explain: async (): Promise<string> => (await describeWarnings(client, left)).join("\n"),
+    fix: "See that the controller that holds the finalizer runs and has its permissions, then run the command again.",
+  };
+  return waitFor<boolean>(wait, async () => {
+    // One that is still there is reason enough to wait, so the others are not asked about yet.
+    for (let [first] = left; first; [first] = left) {
+      const live = await client.get(first, first.metadata);
+      if (live && (!first.metadata.uid || live.metadata.uid === first.metadata.uid)) {
+        if (patience === "while-tended" && (await abandoned(live))) return { done: false };
+        const held = live.metadata.finalizers?.length ? `, held by ${live.metadata.finalizers.join(", ")}` : "";
+        return {
+          pending: `${objectAddress(live)} to go${held}${andMore(left)}`,
+        };
+      }
+      left = left.slice(1);
+    }
+    return { done: true };
+  });
+}
+
+export async function controllerRuns(client: KubeClient): Promise<boolean> {
+  const labelSelector = `app.kubernetes.io/name=${CHARTS.loadBalancerController.chart}`;
+  return (await client.list(DEPLOYMENTS, { labelSelector })).some(({ status }) => (status?.readyReplicas ?? 0) > 0);
+}

@@ -1,9 +1,0 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { tracedToSpec } from "../../checks/platform.ts";
-import type { Finding } from "../../diagnostics/finding.ts";
-import type { LoadedSpec } from "../../spec/loaded.ts";
-
-/** Where an object is written, or the part of the spec that makes it. */
-export function placeOf(loaded: LoadedSpec, object: KubeObject): Finding["at"] {
-  return tracedToSpec(loaded, [object])[0]?.locate(["metadata", "name"]);
-}

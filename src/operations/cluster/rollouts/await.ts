@@ -1,0 +1,107 @@
+import { type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { andMore } from "../../../diagnostics/words.ts";
+import { Informer } from "../../../drivers/kubernetes/informer.ts";
+import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { formatDuration, MINUTE, SECOND, sleep } from "../../../drivers/wait.ts";
+import { groupBy } from "../../../routing/maps.ts";
+import type { Context, Step } from "../../context.ts";
+import type { ClusterAccess } from "../../target.ts";
+import { describeWarnings } from "./causes.ts";
+import { rolloutCause, rolloutPending, type Workload } from "./state.ts";
+
+export const ROLLOUT_TIMEOUT = 10 * MINUTE;
+/** A pull that fails, or a crash while a dependency starts, gets this long to mend itself. */
+const PLAIN_CAUSE_TIMEOUT = MINUTE;
+/** Only memory is looked at this often; the API server is watched. */
+const LOOK_EVERY = 100;
+const DIAGNOSE_EVERY = 3 * SECOND;
+const MAX_DIAGNOSED = 5;
+
+/**
+ * Waits until each workload runs only new, ready pods. The deadline counts from the last one that finished, so that a
+ * thousand of them get the time that they need.
+ */
+export async function awaitRollouts(
+  context: Context,
+  cluster: ClusterAccess,
+  step: Step,
+  workloads: readonly ObjectHead[],
+  timeoutMs: number = ROLLOUT_TIMEOUT,
+): Promise<void> {
+  const informers = new Map<string, Informer<Workload>>();
+  try {
+    for (const [kind, members] of groupBy(workloads, (workload) => workload.kind)) {
+      const namespaces = new Set(members.map(({ metadata }) => metadata.namespace));
+      const namespace = namespaces.size === 1 ? [...namespaces][0] : undefined;
+      informers.set(kind, await Informer.start(cluster.client, kindOf<Workload>("apps/v1", kind), { namespace }));
+    }
+    await follow(context, cluster, step, workloads, timeoutMs, (head) => informers.get(head.kind)?.get(head.metadata));
+  } finally {
+    for (const informer of informers.values()) informer.stop();
+  }
+}
+
+async function follow(
+  context: Context,
+  cluster: ClusterAccess,
+  step: Step,
+  workloads: readonly ObjectHead[],
+  timeoutMs: number,
+  current: (head: ObjectHead) => Workload | undefined,
+): Promise<void> {
+  const { client, profile } = cluster;
+  const nodesMayCome =
+    profile.cloud.kind !== "aws" || profile.charts.some(({ name }) => /karpenter|autoscaler/.test(name));
+  const plainSince = new Map<ObjectHead, number>();
+  const causes = new Map<ObjectHead, string | undefined>();
+  let left = workloads;
+  let progressed = Date.now();
+  let diagnosed = Date.now();
+  let told = { text: "", at: 0 };
+  for (;;) {
+    const still = left.filter((head) => rolloutPending(current(head)) !== undefined);
+    if (still.length < left.length) progressed = Date.now();
+    left = still;
+    const [first] = left;
+    if (!first) return;
+    if (Date.now() - progressed > timeoutMs)
+      throw await failure(cluster, first, current(first), Date.now() - progressed);
+
+    if (Date.now() - diagnosed > DIAGNOSE_EVERY) {
+      for (const head of left.slice(0, MAX_DIAGNOSED)) {
+        const workload = current(head);
+        const cause = workload && (await rolloutCause(client, workload));
+        causes.set(head, cause?.text);
+        const plain = cause?.nature === "plain" || (cause?.nature === "unscheduled" && !nodesMayCome);
+        const since = plainSince.get(head) ?? Date.now();
+        if (plain) plainSince.set(head, since);
+        else plainSince.delete(head);
+        if (plain && Date.now() - since >= PLAIN_CAUSE_TIMEOUT)
+          throw await failure(cluster, head, workload, Date.now() - since);
+      }
+      diagnosed = Date.now();
+    }
+    const text = `${objectAddress(first)}: ${causes.get(first) ?? rolloutPending(current(first))}${andMore(left)}`;
+    if (text !== told.text && Date.now() - told.at > SECOND) {
+      step.waiting(text);
+      told = { text, at: Date.now() };
+    }
+    await sleep(LOOK_EVERY, context.signal);
+  }
+}
+
+async function failure(
+  { client }: ClusterAccess,
+  head: ObjectHead,
+  workload: Workload | undefined,
+  waited: number,
+): Promise<SlipwayError> {
+  const cause = workload && (await rolloutCause(client, workload));
+  const events = await describeWarnings(client, [head, ...(cause?.pod ? [cause.pod] : [])]);
+  const message = `${objectAddress(head)} did not become ready in ${formatDuration(waited)}: ${cause?.text ?? rolloutPending(workload)}`;
+  return new SlipwayError(message, {
+    detail: events.join("\n") || undefined,
+    fix: "Mend the cause or go back to the earlier spec, then run `slipway up` again. Pods that were ready go on serving.",
+  });
+}

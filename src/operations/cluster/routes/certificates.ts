@@ -1,0 +1,92 @@
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { APP_LABEL, platformSelector } from "../../../catalog/labels.ts";
+import { finding } from "../../../checks/rules/index.ts";
+import type { Finding } from "../../../diagnostics/finding.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import { certificateCovers } from "../../../routing/alb/evaluate.ts";
+import type { Context, Step } from "../../context.ts";
+import type { ClusterAccess } from "../../target.ts";
+import { placeOf } from "../objects/place.ts";
+import type { ObjectState } from "../objects/survey.ts";
+import { sentence } from "../rollouts/causes.ts";
+import { ALB, hostsOf, isAlb, isIngress, listenPortsOf } from "./entrances.ts";
+
+interface Certificate extends ObjectHead {
+  spec?: { dnsNames?: string[] };
+  status?: { conditions?: { type: string; status: string; reason?: string; message?: string }[] };
+}
+
+export const CERTIFICATES = kindOf<Certificate>("cert-manager.io/v1", "Certificate");
+
+/** Enough for Let's Encrypt when DNS is in place. When it is not, no wait would be. */
+const ISSUANCE_TIME = 30 * SECOND;
+
+export function isCertificate({ apiVersion, kind }: KubeObject): boolean {
+  return apiVersion === CERTIFICATES.apiVersion && kind === CERTIFICATES.kind;
+}
+
+/** Our certificates that are not issued, each with the reason. */
+export async function unissued(
+  client: KubeClient,
+  platform: string,
+): Promise<{ certificate: Certificate; why: string }[]> {
+  return (await client.list(CERTIFICATES, { labelSelector: platformSelector(platform) })).flatMap((certificate) => {
+    const ready = certificate.status?.conditions?.find(({ type }) => type === "Ready");
+    return ready?.status === "True"
+      ? []
+      : [{ certificate, why: sentence(ready?.reason, ready?.message) || "cert-manager has not seen it yet" }];
+  });
+}
+
+/** Gives new certificates a moment. One that still waits is a warning: it needs DNS records that only now can be made. */
+export function awaitCertificates(
+  context: Context,
+  client: KubeClient,
+  step: Step,
+  anyNew: boolean,
+): Promise<Finding[]> {
+  const until = Date.now() + (anyNew ? ISSUANCE_TIME : 0);
+  const wait = {
+    what: "the certificates",
+    timeoutMs: ISSUANCE_TIME + MINUTE,
+    signal: context.signal,
+    onPending: step.waiting,
+  };
+  return waitFor<Finding[]>(wait, async () => {
+    const waiting = await unissued(client, context.loaded.spec.name);
+    const [first] = waiting;
+    if (first && Date.now() < until) return { pending: `${objectAddress(first.certificate)}: ${first.why}` };
+    const warnings = waiting.map(({ certificate, why }) => {
+      const message = `The certificate for ${certificate.spec?.dnsNames?.join(", ") ?? certificate.metadata.name} is not issued yet (${why}).`;
+      return finding("certificate-pending", { message, resource: objectAddress(certificate) });
+    });
+    return { done: warnings };
+  });
+}
+
+/** One host without a certificate makes the controller refuse its whole group, so it must not be applied. */
+export async function uncertifiedHosts(
+  { loaded }: Context,
+  { balancers }: ClusterAccess,
+  changed: readonly ObjectState[],
+): Promise<Finding[]> {
+  const discovering = changed
+    .flatMap(({ desired }) => (isIngress(desired) && isAlb(desired) ? [desired] : []))
+    .filter(({ metadata }) => metadata.labels?.[APP_LABEL] && !metadata.annotations?.[`${ALB}certificate-arn`])
+    .filter((ingress) => listenPortsOf(ingress).some(({ protocol }) => protocol === "https"));
+  // With `dns`, the infrastructure requests what is missing.
+  if (!balancers || discovering.length === 0 || loaded.spec.dns) return [];
+  const names = await balancers.certifiedNames();
+  return discovering.flatMap((ingress) =>
+    hostsOf(ingress)
+      .filter((host) => !names.some((name) => certificateCovers(name, host)))
+      .map((host) =>
+        finding("certificate-missing", {
+          message: `ACM has no issued certificate for ${host} in this region.`,
+          at: placeOf(loaded, ingress),
+        }),
+      ),
+  );
+}

@@ -1,0 +1,149 @@
+import { type EndpointSlice, type Ingress, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { platformSelector } from "../../../catalog/labels.ts";
+import { andMore } from "../../../diagnostics/words.ts";
+import { ENDPOINT_SLICES, INGRESSES, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
+import { groupBy } from "../../../routing/maps.ts";
+import { mapParallel } from "../../parallel.ts";
+import type { ClusterAccess } from "../../target.ts";
+import { matchRules, outOfOrder } from "./alb-rules.ts";
+import type { Balancer, BalancerTarget, LoadBalancers } from "./balancers.ts";
+import { addressOf, type Entrance, isAlb, isEntrance, isIngress, isService, schemeOf } from "./entrances.ts";
+
+/** AWS throttles its Describe calls at about ten a second. */
+const CLOUD_WIDTH = 4;
+
+export interface RouteState {
+  entrance: Entrance;
+  /** What keeps it from serving; undefined when it is ready. */
+  pending: string | undefined;
+}
+
+/** Our Ingresses and LoadBalancer Services, as they are now. */
+export async function listEntrances({ client }: ClusterAccess, platform: string): Promise<Entrance[]> {
+  const labelSelector = platformSelector(platform);
+  const lists = await Promise.all([
+    client.list(INGRESSES, { labelSelector }),
+    client.list(SERVICES, { labelSelector }),
+  ]);
+  return lists.flat().filter((object) => isEntrance(object) && !object.metadata.deletionTimestamp);
+}
+
+/**
+ * Whether each entrance has its address, its rules and healthy targets. All is read from APIs, since an internal load
+ * balancer cannot be probed. Target groups in `settled` are not asked about again, and healthy ones are added to it.
+ */
+export async function routeStates(
+  cluster: ClusterAccess,
+  entrances: readonly Entrance[],
+  settled: Set<string> = new Set(),
+): Promise<RouteState[]> {
+  const { balancers } = cluster;
+  const states = await mapParallel(
+    [...groupBy(entrances, (entrance) => addressOf(entrance) ?? "")],
+    async ([address, members]): Promise<RouteState[]> => {
+      const all = (pending: string | undefined): RouteState[] => members.map((entrance) => ({ entrance, pending }));
+      if (!address) return all("it has no address yet");
+      if (!balancers) return all(undefined);
+      const balancer = await balancers.describe(address);
+      if (!balancer) return all(`the load balancer ${address} is not there`);
+      if (balancer.state !== "active") return all(`its load balancer is ${balancer.state}`);
+      if (members.some((member) => (schemeOf(member) ?? balancer.scheme) !== balancer.scheme))
+        return all(`its load balancer is still ${balancer.scheme}`);
+      return judgeBalancer(cluster, balancers, balancer, members, settled);
+    },
+    CLOUD_WIDTH,
+  );
+  return states.flat();
+}
+
+export function describePending(states: readonly RouteState[]): string | undefined {
+  const waiting = states.filter(({ pending }) => pending !== undefined);
+  const [first] = waiting;
+  return first && `${objectAddress(first.entrance)}: ${first.pending}${andMore(waiting)}`;
+}
+
+async function judgeBalancer(
+  { client }: ClusterAccess,
+  balancers: LoadBalancers,
+  { rules }: Balancer,
+  members: readonly Entrance[],
+  settled: Set<string>,
+): Promise<RouteState[]> {
+  // Behind an nginx-style controller, the targets are the controller's pods, in its own namespace.
+  const resourceOf = (resource: string | undefined): string => resource?.replace(/:[^:]*$/, "") ?? "";
+  const passedOn = rules.flatMap(({ groups }) =>
+    groups.map(({ id, resource }) => ({ id, service: resourceOf(resource) })),
+  );
+  const namespaces = members.flatMap((member) =>
+    isAlb(member) ? [member.metadata.namespace] : passedOn.map(({ service }) => service.split("/")[0]),
+  );
+  const lists = await mapParallel([...new Set(namespaces)], (namespace) => client.list(ENDPOINT_SLICES, { namespace }));
+  const slices = groupBy(
+    lists.flat(),
+    ({ metadata }) => `${metadata.namespace}/${metadata.labels?.["kubernetes.io/service-name"]}`,
+  );
+
+  const albs = members.filter(isIngress).filter(isAlb);
+  const matches = new Map(
+    albs.map((ingress) => [
+      ingress,
+      matchRules(ingress, rules, (name) => slices.has(`${ingress.metadata.namespace}/${name}`)),
+    ]),
+  );
+  const late = outOfOrder(rules, matches);
+  const verdicts = new Map<string, Promise<string | undefined>>();
+  const judgeGroups = async (groups: readonly { id: string; service: string }[]): Promise<string | undefined> => {
+    for (const { id, service } of groups) {
+      if (settled.has(id)) continue;
+      const verdict =
+        verdicts.get(id) ??
+        balancers.targets(id).then((targets) => judgeTargets(service, targets, slices.get(service) ?? []));
+      verdicts.set(id, verdict);
+      if (await verdict) return verdict;
+      settled.add(id);
+    }
+    return undefined;
+  };
+  const judgeAlb = (ingress: Ingress): Promise<string | undefined> | string => {
+    const { missing, groups = [] } = matches.get(ingress) ?? {};
+    if (missing) return missing;
+    if (late.has(ingress)) return "its rule is not in its place in the order yet";
+    return judgeGroups(groups.map(({ id, service }) => ({ id, service: `${ingress.metadata.namespace}/${service}` })));
+  };
+  return mapParallel(
+    members,
+    async (entrance): Promise<RouteState> => {
+      if (isIngress(entrance) && isAlb(entrance)) return { entrance, pending: await judgeAlb(entrance) };
+      const ports = isService(entrance) ? (entrance.spec?.ports ?? []).map(({ port }) => port) : [80];
+      const absent = ports.find((port) => !rules.some((rule) => rule.port === port));
+      return {
+        entrance,
+        pending: absent ? `its load balancer does not listen on port ${absent} yet` : await judgeGroups(passedOn),
+      };
+    },
+    CLOUD_WIDTH,
+  );
+}
+
+/** Ready when every ready pod is a healthy target, and no pod that is on its way out still is. */
+export function judgeTargets(
+  service: string,
+  targets: readonly BalancerTarget[],
+  slices: readonly EndpointSlice[],
+): string | undefined {
+  const endpoints = slices
+    .flatMap((slice) => slice.endpoints ?? [])
+    .filter(({ conditions }) => !conditions?.terminating);
+  const staying = new Set(endpoints.flatMap(({ addresses }) => addresses));
+  const ready = endpoints.filter(({ conditions }) => conditions?.ready !== false).flatMap(({ addresses }) => addresses);
+  const healthy = new Set(targets.filter(({ state }) => state === "healthy").map(({ id }) => id));
+  const reason = targets.find(({ state }) => state !== "healthy" && state !== "draining")?.reason;
+  const because = reason ? ` (${reason})` : "";
+  if (staying.size > 0 && ready.length === 0) return `no pod of ${service} is ready${because}`;
+  // Where the targets are nodes, any one of them passes traffic on to the pods.
+  if (targets.some(({ id }) => id.startsWith("i-")))
+    return healthy.size > 0 || ready.length === 0 ? undefined : `no target of ${service} is healthy${because}`;
+  const serving = ready.filter((address) => healthy.has(address)).length;
+  if (serving < ready.length) return `${serving} of ${ready.length} pods of ${service} are healthy targets${because}`;
+  return [...healthy].some((id) => !staying.has(id)) ? `old pods of ${service} still get traffic` : undefined;
+}
