@@ -19,13 +19,13 @@ const serves = (url, workload, options) =>
   eventually(async () => expect((await get(url, options)).json?.workload).toBe(workload));
 const warns = (space, pattern) =>
   eventually(async () => {
-    const warnings = (await eks.read("events", space)).items.filter(({ type }) => type === "Warning");
+    const warnings = (await eks.show("events", space)).items.filter(({ type }) => type === "Warning");
     expect(warnings.map(({ reason, message }) => `${reason}: ${message}`).join("\n")).toMatch(pattern);
   });
 const balancers = async () => (await eks.call("elbv2", "DescribeLoadBalancers")).LoadBalancers;
 
 async function targetsOf(space) {
-  const [binding] = (await eks.read("targetgroupbindings", space)).items;
+  const [binding] = (await eks.show("targetgroupbindings", space)).items;
   const TargetGroupArn = binding.spec.targetGroupARN;
   return async () => (await eks.call("elbv2", "DescribeTargetHealth", { TargetGroupArn })).TargetHealthDescriptions;
 }
@@ -55,7 +55,7 @@ describe.concurrent("the controller and its load balancers", () => {
       "ingress.k8s.aws/resource": "LoadBalancer",
       team: "shop",
     });
-    expect((await eks.read("ingress", "shop/api")).metadata.finalizers).toEqual(["group.ingress.k8s.aws/shop"]);
+    expect((await eks.show("ingress", "shop/api")).metadata.finalizers).toEqual(["group.ingress.k8s.aws/shop"]);
     const { SecurityGroups } = await eks.call("ec2", "DescribeSecurityGroups");
     const named = (start) => SecurityGroups.find(({ GroupName }) => GroupName.startsWith(start));
     expect(balancer.SecurityGroups.toSorted()).toEqual(
@@ -101,7 +101,7 @@ describe.concurrent("the controller and its load balancers", () => {
     await eks.apply(deployment("gate/web"));
     const targets = await targetsOf("gate");
     await eventually(async () => expect((await targets())[0]?.TargetHealth.Reason).toBe("Target.ResponseCodeMismatch"));
-    const [pod] = (await eks.read("pods", "gate")).items;
+    const [pod] = (await eks.show("pods", "gate")).items;
     expect(pod.spec.readinessGates[0].conditionType).toMatch(/^target-health\.elbv2\.k8s\.aws\/k8s-gate-web-/);
     expect(pod.status.conditions.find(({ type }) => type === "Ready").status).toBe("False");
     // With no healthy target, an ALB fails open.
@@ -155,7 +155,7 @@ describe.concurrent("the controller and its load balancers", () => {
     const url = await eks.urlOf("service", "nlb/db");
     await serves(url, "db");
     expect((await get(url)).json.headers["x-forwarded-for"]).toBeUndefined();
-    const { spec, metadata, status } = await eks.read("service", "nlb/db");
+    const { spec, metadata, status } = await eks.show("service", "nlb/db");
     expect([spec.loadBalancerClass, metadata.finalizers]).toEqual([
       "service.k8s.aws/nlb",
       ["service.k8s.aws/resources"],
@@ -213,13 +213,13 @@ describe.concurrent("the controller and its load balancers", () => {
     await eks.kubectl("delete ingress web -n kept --wait=false");
     await warns("kept", /deletion_protection is enabled/);
     await eks.kubectl("annotate ingress web -n kept alb.ingress.kubernetes.io/load-balancer-attributes-");
-    await eventually(async () => expect((await eks.read("ingress", "kept")).items).toEqual([]));
+    await eventually(async () => expect((await eks.show("ingress", "kept")).items).toEqual([]));
   });
 
   it("says why it finds no subnet", async () => {
     await eks.apply(namespace("inner"), own("inner/web", ["/ web"], { scheme: "internal" }));
     await warns("inner", /FailedBuildModel: .*couldn't auto-discover subnets/);
-    expect((await eks.read("ingress", "inner/web")).status.loadBalancer).toEqual({});
+    expect((await eks.show("ingress", "inner/web")).status.loadBalancer).toEqual({});
     await eks.kubectl("delete ingress web -n inner");
   });
 });
@@ -243,7 +243,7 @@ it("does nothing without a pod, and removes all that it made once it has one", a
   const before = await balancers();
   await eks.kubectl("delete ingress --all -A --wait=false");
   await eks.kubectl("delete service -A --field-selector=spec.type=LoadBalancer --wait=false");
-  expect((await eks.read("ingress", "shop/web")).metadata.deletionTimestamp).toBeDefined();
+  expect((await eks.show("ingress", "shop/web")).metadata.deletionTimestamp).toBeDefined();
   expect(await balancers()).toEqual(before);
 
   await scale(1);

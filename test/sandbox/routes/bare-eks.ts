@@ -34,8 +34,8 @@ export class ClusterSandbox extends Sandbox {
     return succeeded(await this.tool(`kubectl ${args}`)).stdout;
   }
 
-  /** `read("ingress", "shop/web")`, or with only a namespace, all of them. */
-  read(kind, key) {
+  /** `show("ingress", "shop/web")`, or with only a namespace, all of them. */
+  show(kind, key) {
     const [namespace, ...name] = key.split("/");
     return this.toolJson(["kubectl", "get", kind, ...name, "-n", namespace, "-o", "json"]);
   }
@@ -53,7 +53,7 @@ export class ClusterSandbox extends Sandbox {
     await this.kubectl(
       `wait ${kind} ${key.split("/").reverse().join(" -n ")} --for=jsonpath={.status.loadBalancer.ingress} --timeout=5m`,
     );
-    const [{ hostname, ip }] = (await this.read(kind, key)).status.loadBalancer.ingress;
+    const [{ hostname, ip }] = (await this.show(kind, key)).status.loadBalancer.ingress;
     return this.environment.loadBalancerUrl(hostname ?? ip, protocol, port);
   }
 }

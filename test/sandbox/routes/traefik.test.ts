@@ -51,7 +51,7 @@ it.for(FEATURES.toReversed())("conforms to %s", async (name, context) => {
     // Once a later Ingress has its address, this one has been passed over.
     await sandbox.apply(nginxIngress(`${namespace}/later`, ["later.test/ s0"]));
     await sandbox.urlOf("ingress", `${namespace}/later`);
-    expect((await sandbox.read("ingress", `${namespace}/${namespace}`)).status.loadBalancer).toEqual({});
+    expect((await sandbox.show("ingress", `${namespace}/${namespace}`)).status.loadBalancer).toEqual({});
   }
   await sandbox.kubectl(`delete ingress --all -n ${namespace}`);
 });
