@@ -9,6 +9,7 @@ import type { LoadedSpec } from "../spec/loaded.ts";
 import { checkAks } from "./azure/platform.ts";
 import { checkEks } from "./eks/index.ts";
 import { checkObjects, type ObjectFacts } from "./objects.ts";
+import { unreachableChallenges } from "./routes/challenges.ts";
 
 export interface Platform {
   loaded: LoadedSpec;
@@ -29,13 +30,12 @@ export function checkPlatform(platform: Platform): Finding[] {
   return [...checkTarget(platform), ...checkObjects(objectFactsOf(platform.loaded, platform.objects ?? []))];
 }
 
-/** The rules of the infrastructure. */
+/** The rules that read the spec or the infrastructure, and not the objects. */
 export function checkTarget({ loaded, model, previous, observed = {}, objects = [], today }: Platform): Finding[] {
-  if (model?.target !== "eks") return model ? checkAks(loaded, model, today) : [];
-  return checkEks(
-    { loaded, model, previous: previous?.target === "eks" ? previous : undefined, observed, today },
-    objects,
-  );
+  const general = unreachableChallenges(loaded);
+  if (model?.target !== "eks") return [...general, ...(model ? checkAks(loaded, model, today) : [])];
+  const before = previous?.target === "eks" ? previous : undefined;
+  return [...general, ...checkEks({ loaded, model, previous: before, observed, today }, objects)];
 }
 
 export function objectFactsOf(loaded: LoadedSpec, objects: readonly KubeObject[]): ObjectFacts {

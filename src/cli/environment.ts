@@ -1,4 +1,4 @@
-import { dirname, resolve } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import { definedVariables, type Environment } from "../drivers/environment.ts";
 import type { SandboxNeeds } from "../sandbox/index.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
@@ -25,4 +25,11 @@ export async function environmentFor({ file, sandbox }: GlobalOptions, needs: Sa
   const variables = definedVariables(process.env);
   if (!sandbox) return (await import("../drivers/host-environment.ts")).hostEnvironment(dir, variables, hint);
   return (await import("../sandbox/index.ts")).sandboxEnvironment(dir, { ...needs, variables, notify: hint });
+}
+
+/** The CA behind the HTTPS routes, where it is not a public one. */
+export async function privateAuthority({ file, sandbox }: GlobalOptions): Promise<string | undefined> {
+  return sandbox
+    ? relative(".", (await import("../sandbox/layout.ts")).layoutOf(dirname(resolve(file))).authority)
+    : undefined;
 }

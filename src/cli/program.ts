@@ -54,5 +54,13 @@ export function createProgram(): Command {
       examples("slipway check", "slipway up --sandbox", "slipway plan -f production.yaml", "slipway down --sandbox"),
     );
   for (const command of COMMANDS) command.register(program);
+  // Those who come from Terraform type these first.
+  for (const [word, meant] of Object.entries({ apply: "up", destroy: "down" })) {
+    program
+      .command(word, { hidden: true })
+      .allowUnknownOption()
+      .allowExcessArguments()
+      .action(() => program.error(`error: unknown command '${word}'\n(Did you mean ${meant}?)`));
+  }
   return program;
 }

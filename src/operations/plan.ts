@@ -1,6 +1,7 @@
 import { isShutOut } from "../drivers/kubernetes/transport.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { planCluster } from "./cluster/plan.ts";
+import { uncertifiedHosts } from "./cluster/routes/certificates.ts";
 import { type Context, step } from "./context.ts";
 import { examine, judge, refuseErrors } from "./judge.ts";
 import { checkLineage } from "./lineage.ts";
@@ -25,7 +26,12 @@ export async function planPlatform(
   refuseErrors(checked, "nothing was planned");
   const inCluster = async (): ReturnType<typeof planCluster> => {
     const cluster = await target.cluster();
-    return step(context, "Plan charts and workloads", () => planCluster(context, resolved.profile, cluster));
+    const planned = await step(context, "Plan charts and workloads", () =>
+      planCluster(context, resolved.profile, cluster),
+    );
+    // The user's own Terraform may be about to make the certificate.
+    if (cluster || context.loaded.spec.eks?.terraform) return planned;
+    return { ...planned, findings: await uncertifiedHosts(context, target, contents.objects) };
   };
   // Both run to their end, so that no tool is left running behind a failure of the other.
   const [below, above] = await Promise.allSettled([target.plan(), inCluster()]);

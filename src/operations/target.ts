@@ -69,6 +69,8 @@ export type Intent = "read" | "plan" | "change" | "remove";
 
 /** The infrastructure layer of one platform, opened for one operation. Each target has its own. */
 export interface Target {
+  /** The names on the cloud's issued certificates, if its load balancers look among those. It needs no cluster. */
+  certifiedNames?(): Promise<string[]>;
   /** Where the platform lives: "AWS account 111122223333, us-east-1". */
   readonly place: string;
   /** The cluster as it is now, or undefined while there is none. */

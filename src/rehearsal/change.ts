@@ -17,7 +17,7 @@ import { sendTraffic } from "./traffic.ts";
 /** A load balancer shows the harm of the last step only some seconds after it. */
 const AFTERMATH = 5 * SECOND;
 
-export type Outcome = Omit<RehearsalReport, "name" | "standIns">;
+export type Outcome = Omit<RehearsalReport, "name" | "standIns" | "sharedFiles">;
 
 /** Goes to the spec with the ordinary `up`, while requests flow to the routes and their workloads are watched. */
 export async function changeUnderTraffic(

@@ -20,6 +20,7 @@ import type { LoadedSpec } from "../spec/loaded.ts";
 import { changeUnderTraffic, type Outcome } from "./change.ts";
 import type { RehearsalReport, StandIn } from "./report.ts";
 import { findRoutes } from "./routes.ts";
+import { sharedFiles } from "./specs.ts";
 import { offerAddons } from "./stand-ins/addons.ts";
 import { AwsStandIns } from "./stand-ins/aws.ts";
 import { withReachableCharts } from "./stand-ins/charts.ts";
@@ -55,7 +56,7 @@ export async function rehearse(
     await discard(dir);
     mkdirSync(dir, { recursive: true });
     const outcome = await inSandbox(from, to, dir, options, note);
-    return { name: to.spec.name, ...outcome, standIns: [...standIns.values()] };
+    return { name: to.spec.name, ...outcome, standIns: [...standIns.values()], sharedFiles: sharedFiles(from, to) };
   } finally {
     await discard(dir).finally(release);
   }
@@ -140,7 +141,7 @@ async function requireRehearsable(from: LoadedSpec, to: LoadedSpec, options: Reh
     throw new SlipwayError(
       `${from.file} is the platform ${from.spec.name}, and ${to.file} is ${to.spec.name}: there is no change to rehearse.`,
       {
-        fix: "Give --from an earlier version of the same spec, as from `git show HEAD:slipway.yaml`.",
+        fix: "Give --from an earlier version of the same spec, as from `git worktree add ../before HEAD`.",
       },
     );
   }

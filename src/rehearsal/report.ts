@@ -61,6 +61,8 @@ export interface RehearsalReport extends Tally {
   routes: RehearsedRoute[];
   diagnoses: Diagnosis[];
   standIns: StandIn[];
+  /** Files that both specs read, whose edits were therefore not rehearsed. */
+  sharedFiles: string[];
   series: Moment[];
   /** Absent if the change could not be planned. */
   plan?: PlanReport;

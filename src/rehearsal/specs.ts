@@ -1,3 +1,4 @@
+import { relative, resolve } from "node:path";
 import { loadSpec, type SpecOptions } from "../drivers/files/spec-file.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import type { StandIn } from "./report.ts";
@@ -15,4 +16,16 @@ export async function loadForRehearsal(
     return "stand-in";
   };
   return loadSpec(file, { ...options, unsetSecret });
+}
+
+/** What both specs read from the same place. An edit there is in the old platform too, and so is not rehearsed. */
+export function sharedFiles(from: LoadedSpec, to: LoadedSpec): string[] {
+  const theirs = new Set(filesOf(from));
+  return [...new Set(filesOf(to))].filter((file) => theirs.has(file)).map((file) => relative(".", file));
+}
+
+function filesOf({ spec, dir, bases = [], files, folders }: LoadedSpec): string[] {
+  const charts = Object.values(spec.charts ?? {}).flatMap(({ chart, repository }) => (repository ? [] : [chart]));
+  const named = [...Object.keys(files), ...Object.keys(folders), ...(spec.manifests ?? []), ...charts];
+  return [...bases, ...named.filter((path) => path !== spec.aks?.credentials).map((path) => resolve(dir, path))];
 }

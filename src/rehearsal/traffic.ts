@@ -7,7 +7,7 @@ import { SECOND } from "../drivers/wait.ts";
 const REQUEST_TIMEOUT = 30 * SECOND;
 const TICK = 10;
 /** More would overflow the queue of a listener that has fallen behind, and the resets would pass for the platform's. */
-const MOST_OPEN = 500;
+const MOST_OPEN = 250;
 
 export interface Destination {
   url: string;

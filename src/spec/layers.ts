@@ -16,6 +16,8 @@ interface Reading {
   dialect: Dialect;
   reader: SpecReader;
   findings: Finding[];
+  /** Gets the absolute path of each file that is extended. */
+  bases: string[];
 }
 
 /** A spec's values on top of all that it extends. Undefined when a file is too broken to go on with. */
@@ -40,6 +42,7 @@ export function readLayers(file: string, text: string, reading: Reading, above: 
   if (chain.length >= LIMITS.extendsChain) {
     return refuse(`More than ${LIMITS.extendsChain} files extend each other, which is the limit.`, "Merge some.");
   }
+  reading.bases.push(resolve(baseFile));
   try {
     const base = readLayers(baseFile, reading.reader.text(baseFile), reading, chain);
     return base && merge(base, own);

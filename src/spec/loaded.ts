@@ -10,6 +10,8 @@ export interface LoadedSpec {
   file: string;
   /** The absolute path of its folder. */
   dir: string;
+  /** The absolute paths of the files that it extends. */
+  bases?: readonly string[];
   /** `locate(["eks", "pools", "general", "os"])`. */
   locate: Locate;
   /** The text of each `filePath()` field's file, by the field's value. */

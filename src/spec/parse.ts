@@ -17,7 +17,8 @@ import type { Variables } from "./variables.ts";
 /** Text to a spec. Throws a `SlipwayError` that holds every mistake. */
 export function parseSpec(file: string, text: string, variables: Variables, reader: SpecReader): LoadedSpec {
   const findings: Finding[] = [];
-  const root = readLayers(file, text, { dialect: specDialect(variables), reader, findings });
+  const bases: string[] = [];
+  const root = readLayers(file, text, { dialect: specDialect(variables), reader, findings, bases });
   if (!root) throw invalidSpec(file, findings);
   const pointed = readPointed(outlineOf(specSchema), root, reader, findings);
   const spec = validate(specSchema, root, findings);
@@ -26,6 +27,7 @@ export function parseSpec(file: string, text: string, variables: Variables, read
     spec,
     file,
     dir: resolve(dirname(file)),
+    bases,
     locate: locator(root.place),
     ...pointed,
     secret: (name: string): string => {

@@ -45,7 +45,7 @@ export type SpecInput = {
     };
     /** The OIDC provider. The default is on only if an identity needs it. */ irsa?: boolean;
     /** IAM roles for service accounts. */ identities?: ReadonlyArray<{
-      /** `namespace/name`. An app of that namespace and name runs under it. */ serviceAccount: string;
+      /** `namespace/name`, or a name in the platform's namespace. An app of that namespace and name runs under it. */ serviceAccount: string;
       /** How its pods get credentials. */ via?: "pod-identity" | "irsa";
       /** Managed policies for its role. */ policyArns?: ReadonlyArray<string>;
       /** An IAM policy document for its role. */ policy?: Record<string, unknown>;
@@ -134,7 +134,7 @@ export type SpecInput = {
       /** The subnet's name. */ subnetName?: string;
     };
     /** Who may reach the Kubernetes API. Left out, it is open, with a warning. */ endpoint?: {
-      /** The ranges that may. */ publicCidrs: ReadonlyArray<string>;
+      /** The address ranges that may reach it. */ publicCidrs: ReadonlyArray<string>;
     };
     /** The control plane's tier. `free` has no uptime guarantee. */ tier?: "standard" | "free";
     /** Node pools by name. The first is the system pool. */ pools?: Record<string, {
@@ -215,6 +215,8 @@ export type SpecInput = {
   /** Apps by name: each a Deployment with its Service, budget and routes. */ apps?: Record<string, {
     /** Default: the platform's name. */ namespace?: string;
     /** The container's image. */ image: string;
+    /** Runs instead of the image's entrypoint. */ command?: ReadonlyArray<string>;
+    /** Its arguments, instead of the image's. */ args?: ReadonlyArray<string>;
     /** The port that the container and its Service listen on. Left out: no Service and no probes. */ port?: number;
     /** The path that answers 200 while the app is ready. Left out: ready once the port is open. */ health?: string;
     /** The number of pods. Default: 2. */ replicas?: number;

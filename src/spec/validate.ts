@@ -76,6 +76,6 @@ function wording(mistake: Mistake): Problem {
       ? "Put a space after the colon."
       : meant
         ? `Did you mean ${meant}?`
-        : `Remove it, or check its indentation. The keys here are ${listed(knownKeys, "and")}.`,
+        : `Remove it, or check its indentation. The keys here are ${listed(knownKeys, "and")}.${path[0] === "apps" ? " Any other field of a Deployment goes in `patches`." : ""}`,
   };
 }

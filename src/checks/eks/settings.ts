@@ -8,6 +8,7 @@ import { compareVersions } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
 import { nameInRoot } from "../../render/eks/extensions.ts";
+import { namespaceOf } from "../../spec/routes.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { finding } from "../rules/index.ts";
 
@@ -19,6 +20,7 @@ export function checkSettings(platform: EksPlatformFacts): Finding[] {
     addons,
     controller,
     identities,
+    strayIdentities,
     karpenter,
     vpcDns,
     scaling,
@@ -113,6 +115,20 @@ function identities({ loaded, model }: EksPlatformFacts): Finding[] {
         fix: "Remove this identity.",
       }),
     ];
+  });
+}
+
+function strayIdentities({ loaded, model }: EksPlatformFacts): Finding[] {
+  const { spec } = loaded;
+  return model.identities.flatMap(({ namespace, serviceAccount: name }, index) => {
+    const app = spec.apps?.[name];
+    const home = app && namespaceOf(spec, app);
+    if (!home || model.identities.some((one) => one.serviceAccount === name && one.namespace === home)) return [];
+    return finding("identity-unused", {
+      at: loaded.locate(["eks", "identities", index, "serviceAccount"]),
+      message: `The app ${name} is in the namespace ${home}, not in ${namespace}, so it does not run under this identity.`,
+      fix: `Write ${home === spec.name ? name : `${home}/${name}`}.`,
+    });
   });
 }
 

@@ -26,6 +26,12 @@ export const WORKLOADS_RULES = {
     consequence: "Utilization is a share of the request, so the autoscaler has no figure and never scales on it.",
     fix: "Set that resource under `resources.requests` in every container.",
   },
+  "identity-unused": {
+    severity: "warning",
+    mistake: "An identity has the name of an app, but another namespace.",
+    consequence: "The app's pods get no AWS credentials.",
+    fix: "Give the app's namespace; a name alone stands for the platform's.",
+  },
   "drain-drops-requests": {
     severity: "warning",
     mistake: "Pods that are a load balancer's direct targets have no `preStop` pause.",

@@ -23,7 +23,7 @@ export function register(program: Command): void {
     )
     .addOption(new Option("--format <format>", "how to print").choices(["text", "json", "sarif"]).default("text"))
     .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
-    .option("--allow <rule>", "lift a rule; may be repeated", repeated)
+    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
     .option("--strict", "fail on warnings too")
     .addHelpText(
       "after",

@@ -38,7 +38,7 @@ async function diagnose(options: GlobalOptions): Promise<Diagnosis[]> {
   }
   let loaded: LoadedSpec;
   try {
-    loaded = await readSpec(options);
+    loaded = await readSpec(options, "unused");
   } catch (error) {
     return [...(await tools()), { ...failed("spec", error), fix: "Run `slipway check` to see each mistake." }];
   }

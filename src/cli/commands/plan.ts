@@ -25,7 +25,7 @@ export function register(program: Command): void {
     .option("--html <file>", "also write one page with a diagram, the stages, the findings and the cost")
     .option("--out <file>", "save the plan for `up --plan`; it holds no secret")
     .option("--detailed-exitcode", "exit 2 when there are changes")
-    .option("--allow <rule>", "lift a rule; may be repeated", repeated)
+    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
     .option("--adopt", "plan to take over same-named objects that slipway did not make")
     .option("--refresh-images", "look up the pools' images again")
     .addHelpText("after", examples("slipway plan", "slipway plan --detailed-exitcode   # a nightly drift check"))

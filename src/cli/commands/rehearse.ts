@@ -24,8 +24,8 @@ export function register(program: Command): void {
     .option("--json", "print JSON")
     .option("--html <file>", "also write one page with the traffic over time, the diagram and the stages")
     .option("--rate <number>", "requests a second, over all routes together (default: 200)", rate)
-    .option("--allow <rule>", "lift a rule; may be repeated", repeated)
-    .addHelpText("after", examples("git show HEAD:slipway.yaml > old.yaml", "slipway rehearse --from old.yaml"))
+    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
+    .addHelpText("after", examples("git worktree add ../before HEAD", "slipway rehearse --from ../before/slipway.yaml"))
     .action(async (flags: RehearseFlags, command: Command) => {
       const [{ attended }, { rehearse }, { loadForRehearsal }, { rehearsalText }] = await Promise.all([
         import("../session.ts"),

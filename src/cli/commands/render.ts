@@ -22,7 +22,7 @@ export function register(program: Command): void {
     .option("--out <dir>", "the folder to write to")
     .addOption(new Option("--spec", "print the spec with `extends` and variables resolved").conflicts(["out", "live"]))
     .option("--live", "use the choices that were applied, so that the files plan empty against the same state")
-    .option("--allow <rule>", "lift a rule; may be repeated", repeated)
+    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
     .addHelpText(
       "after",
       examples("slipway render --out rendered", "slipway render --out rendered --live", "slipway render --spec"),

@@ -39,9 +39,9 @@ async function reportFor(paths: string[], flags: RoutesFlags, command: Command):
     envFiles: global.envFile,
     standardInput: await readStandardInput(paths),
   };
-  if (!live) return routes(paths.length > 0 ? paths : await readSpec(global), options);
+  if (!live) return routes(paths.length > 0 ? paths : await readSpec(global, "unused"), options);
   const { withLiveCluster } = await import("../live-cluster.ts");
-  return withLiveCluster(command, context ?? (await readSpec(global)), (cluster) =>
+  return withLiveCluster(command, context ?? (await readSpec(global, "unused")), (cluster) =>
     routes(paths, { ...options, live: cluster }),
   );
 }

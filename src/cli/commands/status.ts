@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { examples } from "../options.ts";
+import { examples, globalOptions } from "../options.ts";
 import { print, printJson } from "../print/output.ts";
 
 export function register(program: Command): void {
@@ -17,7 +17,8 @@ export function register(program: Command): void {
       ]);
       const report = await session(command, status);
       if (flags.json) printJson(report);
-      else print(statusText(report));
+      else
+        print(statusText(report, await (await import("../environment.ts")).privateAuthority(globalOptions(command))));
       if (flags.detailedExitcode && !report.healthy) process.exitCode = 2;
     });
 }

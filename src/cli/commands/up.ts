@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { PlanReport } from "../../operations/reports.ts";
 import type { SavedPlan } from "../../operations/saved-plan.ts";
-import { examples, repeated } from "../options.ts";
+import { examples, globalOptions, repeated } from "../options.ts";
 import { print } from "../print/output.ts";
 
 interface UpFlags {
@@ -18,7 +18,7 @@ export function register(program: Command): void {
     .command("up")
     .description("check, show the plan, ask, apply, and wait until the routes are ready")
     .option("-y, --yes", "do not ask")
-    .option("--allow <rule>", "lift a rule; may be repeated", repeated)
+    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
     .option("--until <stage>", "stop after this stage of the plan")
     .option("--plan <file>", "apply what `plan --out` saved, without asking; refuse if anything has moved since")
     .option("--adopt", "take over same-named objects that slipway did not make")
@@ -50,7 +50,8 @@ export function register(program: Command): void {
       const outcome = result.stoppedAfter
         ? `Stopped after stage ${result.stoppedAfter}. Run \`slipway up\` to take ${name} the rest of the way.`
         : `${name} is up.`;
-      print([outcome, ...endpointLines(result.endpoints)].join("\n"));
+      const authority = await (await import("../environment.ts")).privateAuthority(globalOptions(command));
+      print([outcome, ...endpointLines(result.endpoints, authority)].join("\n"));
     });
 }
 

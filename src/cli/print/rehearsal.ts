@@ -1,3 +1,4 @@
+import { listed } from "../../diagnostics/words.ts";
 import { formatDuration, SECOND } from "../../drivers/wait.ts";
 import type { RehearsalReport, RehearsedRoute, RehearsedStage } from "../../rehearsal/report.ts";
 import { type Colours, coloursFor } from "../colours.ts";
@@ -21,7 +22,7 @@ export function rehearsalText(report: RehearsalReport, stream: NodeJS.WriteStrea
     ...diagnoses.map(({ message, fix }) => [message, `Fix: ${fix}`]),
     error?.findings.length ? [findingsText(error.findings, stream)] : [],
     error ? [error.message, error.detail, error.fix && `Fix: ${error.fix}`].flatMap((line) => line || []) : [],
-    [...unsentNote(report), verdict(report, colours)],
+    [...caveats(report).map(colours.yellow), verdict(report, colours)],
   ];
   return sections
     .filter((lines) => lines.length > 0)
@@ -29,15 +30,21 @@ export function rehearsalText(report: RehearsalReport, stream: NodeJS.WriteStrea
     .join("\n\n");
 }
 
-export function unsentNote({ unsent }: RehearsalReport): string[] {
-  if (!unsent) return [];
-  return [`${unsent} more requests were due but not sent: a route hung, or this machine could not keep up the rate.`];
+/** What the verdict does not cover. */
+export function caveats({ unsent, failed, sharedFiles }: RehearsalReport): string[] {
+  const cause = failed > 0 ? "a route hung, or this machine was too busy" : "this machine was too busy";
+  return [
+    sharedFiles.length > 0 &&
+      `Both specs read ${listed(sharedFiles, "and")}, so an edit there was not rehearsed. Take --from out of a checkout of the old commit.`,
+    unsent > 0 &&
+      `${unsent.toLocaleString("en")} more requests were due and not sent: ${cause}. A short outage may have been missed.`,
+  ].flatMap((note) => note || []);
 }
 
 function stageRow({ name, seconds, requests, failed, fewestReady }: RehearsedStage): string[] {
   const lowest = Object.entries(fewestReady).sort(([, a], [, b]) => a - b);
   const shown = lowest.slice(0, MOST_WORKLOADS).map(([workload, ready]) => `${workload} ${ready}`);
-  const more = lowest.length > MOST_WORKLOADS ? ", …" : "";
+  const more = lowest.length > MOST_WORKLOADS ? ` and ${lowest.length - MOST_WORKLOADS} with no fewer` : "";
   return [name, formatDuration(seconds * SECOND), String(requests), String(failed), shown.join(", ") + more];
 }
 

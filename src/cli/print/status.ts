@@ -6,7 +6,7 @@ import { table } from "./table.ts";
 
 const LONGEST_OUTPUT = 100;
 
-export function statusText(status: StatusReport): string {
+export function statusText(status: StatusReport, authority?: string): string {
   const { bold, green, red } = coloursFor(process.stdout);
   const version = status.kubernetes ? `, Kubernetes ${status.kubernetes}` : "";
   const outputs = Object.entries(status.outputs).map(([name, value]) => {
@@ -17,13 +17,15 @@ export function statusText(status: StatusReport): string {
     `${bold(status.name)} is ${status.healthy ? green("healthy") : red("not healthy")}: ${status.place}${version}`,
     ...table(status.health.map((part) => [part.healthy ? green("✓") : red("✗"), part.layer, part.name, part.detail])),
     ...(outputs.length > 0 ? ["", bold("Outputs"), ...table(outputs)] : []),
-    ...endpointLines(status.endpoints),
+    ...endpointLines(status.endpoints, authority),
   ].join("\n");
 }
 
-export function endpointLines(endpoints: readonly Endpoint[]): string[] {
+/** `authority` is the file of a CA that clients must be told to trust. */
+export function endpointLines(endpoints: readonly Endpoint[], authority?: string): string[] {
   if (endpoints.length === 0) return [];
   const { bold } = coloursFor(process.stdout);
+  const calls = endpoints.flatMap((endpoint) => curlLine(endpoint, authority) ?? []);
   const records = endpoints.flatMap(({ hosts, managedHosts = [], address }) =>
     hosts
       .filter((host) => !managedHosts.includes(host))
@@ -33,8 +35,22 @@ export function endpointLines(endpoints: readonly Endpoint[]): string[] {
     "",
     bold("URLs"),
     ...table(endpoints.map(({ name, kind, url, httpsUrl }) => [name, kind, url, httpsUrl ?? ""])),
+    ...(calls.length > 0 ? ["", bold("To call a host without its DNS record"), ...calls] : []),
     ...(records.length > 0 ? ["", bold("DNS records that these hosts need"), ...table(records)] : []),
   ];
+}
+
+/** It follows a redirect to HTTPS where the route has one. */
+function curlLine({ hosts, url, httpsUrl }: Endpoint, authority: string | undefined): string | undefined {
+  const host = hosts[0]?.replace(/^\*/, "any");
+  if (!host) return undefined;
+  const ways = [...new Set([url, httpsUrl ?? url])].map((one) => {
+    const { protocol, hostname, port } = new URL(one);
+    const usual = protocol === "https:" ? 443 : 80;
+    return `--connect-to :${usual}:${hostname}:${port || usual}`;
+  });
+  const trust = authority && httpsUrl ? [`--cacert '${authority.replaceAll("'", "'\\''")}'`] : [];
+  return `  ${["curl -L", ...ways, ...trust, `${new URL(url).protocol}//${host}/`].join(" ")}`;
 }
 
 export function leftoverLines(name: string, leftovers: readonly Leftover[]): string[] {

@@ -13,10 +13,10 @@ interface Box {
 
 const COLUMNS: Record<Tier, { title: string; width: number }> = {
   balancer: { title: "Load balancers", width: 170 },
-  route: { title: "Routes", width: 250 },
+  route: { title: "Routes", width: 230 },
   app: { title: "Apps", width: 230 },
-  pool: { title: "Pools", width: 180 },
-  subnet: { title: "Subnets", width: 190 },
+  pool: { title: "Pools", width: 210 },
+  subnet: { title: "Subnets", width: 180 },
 };
 const GAP = 44;
 const HEIGHT = 40;
@@ -87,7 +87,8 @@ ${action && html`<text class="sign" x="${width - 19}" y="18">${ACTION_SIGNS[acti
 }
 
 /** Names differ most at their ends, so the middle goes. The whole text is in the tooltip. */
-function fitted(text: string, room: number): string {
+export function fitted(text: string, room: number): string {
   const [characters, half] = [[...text], Math.floor((room - 1) / 2)];
-  return characters.length <= room ? text : [...characters.slice(0, half), "…", ...characters.slice(-half)].join("");
+  if (characters.length <= room) return text;
+  return half < 1 ? "" : [...characters.slice(0, half), "…", ...characters.slice(-half)].join("");
 }

@@ -29,8 +29,11 @@ export function planSections({ topology, stages, changes, cost }: PlanReport): C
       changes.filter(({ stage }) => stage === name),
     ),
   );
+  const legend = Object.entries(ACTION_SIGNS).map(([action, sign]) => `${sign} ${action}`);
   return [
-    topology && topology.nodes.length > 0 && html`<h2>The platform</h2>${diagram(topology)}`,
+    topology &&
+      topology.nodes.length > 0 &&
+      html`<h2>The platform</h2>${diagram(topology)}<p class="soft">${legend.join(", ")}</p>`,
     stages.length > 0 && html`<h2>Stages</h2>${stageList}`,
     cost && costSection(cost),
   ];

@@ -1,6 +1,6 @@
 import { formatDuration, SECOND } from "../../drivers/wait.ts";
 import type { Moment, RehearsalReport } from "../../rehearsal/report.ts";
-import { unsentNote } from "../print/rehearsal.ts";
+import { caveats } from "../print/rehearsal.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { page, tile } from "./page.ts";
 import { findingsSection, planSections } from "./plan-page.ts";
@@ -11,10 +11,9 @@ const MOST_WORKLOAD_TRACKS = 4;
 
 export function rehearsalPage(report: RehearsalReport): string {
   const { passed, requests, failed, stages, routes, series, standIns, plan, error } = report;
-  const seconds = stages.reduce((sum, stage) => sum + stage.seconds, 0);
   const verdict = passed ? "create" : "delete";
-  const stageRows = stages.map((stage, index) => [
-    `${index + 1}. ${stage.name}`,
+  const stageRows = stages.map((stage) => [
+    stage.name,
     formatDuration(stage.seconds * SECOND),
     stage.requests,
     failures(stage.failed),
@@ -26,8 +25,8 @@ export function rehearsalPage(report: RehearsalReport): string {
   return page(`Rehearsal of ${report.name}`, [
     html`<p class="soft">${report.requestsPerSecond} requests a second, from a client that never retries</p><div class="tiles">
 ${tile(passed ? "Passed" : "Failed", "verdict", verdict)}${tile(requests.toLocaleString("en"), "requests")}
-${tile(failed.toLocaleString("en"), "failed", failed > 0 ? "delete" : "")}${tile(formatDuration(seconds * SECOND), "under traffic")}</div>`,
-    unsentNote(report).map((note) => html`<p class="soft">${note}</p>`),
+${tile(failed.toLocaleString("en"), "failed", failed > 0 ? "delete" : "")}${tile(formatDuration(series.length * SECOND), "under traffic")}</div>`,
+    caveats(report).map((note) => html`<div class="finding warning"><p>${note}</p></div>`),
     causes(report),
     findingsSection([...new Set([...(error?.findings ?? []), ...(plan?.findings ?? [])])]),
     series.length > 0 && html`<h2>Over time</h2>${timeline(series, stages, tracksOf(series))}`,
@@ -60,7 +59,11 @@ function tracksOf(series: readonly Moment[]): Track[] {
   const total = ({ ready }: Moment): number => Object.values(ready).reduce((sum, count) => sum + count, 0);
   return [
     { title: "Requests a second", valueAt: ({ requests }) => requests },
-    { title: "Failed requests a second", mark: "delete", valueAt: ({ failed }) => failed },
+    {
+      title: "Failed requests a second",
+      mark: series.some(({ failed }) => failed > 0) ? "delete" : undefined,
+      valueAt: ({ failed }) => failed,
+    },
     ...(fewest.size > lowest.length
       ? [{ title: `Ready replicas of all ${fewest.size} workloads`, mark: "create", valueAt: total }]
       : []),

@@ -1,10 +1,11 @@
 import type { Moment, RehearsedStage } from "../../rehearsal/report.ts";
+import { fitted } from "./diagram.ts";
 import { html, type Markup } from "./markup.ts";
 
 export interface Track {
   title: string;
   /** A class that colours it. */
-  mark?: string;
+  mark?: string | undefined;
   valueAt(moment: Moment): number;
 }
 
@@ -15,7 +16,7 @@ const PLOT = 64;
 const TRACK = PLOT + 34;
 const TICK_SECONDS = [1, 5, 10, 30, 60, 120, 300, 600, 1800];
 
-/** Tracks over one time axis. The stages are bands behind them, numbered as in the table that follows. */
+/** Tracks over one time axis. The stages are bands behind them, named where there is room. */
 export function timeline(
   series: readonly Moment[],
   stages: readonly RehearsedStage[],
@@ -29,7 +30,7 @@ export function timeline(
     const [from, to] = [x(startsAt), x(startsAt + lasts)];
     return html`<g class="stage"><title>${name}</title>
 ${index % 2 === 0 && html`<rect class="band" x="${from}" width="${to - from}" height="${bottom}"/>`}
-<text x="${(from + to) / 2}" y="15" text-anchor="middle">${to - from > 12 && index + 1}</text></g>`;
+<text x="${(from + to) / 2}" y="15" text-anchor="middle">${fitted(name, (to - from - 6) / 7.4)}</text></g>`;
   });
   const plots = tracks.map(({ title, mark, valueAt }, index) => {
     const floor = HEADER + (index + 1) * TRACK - 8;

@@ -21,6 +21,8 @@ export interface Inputs {
   files: string[];
   /** How many files in folders were something else, such as chart templates. */
   passedOver: number;
+  /** Those of them that start a spec or are the base of one. */
+  otherSpecs: string[];
 }
 
 export interface ReadOptions {
@@ -40,7 +42,7 @@ export async function readStandardInput(paths: readonly string[]): Promise<strin
 
 /** Reads files, folders and `-`: Kubernetes objects in YAML or JSON, and any plans and specs among them. */
 export function readManifests(paths: readonly string[], { applied = false, standardInput }: ReadOptions = {}): Inputs {
-  const inputs: Inputs = { objects: [], plans: [], specs: [], findings: [], files: [], passedOver: 0 };
+  const inputs: Inputs = { objects: [], plans: [], specs: [], findings: [], files: [], passedOver: 0, otherSpecs: [] };
   const seen = new Set<string>();
 
   const add = (file: string, text: string, expectation: Expectation): void => {
@@ -53,6 +55,7 @@ export function readManifests(paths: readonly string[], { applied = false, stand
     if (spec) inputs.specs.push({ file, text });
     if (spec || input.objects.length + input.plans.length + input.findings.length > 0) inputs.files.push(file);
     else if (expectation === "found") inputs.passedOver++;
+    if (input.spec && !spec) inputs.otherSpecs.push(file);
   };
 
   const guarded = (path: string, read: () => void): void => {

@@ -13,6 +13,7 @@ import type { Change } from "../reports.ts";
 import { sameObject } from "./adopt.ts";
 import { mustBeReplaced } from "./converge.ts";
 import type { Management } from "./management.ts";
+import { observe } from "./observe.ts";
 import { exists, failureOf, isOnlyObserved, isPaused, pendingOf } from "./state.ts";
 
 export interface Diff {
@@ -113,7 +114,7 @@ export function stageChanges({ name: stage, moves }: AksStage, from: AksModel, l
       const note = drainsFirstPool ? `the nodes of ${model.firstPool.name} are drained, and then made anew` : undefined;
       if (found?.length) add("update", objectAddress(object), describeDifferences(found, "shown"), note);
       else if (!old && !exists(live.find((other) => sameObject(other, object))))
-        add("create", objectAddress(object), poolSummary(model, object));
+        add("create", objectAddress(object), poolSummary(model, object, live));
     }
     for (const { id } of retire) {
       const metadata = { namespace: model.namespace, name: poolObjectName(model.name, id) };
@@ -124,9 +125,16 @@ export function stageChanges({ name: stage, moves }: AksStage, from: AksModel, l
   return [...changes.values()];
 }
 
-function poolSummary({ name, pools }: AksModel, { metadata }: KubeObject): string[] {
+function poolSummary({ name, pools }: AksModel, { metadata }: KubeObject, live: readonly KubeObject[]): string[] {
   const pool = pools.find(({ id }) => poolObjectName(name, id) === metadata.name);
   if (!pool) return [];
   const nodes = Math.min(pool.size.max, Math.max(pool.size.min, pool.startSize));
-  return [`${nodes} × ${pool.vmSize}${pool.mode === "System" ? ", to hold the system pool's pods meanwhile" : ""}`];
+  const old = observe(name, live).pools?.find((other) => other.name === pool.name)?.running;
+  const purpose =
+    pool.mode === "System"
+      ? ", to hold the system pool's pods meanwhile"
+      : old
+        ? `, in place of ${old.nodes} × ${old.vmSize}`
+        : "";
+  return [`${nodes} × ${pool.vmSize}${purpose}`];
 }

@@ -41,13 +41,17 @@ interface ReadSpec {
   facts?: ObjectFacts;
 }
 
-const NO_INPUTS: Inputs = { objects: [], plans: [], specs: [], findings: [], files: [], passedOver: 0 };
+const NO_INPUTS: Inputs = { objects: [], plans: [], specs: [], findings: [], files: [], passedOver: 0, otherSpecs: [] };
 
 /**
  * The findings for a spec; or for files and folders of specs, manifests and Terraform plans, seen together. It needs
  * no tool and no network. What is wrong with an input is a finding, never an exception.
  */
-export async function check(subject: LoadedSpec | readonly string[], options: CheckOptions = {}): Promise<CheckReport> {
+export async function check(
+  given: LoadedSpec | string | readonly string[],
+  options: CheckOptions = {},
+): Promise<CheckReport> {
+  const subject = typeof given === "string" ? [given] : given;
   requireLiftable(options.allow ?? []);
   const asked = options.kubernetes === undefined ? undefined : minorVersion(options.kubernetes);
   const today = options.today ?? new Date().toISOString().slice(0, 10);
@@ -69,7 +73,7 @@ export async function check(subject: LoadedSpec | readonly string[], options: Ch
     ...(only?.findings ?? []),
     ...(live?.findings ?? checkObjects(facts)).map((one) => (only ? one : doubtingPlaceholders(one))),
     ...(await planFindings(inputs, today, asked)),
-    ...("spec" in subject ? [] : nothingFound(subject, inputs)),
+    ...("spec" in subject ? [] : [...nothingFound(subject, inputs), ...uncheckedSpecs(inputs)]),
   ];
   const findings = [
     ...withoutAllowed(together, options.allow, only?.loaded),
@@ -154,6 +158,17 @@ function nothingFound(paths: readonly string[], { files, findings }: Inputs): Fi
       at: wholeFile(path),
       message: `Nothing in ${paths.join(", ")} was checked: there is no Kubernetes object, plan or slipway.yaml.`,
       fix: "Pipe in `helm template` or `kustomize build`; for Terraform, check the output of `terraform show -json tfplan`.",
+    }),
+  );
+}
+
+/** In a folder only slipway.yaml is taken for a spec, since others may be partial. Finding none must not pass for a check. */
+function uncheckedSpecs({ specs, files, otherSpecs }: Inputs): Finding[] {
+  return (specs.length > 0 || files.length === 0 ? [] : otherSpecs.slice(0, 1)).map((file) =>
+    finding("not-checked", {
+      at: wholeFile(file),
+      message: `No spec was checked: ${file} is one, or the base of one, but in a folder only slipway.yaml is read.`,
+      fix: "Name each spec, as in `slipway check staging.yaml production.yaml`.",
     }),
   );
 }

@@ -37,17 +37,26 @@ export async function applyCluster(
   requireOutputs(context.loaded, Object.keys(cluster.profile.outputs ?? {}));
   const survey = await surveyCluster(context, client, renderCluster(context.loaded, cluster.profile));
   const changed = survey.states.filter(needsApply);
-  const obstacles = [...ownershipFindings(context, survey), ...(await uncertifiedHosts(context, cluster, changed))];
+  const obstacles = [
+    ...ownershipFindings(context, survey),
+    ...(await uncertifiedHosts(
+      context,
+      cluster.balancers,
+      changed.map(({ desired }) => desired),
+    )),
+  ];
   refuseErrors(judge(context, obstacles), "nothing in the cluster was changed");
   const leaving = await leavingOf(context, client, survey);
   const objects = survey.states.filter(({ verdict }) => verdict !== "borrowed").map(({ desired }) => desired);
   const releases = survey.releases.map(({ desired }) => desired);
 
+  const unfinished = [...changed, ...survey.releases].some(({ verdict }) => verdict === "create") || undefined;
   // Written first, so that a run that is killed leaves nothing that the next one does not know of.
   await writeInventory(client, platform, {
     objects: [...objects, ...survey.stale],
     releases: [...releases, ...survey.staleReleases],
     protect,
+    unfinished,
   });
 
   await mapParallel(
@@ -81,7 +90,7 @@ export async function applyCluster(
   if (reloads && touched) await sleep(RELOAD_TIME, context.signal);
 
   await prune(context, cluster, leaving);
-  if (survey.stale.length + survey.staleReleases.length > 0) {
+  if (unfinished || survey.stale.length + survey.staleReleases.length > 0) {
     await writeInventory(client, platform, {
       objects: [...objects, ...leaving.kept.flatMap(({ object }) => object ?? [])],
       releases: [...releases, ...leaving.kept.flatMap(({ release }) => release ?? [])],

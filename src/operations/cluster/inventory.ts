@@ -16,6 +16,8 @@ export interface Inventory {
   releases: ReleaseName[];
   /** It was last applied with `protect: true`. */
   protect?: boolean | undefined;
+  /** A run has listed objects that it may never have got to make, so a missing one is no sign of drift. */
+  unfinished?: boolean | undefined;
 }
 
 interface StoredInventory {
@@ -23,6 +25,7 @@ interface StoredInventory {
   /** From `apiVersion kind` to `namespace/name`, the namespace being empty outside namespaces. */
   objects: Record<string, string[]>;
   releases: string[];
+  unfinished?: boolean | undefined;
   protect?: boolean | undefined;
 }
 
@@ -78,12 +81,18 @@ export async function deleteInventory(client: KubeClient, platform: string): Pro
   await client.delete(CONFIG_MAPS, recordName(platform));
 }
 
-function serialize({ objects, releases, protect }: Inventory): StoredInventory {
+function serialize({ objects, releases, protect, unfinished }: Inventory): StoredInventory {
   const kinds = [...groupBy(objects, kindKey)].map(([kind, members]): [string, string[]] => [
     kind,
     members.map(({ metadata }) => `${metadata.namespace ?? ""}/${metadata.name}`).sort(),
   ]);
-  return { format: FORMAT, objects: Object.fromEntries(kinds), releases: releases.map(releaseAddress), protect };
+  return {
+    format: FORMAT,
+    objects: Object.fromEntries(kinds),
+    releases: releases.map(releaseAddress),
+    protect,
+    unfinished,
+  };
 }
 
 function parse(stored: StoredInventory): Inventory {
@@ -97,5 +106,5 @@ function parse(stored: StoredInventory): Inventory {
       .map(split)
       .map(({ namespace, name }) => ({ apiVersion, kind, metadata: { name, ...(namespace && { namespace }) } }));
   });
-  return { objects, releases: stored.releases.map(split), protect: stored.protect };
+  return { objects, releases: stored.releases.map(split), protect: stored.protect, unfinished: stored.unfinished };
 }

@@ -42,7 +42,7 @@ export async function planCluster(
   const leaving = await leavingOf(context, client, survey);
   for (const { chart, by } of survey.provided)
     context.emit({ type: "notice", message: `The cluster has its own ${by}, so ${chart} is not installed.` });
-  const recorded = new Set(survey.inventory.objects.map(objectKey));
+  const recorded = new Set(survey.inventory.unfinished ? [] : survey.inventory.objects.map(objectKey));
   const changed = survey.states.filter((state) => needsApply(state) || lacksGates(cluster, state));
   const tried = new Set(
     changed.filter(({ live, desired }) => live || !desired.metadata.labels?.[APP_LABEL]).slice(0, MAX_DRY_RUNS),
@@ -68,7 +68,11 @@ export async function planCluster(
     findings: [
       ...ownershipFindings(context, survey),
       ...refusals,
-      ...(await uncertifiedHosts(context, cluster, changed)),
+      ...(await uncertifiedHosts(
+        context,
+        cluster.balancers,
+        changed.map(({ desired }) => desired),
+      )),
       ...(await routeFindings(context, client, survey, leaving)),
       ...leaving.kept.map(keptWarning),
     ],
@@ -101,7 +105,12 @@ function chartChanges({ releases, inventory }: Survey): Change[] {
   return releases.flatMap(({ desired, verdict, details }): Change[] => {
     if (verdict === "same") return [];
     if (verdict === "create")
-      return [{ ...chartCreation(desired), ...(inventory.releases.some(isRelease(desired)) && { drift: true }) }];
+      return [
+        {
+          ...chartCreation(desired),
+          ...(!inventory.unfinished && inventory.releases.some(isRelease(desired)) && { drift: true }),
+        },
+      ];
     const more = { ...(verdict === "drift" && { drift: true }), ...(verdict === "foreign" && { note: "adopted" }) };
     return [{ ...chartCreation(desired), action: "update", details, ...more }];
   });

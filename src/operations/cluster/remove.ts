@@ -24,7 +24,9 @@ interface Removal extends Leaving {
 export async function planClusterRemoval(context: Context, cluster: ClusterAccess): Promise<Change[]> {
   const removal = await findRemoval(context, cluster);
   const entrances = removal.entrances.map((entrance): Change => {
-    const ours = platformOf(entrance) === context.loaded.spec.name;
+    const release = entrance.metadata.annotations?.["meta.helm.sh/release-name"];
+    const ours =
+      platformOf(entrance) === context.loaded.spec.name || removal.releases.some(({ name }) => name === release);
     const note = "not in the spec, but its load balancer would outlive the cluster";
     return {
       stage: "workloads",

@@ -1,4 +1,5 @@
 import type { Cluster } from "@aws-sdk/client-eks";
+import { counted } from "../../diagnostics/words.ts";
 import { type Aws, unlessNotFound } from "../../drivers/aws/clients.ts";
 import type { State } from "../../drivers/opentofu/state.ts";
 import type { Health } from "../reports.ts";
@@ -22,7 +23,11 @@ export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undef
       );
       const group = answer?.nodegroup;
       return [
-        healthOf(`pool ${nodegroupName}`, group, `${group?.scalingConfig?.desiredSize} nodes, ${group?.version}`),
+        healthOf(
+          `pool ${nodegroupName}`,
+          group,
+          `${counted(group?.scalingConfig?.desiredSize ?? 0, "node")}, ${group?.version}`,
+        ),
       ];
     }
     if (address.startsWith("aws_autoscaling_group.")) return [await groupHealth(aws, String(attributes.name))];

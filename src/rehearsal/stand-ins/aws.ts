@@ -7,6 +7,7 @@ import { kubernetesOf } from "../../model/eks/resolve.ts";
 import { shortHash } from "../../model/pools.ts";
 import type { Authority } from "../../sandbox/certificates/authority.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
+import { placedRoutes } from "../../spec/routes.ts";
 import type { EksSpec } from "../../spec/schema/eks.ts";
 import type { StandIn } from "../report.ts";
 import { StandInVpc } from "./network.ts";
@@ -59,7 +60,12 @@ export class AwsStandIns {
     ];
     for (const arn of matchesIn(needed, ARNS)) await this.#identity(arn);
     for (const arn of matchesIn(everything, ARNS).filter((one) => CERTIFICATE.test(one))) {
-      await this.#once("certificate", arn, () => this.#certificate());
+      await this.#once("certificate", arn, () => this.#certificate("stand-in.invalid"));
+    }
+    // With `dns`, slipway requests these itself.
+    for (const { via, tls, host = "" } of spec.dns ? [] : placedRoutes(spec)) {
+      if (via === "alb" && tls === "auto")
+        await this.#once("certificate", `for ${host}`, () => this.#certificate(host));
     }
 
     const swap = (reference: string): string => this.#made.get(reference) ?? reference;
@@ -153,9 +159,9 @@ export class AwsStandIns {
     await this.#once("hosted zone", Name, async () => (await client.send(create)).HostedZone?.Id);
   }
 
-  async #certificate(): Promise<string | undefined> {
+  async #certificate(host: string): Promise<string | undefined> {
     const { client, sdk } = await this.#aws.acm();
-    const { certificate, key } = await this.#authority.issue({ hosts: ["stand-in.invalid"] });
+    const { certificate, key } = await this.#authority.issue({ hosts: [host] });
     const request = { Certificate: Buffer.from(certificate), PrivateKey: Buffer.from(key) };
     return (await client.send(new sdk.ImportCertificateCommand(request))).CertificateArn;
   }

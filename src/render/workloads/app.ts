@@ -75,6 +75,8 @@ function deployment(
   const container = {
     name: identity.appName,
     image,
+    ...(app.command && { command: app.command }),
+    ...(app.args && { args: app.args }),
     ...(env.length > 0 && { env }),
     ...(app.envFrom?.length && { envFrom: app.envFrom.map((secret) => ({ secretRef: { name: secret } })) }),
     resources: { requests: { cpu: app.resources.cpu, memory: app.resources.memory } },

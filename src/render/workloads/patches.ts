@@ -1,6 +1,8 @@
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
+import { listed, quoted } from "../../diagnostics/words.ts";
+import { itemsOf, valueAt } from "../../spec/documents/fields.ts";
 import { globMatches } from "../../spec/glob.ts";
 import { specInvalid } from "../../spec/invalid.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
@@ -23,7 +25,14 @@ export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[],
       const { name, namespace } = object.metadata;
       const sameKind = apiVersion === object.apiVersion && kind === object.kind;
       if (sameKind && isMapping(metadata) && metadata.name === name && metadata.namespace === namespace) {
-        return { apiVersion, kind, metadata: { ...metadata, name }, ...rest };
+        const next = { apiVersion, kind, metadata: { ...metadata, name }, ...rest };
+        const stray = containersOf(next).find(({ image }) => image === undefined);
+        if (!stray) return next;
+        const names = containersOf(current).map((container) => quoted(String(container.name)));
+        const message = `This patch leaves ${objectAddress(object)} with a container ${quoted(String(stray.name))} that has no image.`;
+        const fix = `Containers merge by name, and it has ${listed(names, "and")}. A new one needs an image.`;
+        mistakes.push(invalid(loaded, pattern, message, fix));
+        return current;
       }
       renaming.add(pattern);
       return current;
@@ -34,15 +43,21 @@ export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[],
   return patched;
 }
 
+function containersOf(object: KubeObject): Fields[] {
+  return itemsOf(valueAt(object, "spec", "template", "spec", "containers")).filter(isMapping);
+}
+
 /** A patch that matches nothing is a typing mistake, or has outlived its object. */
 export function idlePatches(loaded: LoadedSpec, addresses: readonly string[]): Finding[] {
   return objectPatches(loaded)
     .filter(([pattern]) => !addresses.some((address) => globMatches(pattern, address)))
     .map(([pattern]) => {
-      const guess = nearest(pattern, addresses) ?? addresses.find((address) => address.startsWith(pattern));
+      const guess =
+        nearest(pattern, addresses) ??
+        addresses.find((address) => address.startsWith(pattern) || address.replace(/\/.*\//, "/") === pattern);
       const fix = guess
         ? `Did you mean ${guess}? A * stands for any text.`
-        : "`slipway render` writes the objects that slipway generates. Edit those of `manifests` in their own files.";
+        : "An address is Kind/namespace/name; `slipway render --out DIR` writes the objects that slipway generates. Edit those of `manifests` in their own files.";
       return invalid(loaded, pattern, `The patch ${pattern} matches no generated object.`, fix);
     });
 }

@@ -41,11 +41,13 @@ function pathPatterns({ path, pathType, origin }: IngressPath, annotations: Anno
     return { values: [regex ? path.slice(1) : path], regex };
   }
   if (/[*?]/.test(path)) {
-    const plain = /^[^*?]*\/\*$/.test(path) ? `Write ${path.slice(0, -2) || "/"} as a Prefix path, or set` : "Set";
+    const plain = /^[^*?]*\/\*$/.test(path)
+      ? `Write ${path.slice(0, -2) || "/"}: a prefix needs no star.`
+      : "Write a plain path.";
     throw new Refusal({
       rule: "route-wildcard-in-path",
       message: `The ${pathType} path ${path} of Ingress ${origin.key} must not contain wildcards.`,
-      fix: `${plain} pathType to ImplementationSpecific.`,
+      fix: `${plain} In a manifest you can also set pathType to ImplementationSpecific.`,
       origin,
     });
   }

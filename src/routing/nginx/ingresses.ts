@@ -109,7 +109,7 @@ export function strictPathProblems(ingress: RouteIngress): RouteProblem[] {
     .map(({ path, pathType, origin }) => ({
       rule: "route-wildcard-in-path",
       message: `The ${pathType} path ${path} of Ingress ${ingress.key} may hold only letters, digits and ._-/, so the controller refuses the whole Ingress.`,
-      fix: "Write a plain path, or for a regular expression set pathType to ImplementationSpecific and use-regex to true.",
+      fix: "Write a plain path: a prefix needs no star. For a regular expression, in a manifest, set pathType to ImplementationSpecific and use-regex to true.",
       origin,
     }));
 }

@@ -58,6 +58,8 @@ export function readInput(file: string, text: string, expectation: Expectation):
     if (document.flaws.length > 0) addFlaws(document, found.findings);
     broken ||= value === undefined;
     if (isMapping(value) && "slipway" in value && expectation === "named") return { ...nothing, spec: true };
+    const extendsSpec = isMapping(value) && /\.ya?ml$/.test(String(value.extends)) && !("apiVersion" in value);
+    if (extendsSpec && expectation === "named") return { ...nothing, spec: true };
     if (isTerraformJson(value) && isPlan(value) && expectation !== "applied") plans.push({ value, place });
     else if (value !== undefined) harvest(document, found);
     otherTerraform ||=

@@ -139,7 +139,9 @@ const fields = section({
   network: defaulted("The virtual network, and the ranges inside the cluster.", network, {}),
   endpoint: optional(
     "Who may reach the Kubernetes API. Left out, it is open, with a warning.",
-    section({ publicCidrs: required("The ranges that may.", distinct(list(cidr(), { min: 1, max: 200 }))) }),
+    section({
+      publicCidrs: required("The address ranges that may reach it.", distinct(list(cidr(), { min: 1, max: 200 }))),
+    }),
   ),
   tier: defaulted("The control plane's tier. `free` has no uptime guarantee.", oneOf(["standard", "free"]), "standard"),
   pools: defaulted(

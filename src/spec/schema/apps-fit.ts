@@ -123,11 +123,14 @@ function checkAlbRoute({ eks, ingress }: WholeSpec, { tls, namespace }: PlacedRo
   }
 }
 
-function checkNginxRoute({ ingress }: WholeSpec, { tls, host, app, index }: PlacedRoute, report: Report): void {
+function checkNginxRoute({ eks, ingress }: WholeSpec, { tls, host, app, index }: PlacedRoute, report: Report): void {
   const written = app.routes?.[index];
   if (written?.group !== undefined) report(["group"], "Only an ALB has groups.", "Remove it, or add `via: alb`.");
-  if (written?.scheme !== undefined)
-    report(["scheme"], "All nginx routes share one load balancer.", "Set ingress.nginx.scheme instead.");
+  if (written?.scheme !== undefined) {
+    const keepAlb = eks && !ingress?.alb && !ingress?.nginx;
+    const fix = `Set ingress.nginx.scheme instead.${keepAlb ? " Add `alb: {}` beside it, or the routes without `via` move to nginx too." : ""}`;
+    report(["scheme"], "All nginx routes share one load balancer.", fix);
+  }
   if (tls === "auto") {
     if (!ingress?.acme)
       report(

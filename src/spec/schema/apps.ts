@@ -54,6 +54,8 @@ const canary = checked(
 const fields = section({
   namespace: optional("Default: the platform's name.", dnsLabel()),
   image: required("The container's image.", image),
+  command: optional("Runs instead of the image's entrypoint.", list(text(), { min: 1 })),
+  args: optional("Its arguments, instead of the image's.", list(text({ min: 0 }))),
   port: optional("The port that the container and its Service listen on. Left out: no Service and no probes.", port()),
   health: optional(
     "The path that answers 200 while the app is ready. Left out: ready once the port is open.",

@@ -1,5 +1,6 @@
 import { policyArn } from "./eks-scalars.ts";
 import { freeForm } from "./free-form.ts";
+import type { Report } from "./issues.ts";
 import { matching, oneOf, text } from "./scalars.ts";
 import { checked, defaulted, distinct, list, optional, required, section } from "./structure.ts";
 
@@ -36,9 +37,9 @@ export const accessSchema = list(accessEntry);
 const identity = checked(
   section({
     serviceAccount: required(
-      "`namespace/name`. An app of that namespace and name runs under it.",
+      "`namespace/name`, or a name in the platform's namespace. An app of that namespace and name runs under it.",
       matching(
-        /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\/[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/,
+        /^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\/)?[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/,
         "a service account",
         "Write it as namespace/name.",
       ),
@@ -57,9 +58,24 @@ const identity = checked(
   },
 );
 
-export const identitiesSchema = checked(list(identity), (identities, report) => {
-  identities.forEach(({ serviceAccount }, index) => {
-    if (identities.findIndex((other) => other.serviceAccount === serviceAccount) === index) return;
-    report([index, "serviceAccount"], `${serviceAccount} already has an identity.`, "Put all its policies in one.");
+export const identitiesSchema = list(identity);
+
+/** The identities with the namespace of each written out. */
+export function placeIdentities<T extends { serviceAccount: string }>(
+  identities: T[],
+  platform: string,
+  report: Report,
+): T[] {
+  const placed = identities.map((one) =>
+    one.serviceAccount.includes("/") ? one : { ...one, serviceAccount: `${platform}/${one.serviceAccount}` },
+  );
+  placed.forEach(({ serviceAccount }, index) => {
+    if (placed.findIndex((other) => other.serviceAccount === serviceAccount) === index) return;
+    report(
+      ["eks", "identities", index, "serviceAccount"],
+      `${serviceAccount} already has an identity.`,
+      "Put all its policies in one.",
+    );
   });
-});
+  return placed;
+}

@@ -6,12 +6,13 @@ import { checkAppsFit } from "./apps-fit.ts";
 import { chartRepository, chartsSchema, metricsServerSchema } from "./charts.ts";
 import { checkDnsFits, dnsSchema } from "./dns.ts";
 import { eksSchema } from "./eks.ts";
+import { placeIdentities } from "./eks-identity.ts";
 import { existingSchema } from "./existing.ts";
 import { ingressSchema } from "./ingress.ts";
 import { noted } from "./issues.ts";
 import { checkPatchesFit, patchesSchema } from "./patches.ts";
 import { dnsLabel, flag, manifestPath, matching, scalar, text } from "./scalars.ts";
-import { checked, defaulted, list, mapOf, optional, required, section } from "./structure.ts";
+import { checked, converted, defaulted, list, mapOf, optional, required, section } from "./structure.ts";
 
 const FORMAT = 1;
 
@@ -68,7 +69,7 @@ const fields = section({
 
 export type Spec = z.output<typeof fields>;
 
-export const specSchema = checked(fields, (spec, report) => {
+export const specSchema = converted(fields, (spec, report): Spec => {
   const [first, second] = Object.entries(spec).flatMap(([key, value]) =>
     value && TARGETS.some((one) => one === key) ? key : [],
   );
@@ -84,4 +85,6 @@ export const specSchema = checked(fields, (spec, report) => {
   else checkAppsFit(spec, report);
   checkDnsFits(spec, report);
   checkPatchesFit(spec, report);
+  const { eks, name } = spec;
+  return eks ? { ...spec, eks: { ...eks, identities: placeIdentities(eks.identities, name, report) } } : spec;
 });

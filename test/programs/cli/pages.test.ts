@@ -104,6 +104,8 @@ describe.for(["light", "dark"])("in %s", (scheme) => {
       diagnoses,
       routes: [],
       standIns: [],
+      sharedFiles: [HOSTILE],
+      unsent: 3,
     };
     const page = await open(context, rehearsalPage(report), scheme, "rehearsal");
     expect(await page.locator(".track > text:first-child").allTextContents()).toEqual([

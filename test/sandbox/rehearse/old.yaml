@@ -25,4 +25,5 @@ apps:
     routes:
       - host: shop.example.com
         tls: { certificateArn: "arn:aws:acm:eu-west-1:111122223333:certificate/0f1e2d3c-0000-4000-8000-000000000000" }
+      - { host: www.example.org, tls: auto, group: other }
 manifests: [./fragile.yaml]

@@ -38,6 +38,7 @@ describe("a rehearsal of a new instance type, on a spec full of outside referenc
 
   test("each outside reference gets a stand-in, and is listed", () => {
     const listed = report.standIns.map(({ kind, reference }) => `${kind} ${reference}`);
+    expect(report.sharedFiles).toEqual(["fragile.yaml"]);
     expect(listed).toEqual(
       expect.arrayContaining([
         "account 111122223333",
@@ -49,6 +50,7 @@ describe("a rehearsal of a new instance type, on a spec full of outside referenc
         "principal arn:aws:iam::111122223333:role/oncall",
         expect.stringMatching(/^certificate arn:aws:acm:eu-west-1:111122223333:/),
         expect.stringMatching(/^chart private /),
+        "certificate for www.example.org",
         "Secret real/web-secrets",
         "Secret real/database",
         "secret variable REHEARSAL_TOKEN",

@@ -38,6 +38,7 @@ test("a replacement only creates, and then only deletes", () => {
   expect(new Set(all.map(({ stage, action }) => `${stage} ${action}`))).toEqual(
     new Set(["new-pool-general create", "drain-pool-general delete"]),
   );
+  expect(all.flatMap(({ details = [] }) => details)).toEqual(['capacity: "on-demand" -> "spot"']);
 });
 
 test("the guard stops a replaced cluster or a deleted VPC, and says why", () => {

@@ -7,10 +7,9 @@ import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import { certificateCovers } from "../../../routing/alb/evaluate.ts";
 import type { Context, Step } from "../../context.ts";
-import type { ClusterAccess } from "../../target.ts";
 import { placeOf } from "../objects/place.ts";
-import type { ObjectState } from "../objects/survey.ts";
 import { sentence } from "../rollouts/causes.ts";
+import type { LoadBalancers } from "./balancers.ts";
 import { ALB, hostsOf, isAlb, isIngress, listenPortsOf } from "./entrances.ts";
 
 interface Certificate extends ObjectHead {
@@ -69,15 +68,16 @@ export function awaitCertificates(
 /** One host without a certificate makes the controller refuse its whole group, so it must not be applied. */
 export async function uncertifiedHosts(
   { loaded }: Context,
-  { balancers }: ClusterAccess,
-  changed: readonly ObjectState[],
+  balancers: Partial<Pick<LoadBalancers, "certifiedNames">> | undefined,
+  changed: readonly KubeObject[],
 ): Promise<Finding[]> {
   const discovering = changed
-    .flatMap(({ desired }) => (isIngress(desired) && isAlb(desired) ? [desired] : []))
+    .filter(isIngress)
+    .filter(isAlb)
     .filter(({ metadata }) => metadata.labels?.[APP_LABEL] && !metadata.annotations?.[`${ALB}certificate-arn`])
     .filter((ingress) => listenPortsOf(ingress).some(({ protocol }) => protocol === "https"));
   // With `dns`, the infrastructure requests what is missing.
-  if (!balancers || discovering.length === 0 || loaded.spec.dns) return [];
+  if (!balancers?.certifiedNames || discovering.length === 0 || loaded.spec.dns) return [];
   const names = await balancers.certifiedNames();
   return discovering.flatMap((ingress) =>
     hostsOf(ingress)

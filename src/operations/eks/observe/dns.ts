@@ -32,8 +32,8 @@ async function hostedZone(aws: Aws, loaded: LoadedSpec, zone: string): Promise<s
   const message = `Route 53 has ${found ? "more than one" : "no"} hosted zone ${zone} in this account.`;
   const fix = found
     ? "Delete the one that is not in use."
-    : "Create the zone and delegate to it first; slipway never makes or deletes one.";
-  throw new SlipwayError(message, {
+    : `slipway never makes or deletes one. Run \`aws route53 create-hosted-zone --name ${zone} --caller-reference ${zone}\`, and delegate to it.`;
+  throw new SlipwayError("Nothing was changed.", {
     findings: [{ rule: "spec-invalid", severity: "error", message, fix, at: loaded.locate(["dns", "zone"]) }],
   });
 }

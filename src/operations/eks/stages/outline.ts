@@ -3,6 +3,7 @@ import { poolAddress } from "../../../model/eks/names.ts";
 import type { ModelStage } from "../../../model/stages/eks.ts";
 import type { LivePools } from "../../../model/stages/eks-pools.ts";
 import { terraformConfiguration } from "../../../render/eks/terraform.ts";
+import { describeDifferences, differences } from "../../cluster/objects/difference.ts";
 import type { Change } from "../../reports.ts";
 import { configurationChanges } from "./difference.ts";
 import type { PlannedStage } from "./run.ts";
@@ -56,8 +57,25 @@ function annotated(
   ].map((change) => {
     const conflicts = change.action === "update" && change.address.startsWith("aws_eks_addon.");
     const note = notes.get(change.address) ?? (conflicts ? "hand edits of its objects are overwritten" : undefined);
-    return note ? { ...change, note } : change;
+    const isHeir = work.kind === "add" && change.address === poolAddress(work.pool);
+    const details = isHeir ? work.replaces.flatMap((old) => reasons(old, work.pool)) : [];
+    return { ...change, ...(details.length > 0 && { details }), ...(note && { note }) };
   });
+}
+
+/** Why a pool is replaced, in the spec's words. Its addresses hold only a hash of these. */
+function reasons(old: Pool, next: Pool): string[] {
+  const shape = ({ name, instanceTypes, capacity, os, managed, subnets, image }: Pool): object => ({
+    name,
+    instanceTypes: instanceTypes.join(", "),
+    capacity,
+    os,
+    managed,
+    subnets: subnets.join(", "),
+    ami: image.source === "eks" ? "EKS's own" : "yours",
+  });
+  const lines = describeDifferences(differences(shape(old), shape(next), "all"), "shown");
+  return lines.length > 0 ? lines : ["a patch of a field that a node group cannot change"];
 }
 
 function karpenterChange(stage: string, { cluster, karpenter }: EksModel): Change {
