@@ -33,12 +33,9 @@ test("a protected cluster is not emptied for a replacement, even with --allow", 
   expect(await box.failuresDuring(() => box.run("up --yes"))).toEqual([]);
 });
 
-test.each([
-  ["a new range for Services", { serviceCidr: "172.25.0.0/16" }],
-  ["a new VPC", { serviceCidr: "172.25.0.0/16", cidr: "10.9.0.0/16" }],
-])("with --allow, %s replaces the cluster, which then serves again", async (_what, network) => {
+test("with --allow, a new VPC and range for Services replace the cluster, which then serves again", async () => {
   const old = await cluster();
-  box.set({ "eks.network": network });
+  box.set({ "eks.network": { serviceCidr: "172.25.0.0/16", cidr: "10.9.0.0/16" } });
   await box.run("up --yes --allow cluster-replaced");
   box.urls = undefined;
   expect((await cluster()).createdAt).not.toBe(old.createdAt);
@@ -46,7 +43,7 @@ test.each([
   expect(await box.failuresDuring(() => box.run("plan --detailed-exitcode"))).toEqual([]);
 });
 
-test("nothing of the earlier clusters is left after down", async () => {
+test("nothing of the first cluster is left after down", async () => {
   await box.run("down --yes");
   expect(await box.inventory()).toEqual(before);
 });

@@ -53,7 +53,7 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   const cluster = await connect();
   if (!cluster || !previous) {
     const changes = await planFirst(wanted);
-    if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, cluster);
+    if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
     return { stages: [wholeStage(platform, wanted, changes)], findings: guardFindings(changes) };
   }
 
@@ -64,7 +64,7 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   const journey: Journey = { previous, wanted, observed, at, unsettled: outdated, karpenterBehind: behind.length > 0 };
   let stages = eksStages(journey);
   let changes = await planFirst(stages[0]?.model ?? wanted);
-  if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, cluster);
+  if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
 
   let listed: Promise<Node[]> | undefined;
   const nodes = (): Promise<Node[]> => {

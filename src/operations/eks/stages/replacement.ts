@@ -33,10 +33,14 @@ export async function endsCluster(
   return zones.join() !== controlPlaneZones(wanted).join();
 }
 
-/** One stage that empties the cluster, and makes it and all that lives in it anew. `doomed` is the cluster, if it answers. */
+/**
+ * One stage that empties the cluster, and makes it and all that lives in it anew. `first` is what the engine would do
+ * by itself, and `doomed` the cluster, if it answers.
+ */
 export async function planReplacement(
   platform: EksPlatform,
   wanted: EksModel,
+  first: readonly Change[],
   doomed: ClusterAccess | undefined,
 ): Promise<InfrastructurePlan> {
   const { context } = platform;
@@ -46,7 +50,8 @@ export async function planReplacement(
     });
   }
   const engine = await platform.engine();
-  const remade = partsOfCluster(platform, wanted);
+  const losesVpc = first.some((change) => change.address === VPC_ADDRESS && destroys(change));
+  const remade = [...partsOfCluster(platform, wanted), ...(losesVpc ? partsOfVpc(platform) : [])];
   const changes = [...platform.store.changes(FIRST_STAGE), ...(await engine.plan(wanted, FIRST_STAGE, remade))];
   const apply = async (): Promise<void> => {
     // Its load balancers and Karpenter's machines would outlive it, and hold its subnets.
@@ -58,9 +63,7 @@ export async function planReplacement(
     await sweeper.beforeDestroy();
     const applying = engine.apply(wanted, FIRST_STAGE, changes, remade);
     // In a VPC that stays, the sweep could not tell the old cluster's interfaces from the new one's.
-    await (changes.some((change) => change.address === VPC_ADDRESS && destroys(change))
-      ? sweeper.during(applying)
-      : applying);
+    await (losesVpc ? sweeper.during(applying) : applying);
     await platform.reread();
   };
   return { stages: [{ name: FIRST_STAGE, changes, replacesCluster: true, apply }], findings: guardFindings(changes) };
@@ -77,4 +80,10 @@ function partsOfCluster({ state }: EksPlatform, wanted: EksModel): string[] {
         (/(^|\.)aws_eks_\w+\./.test(address) && attributes.cluster_name === wanted.name),
     )
     .map(([address]) => address);
+}
+
+/** The engine would move the internet gateway to the new VPC, but only after the old one, which it holds, has gone. */
+function partsOfVpc({ state }: EksPlatform): string[] {
+  const id = state.resources.get(VPC_ADDRESS)?.id;
+  return [...state.resources].filter(([, attributes]) => attributes.vpc_id === id).map(([address]) => address);
 }
