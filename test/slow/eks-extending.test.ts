@@ -35,6 +35,13 @@ describe("the shop with its own Terraform, an impatient autoscaler and small sub
   });
   afterAll(() => box.stop());
 
+  test("a certificate that ACM lacks is found before anything is built", async () => {
+    box.set({ "eks.terraform": undefined, "apps.web.routes": [{ host: "shop.example.com", tls: "auto" }] });
+    const plan = await box.plan();
+    box.set({ "eks.terraform": "./extra", "apps.web.routes": [{ path: "/" }] });
+    expect(errorsOf(plan)).toMatchObject([{ rule: "certificate-missing" }]);
+  });
+
   test("an import block takes a resource over, and `install: false` makes a chart's role but no release", async () => {
     const { changes } = await box.plan();
     expect(changes.find(({ address }) => address === "aws_ssm_parameter.motd").action).toBe("update");

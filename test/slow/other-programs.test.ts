@@ -3,7 +3,6 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { OLDEST } from "../../src/drivers/toolchain/find.ts";
 import { ensureProgram } from "../../src/drivers/toolchain/install.ts";
 import { example, succeeded } from "../support/folder.ts";
-import { get } from "../support/http.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const box = new Sandbox(example("5-nginx-hosts.yaml"));
@@ -44,19 +43,19 @@ describe.for([
   });
 });
 
-test("the oldest Helm that is accepted installs, upgrades and uninstalls the charts", async () => {
+test("the oldest Helm that is accepted installs, upgrades and uninstalls the charts, and status prints a curl line that works", async () => {
   const helm = await installed("helm", `kubernetes-helm=${OLDEST.helm}`);
   await box.start();
   const variables = await box.variables();
   const env = { ...variables, PATH: dirname(helm) + delimiter + variables.PATH };
   const run = async (args) => succeeded(await box.slipway(args, { env }));
-  expect((await run("up --yes --verbose")).stderr).toContain(`${helm} upgrade --install traefik`);
+  await run("up --yes --until charts");
+  expect((await run("plan")).stdout).not.toContain("changed outside slipway");
   box.set({ "ingress.nginx.replicas": 3 });
-  await run("up --yes");
+  expect((await run("up --yes --verbose")).stderr).toContain(`${helm} upgrade --install traefik`);
   await run("plan --detailed-exitcode");
-  const [{ httpsUrl }] = (await box.json("status")).endpoints;
-  const ca = box.read(variables.SLIPWAY_SANDBOX_CA.slice(box.dir.length));
-  expect((await get(httpsUrl, { host: "app.example.com", ca })).json.workload).toBe("app-frontend");
+  const [line] = /curl -L --connect-to :80:127\.0\.0\.1:.*/.exec((await box.run("status")).stdout);
+  expect(JSON.parse(succeeded(await box.exec("sh", ["-c", line])).stdout).workload).toBe("app-api");
   await run("down --yes");
   expect(await box.toolJson("helm list --all-namespaces -o json")).toEqual([]);
 });
