@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { minorOf } from "../../catalog/versions.ts";
 import { ensureProgram, ensureToolset, type ToolchainOptions } from "../../drivers/toolchain/install.ts";
 import type { Toolset } from "../../drivers/toolchain/packages.ts";
 
@@ -6,10 +7,6 @@ import type { Toolset } from "../../drivers/toolchain/packages.ts";
 const SERVER_BUILDS = ["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3"] as const;
 
 const ETCD: Toolset = { name: "etcd", packages: ["etcd=3.4.16"] };
-
-export function minorOf(version: string): number {
-  return Number(version.split(".")[1]);
-}
 
 /** The build that runs a cluster of this version. */
 export function nearestBuild(version: string): string {
