@@ -11,7 +11,7 @@ body { margin: 0 auto; padding: 24px 20px 64px; max-width: 1240px; background: v
 h1 { margin: 0; font-size: 26px; } h2 { margin: 36px 0 10px; font-size: 19px; }
 code, pre { font: 13px/1.5 ui-monospace, monospace; } pre { margin: 2px 0 0; white-space: pre-wrap; color: var(--soft); }
 p { margin: 4px 0; } .soft { color: var(--soft); }
-.tiles { display: flex; flex-wrap: wrap; gap: 10px; margin-top: 16px; }
+.tiles { margin-bottom: 12px; display: flex; flex-wrap: wrap; gap: 10px; margin-top: 16px; }
 .tile, details, .finding { background: var(--card); border-radius: 8px; padding: 10px 14px; }
 .tile { min-width: 130px; } .tile b { display: block; font-size: 22px; }
 details, .finding { margin-bottom: 8px; } summary { cursor: pointer; font-weight: 600; }
