@@ -1,4 +1,5 @@
 import type { Finding } from "../diagnostics/finding.ts";
+import type { AttributeDifference } from "../drivers/opentofu/plan-details.ts";
 import type { Topology } from "./topology.ts";
 
 export type Layer = "infrastructure" | "charts" | "workloads";
@@ -11,6 +12,8 @@ export interface Change {
   address: string;
   /** What differs, a line each. Never a secret's value. */
   details?: string[];
+  /** For an OpenTofu resource that is updated or replaced, the same as data. Decisions read this, never `details`. */
+  attributes?: AttributeDifference[];
   /** It was changed behind our back, and this puts it right. */
   drift?: boolean;
   /** Something that the reader must not miss, such as a loss of data or a route that is public. */

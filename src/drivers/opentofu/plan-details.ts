@@ -1,3 +1,12 @@
+/** One attribute of a resource that a plan changes. */
+export interface AttributeDifference {
+  /** Its attribute names, map keys and list indexes, outermost first. */
+  path: string[];
+  forcesReplacement: boolean;
+  /** The old and the new value, for display only. Never a sensitive value. */
+  text: string;
+}
+
 /** The part of `show -json` that says how one resource changes. */
 interface ResourceChange {
   address: string;
@@ -19,30 +28,43 @@ type Sides = Pick<
 const LONGEST_VALUE = 80;
 
 /** For each resource of a plan that is updated or replaced, the attributes that differ. Sensitive values are hidden. */
-export function planDetails(plan: unknown): Map<string, string[]> {
+export function planDifferences(plan: unknown): Map<string, AttributeDifference[]> {
   // The engine has just written this, in its documented format.
   const { resource_changes: changes = [] } = plan as { resource_changes?: ResourceChange[] };
-  const details = new Map<string, string[]>();
+  const found = new Map<string, AttributeDifference[]>();
   for (const { address, change } of changes) {
     if (!change.before || !change.after) continue;
-    const forcing = (change.replace_paths ?? []).map((path) => path.join("."));
-    const lines = differences(change, []).flatMap(({ path, text, unknown }) => {
-      const forces = forcing.some((prefix) => path === prefix || path.startsWith(`${prefix}.`));
+    const forcing = change.replace_paths ?? [];
+    const attributes = differences(change, []).flatMap(({ path, text, unknown }) => {
+      const forces = forcing.some((prefix) =>
+        prefix.slice(0, path.length).every((key, index) => String(key) === path[index]),
+      );
       // A replacement makes every computed attribute unknown, which tells the reader nothing.
-      if ((unknown && forcing.length > 0 && !forces) || (/^tags_all\b/.test(path) && differs(change, "tags")))
-        return [];
-      return `${path}: ${text}${forces ? " (forces replacement)" : ""}`;
+      if ((unknown && forcing.length > 0 && !forces) || (path[0] === "tags_all" && differs(change, "tags"))) return [];
+      return { path, forcesReplacement: forces, text };
     });
-    details.set(address, lines);
+    found.set(address, attributes);
   }
-  return details;
+  return found;
+}
+
+/** The fields of a change that say what differs: `attributes` to decide from, and `details` to show. */
+export function withDetails(attributes: AttributeDifference[]): {
+  attributes: AttributeDifference[];
+  details: string[];
+} {
+  const details = attributes.map(
+    ({ path, text, forcesReplacement }) =>
+      `${path.join(".")}: ${text}${forcesReplacement ? " (forces replacement)" : ""}`,
+  );
+  return { attributes, details };
 }
 
 function differs({ before, after }: Sides, key: string): boolean {
   return JSON.stringify(child(before, key)) !== JSON.stringify(child(after, key));
 }
 
-function differences(sides: Sides, path: string[]): { path: string; text: string; unknown: boolean }[] {
+function differences(sides: Sides, path: string[]): { path: string[]; text: string; unknown: boolean }[] {
   const { before, after } = sides;
   const unknown = sides.after_unknown === true;
   const hidden = sides.before_sensitive === true || sides.after_sensitive === true;
@@ -64,9 +86,7 @@ function differences(sides: Sides, path: string[]): { path: string; text: string
   if (!unknown && show(before, Number.POSITIVE_INFINITY) === show(after, Number.POSITIVE_INFINITY)) return [];
   const secret = hidden || marksAny(sides.before_sensitive) || marksAny(sides.after_sensitive);
   const next = unknown ? "(known after apply)" : show(after, LONGEST_VALUE);
-  return [
-    { path: path.join("."), text: secret ? "(sensitive)" : `${show(before, LONGEST_VALUE)} -> ${next}`, unknown },
-  ];
+  return [{ path, text: secret ? "(sensitive)" : `${show(before, LONGEST_VALUE)} -> ${next}`, unknown }];
 }
 
 /** An object, or a list of them. A list of scalars reads better whole. */

@@ -1,6 +1,6 @@
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { counted } from "../../diagnostics/words.ts";
-import { planDetails } from "../../drivers/opentofu/plan-details.ts";
+import { planDifferences, withDetails } from "../../drivers/opentofu/plan-details.ts";
 import { EngineError, Root, unfinishedSince } from "../../drivers/opentofu/root.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import { terraformConfiguration } from "../../render/eks/terraform.ts";
@@ -77,10 +77,11 @@ export class Engine {
       this.#held = { files, applicable: saved.applicable };
       const edits = changes.filter(({ action }) => action === "update" || action === "replace");
       if (!edits.some(willBeRead)) return changes;
-      const details = planDetails(await this.#root.show());
-      return changes.map((change) =>
-        details.has(change.address) ? { ...change, details: details.get(change.address) } : change,
-      );
+      const differences = planDifferences(await this.#root.show());
+      return changes.map((change) => {
+        const attributes = differences.get(change.address);
+        return attributes ? { ...change, ...withDetails(attributes) } : change;
+      });
     });
   }
 

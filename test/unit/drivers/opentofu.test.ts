@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { RunReport } from "../../../src/drivers/opentofu/messages.ts";
-import { planDetails } from "../../../src/drivers/opentofu/plan-details.ts";
+import { planDifferences, withDetails } from "../../../src/drivers/opentofu/plan-details.ts";
 import { parseState } from "../../../src/drivers/opentofu/state.ts";
 
 describe("the engine's JSON stream", () => {
@@ -31,7 +31,8 @@ describe("the engine's JSON stream", () => {
 });
 
 describe("plan details", () => {
-  const details = (change) => planDetails({ resource_changes: [{ address: "a.b", change }] }).get("a.b");
+  const details = (change) =>
+    withDetails(planDifferences({ resource_changes: [{ address: "a.b", change }] }).get("a.b")).details;
 
   test("name what differs, and what forces a replacement", () => {
     expect(

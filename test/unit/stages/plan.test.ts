@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { planDifferences, withDetails } from "../../../src/drivers/opentofu/plan-details.ts";
+import { poolAddress } from "../../../src/model/eks/names.ts";
 import { guardFindings } from "../../../src/operations/eks/stages/guard.ts";
-import { outline } from "../../../src/operations/eks/stages/outline.ts";
+import { outline, rollsPool } from "../../../src/operations/eks/stages/outline.ts";
 import { capacityFindings, skewFindings } from "../../../src/operations/eks/stages/preflight.ts";
 import { admits } from "../../../src/operations/nodes/chart-fit.ts";
 import { spec, World } from "./world.ts";
@@ -42,9 +44,12 @@ test("a replacement only creates, and then only deletes", () => {
 });
 
 test("the guard stops a replaced cluster or a deleted VPC, and says why", () => {
-  const details = ["role_arn: a -> b (forces replacement)", "tags.x: 1 -> 2"];
+  const attributes = [
+    { path: ["role_arn"], forcesReplacement: true, text: "a -> b" },
+    { path: ["tags", "x"], forcesReplacement: false, text: "1 -> 2 (forces replacement)" },
+  ];
   const found = guardFindings([
-    { action: "replace", address: "aws_eks_cluster.main", details },
+    { action: "replace", address: "aws_eks_cluster.main", attributes },
     { action: "delete", address: "aws_vpc.main" },
     { action: "update", address: "aws_eks_cluster.main" },
     { action: "delete", address: "aws_subnet.public_3" },
@@ -54,6 +59,21 @@ test("the guard stops a replaced cluster or a deleted VPC, and says why", () => 
     ["cluster-replaced", "aws_vpc.main"],
   ]);
   expect(found[0].message).toContain("(role_arn: a -> b)");
+});
+
+test("an attribute's path decides whether a pool rolls, and its value never does", () => {
+  const [pool] = new World(spec()).record.pools;
+  const address = poolAddress(pool);
+  const rolls = (before, after) => {
+    const attributes = planDifferences({ resource_changes: [{ address, change: { before, after } }] }).get(address);
+    return rollsPool([{ action: "update", address, ...withDetails(attributes) }], pool);
+  };
+  const mixed = (template) => ({ mixed_instances_policy: [{ launch_template: [template] }] });
+  const specification = (version) => mixed({ launch_template_specification: [{ version }] });
+  const override = (instance_type) => mixed({ override: [{ instance_type }] });
+  expect(rolls({ release_version: "a" }, { release_version: "b" })).toBe(true);
+  expect(rolls(specification("1"), specification("2"))).toBe(true);
+  expect(rolls(override("a"), override("version"))).toBe(false);
 });
 
 test("only a node that no stage replaces in time is too far behind", () => {

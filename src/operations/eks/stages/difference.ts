@@ -1,3 +1,4 @@
+import { type AttributeDifference, withDetails } from "../../../drivers/opentofu/plan-details.ts";
 import {
   addressOf,
   type Block,
@@ -12,6 +13,11 @@ import type { Change } from "../../reports.ts";
 import { RECORD_ADDRESS } from "../record.ts";
 
 const LONGEST_VALUE = 80;
+const NEXT_TEMPLATE_VERSION: AttributeDifference = {
+  path: ["launch_template", "version"],
+  forcesReplacement: false,
+  text: "the next one",
+};
 const DESIRED_SIZE = /(^|\.)desired_(size|capacity)$/;
 
 /**
@@ -20,12 +26,12 @@ const DESIRED_SIZE = /(^|\.)desired_(size|capacity)$/;
  */
 export function configurationChanges(before: Configuration, after: Configuration, stage: string): Change[] {
   const [old, next] = [resourcesOf(before), resourcesOf(after)];
-  const change = (action: Change["action"], address: string, details: string[] = []): Change => ({
+  const change = (action: Change["action"], address: string, differences: AttributeDifference[] = []): Change => ({
     stage,
     layer: "infrastructure",
     action,
     address,
-    ...(details.length > 0 && { details }),
+    ...(differences.length > 0 && withDetails(differences)),
   });
   const edits = new Map(
     [...next].map(([address, { body }]) => [address, bodyChanges(old.get(address)?.body ?? body, body)]),
@@ -36,8 +42,8 @@ export function configurationChanges(before: Configuration, after: Configuration
     const followed = Object.values(body.items)
       .flatMap(expressionsIn)
       .some(({ text }) => text.endsWith(".latest_version") && edits.get(text.replace(/\.\w+$/, ""))?.length);
-    const details = [...(edits.get(address) ?? []), ...(followed ? ["launch_template.version: the next one"] : [])];
-    return details.length > 0 ? [change("update", address, details)] : [];
+    const differences = [...(edits.get(address) ?? []), ...(followed ? [NEXT_TEMPLATE_VERSION] : [])];
+    return differences.length > 0 ? [change("update", address, differences)] : [];
   });
   return [
     ...made,
@@ -52,7 +58,7 @@ function resourcesOf(configuration: Configuration): Map<string, Block> {
   return byAddress;
 }
 
-function bodyChanges(before: Body, after: Body): string[] {
+function bodyChanges(before: Body, after: Body): AttributeDifference[] {
   const [old, next] = [new Map(attributes(before, "")), new Map(attributes(after, ""))];
   // A size is set in the first stage or when its pool is made; after that it is ignored.
   const paths = [...new Set([...old.keys(), ...next.keys()])].filter((path) => !DESIRED_SIZE.test(path));
@@ -61,7 +67,8 @@ function bodyChanges(before: Body, after: Body): string[] {
     if (from === to) return [];
     // User data may hold what should not be printed, and is too long to read here anyway.
     const brief = path !== "user_data" && from.length <= LONGEST_VALUE && to.length <= LONGEST_VALUE;
-    return brief ? `${path}: ${from} -> ${to}` : `${path}: (changed)`;
+    // Only the provider knows what forces a replacement; its plan is checked before the stage is applied.
+    return { path: path.split("."), forcesReplacement: false, text: brief ? `${from} -> ${to}` : "(changed)" };
   });
 }
 

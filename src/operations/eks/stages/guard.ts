@@ -33,7 +33,9 @@ export function poolReplaced(change: Change, pool: string, nodes: number): Findi
   });
 }
 
-function because({ details = [] }: Change): string {
-  const causes = details.flatMap((line) => /^(.*) \(forces replacement\)$/.exec(line)?.[1] ?? []);
+function because({ attributes = [] }: Change): string {
+  const causes = attributes
+    .filter((one) => one.forcesReplacement)
+    .map(({ path, text }) => `${path.join(".")}: ${text}`);
   return causes.length > 0 ? ` (${causes.join("; ")})` : "";
 }

@@ -1,3 +1,4 @@
+import type { AttributeDifference } from "../../../drivers/opentofu/plan-details.ts";
 import type { EksModel, Pool } from "../../../model/eks/model.ts";
 import { poolAddress } from "../../../model/eks/names.ts";
 import type { ModelStage } from "../../../model/stages/eks.ts";
@@ -8,13 +9,18 @@ import type { Change } from "../../reports.ts";
 import { configurationChanges } from "./difference.ts";
 import type { PlannedStage } from "./run.ts";
 
-const ROLLING_DETAIL = /^(version|release_version|launch_template\.|mixed_instances_policy\..*version)/;
+const ROLLING_ATTRIBUTES = ["version", "release_version", "launch_template"];
+
+function needsNewInstances({ path }: AttributeDifference): boolean {
+  const [name = ""] = path;
+  return ROLLING_ATTRIBUTES.includes(name) || (name === "mixed_instances_policy" && path.at(-1) === "version");
+}
 
 /** Whether a plan gives a pool new machines within its group. */
 export function rollsPool(changes: readonly Change[], pool: Pool): boolean {
   return changes.some(
-    ({ action, address, details = [] }) =>
-      action === "update" && address === poolAddress(pool) && details.some((line) => ROLLING_DETAIL.test(line)),
+    ({ action, address, attributes = [] }) =>
+      action === "update" && address === poolAddress(pool) && attributes.some(needsNewInstances),
   );
 }
 

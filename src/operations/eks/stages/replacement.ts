@@ -21,7 +21,7 @@ export async function endsCluster(
   if (!change || change.action === "create") return false;
   if (destroys(change) || changes.some(({ address, action }) => address === VPC_ADDRESS && action !== "update"))
     return true;
-  if (!change.details?.some((line) => line.includes("subnet_ids"))) return false;
+  if (!change.attributes?.some(({ path }) => path[0] === "vpc_config" && path[2] === "subnet_ids")) return false;
   const { vpcId, subnetIds = [] } = (await platform.ownCluster())?.resourcesVpcConfig ?? {};
   if (wanted.network.kind === "existing" && wanted.network.vpcId !== vpcId) return true;
   const { client, sdk } = await platform.aws.ec2();
