@@ -10,5 +10,7 @@ Object.assign(process.env, {
   KUBECONFIG: "/dev/null",
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
   CHECKPOINT_DISABLE: "1",
+  // The AWS provider spends a fifth of its start collecting garbage, and the tests start it hundreds of times.
+  GOGC: "400",
   NO_COLOR: "1",
 });
