@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Environment } from "../drivers/environment.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import type { OperationEvent } from "./events.ts";
+import type { Change } from "./reports.ts";
 
 /** What the user has permitted or asked for, beyond the spec. */
 export interface Permissions {
@@ -11,7 +12,7 @@ export interface Permissions {
   adopt?: boolean;
   /** Look up the node images again. */
   refreshImages?: boolean;
-  /** On `down`, also delete volumes that hold data. */
+  /** Also delete the volumes and snapshots that the plan would otherwise keep. */
   deleteVolumes?: boolean;
   /** On `down`, also remove Crossplane if nothing else uses it. */
   uninstallCrossplane?: boolean;
@@ -25,6 +26,8 @@ export interface Context {
   /** The date that support windows are judged against, as YYYY-MM-DD. */
   today: string;
   signal: AbortSignal;
+  /** What `up` was approved to do, once it has been: the plan's changes, and the digests of the local charts. */
+  approved?: { changes: readonly Change[]; charts: Readonly<Record<string, string>> };
   emit(event: OperationEvent): void;
 }
 

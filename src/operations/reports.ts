@@ -18,6 +18,8 @@ export interface Change {
   drift?: boolean;
   /** Something that the reader must not miss, such as a loss of data or a route that is public. */
   note?: string;
+  /** The PersistentVolume of a PersistentVolumeClaim that is deleted. */
+  volume?: string;
 }
 
 export interface CostItem {
@@ -43,6 +45,8 @@ export interface PlanReport {
   stages: string[];
   changes: Change[];
   findings: Finding[];
+  /** What the spec no longer asks for, and the run leaves in place. */
+  kept?: Leftover[];
   cost?: Cost;
   /** For the diagram. Absent from a plan to remove. */
   topology?: Topology;
@@ -80,11 +84,13 @@ export interface StatusReport {
   health: Health[];
 }
 
-/** Something of the platform that is still there after `down`. */
+/** Something that is still there after it left the spec, or after `down`. */
 export interface Leftover {
   kind: string;
   id: string;
   /** Why it was kept on purpose; absent when it should have gone. */
   kept?: string;
+  /** A volume's capacity, such as `10Gi`. Without `monthlyUsd`, its price is unknown. */
+  size?: string;
   monthlyUsd?: number;
 }

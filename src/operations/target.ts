@@ -55,11 +55,15 @@ export interface InfrastructurePlan {
   /** In order. A stage without changes is not shown, but is still applied. */
   stages: Stage[];
   findings: Finding[];
+  /** The cloud's volumes that no cluster uses any more, and that stay. */
+  kept?: Leftover[];
   cost?: Cost;
 }
 
 export interface RemovalPlan {
   changes: Change[];
+  /** The cloud's volumes and keys that will outlive it. */
+  kept?: Leftover[];
   /** Removes the infrastructure, and lists what is left. */
   apply(): Promise<Leftover[]>;
 }
