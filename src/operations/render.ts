@@ -1,4 +1,5 @@
 import type { Finding } from "../diagnostics/finding.ts";
+import { chartMirrorOf } from "../drivers/helm/repositories.ts";
 import { clusterFiles } from "../render/cluster-files.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { examine, refuseErrors } from "./judge.ts";
@@ -20,7 +21,7 @@ export interface Rendered {
 
 /** Checks the spec, and writes it out as Terraform, chart values and manifests that apply without slipway. */
 export async function render(written: LoadedSpec, options: RenderOptions = {}): Promise<Rendered> {
-  const chartMirror = (options.environment?.variables ?? process.env).SLIPWAY_CHART_MIRROR;
+  const chartMirror = chartMirrorOf(options.environment?.variables ?? process.env);
   const loaded = chartMirror ? { ...written, spec: { ...written.spec, chartMirror } } : written;
   const kind = await targetOf(loaded.spec);
   const resolved = options.live ? await resolveLive(loaded, options) : kind.resolveOffline(loaded);

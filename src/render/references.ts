@@ -89,18 +89,6 @@ export function requireOutputs(loaded: LoadedSpec, known: readonly string[]): vo
   if (findings.length > 0) throw new SlipwayError("The spec names outputs that do not exist.", { findings });
 }
 
-/** A tool's own words, with the spec's secrets blanked out. */
-export function withoutSecrets(text: string, { spec, secret }: LoadedSpec): string {
-  const values = referencesIn(spec).flatMap(({ reference }) =>
-    "secret" in reference ? [secret(reference.secret)] : [],
-  );
-  return values
-    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), Buffer.from(value).toString("base64")])
-    .filter(Boolean)
-    .sort((a, b) => b.length - a.length)
-    .reduce((rest, value) => rest.replaceAll(value, "(secret)"), text);
-}
-
 function mapTemplates(value: unknown, fill: (template: Template) => unknown): unknown {
   if (value instanceof Template) return fill(value);
   if (Array.isArray(value)) return value.map((item) => mapTemplates(item, fill));

@@ -1,12 +1,15 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { withoutUrlCredentials } from "../../diagnostics/url-credentials.ts";
 import type { Variables } from "../environment.ts";
 import type { Kubeconfig } from "../kubernetes/kubeconfig-file.ts";
 import { type RunResult, run } from "../processes/run.ts";
 import { MINUTE, SECOND } from "../wait.ts";
+import { chartText } from "./chart-text.ts";
 import { splitCredentials } from "./credentials.ts";
 import type { ReleaseName } from "./releases.ts";
+import { type ChartSource, Repositories } from "./repositories.ts";
 
 export interface HelmOptions {
   program: string;
@@ -17,14 +20,13 @@ export interface HelmOptions {
   onCommand(argv: readonly string[]): void;
 }
 
-export interface Installation extends ReleaseName {
-  /** A name in `repository`, or without one, a path. */
-  chart: string;
-  repository?: string | undefined;
-  version?: string | undefined;
+export interface Installation extends ReleaseName, ChartSource {
   values: Record<string, unknown>;
   labels: Record<string, string>;
   timeoutSeconds: number;
+  /** The release has no revision yet, so Helm will create the CRDs of the chart's `crds/` folder. */
+  first?: boolean;
+  skipCrds?: boolean;
 }
 
 /** These would aim Helm at another cluster, or keep its records where we do not look. */
@@ -35,6 +37,7 @@ const SLACK = 3 * MINUTE;
 /** Helm 3 or 4, aimed at one cluster. It never waits for pods: the caller does, and can say why they do not start. */
 export class Helm {
   readonly #options: HelmOptions;
+  readonly #repositories = new Repositories((args) => this.#run(args, 0));
   #major: Promise<number> | undefined;
 
   constructor(options: HelmOptions) {
@@ -43,14 +46,18 @@ export class Helm {
   }
 
   async install(installation: Installation): Promise<void> {
-    const { name, namespace, values, labels, timeoutSeconds } = installation;
+    const { name, namespace, values, labels, timeoutSeconds, first, skipCrds } = installation;
+    const [chart, major] = await Promise.all([this.#repositories.chartArguments(installation), this.#majorVersion()]);
+    // Helm 4 applies server-side, and stops at any field that someone has edited unless it is forced. But it would
+    // also apply `crds/` over the CRDs that exist, even newer ones; client-side it leaves them alone, as Helm 3 does.
+    const method = first ? ["--server-side=false"] : ["--server-side=true", "--force-conflicts"];
     const args = [
-      ...["upgrade", "--install", name, ...chartArguments(installation), "--namespace", namespace],
+      ...["upgrade", "--install", name, ...chart, "--namespace", namespace],
       // With no values at all, Helm would silently keep the last revision's.
       ...["--values", "-", "--reset-values", "--timeout", `${timeoutSeconds}s`],
       ...Object.entries(labels).flatMap(([key, value]) => ["--labels", `${key}=${value}`]),
-      // Helm 4 applies server-side, and without this stops at any field that someone has edited.
-      ...((await this.#majorVersion()) >= 4 ? ["--server-side=true", "--force-conflicts"] : []),
+      ...(major >= 4 ? method : []),
+      ...(skipCrds ? ["--skip-crds"] : []),
     ];
     await this.#runOnCluster(args, timeoutSeconds, JSON.stringify(values));
   }
@@ -58,6 +65,19 @@ export class Helm {
   async uninstall({ name, namespace }: ReleaseName, timeoutSeconds: number): Promise<void> {
     const args = ["uninstall", name, "--namespace", namespace, "--ignore-not-found", "--timeout", `${timeoutSeconds}s`];
     await this.#runOnCluster(args, timeoutSeconds);
+  }
+
+  /** The text of a chart's own files. */
+  async chartText(source: ChartSource): Promise<string> {
+    if (source.repository === undefined) return chartText(source.chart);
+    const folder = await mkdtemp(join(tmpdir(), "slipway-chart-"));
+    try {
+      await this.#run(["pull", ...(await this.#repositories.chartArguments(source)), "--destination", folder], 0);
+      const [archive = ""] = await readdir(folder);
+      return await chartText(join(folder, archive));
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
   }
 
   #majorVersion(): Promise<number> {
@@ -80,22 +100,11 @@ export class Helm {
   }
 
   #run(args: string[], timeoutSeconds: number, input?: string, added: Variables = {}): Promise<RunResult> {
-    const { program, signal, onCommand } = this.#options;
+    const { program, signal } = this.#options;
+    const onCommand = (argv: readonly string[]): void => this.#options.onCommand(argv.map(withoutUrlCredentials));
     const variables = { ...this.#options.variables, ...added };
     // Helm takes a folder of the chart's name in its working folder for the chart, even with --repo.
     const cwd = "/";
     return run(program, args, { variables, signal, onCommand, input, cwd, timeoutMs: timeoutSeconds * SECOND + SLACK });
   }
-}
-
-export function chartArguments({
-  chart,
-  repository,
-  version,
-}: Pick<Installation, "chart" | "repository" | "version">): string[] {
-  if (repository === undefined) return [chart];
-  const source = repository.startsWith("oci://")
-    ? [`${repository.replace(/\/+$/, "")}/${chart}`]
-    : [chart, "--repo", repository];
-  return version === undefined ? source : [...source, "--version", version];
 }

@@ -7,6 +7,7 @@ import type { Context } from "../context.ts";
 import { mapParallel } from "../parallel.ts";
 import type { Endpoint, Health } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
+import { redactStored } from "./charts/errors.ts";
 import { objectKey, readInventory, releaseAddress } from "./inventory.ts";
 import { listOurs } from "./objects/survey.ts";
 import { sentence, warningsOf } from "./rollouts/causes.ts";
@@ -75,7 +76,8 @@ async function releaseHealth(client: KubeClient, name: ReleaseName): Promise<Hea
   });
   const release = await readRelease(client, name);
   if (!release) return health(false, "it is not installed");
-  if (release.status !== "deployed") return health(false, sentence(release.status, release.description));
+  if (release.status !== "deployed")
+    return health(false, sentence(release.status, redactStored(release.description, release)));
   for (const head of (await releaseObjects(release)).filter(isWorkload)) {
     const state = await workloadHealth(
       client,

@@ -1,11 +1,14 @@
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
-import { MINUTE, waitFor } from "../../drivers/wait.ts";
+import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import type { Context, Step } from "../context.ts";
 
 /** A ready pod is not yet a reachable webhook, and a new CRD is not yet a served kind. */
 const NOT_YET = /failed calling webhook|does not serve \w+ in|the server could not find the requested resource/;
 const HELM_BUSY = /another operation \S+ is in progress|release: already exists/;
 const TIMEOUT = 3 * MINUTE;
+/** Helm 4 goes on before the CRDs that it has just created are served. A CRD that nothing creates reads the same. */
+const CRD_NOT_SERVED = /ensure CRDs are installed first/;
+const CRD_TIMEOUT = 15 * SECOND;
 
 /** Tries a write again for as long as the API server cannot reach a webhook, or does not know a kind yet. */
 export function whenAdmitted<T>(
@@ -13,23 +16,30 @@ export function whenAdmitted<T>(
   step: Step,
   what: string,
   write: () => Promise<T>,
-  timeoutMs: number = TIMEOUT,
+  redact: (words: string) => Promise<string> | string = String,
 ): Promise<T> {
   const fix = "See that the controller behind it is installed and runs, and that the control plane may reach its port.";
   const wait = {
     what: `the cluster to admit ${what}`,
-    timeoutMs,
+    timeoutMs: TIMEOUT,
     intervalMs: 200,
     signal: context.signal,
     onPending: step.waiting,
     fix,
   };
+  let crdDeadline: number | undefined;
   return waitFor<T>(wait, async () => {
     try {
       return { done: await write() };
     } catch (error) {
       const words = error instanceof SlipwayError ? (error.detail ?? error.message) : messageOf(error);
-      if (NOT_YET.test(words) || HELM_BUSY.test(words)) return { pending: words };
+      if (CRD_NOT_SERVED.test(words)) crdDeadline ??= Date.now() + CRD_TIMEOUT;
+      if (
+        NOT_YET.test(words) ||
+        HELM_BUSY.test(words) ||
+        (CRD_NOT_SERVED.test(words) && Date.now() < (crdDeadline ?? 0))
+      )
+        return { pending: await redact(words) };
       throw error;
     }
   });

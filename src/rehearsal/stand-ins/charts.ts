@@ -1,8 +1,8 @@
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Environment } from "../../drivers/environment.ts";
-import { chartArguments } from "../../drivers/helm/helm.ts";
-import { run } from "../../drivers/processes/run.ts";
+import { Repositories } from "../../drivers/helm/repositories.ts";
+import { type RunResult, run } from "../../drivers/processes/run.ts";
 import { MINUTE } from "../../drivers/wait.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { Chart } from "../../spec/schema/charts.ts";
@@ -51,10 +51,11 @@ async function canFetch(
   signal: AbortSignal,
 ): Promise<boolean> {
   if (repository === undefined) return true;
-  const args = ["show", "chart", ...chartArguments({ chart, repository, version })];
-  const helm = await environment.tool("helm");
+  const program = await environment.tool("helm");
+  const helm = (args: string[]): Promise<RunResult> =>
+    run(program, args, { variables: environment.variables, cwd: "/", timeoutMs: MINUTE, signal });
   try {
-    await run(helm, args, { variables: environment.variables, cwd: "/", timeoutMs: MINUTE, signal });
+    await helm(["show", "chart", ...(await new Repositories(helm).chartArguments({ chart, repository, version }))]);
     return true;
   } catch (error) {
     if (signal.aborted || !(error instanceof SlipwayError)) throw error;

@@ -1,7 +1,9 @@
 import { dirname, isAbsolute, join } from "node:path";
 import { CHARTS, type ChartPin } from "../../catalog/charts.ts";
+import type { Sourced } from "../../diagnostics/sourced.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { namespaceOf } from "../../spec/routes.ts";
+import type { Chart } from "../../spec/schema/charts.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
 import { isMapping } from "../../spec/written.ts";
 import type { ChartRelease, ClusterProfile } from "../cluster-contents.ts";
@@ -78,12 +80,18 @@ function hasAddOn({ eks }: Spec, name: string): boolean {
   return Boolean(eks?.addons?.[name]);
 }
 
-function ownReleases({ spec, file, files }: LoadedSpec, builtIn: readonly string[]): ChartRelease[] {
+/** A chart's `valuesFiles`, from the one that yields to the one that wins. */
+export function valuesFilesOf({ file, files }: LoadedSpec, chart: Chart | undefined): Sourced<Values>[] {
+  return (chart?.valuesFiles ?? []).map((path) =>
+    parseValues(isAbsolute(path) ? path : join(dirname(file), path), files[path] ?? ""),
+  );
+}
+
+function ownReleases(loaded: LoadedSpec, builtIn: readonly string[]): ChartRelease[] {
+  const { spec } = loaded;
   return Object.entries(spec.charts ?? {}).map(([name, written]) => {
-    const { chart, repository, version, timeout, bootstrap, valuesFiles = [], values = {}, after = [] } = written;
-    const layers = valuesFiles.map((path) =>
-      parseValues(isAbsolute(path) ? path : join(dirname(file), path), files[path] ?? ""),
-    );
+    const { chart, repository, version, timeout, bootstrap, values = {}, after = [] } = written;
+    const layers = valuesFilesOf(loaded, written).map(({ object }) => object);
     return {
       name,
       namespace: namespaceOf(spec, written),

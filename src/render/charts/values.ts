@@ -1,5 +1,9 @@
-import { LineCounter, parseDocument } from "yaml";
-import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
+import { isNode, parseAllDocuments } from "yaml";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import type { SourceRange } from "../../diagnostics/finding.ts";
+import { type Path, SourceFile } from "../../diagnostics/source.ts";
+import type { Sourced } from "../../diagnostics/sourced.ts";
+import { syntaxFlaws } from "../../spec/documents/yaml-errors.ts";
 import { isMapping } from "../../spec/written.ts";
 
 export type Values = Record<string, unknown>;
@@ -13,31 +17,44 @@ export function mergeValues(base: Values, over: Values): Values {
   return { ...base, ...Object.fromEntries(merged) };
 }
 
-/** Reads a file of values as Helm does: YAML 1.1, in which dates and times stay text. */
-export function parseValues(file: string, text: string): Values {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text, {
+/**
+ * Reads a file of values as Helm does: YAML 1.1, in which dates and times stay text, with its documents merged. Any
+ * line may hold a password, so no place has an excerpt and no message quotes the file.
+ */
+export function parseValues(file: string, text: string): Sourced<Values> {
+  const source = new SourceFile(file, text);
+  const placeAt = (offset: number): SourceRange => ({ ...source.range(offset, offset), excerpt: undefined });
+  const refuse = (message: string, at: SourceRange, fix = "Write a YAML map of the chart's values."): never => {
+    throw new SlipwayError(`${file} cannot be read.`, {
+      findings: [{ rule: "input-invalid", severity: "error", message, fix, at: { ...at, excerpt: undefined } }],
+    });
+  };
+  const documents = parseAllDocuments(text, {
     version: "1.1",
-    lineCounter,
     prettyErrors: false,
     logLevel: "error",
     customTags: (tags) =>
       tags.filter((tag) => typeof tag === "string" || !(tag.tag.endsWith(":timestamp") || tag.format === "TIME")),
   });
-  const refuse = (message: string, offset: number): never => {
-    const { line, col: column } = lineCounter.linePos(offset);
-    const fix = "Write one YAML map of the chart's values.";
-    throw new SlipwayError(`${file} cannot be read.`, {
-      findings: [{ rule: "input-invalid", severity: "error", message, fix, at: { file, line, column, length: 1 } }],
-    });
+  const layers = documents.map((document): Values => {
+    const [flaw] = syntaxFlaws(source, document.errors);
+    if (flaw) refuse(flaw.message, flaw.at, flaw.fix);
+    const start = placeAt(document.range[0]);
+    let values: unknown;
+    try {
+      values = document.toJS() ?? {};
+    } catch {
+      refuse(
+        "An alias refers to no anchor above it, or expands too far.",
+        start,
+        "Put quotes around a value that starts with *.",
+      );
+    }
+    return isMapping(values) ? values : refuse("This is not a map.", start);
+  });
+  const locate = (path: Path): SourceRange => {
+    const node = documents.map((document) => document.getIn(path, true)).findLast(isNode);
+    return node || path.length === 0 ? placeAt(node?.range?.[0] ?? 0) : locate(path.slice(0, -1));
   };
-  const [error] = document.errors;
-  if (error) refuse(`${error.message}.`, error.pos[0]);
-  let values: unknown;
-  try {
-    values = document.toJS() ?? {};
-  } catch (cause) {
-    refuse(`${messageOf(cause)}.`, 0);
-  }
-  return isMapping(values) ? values : refuse("This is not a map.", 0);
+  return { object: layers.reduce(mergeValues, {}), locate };
 }

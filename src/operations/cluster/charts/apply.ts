@@ -9,10 +9,11 @@ import {
   releaseObjects,
   type StoredRelease,
 } from "../../../drivers/helm/releases.ts";
+import { chartMirrorOf } from "../../../drivers/helm/repositories.ts";
 import { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../../drivers/wait.ts";
 import type { ChartRelease } from "../../../render/cluster-contents.ts";
-import { withoutSecrets } from "../../../render/references.ts";
+import { valueAt } from "../../../spec/documents/fields.ts";
 import { type Context, type Step, step } from "../../context.ts";
 import { allFinished, mapParallel } from "../../parallel.ts";
 import type { ClusterAccess } from "../../target.ts";
@@ -23,6 +24,7 @@ import { awaitRollouts, ROLLOUT_TIMEOUT } from "../rollouts/await.ts";
 import { isWorkload } from "../rollouts/state.ts";
 import { isEntrance } from "../routes/entrances.ts";
 import { whenAdmitted } from "../webhooks.ts";
+import { helmFailure, installRedaction, redactStored } from "./errors.ts";
 import { localChartPath, plainValues, type ReleaseState } from "./survey.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = ROLLOUT_TIMEOUT / SECOND;
@@ -70,12 +72,22 @@ export async function uninstallCharts(
   for (const release of releases.toReversed()) {
     requireLock(context);
     await step(context, `Uninstall chart ${release.name}`, async (progress) => {
-      await helm.uninstall(release, DEFAULT_TIMEOUT_SECONDS);
+      await uninstall(helm, release, DEFAULT_TIMEOUT_SECONDS);
       // In a cluster of our own they went first; if any is left, its controller is not there to wait for.
       const entrances = (await releaseObjects(release)).filter(isEntrance);
       await awaitGone(context, cluster.client, progress, entrances, cluster.profile.owned ? "while-tended" : "always");
     });
   }
+}
+
+async function uninstall(helm: Helm, release: StoredRelease, timeoutSeconds: number): Promise<void> {
+  await helm.uninstall(release, timeoutSeconds).catch((error: unknown) => {
+    if (!(error instanceof SlipwayError) || error.detail === undefined) throw error;
+    throw helmFailure(
+      `The chart ${release.name} was not uninstalled: ${error.message}`,
+      redactStored(error.detail, release),
+    );
+  });
 }
 
 async function openHelm(context: Context, cluster: ClusterAccess): Promise<Helm> {
@@ -99,29 +111,39 @@ async function install(
 ): Promise<StoredRelease> {
   requireLock(context);
   const timeoutSeconds = desired.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
-  if (live?.status === "uninstalling") await helm.uninstall(live, timeoutSeconds);
-  const mirror = context.environment.variables.SLIPWAY_CHART_MIRROR || undefined;
+  if (live?.status === "uninstalling") await uninstall(helm, live, timeoutSeconds);
+  const mirror = chartMirrorOf(context.environment.variables);
   const source =
     desired.repository === undefined
       ? { chart: localChartPath(context, desired) }
       : { repository: (desired.builtIn && mirror) || desired.repository };
-  const installation = { ...desired, ...source, values: plainValues(context, desired), labels, timeoutSeconds };
-  await whenAdmitted(context, progress, `the chart ${desired.name}`, async () => {
+  // Traefik's CRDs may be those of another Traefik, and ours has no use for them while it does not watch them.
+  const skipCrds = desired.builtIn && valueAt(desired.values, "providers", "kubernetesCRD", "enabled") === false;
+  const installation = {
+    ...desired,
+    ...source,
+    values: plainValues(context, desired),
+    labels,
+    timeoutSeconds,
+    skipCrds,
+  };
+  const redact = installRedaction(context.loaded, helm, desired, installation);
+  const attempt = async (): Promise<void> => {
     // Read anew each time: the Helm of a killed run may still be at work.
     const newest = await readRelease(client, desired);
     if (newest) await dropPendingRevision(client, newest);
-    await helm.install(installation).catch((error: unknown) => {
-      if (!(error instanceof SlipwayError)) throw error;
-      // A chart's schema or template can quote the value that it refuses.
-      const detail = withoutSecrets(error.detail ?? "", context.loaded);
-      throw new SlipwayError(`The chart ${desired.name} was not installed: ${error.message}`, { detail });
-    });
+    const first = !newest || ["pending-install", "uninstalled"].includes(newest.status);
+    await helm.install({ ...installation, first });
+  };
+  await whenAdmitted(context, progress, `the chart ${desired.name}`, attempt, redact).catch(async (error: unknown) => {
+    if (!(error instanceof SlipwayError) || error.detail === undefined) throw error;
+    throw helmFailure(`The chart ${desired.name} was not installed: ${error.message}`, await redact(error.detail));
   });
   const release = await readRelease(client, desired);
   if (!release)
     throw new SlipwayError(`Helm installed ${releaseAddress(desired)}, but left no record of it in the cluster.`);
   // Helm never upgrades a chart's `crds/` folder, and the new controller needs the new ones.
-  if (desired.builtIn && live)
+  if (desired.builtIn && live && !skipCrds)
     await mapParallel(await objectsIn(release.crds), (crd) => client.apply(crd, { fieldManager: "helm" }));
   return release;
 }

@@ -1,0 +1,43 @@
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import type { Helm, Installation } from "../../../drivers/helm/helm.ts";
+import { keysOf, REDACTED, redact, scalarsOf } from "../../../drivers/helm/redact.ts";
+import type { StoredRelease } from "../../../drivers/helm/releases.ts";
+import { valuesFilesOf } from "../../../render/charts/releases.ts";
+import type { ChartRelease } from "../../../render/cluster-contents.ts";
+import { referencesIn } from "../../../render/references.ts";
+import type { LoadedSpec } from "../../../spec/loaded.ts";
+
+export type Redact = (output: string) => Promise<string>;
+
+/** Redacts what Helm says while it installs a release: its secrets, and all that its values files hold. */
+export function installRedaction(
+  loaded: LoadedSpec,
+  helm: Helm,
+  desired: ChartRelease,
+  installation: Installation,
+): Redact {
+  let chart: Promise<string> | undefined;
+  return async (output) => {
+    const written = desired.builtIn ? undefined : loaded.spec.charts?.[desired.name];
+    const secrets = referencesIn(desired.values).flatMap(({ reference }) =>
+      "secret" in reference ? [loaded.secret(reference.secret)] : [],
+    );
+    const sensitive = [...secrets, ...scalarsOf(valuesFilesOf(loaded, written).map(({ object }) => object))];
+    if (sensitive.length === 0) return redact(output, { sensitive, known: "" });
+    // A chart that cannot be fetched has no known words, so more is redacted and never less.
+    chart ??= helm.chartText(installation).catch(() => "index.yaml");
+    const inSpec = JSON.stringify([{ ...desired, values: written?.values ?? desired.values }, keysOf(desired.values)]);
+    return redact(output, { sensitive, known: `${await chart} ${inSpec}` });
+  };
+}
+
+/** Redacts Helm's words about an installed release. Its record does not tell where each value came from. */
+export function redactStored(output: string, { name, namespace, chart, values }: StoredRelease): string {
+  return redact(output, { sensitive: scalarsOf(values), known: [name, namespace, chart, ...keysOf(values)].join(" ") });
+}
+
+/** A failure of Helm, with its redacted output as the evidence. */
+export function helmFailure(message: string, detail: string): SlipwayError {
+  const fix = `${REDACTED} stands for text that may come from a secret or a values file. \`helm history\` shows the whole message of a failed revision, and \`helm template\` that of a template.`;
+  return new SlipwayError(message, { detail, fix: detail.includes(REDACTED) ? fix : undefined });
+}
