@@ -10,6 +10,10 @@ export const WORKLOAD_LABEL = "slipway.dev/workload";
 export const CHART_ANNOTATION = "slipway.dev/chart";
 /** On an nginx route: who can reach the controller that serves it. */
 export const SCHEME_ANNOTATION = "slipway.dev/scheme";
+/** On a Secret or ConfigMap, a random value that changes with its data; on a pod template, a digest of those it reads. */
+export const ENV_REVISION_ANNOTATION = "slipway.dev/env-revision";
+/** A digest of an app's secrets on its pod template. It can be guessed from, so `up` removes it wherever it finds it. */
+export const SECRETS_DIGEST_ANNOTATION = "slipway.dev/secrets";
 /** Has the load balancer controller hold a pod unready until its target is healthy. */
 export const READINESS_GATE_LABEL = "elbv2.k8s.aws/pod-readiness-gate-inject";
 

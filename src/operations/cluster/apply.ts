@@ -11,6 +11,7 @@ import { mapParallel } from "../parallel.ts";
 import type { Endpoint } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
 import { applyCharts, uninstallCharts } from "./charts/apply.ts";
+import { restartingReaders } from "./charts/readers.ts";
 import { writeInventory } from "./inventory.ts";
 import type { Leaving } from "./leaving.ts";
 import { addGates, applyObjects, lacksGates, needsApply, withoutUnserved } from "./objects/apply.ts";
@@ -18,6 +19,7 @@ import { deleteObject, deleteObjects } from "./objects/delete.ts";
 import type { ObjectState } from "./objects/survey.ts";
 import { leavingOf } from "./plan.ts";
 import { awaitRollouts } from "./rollouts/await.ts";
+import { deleteSecretsDigests } from "./rollouts/secret-digests.ts";
 import { isWorkload } from "./rollouts/state.ts";
 import { awaitRoutes } from "./routes/await.ts";
 import { awaitCertificates, isCertificate, uncertifiedHosts } from "./routes/certificates.ts";
@@ -68,7 +70,7 @@ export async function applyCluster(
     await step(context, "Apply namespaces and configuration", (progress) =>
       applyObjects(context, cluster, progress, early, survey.states),
     );
-  await applyCharts(context, cluster, survey.releases);
+  await restartingReaders(client, survey, () => applyCharts(context, cluster, survey.releases));
   await cluster.restartUnidentified?.();
   if (until === "charts") return { endpoints: [], findings: [] };
   const rest = changed.filter(({ desired }) => !precedesCharts(desired));
@@ -89,6 +91,7 @@ export async function applyCluster(
   const touched = changed.length > 0 || survey.releases.some(({ verdict }) => verdict !== "same");
   if (reloads && touched) await sleep(RELOAD_TIME, context.signal);
 
+  await deleteSecretsDigests(client, platform, survey.states);
   await prune(context, cluster, leaving);
   if (unfinished || survey.stale.length + survey.staleReleases.length > 0) {
     await writeInventory(client, platform, {

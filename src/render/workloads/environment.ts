@@ -1,10 +1,7 @@
-import { createHash } from "node:crypto";
 import type { KubeObject, Wire } from "../../catalog/kubernetes-objects.ts";
-import { APP_LABEL } from "../../catalog/labels.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { App } from "../../spec/schema/apps.ts";
 import { isMapping, Template } from "../../spec/written.ts";
-import { mergeValues } from "../charts/values.ts";
 import type { Outputs } from "../cluster-contents.ts";
 import { asText, withOutputs, withSecrets } from "../references.ts";
 import { type AppIdentity, appMetadata } from "./metadata.ts";
@@ -12,7 +9,6 @@ import { type AppIdentity, appMetadata } from "./metadata.ts";
 type EnvVar = Wire<import("@kubernetes/client-node").V1EnvVar>;
 
 const SECRET_SUFFIX = "-env";
-const DIGEST_ANNOTATION = "slipway.dev/secrets";
 
 /** An app's variables, and the Secret that carries those which name a secret. It holds their spelling, not their values. */
 export function renderEnvironment(
@@ -39,40 +35,18 @@ export function renderEnvironment(
   return { env, secret: hidden.length > 0 ? secret : undefined };
 }
 
-/** Fills in the apps' Secrets, and stamps their pods with a digest, so that a new value restarts them. */
+/**
+ * Fills in the Secrets, and moves their `stringData` to `data`. Server-side apply does not track `stringData`, so a key
+ * that left it would stay in the Secret for ever.
+ */
 export function revealSecrets(loaded: LoadedSpec, objects: readonly KubeObject[]): KubeObject[] {
-  const digests = new Map<string | undefined, string>();
-  const revealed = objects.map((object) => {
-    const app = object.metadata.labels?.[APP_LABEL];
-    if (object.kind !== "Secret" || object.metadata.name !== app + SECRET_SUFFIX || !isMapping(object.stringData))
-      return object;
-    const stringData = withSecrets(object.stringData, loaded.secret);
-    digests.set(
-      app,
-      createHash("sha256")
-        .update(JSON.stringify([loaded.spec.name, app, stringData]))
-        .digest("hex")
-        .slice(0, 12),
-    );
-    return { ...object, stringData };
+  return objects.map((object) => {
+    const { stringData, ...rest } = object;
+    if (object.kind !== "Secret" || object.apiVersion !== "v1" || !isMapping(stringData)) return object;
+    const encoded = Object.entries(stringData).map(([key, text]) => [
+      key,
+      Buffer.from(String(withSecrets(text, loaded.secret) ?? "")).toString("base64"),
+    ]);
+    return { ...rest, data: Object.assign({}, rest.data, Object.fromEntries(encoded)) };
   });
-  return revealed.map(withEncodedData).map((object) => {
-    const digest = object.kind === "Deployment" && digests.get(object.metadata.labels?.[APP_LABEL]);
-    if (!digest) return object;
-    return {
-      ...object,
-      ...mergeValues(object, { spec: { template: { metadata: { annotations: { [DIGEST_ANNOTATION]: digest } } } } }),
-    };
-  });
-}
-
-/** Server-side apply does not track `stringData`, so a key that left it would stay in the Secret for ever. */
-function withEncodedData(object: KubeObject): KubeObject {
-  const { stringData, ...rest } = object;
-  if (object.kind !== "Secret" || object.apiVersion !== "v1" || !isMapping(stringData)) return object;
-  const encoded = Object.entries(stringData).map(([key, text]) => [
-    key,
-    Buffer.from(String(text ?? "")).toString("base64"),
-  ]);
-  return { ...rest, data: Object.assign({}, rest.data, Object.fromEntries(encoded)) };
 }

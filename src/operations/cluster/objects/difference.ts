@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { ENV_REVISION_ANNOTATION, SECRETS_DIGEST_ANNOTATION } from "../../../catalog/labels.ts";
 import { isMapping } from "../../../spec/written.ts";
 
 /** One field that differs. `undefined` on a side means that the field is absent there. */
@@ -21,7 +22,9 @@ export function differences(before: unknown, after: unknown, scope: "stated" | "
   const found: Difference[] = [];
   const visit = (old: unknown, next: unknown, path: string): void => {
     if (old === next || (scope === "stated" && (next === undefined || next === null))) return;
-    if (isMapping(next) && (isMapping(old) || old === undefined)) {
+    // A pod template's annotations go one by one, since some of them are never shown.
+    if (next === undefined && path.endsWith("template.metadata.annotations")) visit(old, {}, path);
+    else if (isMapping(next) && (isMapping(old) || old === undefined)) {
       const keys = scope === "all" ? new Set([...Object.keys(old ?? {}), ...Object.keys(next)]) : Object.keys(next);
       for (const key of keys) visit(old?.[key], next[key], path ? `${path}.${key}` : key);
     } else if (Array.isArray(next) && Array.isArray(old) && hasNames(old) && hasNames(next)) {
@@ -41,6 +44,9 @@ export function differences(before: unknown, after: unknown, scope: "stated" | "
 /** A line for each difference. With `hidden`, the lines name the fields and show no value. */
 export function describeDifferences(found: readonly Difference[], values: "shown" | "hidden"): string[] {
   const lines = found.slice(0, MAX_LINES).map(({ path, before, after }) => {
+    if (path.endsWith(ENV_REVISION_ANNOTATION))
+      return "a Secret or ConfigMap that it reads: changed, so its pods restart";
+    if (path.endsWith(SECRETS_DIGEST_ANNOTATION)) return `${path}: removed, with the old ReplicaSets that hold it`;
     if (values === "shown") return `${path}: ${show(before)} -> ${show(after)}`;
     return `${path}: ${before === undefined ? "added" : after === undefined ? "removed" : "changed"}`;
   });

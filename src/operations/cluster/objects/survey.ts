@@ -1,6 +1,12 @@
 import { createHash } from "node:crypto";
 import type { KubeObject, ObjectHead } from "../../../catalog/kubernetes-objects.ts";
-import { PLATFORM_LABEL, platformOf, platformSelector, READINESS_GATE_LABEL } from "../../../catalog/labels.ts";
+import {
+  ENV_REVISION_ANNOTATION,
+  PLATFORM_LABEL,
+  platformOf,
+  platformSelector,
+  READINESS_GATE_LABEL,
+} from "../../../catalog/labels.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { groupBy } from "../../../routing/maps.ts";
@@ -8,6 +14,7 @@ import { mapParallel } from "../../parallel.ts";
 import { kindKey, objectKey } from "../inventory.ts";
 import { type Difference, differences } from "./difference.ts";
 import { handEditors } from "./hand-edits.ts";
+import { withLiveRevision, withRestarts } from "./restarts.ts";
 
 /** A digest of the object as it was last applied. It tells a change of the spec, a removed field included, from drift. */
 const APPLIED_ANNOTATION = "slipway.dev/applied";
@@ -54,7 +61,7 @@ export async function surveyObjects(
   );
   const states = desired.map((object): ObjectState => {
     const live = ours.get(objectKey(object)) ?? others.get(objectKey(object));
-    return { desired: object, live, verdict: judge(object, live, platform) };
+    return { desired: withLiveRevision(object, live), live, verdict: judge(object, live, platform) };
   });
   // The server respells values ("0.5" becomes "500m"), so only it can tell whether a difference is a real one.
   await mapParallel(
@@ -64,7 +71,7 @@ export async function surveyObjects(
       if (Array.isArray(outcome) && outcome.length === 0) state.verdict = "same";
     },
   );
-  return { states, stale: unwanted.flatMap((head) => ours.get(objectKey(head)) ?? []) };
+  return { states: withRestarts(states), stale: unwanted.flatMap((head) => ours.get(objectKey(head)) ?? []) };
 }
 
 /** The objects with our label, of the kinds of these heads. */
@@ -124,7 +131,11 @@ function isBareNamespace({ kind, metadata }: KubeObject): boolean {
 /** What people write of an object, in the form in which the server stores it. */
 function content(object: KubeObject): Record<string, unknown> {
   const { metadata, status: _status, apiVersion: _version, stringData, ...rest } = object;
-  const { [APPLIED_ANNOTATION]: _applied, ...annotations } = metadata.annotations ?? {};
+  const {
+    [APPLIED_ANNOTATION]: _applied,
+    [ENV_REVISION_ANNOTATION]: _revision,
+    ...annotations
+  } = metadata.annotations ?? {};
   const encoded = Object.entries(stringData ?? {}).map(([key, text]) => [
     key,
     Buffer.from(String(text)).toString("base64"),

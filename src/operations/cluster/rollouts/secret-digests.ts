@@ -1,0 +1,29 @@
+import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
+import { APP_LABEL, platformSelector, SECRETS_DIGEST_ANNOTATION } from "../../../catalog/labels.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { valueAt } from "../../../spec/documents/fields.ts";
+import { mapParallel } from "../../parallel.ts";
+import type { ObjectState } from "../objects/survey.ts";
+
+const REPLICA_SETS = kindOf("apps/v1", "ReplicaSet");
+
+export function holdsSecretsDigest(workload: KubeObject | undefined): boolean {
+  return valueAt(workload, "spec", "template", "metadata", "annotations", SECRETS_DIGEST_ANNOTATION) !== undefined;
+}
+
+/** A Deployment keeps its earlier pod templates as ReplicaSets. Deletes those with a guessable digest and no pods. */
+export async function deleteSecretsDigests(
+  client: KubeClient,
+  platform: string,
+  states: readonly ObjectState[],
+): Promise<void> {
+  const isAppSecret = ({ kind, metadata }: KubeObject): boolean =>
+    kind === "Secret" && APP_LABEL in (metadata.labels ?? {});
+  if (!states.some(({ desired, live }) => isAppSecret(desired) || holdsSecretsDigest(live))) return;
+  const all = await client.list(REPLICA_SETS, { labelSelector: platformSelector(platform) });
+  await mapParallel(
+    all.filter((set) => holdsSecretsDigest(set) && valueAt(set, "spec", "replicas") === 0),
+    (set) => client.delete(REPLICA_SETS, set.metadata),
+  );
+}
