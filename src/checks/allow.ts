@@ -29,7 +29,7 @@ export function requireLiftable(allow: readonly string[]): void {
 export function checkAllowList({ spec, locate }: LoadedSpec): Finding[] {
   return (spec.checks?.allow ?? []).flatMap((rule, index) => {
     const guard = {
-      message: `${rule} guards against losing what runs, so the spec cannot lift it for good.`,
+      message: `${rule} guards against losing data or what runs, so the spec cannot lift it for good.`,
       fix: `Remove it here, and pass --allow ${rule} to the one run that needs it.`,
     };
     const problem = unliftable(rule) ?? (isGuard(rule) ? guard : undefined);
@@ -51,5 +51,5 @@ function unliftable(rule: string): Problem | undefined {
 }
 
 function isGuard(rule: string): boolean {
-  return rule.endsWith("-replaced");
+  return rule === "data-loss" || rule.endsWith("-replaced");
 }

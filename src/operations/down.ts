@@ -32,6 +32,7 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
     const changes: Change[] = [...(inside ?? []), ...removal.changes];
     const plan = { name: loaded.spec.name, place: target.place, stages: stageNames(changes), changes, findings: [] };
     if (options.approve && !(await options.approve(plan))) throw new SlipwayError("Not approved; nothing was changed.");
+    await removal.verify?.();
     const kept =
       cluster && inside
         ? await withClusterLock(context, cluster, () => unlessDoomed(context, cluster, () => empty(context, cluster)))

@@ -64,6 +64,8 @@ export interface RemovalPlan {
   changes: Change[];
   /** The cloud's volumes and keys that will outlive it. */
   kept?: Leftover[];
+  /** Stops if more would be deleted by now than `changes` show. It runs before anything is removed. */
+  verify?(): Promise<void>;
   /** Removes the infrastructure, and lists what is left. */
   apply(): Promise<Leftover[]>;
 }

@@ -5,6 +5,7 @@ export const FAULTS = {
   "no-capacity": "EC2 has no instances to give",
   "nodes-never-join": "instances that are launched from now on do not join their cluster",
   impatient: "EKS gives up on a blocked eviction after 5 seconds instead of 60",
+  "late-logs": "EKS delivers the next deleted cluster's last logs late, and so recreates its log group",
   "leak-interface": "the VPC CNI of each cluster leaves a detached network interface behind, now",
   "new-images": "AWS publishes newer node images, now",
   "expire-sessions": "all temporary credentials expire, now",

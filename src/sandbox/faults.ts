@@ -14,6 +14,7 @@ export async function injectFault(world: World, { kind, calls = "*", rate, count
       return cloud.faults.add({ kind, calls: "ec2:RunInstances", count, rate: rate ?? 1 });
     case "nodes-never-join":
     case "impatient":
+    case "late-logs":
       eks.world.faults.add(kind);
       return;
     case "leak-interface":

@@ -7,6 +7,7 @@ import { KARPENTER_CHART, KARPENTER_NEWEST_KUBERNETES, KARPENTER_SERVICE_ACCOUNT
 import { compareVersions } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
+import { commonName } from "../../model/eks/dns.ts";
 import { nameInRoot } from "../../render/eks/extensions.ts";
 import { namespaceOf } from "../../spec/routes.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
@@ -25,6 +26,7 @@ export function checkSettings(platform: EksPlatformFacts): Finding[] {
     vpcDns,
     scaling,
     certificates,
+    certificateNames,
     ownFiles,
   ].flatMap((rule) => rule(platform));
 }
@@ -181,7 +183,9 @@ function certificates({ loaded, model, previous, observed }: EksPlatformFacts): 
     .filter(
       (host) =>
         !model.dns?.certificates.includes(host) &&
-        observed.certificates?.some(({ domains, inUse }) => inUse && domains[0] === host),
+        observed.certificates?.some(
+          ({ domains, inUse }) => inUse && domains[0] === commonName(host, previous?.dns?.zone ?? ""),
+        ),
     )
     .map((host) =>
       finding("spec-invalid", {
@@ -190,6 +194,16 @@ function certificates({ loaded, model, previous, observed }: EksPlatformFacts): 
         fix: `Keep dns.zone: ${previous?.dns?.zone} until that route is gone or has another certificate.`,
       }),
     );
+}
+
+function certificateNames({ loaded, model: { dns } }: EksPlatformFacts): Finding[] {
+  return (dns?.certificates.filter((host) => commonName(host, dns.zone) === undefined) ?? []).map((host) =>
+    finding("spec-invalid", {
+      at: loaded.locate(["dns", "zone"]),
+      message: `The certificate for ${host} needs one name of at most 64 characters, and this zone has no room for one.`,
+      fix: "Request the certificate yourself, with a shorter first name from another zone; the load balancer controller then finds it.",
+    }),
+  );
 }
 
 function ownFiles({ loaded, model: { terraform = {} } }: EksPlatformFacts): Finding[] {

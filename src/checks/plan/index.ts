@@ -5,6 +5,7 @@ import { finding } from "../rules/index.ts";
 import { checkControllerPolicy } from "./addons.ts";
 import { checkAzurePlan } from "./azure.ts";
 import { checkChanges } from "./changes.ts";
+import { checkDataLoss } from "./data-loss.ts";
 import { checkEksPlan } from "./eks.ts";
 import { Links } from "./links.ts";
 import { checkPlannedObjects } from "./objects.ts";
@@ -28,6 +29,7 @@ export function checkPlan(document: PlanDocument, today: string, kubernetes?: st
   const [cluster, another] = plan.ofType("aws_eks_cluster");
   const findings = [
     ...checkChanges(plan),
+    ...checkDataLoss(plan),
     ...checkEksPlan(links, today),
     ...checkAzurePlan(links),
     ...checkControllerPolicy(plan),

@@ -10,6 +10,8 @@ export class Plan {
   readonly configuration: Fields;
   /** What will exist after the apply, data sources included. */
   readonly resources: readonly Resource[];
+  /** What the apply deletes or replaces, deposed objects included. */
+  readonly destroyed: readonly Resource[];
   readonly #document: PlanDocument;
   readonly #byType: Map<string, Resource[]>;
   readonly #deleted: Map<string, Resource[]>;
@@ -21,9 +23,11 @@ export class Plan {
     this.#document = document;
     this.configuration = fieldsOf(valueAt(value, "configuration", "root_module"));
     const changes = itemsOf(value.resource_changes).map(fieldsOf);
-    const changed = changes
-      .filter(({ deposed }) => deposed === undefined)
-      .map((entry) => new Resource(entry, textOf(entry.module_address) ?? "", fieldsOf(entry.change), this.#secrets));
+    const instances = changes.map(
+      (entry) => new Resource(entry, textOf(entry.module_address) ?? "", fieldsOf(entry.change), this.#secrets),
+    );
+    const changed = instances.filter((_, index) => changes[index]?.deposed === undefined);
+    this.destroyed = instances.filter(({ managed, destroyed }) => managed && destroyed);
     // Data sources that were read, and whatever `-target` left out, are only in the prior state.
     const listed = new Set(changes.flatMap(({ address, previous_address }) => [address, previous_address]));
     const all = [...changed, ...this.#prior(valueAt(value, "prior_state", "values", "root_module"), listed)];

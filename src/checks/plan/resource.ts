@@ -40,6 +40,11 @@ export class Resource {
     return this.action.startsWith("replace");
   }
 
+  /** The object that exists is deleted, and not merely removed from the state. */
+  get destroyed(): boolean {
+    return itemsOf(this.#change.actions).includes("delete");
+  }
+
   /** It is made by this plan, so nothing outside the plan can have added to it. */
   get isNew(): boolean {
     return this.action === "create" || this.replaced;

@@ -13,6 +13,12 @@ export const INPUT_RULES = {
     consequence: "Applying would overwrite someone else's object, and `down` would later delete it.",
     fix: "Choose another name, or take it over with `--adopt`.",
   },
+  "data-loss": {
+    severity: "error",
+    mistake: "A Terraform plan deletes or replaces a data store, such as a database, bucket, volume, queue or key.",
+    consequence: "The data in it is lost. `checks.allow` cannot suppress this rule.",
+    fix: "Undo the edit; use a `moved` block to rename the resource; or keep it with a `removed` block that has `destroy = false`. If the data may go, pass `--allow data-loss`.",
+  },
   "platform-renamed": {
     severity: "warning",
     mistake: "The spec's `name` is edited after `up`.",

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import type { PlanReport } from "../../operations/reports.ts";
-import { examples } from "../options.ts";
+import { examples, repeated } from "../options.ts";
 import { print } from "../print/output.ts";
 
 interface DownFlags {
   yes?: boolean;
+  allow?: string[];
   deleteVolumes?: boolean;
   uninstallCrossplane?: boolean;
 }
@@ -15,6 +16,7 @@ export function register(program: Command): void {
     .description("remove all that the spec made, then show that nothing is left")
     .option("-y, --yes", "do not ask")
     .option("--delete-volumes", "also delete the volumes that hold data")
+    .option("--allow <rule>", "go on despite this rule's findings, such as data-loss; may be repeated", repeated)
     .option("--uninstall-crossplane", "on AKS, also remove Crossplane and its providers if nothing else uses them")
     .addHelpText("after", examples("slipway down", "slipway down --sandbox --yes"))
     .action(async ({ yes, ...permissions }: DownFlags, command: Command) => {

@@ -1,4 +1,5 @@
 import { formatDuration, SECOND } from "../wait.ts";
+import { resourceType } from "./address.ts";
 
 export type PlannedAction = "create" | "update" | "replace" | "delete";
 
@@ -67,7 +68,7 @@ export class RunReport {
       // Taking an existing resource into the state is a change that must be shown and applied.
       const adopted = change.importing !== undefined || change.action === "import";
       const action = ACTIONS.find((known) => known === change.action) ?? (adopted ? "update" : undefined);
-      if (action && !/(^|\.)data\./.test(change.resource.addr)) this.#planned.set(change.resource.addr, action);
+      if (action && resourceType(change.resource.addr) !== "data") this.#plan(change.resource.addr, action);
     } else if (hook?.action && hook.action in DONE) this.#track(type, hook.resource.addr, hook);
   }
 
@@ -79,6 +80,11 @@ export class RunReport {
         [`${address ? `${address}: ` : ""}${summary}`, detail].filter(Boolean).join("\n"),
       );
     return [...new Set(errors), ...this.stray.slice(-30)].join("\n");
+  }
+
+  /** A deposed object has its resource's address. Its deletion must not be hidden by a change of the current one. */
+  #plan(address: string, action: PlannedAction): void {
+    this.#planned.set(address, (this.#planned.get(address) ?? action) === action ? action : "replace");
   }
 
   #track(type: string | undefined, address: string, hook: NonNullable<Message["hook"]>): void {

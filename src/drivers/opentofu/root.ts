@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { basename, dirname, join, posix } from "node:path";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
-import { awaitSurvivor, runLasting } from "../processes/lasting.ts";
+import { awaitSurvivor, hasSurvivor, runLasting } from "../processes/lasting.ts";
 import { run } from "../processes/run.ts";
 import { MINUTE } from "../wait.ts";
 import { type Diagnostic, type PlannedChange, type RunListener, RunReport } from "./messages.ts";
@@ -178,6 +178,11 @@ function runRecordFile(dir: string): string {
 /** When the engine started that was last run in `dir`, if nobody saw it end in order. */
 export function unfinishedSince(dir: string): Date | undefined {
   return statSync(runRecordFile(dir), { throwIfNoEntry: false })?.mtime;
+}
+
+/** Whether an engine that a killed run left is still working in `dir`. */
+export function isStillRunning(dir: string): boolean {
+  return hasSurvivor(runRecordFile(dir));
 }
 
 /** Waits for an engine that a killed run left working in `dir`, and ends the providers that a dead one left. */

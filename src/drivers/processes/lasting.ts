@@ -82,6 +82,11 @@ export async function runLasting(command: string, args: readonly string[], optio
   }
 }
 
+/** Whether a program that a killed run left behind is still running. */
+export function hasSurvivor(recordFile: string): boolean {
+  return existsSync(recordFile) && isRunning(JSON.parse(readFileSync(recordFile, "utf8")));
+}
+
 /** Waits for the program that a killed run left behind, if there is one. */
 export async function awaitSurvivor(
   recordFile: string,

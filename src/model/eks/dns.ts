@@ -1,5 +1,6 @@
 import { placedRoutes } from "../../spec/routes.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
+import { shortHash } from "../pools.ts";
 import type { Dns, EksModel } from "./model.ts";
 import { boundedName } from "./names.ts";
 import type { Observed } from "./observed.ts";
@@ -8,6 +9,16 @@ import type { Observed } from "./observed.ts";
 export const OWNER_RECORD_SUFFIX = "-slipway";
 /** It stands for `*` in the name of such a TXT record. */
 export const WILDCARD_LABEL = "_wildcard";
+
+/** ACM's limit on a certificate's first domain name. Further names may have 253 octets. */
+const LONGEST_COMMON_NAME = 64;
+
+/** The first domain name of a host's certificate: the host, or a name in the zone that fits. Undefined if none does. */
+export function commonName(host: string, zone: string): string | undefined {
+  if (host.length <= LONGEST_COMMON_NAME) return host;
+  const room = LONGEST_COMMON_NAME - zone.length - 1;
+  return room > 0 ? `${shortHash(host).slice(0, room)}.${zone}` : undefined;
+}
 
 export function dnsOwner(model: Pick<EksModel, "name" | "region">): string {
   return boundedName(model, "dns");

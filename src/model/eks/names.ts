@@ -14,6 +14,11 @@ export function clusterTag(cluster: string): string {
   return `kubernetes.io/cluster/${cluster}`;
 }
 
+/** EKS chooses this name. */
+export function logGroupName({ name }: Pick<EksModel, "name">): string {
+  return `/aws/eks/${name}/cluster`;
+}
+
 type PoolShape = Pick<Pool, "name" | "managed" | "instanceTypes" | "capacity" | "os" | "image" | "subnets">;
 
 /**

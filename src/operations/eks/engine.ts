@@ -4,13 +4,14 @@ import { planDifferences, withDetails } from "../../drivers/opentofu/plan-detail
 import { EngineError, Root, unfinishedSince } from "../../drivers/opentofu/root.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import { terraformConfiguration } from "../../render/eks/terraform.ts";
-import type { Configuration } from "../../render/hcl/tree.ts";
+import type { Block, Configuration } from "../../render/hcl/tree.ts";
 import { writeConfiguration } from "../../render/hcl/write.ts";
 import { type Context, step } from "../context.ts";
 import type { Change } from "../reports.ts";
 import { RECORD_ADDRESS } from "./record.ts";
 import { Journal } from "./recovery/journal.ts";
 import type { StateStore } from "./state-store.ts";
+import { requireShown, wasShown } from "./unshown.ts";
 import { atUsersSource, userAddresses, userRequirements } from "./user-files.ts";
 
 const BACKEND_FILE = "backend.tf";
@@ -18,6 +19,8 @@ const BACKEND_FILE = "backend.tf";
 interface HeldPlan {
   /** The configuration that it was made from. */
   files: string;
+  /** The serial of the state that it was made from. */
+  serial: number | undefined;
   applicable: boolean;
 }
 
@@ -29,6 +32,8 @@ export class Engine {
   readonly #readOnly: boolean;
   readonly #journal: Journal;
   #held: HeldPlan | undefined;
+  #included: Block[] = [];
+  #previewed: Change[] = [];
   #written: Record<string, string> = {};
 
   private constructor(context: Context, store: StateStore, root: Root, readOnly: boolean) {
@@ -47,6 +52,17 @@ export class Engine {
     return new Engine(context, store, root, readOnly);
   }
 
+  /** Adds `import` or `removed` blocks to the configuration of every later plan. */
+  include(blocks: readonly Block[]): void {
+    this.#included.push(...blocks);
+  }
+
+  /** What a later Model would do to the `chosen` resources. The caller shows it, and any stage may then do as much. */
+  async preview(model: EksModel, stage: string, chosen: (change: Change) => boolean): Promise<Change[]> {
+    this.#previewed = (await this.#plan(model, stage, [], () => false)).filter(chosen);
+    return this.#previewed;
+  }
+
   /** What applying the Model would change now, with the `remade` resources replaced. The plan is held for `apply`. */
   async plan(model: EksModel, stage: string, remade: readonly string[] = []): Promise<Change[]> {
     return this.#plan(model, stage, remade, () => true);
@@ -60,8 +76,9 @@ export class Engine {
     willBeRead: (change: Change) => boolean,
   ): Promise<Change[]> {
     this.#held = undefined;
-    const files = await this.#load(this.#files(terraformConfiguration(model)));
+    const files = await this.#load(this.#filesToPlan(model));
     return step(this.#context, "Plan infrastructure", async () => {
+      const serial = this.#readOnly ? undefined : await this.#serial();
       const saved = await this.#explained(this.#root.plan({ lock: !this.#readOnly, replace }));
       const changes = saved.changes
         .filter(({ address }) => address !== RECORD_ADDRESS)
@@ -74,7 +91,7 @@ export class Engine {
             ...(drifted && { drift: true }),
           }),
         );
-      this.#held = { files, applicable: saved.applicable };
+      this.#held = { files, serial, applicable: saved.applicable };
       const edits = changes.filter(({ action }) => action === "update" || action === "replace");
       if (!edits.some(willBeRead)) return changes;
       const differences = planDifferences(await this.#root.show());
@@ -85,15 +102,24 @@ export class Engine {
     });
   }
 
-  /** Applies the Model, unless its plan by now touches something that is not among the changes that were `shown`. */
-  async apply(model: EksModel, stage: string, shown: readonly Change[], remade: readonly string[] = []): Promise<void> {
+  /** Plans again if the held plan is for another configuration or an older state, and refuses what was not `shown`. */
+  async verify(
+    model: EksModel,
+    stage: string,
+    shown: readonly Change[],
+    remade: readonly string[] = [],
+  ): Promise<void> {
     if (this.#store.pending) await step(this.#context, "Put the state in S3", () => this.#store.prepare());
     else await this.#store.prepare();
-    if (this.#held?.files !== JSON.stringify(this.#files(terraformConfiguration(model)))) {
-      const approved = new Set(shown.map(keyOf));
-      const isSurprise = (change: Change): boolean => !approved.has(keyOf(change));
-      refuseSurprises((await this.#plan(model, stage, remade, isSurprise)).filter(isSurprise));
-    }
+    const held = this.#held;
+    if (held?.files === JSON.stringify(this.#filesToPlan(model)) && held.serial === (await this.#serial())) return;
+    const isShown = (change: Change): boolean => wasShown(change, shown, this.#previewed);
+    requireShown(await this.#plan(model, stage, remade, (change) => !isShown(change)), isShown);
+  }
+
+  /** Applies the Model, unless its plan by now touches something that is not among the changes that were `shown`. */
+  async apply(model: EksModel, stage: string, shown: readonly Change[], remade: readonly string[] = []): Promise<void> {
+    await this.verify(model, stage, shown, remade);
     const applicable = this.#held?.applicable;
     this.#held = undefined;
     if (!applicable) return;
@@ -130,6 +156,14 @@ export class Engine {
     });
   }
 
+  async #serial(): Promise<number | undefined> {
+    return (await this.#store.read())?.serial;
+  }
+
+  #filesToPlan(model: EksModel): Record<string, string> {
+    return this.#files({ ...terraformConfiguration(model), "unrecorded.tf": this.#included });
+  }
+
   #files(configuration: Configuration): Record<string, string> {
     const { [BACKEND_FILE]: backend, ...files } = writeConfiguration(configuration);
     return this.#store.shared && backend ? { ...files, [BACKEND_FILE]: backend } : files;
@@ -161,18 +195,4 @@ export class Engine {
       );
     }
   }
-}
-
-function keyOf({ action, address }: Change): string {
-  return `${action} ${address}`;
-}
-
-function refuseSurprises(surprises: readonly Change[]): void {
-  if (surprises.length === 0) return;
-  throw new SlipwayError("The infrastructure has moved since the plan was shown, so this stage was not applied.", {
-    detail: surprises
-      .flatMap((change) => [keyOf(change), ...(change.details ?? []).map((line) => `  ${line}`)])
-      .join("\n"),
-    fix: "Run `slipway up` again to see the new plan.",
-  });
 }

@@ -2,16 +2,17 @@ import { join } from "node:path";
 import type { Cluster } from "@aws-sdk/client-eks";
 import { whoAmI } from "../../drivers/aws/caller.ts";
 import { Aws, endpointOverride, unlessNotFound } from "../../drivers/aws/clients.ts";
-import { awaitUnfinishedRun, unfinishedSince } from "../../drivers/opentofu/root.ts";
+import { unfinishedSince } from "../../drivers/opentofu/root.ts";
 import type { State } from "../../drivers/opentofu/state.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import { stateBackend } from "../../model/eks/resolve.ts";
 import { accessKey } from "../../render/eks/access.ts";
 import { terraformConfiguration } from "../../render/eks/terraform.ts";
-import { type Context, platformDir, step } from "../context.ts";
+import { type Context, platformDir } from "../context.ts";
 import type { Intent } from "../target.ts";
 import { Engine } from "./engine.ts";
 import { type Identity, recordedModel, requireAllowedAccount, requireSamePlace } from "./record.ts";
+import { DestroyJournal } from "./recovery/destroy-journal.ts";
 import { Journal } from "./recovery/journal.ts";
 import { missingFromState } from "./recovery/unrecorded.ts";
 import { StateStore } from "./state-store.ts";
@@ -25,6 +26,9 @@ export class EksPlatform {
   readonly aws: Aws;
   readonly store: StateStore;
   readonly identity: Identity;
+  /** The engine's working folder. */
+  readonly dir: string;
+  readonly destroyJournal: DestroyJournal;
   /** Empty until something has been applied. */
   state: State = { lineage: "", serial: 0, outputs: {}, resources: new Map() };
   /** The Model in `state`. */
@@ -37,22 +41,20 @@ export class EksPlatform {
     this.aws = aws;
     this.#intent = intent;
     this.identity = { account, region: aws.region, endpoint: endpointOverride(aws.variables, "EKS") ?? null };
-    this.store = new StateStore(engineDir(context), aws, stateBackend(context.loaded));
+    this.dir = join(platformDir(context), "terraform");
+    this.destroyJournal = new DestroyJournal(this.dir);
+    this.store = new StateStore(this.dir, aws, stateBackend(context.loaded));
   }
 
   static async open(context: Context, intent: Intent): Promise<EksPlatform> {
-    const { loaded, environment, signal } = context;
+    const { loaded, environment } = context;
     const aws = new Aws(environment.variables, loaded.spec.eks?.region ?? "");
     const { account } = await whoAmI(aws);
     requireAllowedAccount(loaded, account);
     const platform = new EksPlatform(context, intent, aws, account);
-    const dir = engineDir(context);
-    const unfinished = intent === "read" ? undefined : unfinishedSince(dir);
-    if (unfinished) {
-      await step(context, "Wait for the run that was interrupted", ({ waiting }) =>
-        awaitUnfinishedRun(dir, signal, waiting),
-      );
-    }
+    const unfinished = intent === "read" ? undefined : unfinishedSince(platform.dir);
+    if (unfinished) await (await import("./recovery/survivor.ts")).awaitInterruptedRun(platform, intent);
+    else if (intent !== "read") platform.destroyJournal.end();
     await platform.reread();
     if (unfinished) await platform.store.breakLockOfRun(unfinished);
     if (intent === "change" || intent === "remove") await platform.#recoverInterrupted(unfinished !== undefined);
@@ -61,7 +63,7 @@ export class EksPlatform {
 
   /** The journal knows of an apply that died here. One that died on another machine shows as gaps in the state. */
   async #recoverInterrupted(engineDied: boolean): Promise<void> {
-    const journal = new Journal(engineDir(this.context));
+    const journal = new Journal(this.dir);
     const interrupted = journal.read();
     requireSamePlace(this.context.loaded, interrupted, this.identity, this.store.where);
     const model = interrupted ?? this.recorded;
@@ -73,7 +75,7 @@ export class EksPlatform {
 
   /** Whether an apply died here that may have made more than the state holds. */
   get wasInterrupted(): boolean {
-    return new Journal(engineDir(this.context)).read() !== undefined;
+    return new Journal(this.dir).read() !== undefined;
   }
 
   /** False while the first apply has not got as far as the first admin: until then, the cluster lets nobody in. */
@@ -92,7 +94,7 @@ export class EksPlatform {
   }
 
   engine(): Promise<Engine> {
-    this.#engine ??= Engine.open(this.context, this.store, engineDir(this.context), this.#intent === "plan");
+    this.#engine ??= Engine.open(this.context, this.store, this.dir, this.#intent === "plan");
     return this.#engine;
   }
 
@@ -112,8 +114,4 @@ export class EksPlatform {
     this.store.close();
     this.aws.close();
   }
-}
-
-function engineDir(context: Context): string {
-  return join(platformDir(context), "terraform");
 }

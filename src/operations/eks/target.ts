@@ -6,11 +6,12 @@ import type { Context } from "../context.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
 import { addressOf, connect, kubeconfigFor } from "./access.ts";
 import { awsBalancers } from "./balancers.ts";
+import { planGuarded } from "./guarded-plan.ts";
 import { eksHealth } from "./health.ts";
 import { eksLayout } from "./layout.ts";
 import { findNamesake, namesakeError } from "./namesakes.ts";
 import { observe } from "./observe/index.ts";
-import { type Choices, planInfrastructure } from "./plan.ts";
+import type { Choices } from "./plan.ts";
 import { EksPlatform } from "./platform.ts";
 import { restartUnidentified } from "./pod-identity.ts";
 
@@ -68,7 +69,7 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
       return { model, previous, observed, profile: profileOf(model), layout: eksLayout(model, previous) };
     },
     async plan(): Promise<InfrastructurePlan> {
-      return planInfrastructure(platform, await choose(), cluster);
+      return planGuarded(platform, await choose(), cluster);
     },
     async planRemoval(): Promise<RemovalPlan> {
       return (await import("./removal/index.ts")).planRemoval(platform);

@@ -26,10 +26,17 @@ export function userRequirements(files: Readonly<Record<string, string>>): strin
   return Object.entries(files).flatMap(([name, text]) => (nameInRoot(name) === name ? [text] : []));
 }
 
+/** The addresses of the resources that slipway writes for a Model. */
+export function ownAddresses(model: EksModel): string[] {
+  return Object.values(terraformConfiguration(model))
+    .flat()
+    .flatMap((one) => addressOf(one) ?? []);
+}
+
 /** The resources in the state that slipway did not write. */
 export function userAddresses(model: EksModel, state: State | undefined): string[] {
   if (!state) return [];
-  const ours = new Set(Object.values(terraformConfiguration(model)).flat().map(addressOf));
+  const ours = new Set(ownAddresses(model));
   return [...state.resources.keys()].filter((address) => !ours.has(address));
 }
 

@@ -1,4 +1,5 @@
 import type { EksModel } from "../../model/eks/model.ts";
+import { logGroupName } from "../../model/eks/names.ts";
 import { type Block, nested, ref, why } from "../hcl/tree.ts";
 import { keyArn } from "./kms.ts";
 import { subnetIds } from "./network.ts";
@@ -18,7 +19,7 @@ export function renderControlPlane(model: EksModel): Block[] {
   const logGroup = resource(
     "aws_cloudwatch_log_group",
     "cluster",
-    { name: `/aws/eks/${model.name}/cluster`, retention_in_days: logs.retentionDays },
+    { name: logGroupName(model), retention_in_days: logs.retentionDays },
     { comment: "Left to EKS, this group would keep its logs for ever and outlive the cluster." },
   );
   const cluster = resource(

@@ -1,7 +1,7 @@
 import { EXTERNAL_DNS_CHART, serviceAccountOf } from "../../catalog/eks-charts.ts";
-import { dnsOwner, OWNER_RECORD_SUFFIX, WILDCARD_LABEL } from "../../model/eks/dns.ts";
+import { commonName, dnsOwner, OWNER_RECORD_SUFFIX, WILDCARD_LABEL } from "../../model/eks/dns.ts";
 import type { Dns, EksModel } from "../../model/eks/model.ts";
-import { type Block, block, concat, type Expression, ref } from "../hcl/tree.ts";
+import { type Block, block, concat, type Expression, ref, why } from "../hcl/tree.ts";
 import { arnPrefix, attribute, resource, untagged } from "./resource.ts";
 import { podIdentity, policyDocument } from "./roles.ts";
 
@@ -29,32 +29,55 @@ function keyOf(host: string): string {
   return `host_${host.replace("*", "_any").replaceAll(".", "_")}`;
 }
 
-function certificates({ certificates: hosts }: Dns, zoneId: string | Expression): Block[] {
-  const proofs = new Map<string, Block>();
+function certificates({ certificates: hosts, zone }: Dns, zoneId: string | Expression): Block[] {
+  const records = new Map<string, Block>();
   return hosts.flatMap((host) => {
-    const certificate = resource("aws_acm_certificate", keyOf(host), { domain_name: host, validation_method: "DNS" });
-    const option = (field: string): Expression =>
-      ref(`one(${attribute(certificate, "domain_validation_options").text}).resource_record_${field}`);
-    // ACM asks for the same record for a name and for the wildcard under it.
-    const domain = host.replace(/^\*\./, "");
-    const shared = proofs.get(domain);
-    const record = {
+    const first = commonName(host, zone) ?? host;
+    const names = [...new Set([first, host])];
+    const certificate = resource("aws_acm_certificate", keyOf(host), {
+      domain_name: first,
+      subject_alternative_names: why(
+        "ACM takes a name of over 64 characters only here.",
+        first === host ? undefined : [host],
+      ),
+      validation_method: "DNS",
+    });
+    const added: Block[] = [];
+    const fqdns = names.map((name) => {
+      // ACM asks for the same record for a name and for the wildcard under it.
+      const domain = name.replace(/^\*\./, "");
+      const all = attribute(certificate, "domain_validation_options").text;
+      const own = names.length === 1 ? all : `[for option in ${all} : option if option.domain_name == "${name}"]`;
+      const record = records.get(domain) ?? validationRecord(domain, own, zoneId);
+      if (!records.has(domain)) added.push(record);
+      records.set(domain, record);
+      return attribute(record, "fqdn");
+    });
+    const validation = untagged(
+      "aws_acm_certificate_validation",
+      keyOf(host),
+      { certificate_arn: attribute(certificate, "arn"), validation_record_fqdns: fqdns },
+      { comment: "The load balancer controller finds a certificate only once it is issued." },
+    );
+    return [certificate, ...added, validation];
+  });
+}
+
+function validationRecord(domain: string, options: string, zoneId: string | Expression): Block {
+  const option = (field: string): Expression => ref(`one(${options}).resource_record_${field}`);
+  return untagged(
+    "aws_route53_record",
+    `${keyOf(domain)}_validation`,
+    {
       zone_id: zoneId,
       name: option("name"),
       type: option("type"),
       records: [option("value")],
       ttl: 300,
-    };
-    const proof = shared ?? untagged("aws_route53_record", `${keyOf(domain)}_validation`, record);
-    proofs.set(domain, proof);
-    const validation = untagged(
-      "aws_acm_certificate_validation",
-      keyOf(host),
-      { certificate_arn: attribute(certificate, "arn"), validation_record_fqdns: [attribute(proof, "fqdn")] },
-      { comment: "The load balancer controller finds a certificate only once it is issued." },
-    );
-    return [certificate, ...(shared ? [] : [proof]), validation];
-  });
+      allow_overwrite: true,
+    },
+    { comment: "All of the account's certificates for this name share it: take it out of the state before a destroy." },
+  );
 }
 
 export function externalDnsValues(model: EksModel, { zone, zoneId }: Dns): Record<string, unknown> {

@@ -1,10 +1,20 @@
-import { type AwsCall, AwsError, type Form, type Interceptor, type Interceptors, itemsOf, type Reply } from "./call.ts";
+import {
+  type AwsCall,
+  AwsError,
+  type Form,
+  type Interceptor,
+  type Interceptors,
+  itemsOf,
+  jsonOf,
+  type Reply,
+} from "./call.ts";
 import type { Cloud } from "./cloud.ts";
 
 const MOST_TAGS = 50;
 const MOST_ATTACHED_POLICIES = 10;
 const INLINE_POLICY_CHARACTERS = 10_240;
 const MANAGED_POLICY_CHARACTERS = 6144;
+const LONGEST_COMMON_NAME = 64;
 const GROUP_TEXT = /^[\w .:/()#,@[\]+=&;{}!$*-]{0,255}$/;
 
 /** AWS's limits on names, tags and documents, which moto does not keep. */
@@ -23,6 +33,13 @@ export function limits(cloud: Cloud): Interceptors {
           "Invalid description. Valid descriptions are strings less than 256 characters from the following set:  a-zA-Z0-9. _-:/()#,@[]+=&;{}!$*",
         );
       }
+    }),
+    "acm:RequestCertificate": checking((call) => {
+      if ((jsonOf<{ DomainName: string }>(call).DomainName ?? "").length <= LONGEST_COMMON_NAME) return;
+      throw new AwsError(
+        "InvalidParameterException",
+        `The first domain name cannot exceed ${LONGEST_COMMON_NAME} octets.`,
+      );
     }),
     "iam:CreateRole": checking(({ form }) => checkName("roleName", form.RoleName, 64)),
     "iam:CreateInstanceProfile": checking(({ form }) =>

@@ -10,6 +10,7 @@ import { ADDONS } from "./addons.ts";
 import { CLUSTER_UPDATES } from "./cluster-updates.ts";
 import { CLUSTERS } from "./clusters.ts";
 import { joinMachines } from "./joining.ts";
+import { lateLogs } from "./late-logs.ts";
 import { NODE_GROUP_UPDATES } from "./node-group-updates.ts";
 import { NODE_GROUPS } from "./node-groups.ts";
 import { POD_IDENTITY } from "./pod-identity.ts";
@@ -57,7 +58,11 @@ export class Eks {
       faults: new Set(),
       addonOffers: new AddonOffers(),
     };
-    parts.cloud.front.intercept({ "eks:*": (call) => this.#answer(call) }, webIdentity(this.world));
+    parts.cloud.front.intercept(
+      { "eks:*": (call) => this.#answer(call) },
+      webIdentity(this.world),
+      lateLogs(this.world),
+    );
     joinMachines(this.world);
   }
 

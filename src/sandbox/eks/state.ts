@@ -25,7 +25,7 @@ export interface EksParts {
   authority: Authority;
 }
 
-export type EksFault = "nodes-never-join" | "impatient";
+export type EksFault = "nodes-never-join" | "impatient" | "late-logs";
 
 export interface EksWorld extends EksParts {
   /** By ARN. */

@@ -16,6 +16,12 @@ export function leftoverOf(resource: CloudResource, kept?: string): Leftover {
   };
 }
 
+export function keptVolume(volume: CloudResource, command: "up" | "down"): Leftover {
+  const [namespace, name] = ["namespace", "name"].map((key) => volume.tags[`kubernetes.io/created-for/pvc/${key}`]);
+  const data = name ? `the data of PersistentVolumeClaim ${namespace}/${name}` : "data";
+  return leftoverOf(volume, `it holds ${data}; \`${command} --delete-volumes\` deletes it`);
+}
+
 export function keptKey(arn: string): Leftover {
   return {
     kind: "KMS key",

@@ -41,14 +41,26 @@ const REMOVAL_ORDER: readonly ResourceKind[] = [
 ];
 const STILL_IN_USE = /DependencyViolation|InUse|IncorrectState|InvalidParameterValue/;
 
-export async function findBelongings(aws: Aws, owner: Owner): Promise<Belongings> {
-  const keys = [PLATFORM_TAG, CONTROLLER_TAG, CNI_TAG, KARPENTER_TAG, clusterTag(owner.cluster)];
+/** All that carries a tag of the platform or of its cluster. */
+export function findCandidates(aws: Aws, cluster: string): Promise<CloudResource[]> {
+  return findTagged(aws, [PLATFORM_TAG, CONTROLLER_TAG, CNI_TAG, KARPENTER_TAG, clusterTag(cluster)]);
+}
+
+export function belongingsOf(resources: readonly CloudResource[], owner: Owner): Belongings {
   const belongings: Belongings = { orphans: [], volumes: [], declared: [] };
-  for (const resource of await findTagged(aws, keys)) {
+  for (const resource of resources) {
     const group = classify(resource, owner);
     if (group) belongings[group].push(resource);
   }
   return belongings;
+}
+
+/**
+ * Whether an orphan is removed, and waited for, before the destroy starts. Security groups are in use until the nodes
+ * have gone. Karpenter replaces each instance and launch template until the destroy has taken its role away.
+ */
+export function goesBeforeDestroy({ kind }: CloudResource): boolean {
+  return kind !== "security group" && kind !== "instance" && kind !== "launch template";
 }
 
 export function classify(

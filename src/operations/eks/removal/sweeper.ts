@@ -1,9 +1,12 @@
 import { messageOf } from "../../../diagnostics/error.ts";
 import type { CloudResource } from "../../../drivers/aws/resources.ts";
+import { isStillRunning } from "../../../drivers/opentofu/root.ts";
 import { MINUTE, SECOND, sleep, waitFor } from "../../../drivers/wait.ts";
 import { step } from "../../context.ts";
+import type { Change } from "../../reports.ts";
 import { type EksPlatform, VPC_ADDRESS } from "../platform.ts";
-import { type Belongings, findBelongings, removeWave } from "./orphans.ts";
+import type { SweepScope } from "../recovery/destroy-journal.ts";
+import { type Belongings, belongingsOf, findCandidates, goesBeforeDestroy, removeWave } from "./orphans.ts";
 
 const SWEEP_TIMEOUT = 20 * MINUTE;
 const SWEEP_INTERVAL = 15 * SECOND;
@@ -11,29 +14,36 @@ const SWEEP_INTERVAL = 15 * SECOND;
 /** Finds and removes what belongs to the platform's cluster but not to its state. */
 export class Sweeper {
   readonly #platform: EksPlatform;
-  readonly #vpcId: string | undefined;
-  readonly #applied: boolean;
+  readonly #scope: SweepScope;
 
-  constructor(platform: EksPlatform) {
-    const { recorded, state } = platform;
-    const own = state.resources.get(VPC_ADDRESS)?.id;
+  constructor(platform: EksPlatform, scope: SweepScope) {
     this.#platform = platform;
-    this.#applied = recorded !== undefined;
-    this.#vpcId =
+    this.#scope = scope;
+  }
+
+  /** For the VPC and the cluster that the state holds now. */
+  static async open(platform: EksPlatform): Promise<Sweeper> {
+    const { recorded, state, identity } = platform;
+    const own = state.resources.get(VPC_ADDRESS)?.id;
+    const vpcId =
       recorded?.network.kind === "existing" ? recorded.network.vpcId : typeof own === "string" ? own : undefined;
+    const clusterCreatedAt = (await platform.ownCluster())?.createdAt?.getTime();
+    return new Sweeper(platform, { identity, vpcId, clusterCreatedAt });
   }
 
   async find(): Promise<Belongings> {
     const { aws, context } = this.#platform;
+    const { vpcId, clusterCreatedAt } = this.#scope;
+    const cluster = context.loaded.spec.name;
+    const candidates = await findCandidates(aws, cluster);
+    // Asked after the listing, so that nothing of a cluster that is created meanwhile is taken for a leftover.
     const live = await this.#platform.namesake();
-    const owner = { cluster: context.loaded.spec.name, vpcId: this.#vpcId, clusterGone: live === undefined };
-    const found = await findBelongings(aws, owner);
-    const strangers =
-      live !== undefined &&
-      (!this.#applied || live.resourcesVpcConfig?.vpcId !== this.#vpcId || !(await this.#platform.ownCluster()));
-    if (strangers) return { orphans: [], volumes: [], declared: found.declared };
+    const found = belongingsOf(candidates, { cluster, vpcId, clusterGone: live === undefined });
+    const isAnother =
+      live && (live.resourcesVpcConfig?.vpcId !== vpcId || live.createdAt?.getTime() !== clusterCreatedAt);
+    if (isAnother) return { orphans: [], volumes: [], declared: found.declared };
     // With no VPC to go by, a name is too little to delete a load balancer on.
-    return this.#vpcId ? found : { ...found, orphans: [] };
+    return vpcId ? found : { ...found, orphans: [] };
   }
 
   /** Removes in waves until none of the chosen resources is left, and returns what is there then. */
@@ -51,16 +61,15 @@ export class Sweeper {
     });
   }
 
-  /** Removes all that would block the cluster's deletion. Security groups are in use until its nodes have gone. */
+  /** Removes what must go before the engine starts. */
   async beforeDestroy(): Promise<void> {
-    await this.sweep("Remove what the cluster's controllers left", ({ orphans }) =>
-      orphans.filter(({ kind }) => kind !== "security group"),
-    );
+    await this.sweep("Remove what the cluster's controllers left", ({ orphans }) => orphans.filter(goesBeforeDestroy));
   }
 
   /** Keeps sweeping while the engine destroys: nodes leak interfaces as they end, and those would block the VPC. */
-  async during(destroying: Promise<void>): Promise<void> {
-    const { aws, context } = this.#platform;
+  async during(destroy: () => Promise<void>): Promise<void> {
+    const { aws, context, destroyJournal } = this.#platform;
+    destroyJournal.begin(this.#scope);
     const ended = new AbortController();
     const notify = (message: string): void => context.emit({ type: "notice", message });
     const sweeping = (async (): Promise<void> => {
@@ -74,12 +83,17 @@ export class Sweeper {
       }
     })();
     try {
-      await destroying;
+      await destroy();
     } finally {
       ended.abort();
       await sweeping;
+      if (!isStillRunning(this.#platform.dir)) destroyJournal.end();
     }
   }
+}
+
+export function volumeDeletion(stage: string, volume: CloudResource): Change {
+  return { stage, layer: "infrastructure", action: "delete", address: named(volume), note: "its data is lost" };
 }
 
 export function named({ kind, id }: CloudResource): string {

@@ -52,18 +52,18 @@ export async function planReplacement(
   const engine = await platform.engine();
   const losesVpc = first.some((change) => change.address === VPC_ADDRESS && destroys(change));
   const remade = [...partsOfCluster(platform, wanted), ...(losesVpc ? partsOfVpc(platform) : [])];
+  const sweeper = await Sweeper.open(platform);
   const changes = [...platform.store.changes(FIRST_STAGE), ...(await engine.plan(wanted, FIRST_STAGE, remade))];
   const apply = async (): Promise<void> => {
+    await engine.verify(wanted, FIRST_STAGE, changes, remade);
     // Its load balancers and Karpenter's machines would outlive it, and hold its subnets.
     if (doomed) {
       await stopRedeployers(context, doomed);
-      await removeCluster(context, doomed);
+      // No PersistentVolumeClaim is deleted here: a later stage deletes the EBS volumes that the plan lists.
+      await removeCluster({ ...context, permissions: { ...context.permissions, deleteVolumes: false } }, doomed);
     }
-    const sweeper = new Sweeper(platform);
     await sweeper.beforeDestroy();
-    const applying = engine.apply(wanted, FIRST_STAGE, changes, remade);
-    // In a VPC that stays, the sweep could not tell the old cluster's interfaces from the new one's.
-    await (losesVpc ? sweeper.during(applying) : applying);
+    await sweeper.during(() => engine.apply(wanted, FIRST_STAGE, changes, remade));
     await platform.reread();
   };
   return { stages: [{ name: FIRST_STAGE, changes, replacesCluster: true, apply }], findings: guardFindings(changes) };
