@@ -49,6 +49,12 @@ export function vmSize(name: string): VmSize | undefined {
   return { vcpus, memoryMib: vcpus * gibPerVcpu * 1024, hourlyUsd: price ? (Number(price) * vcpus) / 4 : undefined };
 }
 
+/** The vendor of a size's GPU. Of the N family, NP has FPGAs, and NG and NVv4 have AMD GPUs that their names omit. */
+export function gpuVendor(name: string): "nvidia" | "amd" | undefined {
+  if (!/^standard_n[cdgv]\d/i.test(name)) return undefined;
+  return /_ng\d|_nv\d+a\w?s_v4$|_(mi\d+x|v710)_v\d/i.test(name) ? "amd" : "nvidia";
+}
+
 export function isBurstable(name: string): boolean {
   return /^standard_b\d/i.test(name);
 }

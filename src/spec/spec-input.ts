@@ -137,6 +137,13 @@ export type SpecInput = {
       /** The address ranges that may reach it. */ publicCidrs: ReadonlyArray<string>;
     };
     /** The control plane's tier. `free` has no uptime guarantee. */ tier?: "standard" | "free";
+    /** When AKS drains and reimages nodes to patch their operating system. */ nodeOsUpgrade?: {
+      /** The node OS upgrade channel. With `None`, nodes get a new image only when they are upgraded or replaced. */ channel?: "NodeImage" | "SecurityPatch" | "None";
+      /** The day of the weekly maintenance window. */ dayOfWeek?: "Monday" | "Tuesday" | "Wednesday" | "Thursday" | "Friday" | "Saturday" | "Sunday";
+      /** When the window opens. */ startTime?: string;
+      /** The time zone of `startTime`. */ utcOffset?: string;
+      /** How long the window stays open. */ durationHours?: number;
+    };
     /** Node pools by name. The first is the system pool. */ pools?: Record<string, {
       /** The size of its machines. */ vmSize?: string;
       /** The number of nodes, or the bounds within which AKS scales the pool. */ size?: number | {

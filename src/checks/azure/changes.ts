@@ -1,10 +1,12 @@
 import { shortLocation } from "../../catalog/azure-locations.ts";
+import { gpuVendor } from "../../catalog/azure-vm-sizes.ts";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import { compareVersions, minorOf } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { fieldsOf, itemsOf, textOf, textsOf } from "../../spec/documents/fields.ts";
 import { poolPrefix } from "./pools.ts";
 import { azureNameOf, fieldAt, type Managed } from "./resource.ts";
+import { firstPoolName } from "./rotation.ts";
 
 const PLACE = ["location", "resourceGroupName"];
 
@@ -18,7 +20,7 @@ const FIXED: Readonly<Record<string, readonly string[]>> = {
   KubernetesCluster: [
     ...PLACE,
     ...["dnsPrefix", "nodeResourceGroup", "privateClusterEnabled", "roleBasedAccessControlEnabled"],
-    ...["diskEncryptionSetId", "defaultNodePool.name"],
+    ...["diskEncryptionSetId", "defaultNodePool.name", "defaultNodePool.gpuDriver"],
     ...["serviceCidr", "podCidr", "loadBalancerSku", "dnsServiceIp"].map((field) => `networkProfile.${field}`),
   ],
   KubernetesClusterNodePool: ["priority", "evictionPolicy", "spotMaxPrice", "osType"],
@@ -66,7 +68,7 @@ export function checkImmutable(all: readonly Managed[], live: readonly KubeObjec
           fix: field === "defaultNodePool.name" ? `Keep ${was} as the first pool.` : keep(was),
         }),
       );
-    return [...refused, ...checkRotation(resource, old)];
+    return [...refused, ...checkRotation(resource, old), ...checkGpu(resource, old)];
   });
 }
 
@@ -82,7 +84,8 @@ function changes(
   const shown = (value: unknown): string | undefined =>
     Array.isArray(value) ? textsOf(value).sort().join(", ") : textOf(value);
   return fields.flatMap((field) => {
-    const [was, wanted] = [shown(fieldAt(old.status, `atProvider.${field}`)), shown(resource.get(field))];
+    const held = field === "defaultNodePool.name" ? firstPoolName(old) : fieldAt(old.status, `atProvider.${field}`);
+    const [was, wanted] = [shown(held), shown(resource.get(field))];
     // Azure ignores case in all of these, and spaces in a location.
     return was && wanted !== undefined && shortLocation(was) !== shortLocation(wanted) ? [{ field, was, wanted }] : [];
   });
@@ -101,6 +104,18 @@ function checkRotation(resource: Managed, old: KubeObject): Finding[] {
       fix: "Add a new pool and drain this one. temporaryNameForRotation also works, but drains nothing.",
     }),
   );
+}
+
+/** Azure sets `gpuDriver` by the size, and a change of it in the first pool forces a new cluster. */
+function checkGpu(resource: Managed, old: KubeObject): Finding[] {
+  return changes(resource, old, ["defaultNodePool.vmSize"])
+    .filter(({ was, wanted }) => gpuVendor(was) !== gpuVendor(wanted))
+    .map(({ field, was, wanted }) =>
+      resource.report("aks-immutable", field, {
+        message: `The first pool cannot go from ${was} to ${wanted}: the provider changes its GPU driver only by replacing the cluster.`,
+        fix: `Put ${was} back, and add a further pool of ${wanted}.`,
+      }),
+    );
 }
 
 export function checkVersionMoves(all: readonly Managed[], live: readonly KubeObject[]): Finding[] {

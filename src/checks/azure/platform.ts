@@ -163,7 +163,7 @@ function checkSupport({ locate }: LoadedSpec, { kubernetes }: AksModel, today: s
   const known = aksVersion(kubernetes);
   if (!known || today.slice(0, 7) <= known.supportedThrough) return [];
   const newer = known.version < ADVISED_AKS_VERSION ? `"${ADVISED_AKS_VERSION}"` : "a newer one";
-  const message = `AKS's support for Kubernetes ${known.version} ended in ${known.supportedThrough}. It may refuse a new cluster, and upgrade a running one unasked.`;
+  const message = `AKS's support for Kubernetes ${known.version} ended in ${known.supportedThrough}. It creates no new cluster of that version, and may upgrade a running one unasked.`;
   return [finding("version-support", { message, fix: `Move to ${newer}.`, at: locate(["kubernetes"]) })];
 }
 

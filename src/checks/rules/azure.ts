@@ -13,6 +13,12 @@ export const AZURE_RULES = {
     consequence: "Crossplane never replaces a resource, so it would fail on this one for ever.",
     fix: "Keep the old value, or build a second platform and move over.",
   },
+  "aks-upgrade-unsupported": {
+    severity: "error",
+    mistake: "An upgrade of AKS would pass through a version that is out of support.",
+    consequence: "AKS refuses that version, and Crossplane would fail on it for ever.",
+    fix: "Upgrade the control plane and all pools at once to the oldest supported version, with `az aks upgrade`.",
+  },
   "crossplane-provider-archived": {
     severity: "error",
     mistake: "A resource belongs to the archived `provider-azure`.",

@@ -38,6 +38,8 @@ export interface AksPool extends PoolShape {
   labels: Record<string, string>;
   taints: AksTaint[];
   maxSurge: string;
+  /** No part of the id: it follows from the size, and a pool that runs keeps the value that Azure reports. */
+  gpuDriver?: string | undefined;
   version: string;
 }
 
@@ -48,6 +50,15 @@ export interface AksNetwork {
   subnet: string;
   serviceCidr: string;
   podCidr: string;
+}
+
+/** When AKS may patch the nodes' operating system by itself. */
+export interface NodeOsUpgrade {
+  channel: string;
+  dayOfWeek: string;
+  startTime: string;
+  utcOffset: string;
+  durationHours: number;
 }
 
 export interface AksModel {
@@ -65,12 +76,17 @@ export interface AksModel {
   zones: string[];
   protect: boolean;
   tags: Record<string, string>;
+  /** Every key that `tags` has had, in lower case. Azure's copy of a removed tag must not pass for someone else's. */
+  ownTagKeys?: string[] | undefined;
+  /** By kind, the tags that others, such as Azure Policy, have set. */
+  externalTags?: Record<string, Record<string, string>> | undefined;
   /** A borrowed group was there before, and is only looked at. */
   resourceGroup: { name: string; borrowed: boolean };
   dnsPrefix: string;
   network: AksNetwork;
   publicCidrs?: string[] | undefined;
   tier: "standard" | "free";
+  nodeOsUpgrade?: NodeOsUpgrade | undefined;
   /** The live ids that the identity's role on the subnet needs; absent until both exist. */
   grant?: { subnetId: string; principalId: string } | undefined;
   /** It is a part of the cluster's own resource. */

@@ -3,6 +3,8 @@ import type { AksModel, AksTaint, PoolShape } from "./model.ts";
 export interface PoolState extends PoolShape {
   version: string | undefined;
   taints: AksTaint[];
+  size: { min: number; max: number };
+  gpuDriver: string | undefined;
 }
 
 export interface ObservedPool {
@@ -16,6 +18,15 @@ export interface ObservedPool {
   startSize: number | undefined;
 }
 
+export interface ObservedCluster {
+  asked: string | undefined;
+  running: string;
+  firstPool: ObservedPool;
+  authorizedIpRanges: string[];
+  /** A rotation failed after it had deleted the first pool: the name of the pool that the provider reports instead. */
+  fallbackPool: string | undefined;
+}
+
 /** What the management cluster tells of a platform. Offline, it is empty. */
 export interface AksObserved {
   subscription?: string | undefined;
@@ -23,6 +34,8 @@ export interface AksObserved {
   groupBorrowed?: boolean | undefined;
   grant?: AksModel["grant"];
   /** Undefined while Azure holds no cluster. */
-  cluster?: { asked: string | undefined; running: string; firstPool: ObservedPool } | undefined;
+  cluster?: ObservedCluster | undefined;
+  /** By kind, the tags in Azure that the resource's own `forProvider` does not set. */
+  unmanagedTags?: Record<string, Record<string, string>> | undefined;
   pools?: ObservedPool[] | undefined;
 }

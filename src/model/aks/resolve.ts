@@ -1,15 +1,21 @@
 import { azureLocation } from "../../catalog/azure-locations.ts";
+import { gpuVendor } from "../../catalog/azure-vm-sizes.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { AksPoolSpec, AksSpec } from "../../spec/schema/aks.ts";
 import { overlap, prefixOf, subnetOf } from "../cidr.ts";
 import type { AksModel, AksNetwork, AksPool } from "./model.ts";
-import { azurePoolId, poolObjectName } from "./names.ts";
+import { azurePoolId, OWNER_TAG, poolObjectName } from "./names.ts";
 import type { AksObserved } from "./observed.ts";
 import { patchesFor, singlePatches, sortPatches } from "./patches.ts";
 
 /** A range that is left out is the first of its list that is free. */
 const SERVICE_RANGES = ["172.20.0.0/16", "192.168.0.0/16", "10.245.0.0/16"] as const;
 const POD_RANGES = ["10.244.0.0/16", "100.64.0.0/16", "192.168.0.0/16"] as const;
+
+/** AKS installs NVIDIA's driver, and none for AMD. The provider takes an unset value for a change of it. */
+const GPU_DRIVERS = { nvidia: "Install", amd: "None" };
+/** The provider cannot remove authorized IP ranges: it sends no list, and AKS keeps the old one. */
+const ANY_ADDRESS = ["0.0.0.0/0"];
 
 export function aksOf({ spec }: LoadedSpec): AksSpec {
   if (!spec.aks) throw new Error(`${spec.name} is not an AKS platform.`);
@@ -31,8 +37,10 @@ export function resolveAks(loaded: LoadedSpec, previous: AksModel | undefined, o
         ? { ...settings, ...ofCluster.shape, id: poolName, mode: "System" as const }
         : userPool(loaded, { ...settings, mode: "User" });
     const { min, max, desired = min } = spec.size;
-    const made = live.find(({ id }) => id === pool.id)?.startSize;
-    return { ...pool, startSize: Math.min(max, Math.max(min, made ?? desired)) };
+    const seen = live.find(({ id }) => id === pool.id);
+    const vendor = gpuVendor(pool.vmSize);
+    const gpuDriver = seen?.running ? seen.running.gpuDriver : vendor && GPU_DRIVERS[vendor];
+    return { ...pool, gpuDriver, startSize: Math.min(max, Math.max(min, seen?.startSize ?? desired)) };
   });
   if (!firstPool) throw new Error("The schema lets no AKS spec through without a pool.");
   return {
@@ -46,16 +54,33 @@ export function resolveAks(loaded: LoadedSpec, previous: AksModel | undefined, o
     zones,
     protect,
     tags,
+    ...tagOwnership(tags, previous, observed),
     resourceGroup: { name: aks.resourceGroup ?? name, borrowed: observed.groupBorrowed ?? false },
     dnsPrefix: aks.dnsPrefix ?? name,
     network: resolveNetwork(name, aks.network, previous?.network),
-    publicCidrs: aks.endpoint?.publicCidrs.toSorted(),
+    publicCidrs:
+      aks.endpoint?.publicCidrs.toSorted() ?? (observed.cluster?.authorizedIpRanges.length ? ANY_ADDRESS : undefined),
     tier: aks.tier,
+    nodeOsUpgrade: aks.nodeOsUpgrade,
     grant: observed.grant,
     firstPool,
     pools,
     patches: patches.KubernetesCluster ? { ...patches, KubernetesCluster: ofCluster.rest } : patches,
   };
+}
+
+function tagOwnership(
+  tags: Record<string, string>,
+  previous: AksModel | undefined,
+  { unmanagedTags = {} }: AksObserved,
+): Pick<AksModel, "ownTagKeys" | "externalTags"> {
+  const keys = [OWNER_TAG, ...Object.keys({ ...previous?.tags, ...tags }), ...(previous?.ownTagKeys ?? [])];
+  const ownTagKeys = [...new Set(keys.map((key) => key.toLowerCase()))].sort();
+  const byKind = Object.entries(unmanagedTags).flatMap(([kind, found]) => {
+    const external = Object.entries(found).filter(([key]) => !ownTagKeys.includes(key.toLowerCase()));
+    return external.length > 0 ? [[kind, Object.fromEntries(external)]] : [];
+  });
+  return { ownTagKeys, externalTags: Object.fromEntries(byKind) };
 }
 
 function userPool(loaded: LoadedSpec, plain: Omit<AksPool, "id" | "startSize">): Omit<AksPool, "startSize"> {

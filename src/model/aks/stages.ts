@@ -1,10 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
-import { vmSize } from "../../catalog/azure-vm-sizes.ts";
 import { compareVersions, meetsVersion, minorOf } from "../../catalog/versions.ts";
-import { replacementSize } from "../stages/size.ts";
-import { type AksModel, type AksPool, allPools, isAutoscaled } from "./model.ts";
+import { type AksModel, type AksPool, allPools, type Fields, isAutoscaled } from "./model.ts";
 import { azurePoolId } from "./names.ts";
 import type { AksObserved, ObservedPool, PoolState } from "./observed.ts";
+import { beforeScaleIn, fixedAt, sizeAfter, withEditedSizes } from "./sizes.ts";
+
+export interface UnfinishedPool {
+  id: string;
+  /** Nodes whose kubelet is older than the pool's version. */
+  outdated: number;
+  /** Nodes that Azure counts, and that never joined the cluster. */
+  missing: number;
+}
 
 /** One complete configuration, and what is done around it. */
 export interface Move {
@@ -13,6 +20,8 @@ export interface Move {
   drainsFirstPool?: boolean;
   /** These pools, which the Model no longer has, are emptied and then deleted. */
   retire?: Pick<ObservedPool, "id" | "name">[];
+  /** AKS left this pool's last operation unfinished, and is asked to resume it. */
+  resumes?: UnfinishedPool;
 }
 
 export interface AksStage {
@@ -31,33 +40,40 @@ export interface AksStage {
 export function aksStages(goal: AksModel, previous: AksModel | undefined, observed: AksObserved): AksStage[] {
   const { cluster, pools: live = [] } = observed;
   const leaving = live.filter(({ id }) => !goal.pools.some((pool) => pool.id === id));
-  if (!cluster) return [{ name: "infrastructure", moves: [{ model: goal, retire: leaving }] }];
+  if (!cluster) {
+    // The provider starts an autoscaled first pool at its minimum, so a larger one starts with a fixed size.
+    const { startSize, size } = goal.firstPool;
+    const fixed = startSize > size.min ? [{ model: { ...goal, firstPool: fixedAt(goal.firstPool, startSize) } }] : [];
+    return [{ name: "infrastructure", moves: [...fixed, { model: goal, retire: leaving }] }];
+  }
 
   const kubernetes = heldVersion(goal.kubernetes, cluster.asked, cluster.running);
   const held = (pool: AksPool, seen: ObservedPool | undefined): AksPool => {
     const running = seen?.running?.version;
     return { ...pool, version: running ? heldVersion(kubernetes, seen.asked?.version, running) : kubernetes };
   };
-  const pools = goal.pools.map((pool) =>
-    held(
-      pool,
-      live.find(({ id }) => id === pool.id),
-    ),
-  );
+  const seenOf = ({ id }: AksPool): ObservedPool | undefined =>
+    [cluster.firstPool, ...live].find((one) => one.id === id);
+  const unshrunk = (pool: AksPool): AksPool => beforeScaleIn(pool, previous, seenOf(pool)) ?? pool;
+  const pools = goal.pools.map((pool) => unshrunk(held(pool, seenOf(pool))));
   const firstPool = held(goal.firstPool, cluster.firstPool);
   const spare = leaving.filter(({ name }) => name !== firstPool.name);
   const replacements = pairUp(pools, live, spare);
-  const oldShape = shapeToLeave(firstPool, cluster.firstPool);
+  // After a failed rotation there is no first pool to drain, and its last shape may be the very one that Azure refuses.
+  const oldShape = cluster.fallbackPool ? undefined : shapeToLeave(firstPool, cluster.firstPool);
 
   let model: AksModel = {
     ...goal,
     kubernetes,
-    firstPool: { ...firstPool, ...oldShape },
+    firstPool: { ...unshrunk(firstPool), ...oldShape },
     pools: pools.filter((pool) => !replacements.has(pool) || runs(pool, live)),
   };
   const stages: AksStage[] = [];
-  const resized = withEditedSizes(model, previous, [cluster.firstPool, ...live]);
-  stages.push({ name: "infrastructure", moves: [...(resized ? [{ model: resized }] : []), { model }] });
+  const resizing = (only?: string): Move[] => {
+    const resized = withEditedSizes(model, previous, [cluster.firstPool, ...live], only);
+    return [...(resized ? [{ model: resized }] : []), { model }];
+  };
+  stages.push({ name: "infrastructure", moves: resizing() });
 
   const drain = (name: string): void => {
     const retire = leaving.filter((old) => old.name === name);
@@ -74,11 +90,12 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
   const removed = new Set(leaving.map(({ name }) => name).filter((name) => !replaced.includes(name)));
   if (oldShape) {
     const { name } = firstPool;
-    // The provider's rotation drains nothing, so the pods wait it out on a system pool of our own. Both pools have a
+    // The provider's rotation drains nothing, so the pods wait it out on a pool of our own. Both pools have a
     // fixed size meanwhile: an autoscaler would shrink the emptied one, and leave no room to come back to.
     const nodes = sizeAfter(firstPool, cluster.firstPool);
-    const rotated = { ...firstPool, size: { min: nodes, max: nodes } };
-    const temporary = { ...rotated, id: azurePoolId(firstPool), version: kubernetes };
+    const rotated = fixedAt(firstPool, nodes);
+    // After a failed rotation the provider takes any system pool for the first, and can recover only from its own.
+    const temporary = { ...rotated, id: azurePoolId(firstPool), mode: "User" as const, version: kubernetes };
     const withTemporary = { ...model, pools: [...model.pools, temporary] };
     const retire = [temporary, ...leaving.filter((old) => old.name === name && old.id !== temporary.id)];
     const back: Move = { model: { ...model, firstPool: rotated }, retire };
@@ -95,6 +112,12 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
     );
   }
   for (const name of removed) drain(name);
+  for (const { id, name, size } of allPools(goal)) {
+    if (allPools(model).some((pool) => pool.id === id && pool.size === size)) continue;
+    const shrunk = (pool: AksPool): AksPool => (pool.id === id ? { ...pool, size } : pool);
+    model = { ...model, firstPool: shrunk(model.firstPool), pools: model.pools.map(shrunk) };
+    stages.push({ name: `scale-in-pool-${name}`, evicts: true, moves: resizing(id) });
+  }
   return [...stages, ...upgrade(model, goal.kubernetes)];
 }
 
@@ -129,11 +152,6 @@ function pairUp(
   return pairs;
 }
 
-function sizeAfter(pool: AksPool, { running }: ObservedPool): number {
-  const needed = running ? replacementSize(running.nodes, vmSize(running.vmSize), vmSize(pool.vmSize)) : 0;
-  return Math.min(pool.size.max, Math.max(pool.startSize, needed));
-}
-
 /** The first pool's present shape, if it must be rotated and the rotation has not been asked for yet. */
 function shapeToLeave(pool: AksPool, { asked, running }: ObservedPool): Partial<AksPool> | undefined {
   const fits = (state: PoolState): boolean =>
@@ -143,7 +161,8 @@ function shapeToLeave(pool: AksPool, { asked, running }: ObservedPool): Partial<
     (pool.diskGb ?? state.diskGb) === state.diskGb &&
     (pool.maxPods ?? state.maxPods) === state.maxPods;
   // Azure reports its defaults for what no patch sets, so patches are compared with what was asked.
-  const samePatches = !asked || isDeepStrictEqual(asked.patched ?? {}, pool.patched ?? {});
+  const rotating = ({ gpuDriver: _fixed, ...fields }: Fields = {}): Fields => fields;
+  const samePatches = !asked || isDeepStrictEqual(rotating(asked.patched), rotating(pool.patched));
   if (!running || (samePatches && (fits(running) || (asked && fits(asked))))) return undefined;
   const { vmSize: size, zones, taints, diskGb, maxPods } = running;
   return {
@@ -154,27 +173,6 @@ function shapeToLeave(pool: AksPool, { asked, running }: ObservedPool): Partial<
     maxPods: pool.maxPods && maxPods,
     patched: (asked ?? pool).patched,
   };
-}
-
-/** AKS takes no node count while it autoscales, so a pool whose `desired` was edited is fixed at it for one move. */
-function withEditedSizes(
-  model: AksModel,
-  previous: AksModel | undefined,
-  live: readonly ObservedPool[],
-): AksModel | undefined {
-  const edited = (pool: AksPool): boolean => {
-    const before = previous && allPools(previous).find(({ id }) => id === pool.id);
-    const nodes = live.find(({ id }) => id === pool.id)?.running?.nodes;
-    const { desired } = pool.size;
-    if (!before || nodes === undefined || desired === undefined || !isAutoscaled(pool)) return false;
-    return desired !== before.size.desired && desired !== nodes;
-  };
-  const fixed = (pool: AksPool): AksPool => {
-    const nodes = pool.size.desired ?? pool.size.min;
-    return edited(pool) ? { ...pool, size: { min: nodes, max: nodes } } : pool;
-  };
-  if (!allPools(model).some(edited)) return undefined;
-  return { ...model, firstPool: fixed(model.firstPool), pools: model.pools.map(fixed) };
 }
 
 /** One minor at a time: the control plane, then each pool. Pools that trail the control plane catch up first. */

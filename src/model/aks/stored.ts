@@ -25,6 +25,7 @@ function storedForm(): z.ZodMiniType<AksModel> {
     labels: textMap,
     taints: z.array(z.object({ key: text, value: z.optional(text), effect: text })),
     maxSurge: text,
+    gpuDriver: z.optional(text),
     version: text,
   });
   return z.object({
@@ -38,11 +39,16 @@ function storedForm(): z.ZodMiniType<AksModel> {
     zones: texts,
     protect: z.boolean(),
     tags: textMap,
+    ownTagKeys: z.optional(texts),
+    externalTags: z.optional(z.record(text, textMap)),
     resourceGroup: z.object({ name: text, borrowed: z.boolean() }),
     dnsPrefix: text,
     network: z.object({ name: text, cidr: text, subnetName: text, subnet: text, serviceCidr: text, podCidr: text }),
     publicCidrs: z.optional(texts),
     tier: z.enum(["standard", "free"]),
+    nodeOsUpgrade: z.optional(
+      z.object({ channel: text, dayOfWeek: text, startTime: text, utcOffset: text, durationHours: count }),
+    ),
     grant: z.optional(z.object({ subnetId: text, principalId: text })),
     firstPool: pool,
     pools: z.array(pool),

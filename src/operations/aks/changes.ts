@@ -2,7 +2,7 @@ import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects
 import { platformOf } from "../../catalog/labels.ts";
 import { finding } from "../../checks/rules/index.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import type { AksModel } from "../../model/aks/model.ts";
+import { type AksModel, allPools } from "../../model/aks/model.ts";
 import { poolObjectName } from "../../model/aks/names.ts";
 import type { AksStage } from "../../model/aks/stages.ts";
 import { azureResources } from "../../render/aks/resources.ts";
@@ -14,6 +14,7 @@ import { sameObject } from "./adopt.ts";
 import { mustBeReplaced } from "./converge.ts";
 import type { Management } from "./management.ts";
 import { observe } from "./observe.ts";
+import { poolResource, unfinishedText } from "./pools.ts";
 import { exists, failureOf, isOnlyObserved, isPaused, pendingOf } from "./state.ts";
 
 export interface Diff {
@@ -106,7 +107,15 @@ export function stageChanges({ name: stage, moves }: AksStage, from: AksModel, l
     });
   };
   let before = azureResources(from);
-  for (const { model, drainsFirstPool, retire = [] } of moves) {
+  for (const { model, drainsFirstPool, retire = [], resumes } of moves) {
+    const resumed = allPools(model).find(({ id }) => id === resumes?.id);
+    if (resumes && resumed)
+      add(
+        "update",
+        objectAddress(poolResource(model, resumed)),
+        [unfinishedText(resumed, resumes)],
+        "AKS is asked to resume its last operation",
+      );
     const after = azureResources(model);
     for (const object of after) {
       const old = before.find((other) => sameObject(other, object));
@@ -125,13 +134,17 @@ export function stageChanges({ name: stage, moves }: AksStage, from: AksModel, l
   return [...changes.values()];
 }
 
-function poolSummary({ name, pools }: AksModel, { metadata }: KubeObject, live: readonly KubeObject[]): string[] {
+function poolSummary(
+  { name, pools, firstPool }: AksModel,
+  { metadata }: KubeObject,
+  live: readonly KubeObject[],
+): string[] {
   const pool = pools.find(({ id }) => poolObjectName(name, id) === metadata.name);
   if (!pool) return [];
   const nodes = Math.min(pool.size.max, Math.max(pool.size.min, pool.startSize));
   const old = observe(name, live).pools?.find((other) => other.name === pool.name)?.running;
   const purpose =
-    pool.mode === "System"
+    pool.name === firstPool.name
       ? ", to hold the system pool's pods meanwhile"
       : old
         ? `, in place of ${old.nodes} × ${old.vmSize}`

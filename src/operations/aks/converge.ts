@@ -1,9 +1,9 @@
-import { AGENT_POOL_LABEL } from "../../catalog/aks.ts";
 import { type AzureKind, azureKind, PAUSED, RECONCILE_REQUEST } from "../../catalog/crossplane.ts";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { type AksModel, type AksPool, allPools, isAutoscaled } from "../../model/aks/model.ts";
 import { poolObjectName } from "../../model/aks/names.ts";
+import type { AksObserved } from "../../model/aks/observed.ts";
 import type { Move } from "../../model/aks/stages.ts";
 import { type AzureResource, azureResources } from "../../render/aks/resources.ts";
 import { claimHandEdits } from "../cluster/objects/hand-edits.ts";
@@ -11,14 +11,14 @@ import { tryApply } from "../cluster/objects/survey.ts";
 import { step } from "../context.ts";
 import { uncordonNodes } from "../nodes/cordon.ts";
 import { drainNodes } from "../nodes/drain.ts";
-import { awaitNodes } from "../nodes/ready.ts";
-import type { NodeSet } from "../nodes/states.ts";
 import type { ClusterAccess } from "../target.ts";
 import { sameObject } from "./adopt.ts";
+import { AsyncFailures } from "./async-failures.ts";
 import type { Management } from "./management.ts";
 import { observe } from "./observe.ts";
-import { annotate, awaitResources, deleteResources } from "./settle.ts";
-import { asked, exists, isPaused, pendingOf } from "./state.ts";
+import { awaitPool, nodesOf, poolResource, requestUpdate, resumePool } from "./pools.ts";
+import { annotate, awaitResources, deleteResources, untilSettled } from "./settle.ts";
+import { asked, exists, isPaused, isUpgradeStopped, pendingOf } from "./state.ts";
 
 export type OpenCluster = () => Promise<ClusterAccess | undefined>;
 
@@ -33,10 +33,20 @@ const WAVES: readonly (readonly [string, ...AzureKind[]])[] = [
 ];
 
 /** Brings Azure to the move's Model, waits for its nodes, and retires the pools that it leaves behind. */
-export async function makeMove(
+export async function makeMove(management: Management, openCluster: OpenCluster, move: Move): Promise<void> {
+  const failures = new AsyncFailures(management);
+  try {
+    await applyMove(management, openCluster, move, failures);
+  } finally {
+    failures.stop();
+  }
+}
+
+async function applyMove(
   management: Management,
   openCluster: OpenCluster,
-  { model, drainsFirstPool, retire = [] }: Move,
+  { model, drainsFirstPool, retire = [], resumes }: Move,
+  failures: AsyncFailures,
 ): Promise<void> {
   const { context, client } = management;
   const requireCluster = async (): Promise<ClusterAccess> => {
@@ -46,22 +56,27 @@ export async function makeMove(
       fix: "Run `slipway up` again.",
     });
   };
+  const readyPool = async (cluster: ClusterAccess, pool: AksPool, count: number): Promise<void> => {
+    await uncordonNodes(context, cluster, nodesOf(pool).selector);
+    await awaitPool(management, cluster, { model, pool, count, failures });
+  };
   if (drainsFirstPool) {
     const cluster = await requireCluster();
-    for (const pool of model.pools) await readyPool(management, cluster, pool, pool.size.min);
+    for (const pool of model.pools) await readyPool(cluster, pool, pool.size.min);
     await drainNodes(context, cluster, nodesOf(model.firstPool));
   }
   const before = observe(model.name, await management.resources());
-  const touched = await converge(management, model);
+  await releaseFallbackPool(management, model, before);
+  const resumed = allPools(model).find(({ id }) => id === resumes?.id);
+  if (resumed) await resumePool(management, await requireCluster(), { model, pool: resumed, failures });
+  const touched = await converge(management, model, failures);
   const cluster = await requireCluster();
   for (const pool of allPools(model)) {
-    const isFirst = pool === model.firstPool;
-    const isNew = isFirst ? !before.cluster : !before.pools?.some(({ id, running }) => id === pool.id && running);
-    const changed = touched.some(({ kind, metadata }) =>
-      isFirst ? kind === "KubernetesCluster" : metadata.name === poolObjectName(model.name, pool.id),
-    );
-    if (changed || retire.length > 0)
-      await readyPool(management, cluster, pool, isNew && isAutoscaled(pool) ? pool.startSize : pool.size.min);
+    const running = [before.cluster?.firstPool, ...(before.pools ?? [])].find((one) => one?.id === pool.id)?.running;
+    const changed = pool === resumed || touched.map(objectAddress).includes(objectAddress(poolResource(model, pool)));
+    // A cluster starts its first pool at the minimum.
+    const count = running || pool === model.firstPool || !isAutoscaled(pool) ? pool.size.min : pool.startSize;
+    if (changed || retire.length > 0) await readyPool(cluster, pool, count);
     else await uncordonNodes(context, cluster, nodesOf(pool).selector);
   }
   for (const pool of retire) {
@@ -73,19 +88,24 @@ export async function makeMove(
   }
 }
 
-function nodesOf({ id }: Pick<AksPool, "id">): NodeSet {
-  return { pool: id, selector: `${AGENT_POOL_LABEL}=${id}` };
-}
-
-async function readyPool({ context }: Management, cluster: ClusterAccess, pool: AksPool, count: number): Promise<void> {
-  await uncordonNodes(context, cluster, nodesOf(pool).selector);
-  // Azure may have no Spot machines to give for as long as it likes.
-  if (count > 0 && pool.capacity !== "spot")
-    await awaitNodes(context, cluster, { ...nodesOf(pool), count, kubernetes: pool.version });
+/** The provider resumes a failed rotation only if the system pool that it falls back to is its own. */
+async function releaseFallbackPool(
+  { client }: Management,
+  { name, namespace }: AksModel,
+  { cluster, pools = [] }: AksObserved,
+): Promise<void> {
+  const ours = pools.find(({ id, name: pool }) => id === cluster?.fallbackPool && pool === cluster.firstPool.name);
+  if (!ours) return;
+  const where = { namespace, name: poolObjectName(name, ours.id) };
+  await client.patch(azureKind("KubernetesClusterNodePool"), where, { spec: { forProvider: { mode: "User" } } });
 }
 
 /** Applies what differs, wave by wave, and waits until Azure holds it. Gives the resources that were not so before. */
-async function converge(management: Management, model: AksModel): Promise<AzureResource[]> {
+export async function converge(
+  management: Management,
+  model: AksModel,
+  failures?: AsyncFailures,
+): Promise<AzureResource[]> {
   const touched: AzureResource[] = [];
   let resources = await management.resources();
   for (const [what, ...kinds] of WAVES) {
@@ -97,15 +117,17 @@ async function converge(management: Management, model: AksModel): Promise<AzureR
     if (open.length === 0) continue;
     await step(management.context, `Apply ${what}`, async (progress) => {
       for (const { desired, live } of open) {
+        await failures?.watch(desired);
         if (live && mustBeReplaced(desired, live)) await deleteResources(management, progress, [live]);
         else if (live) await claimHandEdits(management.client, live);
         await management.client.apply(desired, { strict: true });
+        if (live && isUpgradeStopped(live)) await requestUpdate(management, live);
         // One that has been failing may have backed off for minutes.
         if (live)
           await annotate(management, desired, { [PAUSED]: null, [RECONCILE_REQUEST]: new Date().toISOString() });
       }
       const applied = open.map(({ desired }) => desired);
-      await awaitResources(management, progress, applied);
+      await awaitResources(management, progress, applied, untilSettled, failures);
       touched.push(...applied);
     });
     resources = await management.resources();

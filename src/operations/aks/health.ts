@@ -1,28 +1,51 @@
 import { PROVIDER, PROVIDER_PACKAGES } from "../../catalog/crossplane.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { type AksModel, allPools } from "../../model/aks/model.ts";
+import type { AksObserved } from "../../model/aks/observed.ts";
+import { type Kubelet, runningPool, unfinishedPool } from "../../model/aks/unfinished.ts";
 import { azureResources } from "../../render/aks/resources.ts";
 import { fieldsOf } from "../../spec/documents/fields.ts";
 import type { Health } from "../reports.ts";
 import { sameObject } from "./adopt.ts";
+import type { OpenCluster } from "./converge.ts";
 import { findCrossplane, providerTrouble } from "./crossplane.ts";
 import type { Management, Snapshot } from "./management.ts";
+import { poolResource, readKubelets, unfinishedText } from "./pools.ts";
 import { exists, failureOf, isPaused, pendingOf, reported, stateText } from "./state.ts";
 
 /** Crossplane's own health first: while it is down, the resources' conditions are only what they last were. */
-export async function aksHealth(management: Management, { resources }: Snapshot): Promise<Health[]> {
+export async function aksHealth(
+  management: Management,
+  { resources, observed }: Snapshot,
+  openCluster: OpenCluster,
+): Promise<Health[]> {
   const { recorded } = management;
   if (!recorded && resources.length === 0)
     return [entry("cluster", "it has not been made; `slipway up` makes it", false)];
   const missing = (recorded ? azureResources(recorded) : []).filter(
     (wanted) => !resources.some((live) => sameObject(live, wanted)),
   );
+  const [crossplane, kubelets] = await Promise.all([crossplaneHealth(management), readKubelets(openCluster)]);
+  const unfinished = recorded && kubelets && unfinishedPools(recorded, observed, kubelets);
   return [
-    await crossplaneHealth(management),
-    ...resources.map(resourceHealth),
+    crossplane,
+    ...resources.map((resource) => resourceHealth(resource, unfinished?.get(objectAddress(resource)))),
     ...missing.map((wanted) =>
       entry(objectAddress(wanted), "it is not in the management cluster; `slipway up` applies it", false),
     ),
   ];
+}
+
+/** By the address of the pool's resource. */
+function unfinishedPools(model: AksModel, observed: AksObserved, kubelets: readonly Kubelet[]): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const recorded of allPools(model)) {
+    const running = runningPool(observed, recorded.id);
+    const pool = { ...recorded, version: running?.version ?? recorded.version };
+    const state = running && unfinishedPool(pool, running.nodes, kubelets);
+    if (state) found.set(objectAddress(poolResource(model, recorded)), unfinishedText(pool, state));
+  }
+  return found;
 }
 
 function entry(name: string, detail: string, healthy: boolean): Health {
@@ -41,13 +64,13 @@ async function crossplaneHealth(management: Management): Promise<Health> {
   return entry("Crossplane", "its Azure providers are healthy", true);
 }
 
-function resourceHealth(resource: KubeObject): Health {
+function resourceHealth(resource: KubeObject, unfinished: string | undefined): Health {
   const name = objectAddress(resource);
   if (isPaused(resource)) return entry(name, "it is paused, so Crossplane does not tend it", false);
   if (resource.metadata.deletionTimestamp)
     return entry(name, [stateText(resource), failureOf(resource) ?? "it is being deleted"].join(": "), false);
   const pending = pendingOf(resource);
-  if (!pending) return entry(name, stateText(resource), true);
+  if (!pending) return entry(name, unfinished ?? stateText(resource), !unfinished);
   const remade = !exists(resource) && reported(resource, "id") !== undefined;
   const why =
     failureOf(resource) ?? (remade ? "it was deleted in Azure, and Crossplane is making it again" : undefined);

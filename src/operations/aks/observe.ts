@@ -2,6 +2,7 @@ import { CRITICAL_TAINT } from "../../catalog/aks.ts";
 import type { AzureKind } from "../../catalog/crossplane.ts";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import { azureNameOf, fieldAt } from "../../checks/azure/resource.ts";
+import { fallbackPool, firstPoolName } from "../../checks/azure/rotation.ts";
 import { REMAKES_NODES } from "../../model/aks/model.ts";
 import type { AksObserved, ObservedPool, PoolState } from "../../model/aks/observed.ts";
 import { POOL_LABEL } from "../../model/pools.ts";
@@ -9,6 +10,14 @@ import type { OUTPUT_NAMES } from "../../render/aks/profile.ts";
 import type { Outputs } from "../../render/cluster-contents.ts";
 import { fieldsOf, textOf, textsOf } from "../../spec/documents/fields.ts";
 import { asked, exists, isOnlyObserved, ownerOf, reported } from "./state.ts";
+
+/** The kinds that Azure Resource Manager tags, and Azure Policy with it. */
+const TAGGED_KINDS: readonly AzureKind[] = [
+  "ResourceGroup",
+  "VirtualNetwork",
+  "UserAssignedIdentity",
+  "KubernetesCluster",
+];
 
 export function ofKind(resources: readonly KubeObject[], kind: AzureKind): KubeObject | undefined {
   return resources.find((resource) => resource.kind === kind);
@@ -31,10 +40,20 @@ export function observe(platform: string, resources: readonly KubeObject[]): Aks
             asked: textOf(asked(cluster, "kubernetesVersion")),
             running,
             firstPool: poolOf(cluster, "defaultNodePool."),
+            authorizedIpRanges: textsOf(reported(cluster, "apiServerAccessProfile.authorizedIpRanges")),
+            fallbackPool: fallbackPool(cluster),
           }
         : undefined,
+    unmanagedTags: Object.fromEntries(TAGGED_KINDS.map((kind) => [kind, unmanagedTags(ofKind(resources, kind))])),
     pools: pools.map((pool) => poolOf(pool, "")),
   };
+}
+
+function unmanagedTags(resource: KubeObject | undefined): Record<string, string> {
+  if (!resource) return {};
+  const managed = fieldsOf(asked(resource, "tags"));
+  const tags = Object.entries(fieldsOf(reported(resource, "tags"))).filter(([key]) => !Object.hasOwn(managed, key));
+  return Object.fromEntries(tags.map(([key, value]) => [key, String(value)]));
 }
 
 function poolOf(resource: KubeObject, prefix: string): ObservedPool {
@@ -43,7 +62,11 @@ function poolOf(resource: KubeObject, prefix: string): ObservedPool {
     const vmSize = textOf(read(resource, `${prefix}vmSize`));
     if (vmSize === undefined) return undefined;
     const patched = REMAKES_NODES.map((field) => [field, read(resource, prefix + field)]);
+    const count = (field: string): number => number(read(resource, prefix + field)) ?? 0;
+    const autoscaled = read(resource, `${prefix}autoScalingEnabled`) === true;
     return {
+      size: { min: count(autoscaled ? "minCount" : "nodeCount"), max: count(autoscaled ? "maxCount" : "nodeCount") },
+      gpuDriver: textOf(read(resource, `${prefix}gpuDriver`)) || undefined,
       patched: Object.fromEntries(patched.filter(([, value]) => value !== undefined)),
       vmSize,
       zones: textsOf(read(resource, `${prefix}zones`)).sort(),
@@ -53,7 +76,7 @@ function poolOf(resource: KubeObject, prefix: string): ObservedPool {
       taints: read(resource, `${prefix}onlyCriticalAddonsEnabled`) === true ? [CRITICAL_TAINT] : [],
     };
   };
-  const id = prefix ? (textOf(reported(resource, `${prefix}name`)) ?? "") : azureNameOf(resource);
+  const id = prefix ? (firstPoolName(resource) ?? "") : azureNameOf(resource);
   const labels = fieldsOf(asked(resource, `${prefix}nodeLabels`) ?? reported(resource, `${prefix}nodeLabels`));
   const running = exists(resource) ? stateBy(reported) : undefined;
   return {

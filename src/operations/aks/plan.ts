@@ -1,9 +1,12 @@
 import { checkAksChange } from "../../checks/azure/platform.ts";
+import { checkUpgradePath } from "../../checks/azure/upgrade-path.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { AKS_BILL_NOTES, aksBill } from "../../model/aks/cost.ts";
 import type { AksModel } from "../../model/aks/model.ts";
+import type { AksObserved } from "../../model/aks/observed.ts";
 import { type AksStage, aksStages } from "../../model/aks/stages.ts";
+import { resumingStages } from "../../model/aks/unfinished.ts";
 import { costOf } from "../../model/cost.ts";
 import { providerConfig } from "../../render/aks/management.ts";
 import { azureResources } from "../../render/aks/resources.ts";
@@ -15,9 +18,10 @@ import type { Change } from "../reports.ts";
 import type { InfrastructurePlan, Stage } from "../target.ts";
 import { lookBeforeManaging } from "./adopt.ts";
 import { liveDiff, stageChanges } from "./changes.ts";
-import { makeMove, type OpenCluster } from "./converge.ts";
+import { converge, makeMove, type OpenCluster } from "./converge.ts";
 import { crossplaneChanges, MANAGEMENT_STAGE, setUpCrossplane, surveyCrossplane } from "./crossplane.ts";
 import type { Management, Snapshot } from "./management.ts";
+import { readKubelets } from "./pools.ts";
 
 const LOOKS_FIRST = "`up` first looks at Azure: it adopts what carries this platform's tag, and refuses what does not";
 
@@ -29,52 +33,82 @@ export function planAks(
   return step(management.context, "Plan infrastructure", async () => {
     const { context, recorded } = management;
     const { model, observed, resources } = snapshot;
-    const [first, ...later] = aksStages(model, recorded, observed);
+    const planned = aksStages(model, recorded, observed);
+    const [first] = planned;
     const opening = first?.moves[0]?.model ?? model;
     const access = [management.credentialsSecret(), providerConfig(model)];
-    const [setup, accessDiff, diff, blockers] = await Promise.all([
+    const [setup, accessDiff, diff, kubelets] = await Promise.all([
       surveyCrossplane(management),
       liveDiff(management, MANAGEMENT_STAGE, access),
       liveDiff(management, "infrastructure", azureResources(opening), resources),
-      preflightAll(management, openCluster, later),
+      readKubelets(openCluster),
     ]);
+    const resuming = kubelets ? resumingStages(first?.moves.at(-1)?.model ?? model, observed, kubelets) : [];
+    const later = [...resuming, ...planned.slice(1)];
     const prepare = async (): Promise<void> => {
       await setUpCrossplane(management, setup);
       if (accessDiff.changes.length > 0)
         for (const object of access) await management.client.apply(object, { strict: true });
     };
     let gate: (() => Promise<void>) | undefined;
-    const applyLater = async (stage: AksStage): Promise<void> => {
+    const guarded = async (
+      stage: Pick<AksStage, "upgradesTo" | "evicts">,
+      apply: () => Promise<void>,
+    ): Promise<void> => {
       const cluster = await openCluster();
       if (cluster) {
         gate ??= await openHealthGate(context, cluster);
         await requirePreflight(context, cluster, { kubernetes: stage.upgradesTo, drains: stage.evicts === true });
       }
-      await applyStage(management, openCluster, stage);
+      await apply();
       await gate?.();
     };
     const firstChanges = [
       ...diff.changes.map((change) => noted(change, recorded)),
       ...(first ? stageChanges(first, opening, resources) : []),
     ];
+    const findings = [
+      ...checkAksChange(context.loaded, model, resources),
+      ...checkUpgradePath(context.loaded, model, observed, context.today),
+      ...accessDiff.findings,
+      ...diff.findings,
+    ];
+    const setupChanges = [...crossplaneChanges(setup), ...accessDiff.changes];
+    if (!kubelets && changesAuthorizedRanges(model, observed)) {
+      // The cluster's API cannot be reached, so nothing that needs its nodes or a health gate can be planned.
+      const apply = async (): Promise<void> => {
+        await prepare();
+        await converge(management, opening);
+      };
+      const changes = [...setupChanges, ...diff.changes];
+      return { stages: [{ name: "infrastructure", changes, changesAccess: true, apply }], findings };
+    }
+    const applyInfrastructure = (): Promise<void> => applyFirst(management, openCluster, [...planned, ...resuming]);
+    // Any update of a pool resumes its stopped upgrade.
+    const evicts = firstChanges.length > 0 && resuming.some((stage) => stage.evicts);
     const stages: Stage[] = [
-      { name: MANAGEMENT_STAGE, changes: [...crossplaneChanges(setup), ...accessDiff.changes], apply: prepare },
-      { name: "infrastructure", changes: firstChanges, apply: () => applyFirst(management, openCluster, later) },
+      { name: MANAGEMENT_STAGE, changes: setupChanges, apply: prepare },
+      {
+        name: "infrastructure",
+        changes: firstChanges,
+        apply: () => (evicts ? guarded({ evicts }, applyInfrastructure) : applyInfrastructure()),
+      },
     ];
     let from = first?.moves.at(-1)?.model ?? model;
     for (const stage of later) {
-      stages.push({ name: stage.name, changes: stageChanges(stage, from, resources), apply: () => applyLater(stage) });
+      const apply = (): Promise<void> => guarded(stage, () => applyStage(management, openCluster, stage));
+      stages.push({ name: stage.name, changes: stageChanges(stage, from, resources), apply });
       from = stage.moves.at(-1)?.model ?? from;
     }
-    const findings = [
-      ...checkAksChange(context.loaded, model, resources),
-      ...accessDiff.findings,
-      ...diff.findings,
-      ...blockers,
-    ];
+    findings.push(...(await preflightAll(management, openCluster, later)));
     const before = aksBill(observed.cluster && recorded, observed);
     return { stages, findings, cost: costOf(before, aksBill(model, observed), AKS_BILL_NOTES) };
   });
+}
+
+function changesAuthorizedRanges({ publicCidrs = [] }: AksModel, { cluster }: AksObserved): boolean {
+  const held = cluster?.authorizedIpRanges ?? [];
+  return held.length > 0 && publicCidrs.some((range) => !held.includes(range));
 }
 
 function noted(change: Change, recorded: AksModel | undefined): Change {
@@ -102,6 +136,13 @@ async function applyFirst(management: Management, openCluster: OpenCluster, show
     refuseErrors(judge(context, checkAksChange(context.loaded, model, resources)), "nothing was changed in Azure");
   const [first, ...later] = aksStages(model, recorded, observed);
   if (!first) return;
+  const retired = (stages: readonly AksStage[]): string[] =>
+    stages.flatMap(({ moves }) => moves.flatMap(({ retire = [] }) => retire.map(({ id }) => id)));
+  const unapproved = retired([first]).filter((id) => !retired(shown).includes(id));
+  if (unapproved.length > 0)
+    throw new SlipwayError(`The plan did not show the deletion of ${unapproved.join(", ")}; no pool was deleted.`, {
+      fix: "Run `slipway up` again to see the new plan.",
+    });
   // Written first, so that `down` knows the subscription of whatever a killed run leaves.
   if (!recorded) await management.record({ ...model, protect: false });
   await applyStage(management, openCluster, first);

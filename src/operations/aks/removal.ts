@@ -1,14 +1,12 @@
 import { type AzureKind, PROVIDER_CONFIG } from "../../catalog/crossplane.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { platformOf } from "../../catalog/labels.ts";
-import { azureNameOf, fieldAt } from "../../checks/azure/resource.ts";
-import { SlipwayError } from "../../diagnostics/error.ts";
-import { kindOf, SECRETS } from "../../drivers/kubernetes/kinds.ts";
-import { UnreachableError } from "../../drivers/kubernetes/transport.ts";
+import { azureNameOf } from "../../checks/azure/resource.ts";
+import { SECRETS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
 import { connectionSecretName } from "../../model/aks/names.ts";
 import { providerConfig } from "../../render/aks/management.ts";
-import { fieldsOf, itemsOf, textOf } from "../../spec/documents/fields.ts";
+import { textOf } from "../../spec/documents/fields.ts";
 import { type Step, step } from "../context.ts";
 import { protectedPlatform } from "../protect.ts";
 import type { Change, Leftover } from "../reports.ts";
@@ -17,8 +15,9 @@ import type { OpenCluster } from "./converge.ts";
 import { MANAGEMENT_STAGE, setUpCrossplane, surveyCrossplane } from "./crossplane.ts";
 import type { Management } from "./management.ts";
 import { deleteResources } from "./settle.ts";
-import { exists, ownerOf, reported } from "./state.ts";
+import { deletesInAzure, exists, failureOf, ownerOf, reported, stateText } from "./state.ts";
 import { planUninstall } from "./uninstall.ts";
+import { approvedData } from "./volumes.ts";
 
 /** References give no order of deletion, and Azure refuses to delete what is still in use. */
 const ORDER: readonly (readonly [AzureKind, string])[] = [
@@ -30,13 +29,12 @@ const ORDER: readonly (readonly [AzureKind, string])[] = [
   ["VirtualNetwork", "the network"],
   ["ResourceGroup", "the resource group"],
 ];
-const VOLUMES = kindOf("v1", "PersistentVolume");
 
 export async function planRemoval(management: Management, openCluster: OpenCluster): Promise<RemovalPlan> {
   const { client, context, name, recorded } = management;
   if (recorded?.protect) throw protectedPlatform(name);
   const { resources, model } = await management.snapshot();
-  await requireNoData(management, openCluster);
+  const data = await approvedData(management, openCluster, resources);
   const access = [management.credentialsSecret(), providerConfig(model)];
   const heads = [...access.toReversed(), management.recordHead];
   const found = await Promise.all(heads.map((head) => client.get(head, head.metadata)));
@@ -63,28 +61,31 @@ export async function planRemoval(management: Management, openCluster: OpenClust
       await setUpCrossplane(management, { ...setup, objects: setup.objects.filter(({ isNew }) => isNew) });
       for (const object of access) await client.apply(object, { strict: true });
     }
+    const kept: Leftover[] = [];
     for (const [kind, what] of ORDER) {
       const some = ordered.filter((resource) => resource.kind === kind);
       const verb = some.every((resource) => staying.includes(resource)) ? "Let go of" : "Delete";
-      if (some.length > 0)
-        await step(context, `${verb} ${what}`, (progress) => deleteResources(management, progress, some));
+      const [one] = some;
+      if (!one) continue;
+      if (kind === "KubernetesClusterNodePool" || kind === "KubernetesCluster") await data.requireNoMore();
+      await step(context, `${verb} ${what}`, async (progress) => {
+        if (kind === "ResourceGroup") kept.push(...(await deleteGroup(management, progress, one)));
+        else await deleteResources(management, progress, some);
+      });
     }
     const last = resources.length > 0 ? heads : own;
     if (last.length > 0)
       await step(context, "Delete the provider configuration and the credentials", (progress) =>
         deleteAccess(management, progress, last),
       );
-    return [...staying.map((resource) => leftover(name, resource)), ...(await uninstall.apply())];
+    return [...staying.map((resource) => leftover(name, resource)), ...kept, ...(await uninstall.apply())];
   };
   const changes = [
+    ...data.changes,
     ...ordered.map((object) => change("infrastructure", object)),
     ...own.map((object) => change(MANAGEMENT_STAGE, object)),
   ];
   return { changes: [...changes, ...uninstall.changes], apply };
-}
-
-function deletesInAzure({ spec }: KubeObject): boolean {
-  return itemsOf(fieldsOf(spec).managementPolicies).some((policy) => policy === "*" || policy === "Delete");
 }
 
 function leftover(platform: string, resource: KubeObject): Leftover {
@@ -93,24 +94,16 @@ function leftover(platform: string, resource: KubeObject): Leftover {
   return { kind: resource.kind, id, ...(isOthers && { kept: "it existed before this platform" }) };
 }
 
-/** Azure deletes the nodes' resource group with the cluster, and the disks and shares of its volumes are in there. */
-async function requireNoData({ context }: Management, openCluster: OpenCluster): Promise<void> {
-  if (context.permissions.deleteVolumes) return;
-  const volumes = await (await openCluster())?.client.list(VOLUMES).catch((error: unknown): KubeObject[] => {
-    if (error instanceof UnreachableError) return [];
-    throw error;
-  });
-  const claims = (volumes ?? [])
-    .filter(({ metadata }) => metadata.annotations?.["pv.kubernetes.io/provisioned-by"]?.endsWith(".csi.azure.com"))
-    .map(
-      ({ metadata, spec }) =>
-        `${metadata.name} (${fieldAt(spec, "claimRef.namespace")}/${fieldAt(spec, "claimRef.name")})`,
-    );
-  if (claims.length === 0) return;
-  throw new SlipwayError("Azure would delete these volumes with the cluster; nothing was removed.", {
-    detail: claims.join("\n"),
-    fix: "Copy their data or take snapshots in another resource group, then pass --delete-volumes.",
-  });
+/** The provider never deletes a group that holds anything. What is left in ours was put there by someone else. */
+async function deleteGroup(management: Management, progress: Step, group: KubeObject): Promise<Leftover[]> {
+  const isNotEmpty = (live: KubeObject): boolean => failureOf(live)?.includes("still contains Resources") === true;
+  await deleteResources(management, progress, [group], (live) =>
+    live && !isNotEmpty(live) ? stateText(live) : undefined,
+  );
+  if (!(await management.client.get(group, group.metadata))) return [];
+  await management.client.patch(group, group.metadata, { spec: { managementPolicies: ["Observe"] } });
+  await deleteResources(management, progress, [group]);
+  return [{ ...leftover(management.name, group), kept: "it holds resources that this platform did not create" }];
 }
 
 /** In the order given. The configuration is held for as long as any resource uses it, and the Secret must outlast it. */

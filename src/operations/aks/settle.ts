@@ -1,11 +1,11 @@
 import { CREATE_PENDING, PAUSED, RECONCILE_REQUEST } from "../../catalog/crossplane.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
-import { fieldsOf } from "../../spec/documents/fields.ts";
+import { MINUTE, SECOND, sleep, waitFor } from "../../drivers/wait.ts";
 import type { Step } from "../context.ts";
+import type { AsyncFailures } from "./async-failures.ts";
 import type { Management } from "./management.ts";
-import { conditionOf, failureOf, isPaused, isTrue, pendingOf, stateText, titleOf } from "./state.ts";
+import { conditionOf, failureOf, isPaused, isTrue, isUpgradeStopped, pendingOf, stateText, titleOf } from "./state.ts";
 
 /** The provider's own limit for a cluster, and a little more. */
 const AZURE_TIMEOUT = 95 * MINUTE;
@@ -15,7 +15,15 @@ const PASSING_GRACE = 10 * MINUTE;
 /** Azure answers so while another operation runs, a new identity spreads, or it is busy. */
 const PASSING =
   /in ?progress|AnotherOperation|PrincipalNotFound|TooManyRequests|Throttl|InternalServerError|Retryable|ServiceUnavailable|\b(429|50[0234])\b|timeout|deadline|object has been modified/i;
-const LOOK_TIMEOUT = 30 * SECOND;
+/** About as long as the provider takes to read a cluster. */
+const OBSERVE_PAUSE = 2 * SECOND;
+
+/** slipway cannot ask Azure which zones offer a size to a subscription; only this refusal tells. */
+export function fixFor(failure: string): string {
+  return failure.includes("AvailabilityZoneNotSupported")
+    ? "Set the pool's `zones` to those that Azure lists, or to [] if it lists none, and run the command again."
+    : "Correct what Azure names, and run the command again.";
+}
 
 /** What keeps a resource from being as wanted; undefined once it is. */
 export type Judge = (live: KubeObject | undefined) => string | undefined;
@@ -28,6 +36,7 @@ export async function awaitResources(
   progress: Step,
   heads: readonly ObjectHead[],
   judge: Judge = untilSettled,
+  failures?: AsyncFailures,
 ): Promise<void> {
   const { client, context } = management;
   const open = new Set(heads);
@@ -53,11 +62,13 @@ export async function awaitResources(
       throw new SlipwayError(`${objectAddress(head)} was deleted while slipway waited for it.`, {
         fix: "Run the command again.",
       });
-    const failure = failureOf(live);
+    // The provider clears the error once Azure has recorded the version that was asked for.
+    const failure = failureOf(live) ?? (isUpgradeStopped(live) ? failures?.of(live) : undefined);
     // An earlier operation's failure stays on show while the next one runs, which can take many minutes.
     const outcome = JSON.stringify(conditionOf(live, "LastAsyncOperation"));
     if (!outcomeAtFirst.has(head)) outcomeAtFirst.set(head, outcome);
-    if (!failure || (isTrue(live, "Synced") && outcome === outcomeAtFirst.get(head))) return [`${title}: ${pending}`];
+    if (!failure || (isTrue(live, "Synced") && outcome === outcomeAtFirst.get(head) && !failures?.of(live)))
+      return [`${title}: ${pending}`];
     if (failure.includes("cannot determine creation result")) {
       // Crossplane stops lest it make a second one. Ours have fixed names, so looking again finds the first.
       await annotate(management, live, { [CREATE_PENDING]: null });
@@ -68,7 +79,7 @@ export async function awaitResources(
       return [`${title}: ${pending}: ${failure}`];
     throw new SlipwayError(`${title} fails in Azure: ${stateText(live)}.`, {
       detail: failure,
-      fix: `Mend what Azure names, and run the command again. Crossplane keeps trying meanwhile, as ${objectAddress(live)}.`,
+      fix: `${fixFor(failure)} Crossplane keeps trying meanwhile, as ${objectAddress(live)}.`,
     });
   };
   await waitFor<true>(wait, async () => {
@@ -82,29 +93,22 @@ export async function deleteResources(
   management: Management,
   progress: Step,
   resources: readonly KubeObject[],
+  judge: Judge = (live: KubeObject | undefined): string | undefined => live && stateText(live),
 ): Promise<void> {
   for (const resource of resources) {
     // A paused resource never finishes deleting.
     if (isPaused(resource)) await annotate(management, resource, { [PAUSED]: null });
     await management.client.delete(resource, resource.metadata);
   }
-  await awaitResources(management, progress, resources, (live) => live && stateText(live));
+  await awaitResources(management, progress, resources, judge);
 }
 
-/** Has Crossplane look at Azure now, rather than at its next poll. A provider that does not answer is not waited out. */
+/** Has Crossplane look at Azure now, rather than at its next poll. The provider gives no sign that it has. */
 export async function refresh(management: Management, resources: readonly KubeObject[]): Promise<void> {
   const token = new Date().toISOString();
   const asking = resources.filter((resource) => !isPaused(resource));
   await Promise.all(asking.map((resource) => annotate(management, resource, { [RECONCILE_REQUEST]: token })));
-  const uids = new Set(asking.map(({ metadata }) => metadata.uid));
-  const started = Date.now();
-  const wait = { what: "Crossplane to look at Azure", timeoutMs: 2 * LOOK_TIMEOUT, signal: management.context.signal };
-  await waitFor<true>(wait, async () => {
-    const behind = (await management.resources()).find(
-      ({ metadata, status }) => uids.has(metadata.uid) && fieldsOf(status).lastHandledReconcileAt !== token,
-    );
-    return behind && Date.now() - started < LOOK_TIMEOUT ? { pending: titleOf(behind) } : { done: true };
-  });
+  await sleep(OBSERVE_PAUSE, management.context.signal);
 }
 
 export async function annotate(

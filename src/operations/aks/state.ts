@@ -8,10 +8,21 @@ import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf } from "../..
 const NOT_FOUND = "external resource does not exist";
 const AWAITS_REFERENCE = "referenced field was empty";
 
-const POOL_FIELDS = ["vmSize", "zones", "nodeCount", "minCount", "maxCount", "nodeLabels", "nodeTaints"];
+const POOL_FIELDS = [
+  "vmSize",
+  "autoScalingEnabled",
+  "zones",
+  "nodeCount",
+  "minCount",
+  "maxCount",
+  "nodeLabels",
+  "nodeTaints",
+  "tags",
+];
 /** What Azure reports back as it was given. `Ready` stays true during an update, so only these show its end. */
 const ECHOED = [
-  ...["tags", "addressSpace", "addressPrefixes", "skuTier", "apiServerAccessProfile.authorizedIpRanges"],
+  ...["addressSpace", "addressPrefixes", "skuTier", "apiServerAccessProfile.authorizedIpRanges"],
+  ...["nodeOsUpgradeChannel", "defaultNodePool.name"],
   ...[...POOL_FIELDS, "orchestratorVersion", "osDiskSizeGb", "maxPods"].flatMap((field) => [
     field,
     `defaultNodePool.${field}`,
@@ -43,6 +54,10 @@ export function titleOf(object: KubeObject): string {
 
 export function isOnlyObserved(object: KubeObject): boolean {
   return String(fieldsOf(object.spec).managementPolicies) === "Observe";
+}
+
+export function deletesInAzure({ spec }: KubeObject): boolean {
+  return itemsOf(fieldsOf(spec).managementPolicies).some((policy) => policy === "*" || policy === "Delete");
 }
 
 export function isPaused(object: KubeObject): boolean {
@@ -92,6 +107,14 @@ export function stateText(object: KubeObject): string {
     return `${type}=${status}${status !== "True" && reason ? ` (${reason})` : ""}`;
   });
   return states.join(", ");
+}
+
+/** AKS has recorded the control plane's new version, the provider's operation has ended, and the old version runs. */
+export function isUpgradeStopped(object: KubeObject): boolean {
+  return (
+    lagging(object) === "kubernetesVersion" &&
+    reported(object, "kubernetesVersion") === asked(object, "kubernetesVersion")
+  );
 }
 
 /** The first field in which Azure is not yet what was asked for. */

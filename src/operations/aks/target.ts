@@ -71,7 +71,7 @@ export async function openAks(context: Context, intent: Intent): Promise<Target>
     async status(): ReturnType<Target["status"]> {
       const snapshot = await opening();
       const running = snapshot.observed.cluster?.running;
-      const health = await aksHealth(management, snapshot);
+      const health = await aksHealth(management, snapshot, cluster);
       return { health, outputs: outputsOf(snapshot.resources) ?? {}, kubernetes: running && minorVersion(running) };
     },
     close(): void {

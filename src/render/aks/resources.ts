@@ -16,7 +16,7 @@ import {
 } from "../../model/aks/names.ts";
 import { prefixOf, subnetOf } from "../../model/cidr.ts";
 import { POOL_LABEL } from "../../model/pools.ts";
-import type { Fields } from "../../spec/documents/fields.ts";
+import { type Fields, fieldsOf } from "../../spec/documents/fields.ts";
 import { mergeFields } from "../workloads/patches.ts";
 
 export type AzureResource = {
@@ -86,6 +86,8 @@ function resource(
   // Late initialisation would write Azure's defaults into our fields, and then hold an autoscaled pool at its size.
   // It is kept where the provider needs it to record a name that Azure chooses.
   const late = externalName === undefined ? ["LateInitialize"] : [];
+  // The provider ignores changes to what only `initProvider` states.
+  const tags = model.externalTags?.[kind];
   return {
     ...azureKind(kind),
     metadata: {
@@ -99,6 +101,7 @@ function resource(
       providerConfigRef: { kind: PROVIDER_CONFIG.kind, name },
       forProvider,
       ...more,
+      ...(tags && { initProvider: { ...more.initProvider, tags } }),
     },
   };
 }
@@ -154,6 +157,7 @@ function cluster(model: AksModel): AzureResource {
     oidcIssuerEnabled: true,
     workloadIdentityEnabled: true,
     ...(publicCidrs && { apiServerAccessProfile: { authorizedIpRanges: publicCidrs } }),
+    ...nodeOsUpgradeFields(model),
     networkProfile: {
       networkPlugin: "azure",
       networkPluginMode: "overlay",
@@ -172,9 +176,22 @@ function cluster(model: AksModel): AzureResource {
     tags: tagsOf(model),
   };
   return resource(model, "KubernetesCluster", name, forProvider, {
-    ...(isAutoscaled(firstPool) && { initProvider: { defaultNodePool: { nodeCount: firstPool.startSize } } }),
+    // Azure Policy and Defender for Cloud turn these on, and the provider would turn them off again at each poll.
+    // No field of `defaultNodePool` may go here: the provider fails to ignore fields inside a block.
+    initProvider: { azurePolicyEnabled: false, microsoftDefender: {} },
     writeConnectionSecretToRef: { name: connectionSecretName(name) },
   });
+}
+
+function nodeOsUpgradeFields({ nodeOsUpgrade, patches }: AksModel): Fields {
+  if (!nodeOsUpgrade) return {};
+  const { channel, durationHours: duration, ...start } = nodeOsUpgrade;
+  // A window of another frequency would inherit fields that AKS does not report back.
+  const patched = patches.KubernetesCluster?.some(
+    ({ spec }) => fieldsOf(fieldsOf(spec).forProvider).maintenanceWindowNodeOs !== undefined,
+  );
+  const window = { frequency: "Weekly", interval: 1, ...start, duration };
+  return { nodeOsUpgradeChannel: channel, ...(!patched && { maintenanceWindowNodeOs: window }) };
 }
 
 function nodePool(model: AksModel, pool: AksPool): AzureResource {
@@ -192,7 +209,7 @@ function nodePool(model: AksModel, pool: AksPool): AzureResource {
 }
 
 function poolFields(model: AksModel, pool: AksPool): Fields {
-  const { vmSize, zones, diskGb, maxPods, size, maxSurge } = pool;
+  const { vmSize, zones, diskGb, maxPods, size, maxSurge, gpuDriver } = pool;
   const spot = pool.capacity === "spot";
   return {
     vmSize,
@@ -202,6 +219,7 @@ function poolFields(model: AksModel, pool: AksPool): Fields {
     ...(zones.length > 0 && { zones }),
     ...(diskGb !== undefined && { osDiskSizeGb: diskGb }),
     ...(maxPods !== undefined && { maxPods }),
+    ...(gpuDriver && { gpuDriver }),
     ...pool.patched,
     vnetSubnetIdRef: { name: model.name },
     nodeLabels: { ...pool.labels, [POOL_LABEL]: pool.name, ...(spot && { [SPOT_MARK.key]: SPOT_MARK.value }) },

@@ -124,6 +124,28 @@ const network = section({
   subnetName: defaulted("The subnet's name.", azureName(AZURE_NAMES.subnet), "nodes"),
 });
 
+const DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"] as const;
+
+const nodeOsUpgrade = section({
+  channel: defaulted(
+    "The node OS upgrade channel. With `None`, nodes get a new image only when they are upgraded or replaced.",
+    oneOf(["NodeImage", "SecurityPatch", "None"]),
+    "NodeImage",
+  ),
+  dayOfWeek: defaulted("The day of the weekly maintenance window.", oneOf(DAYS), "Sunday"),
+  startTime: defaulted(
+    "When the window opens.",
+    matching(/^([01]\d|2[0-3]):[0-5]\d$/, "a time of day", 'Write it as "02:00".'),
+    "02:00",
+  ),
+  utcOffset: defaulted(
+    "The time zone of `startTime`.",
+    matching(/^[+-](0\d|1[0-4]):[0-5]\d$/, "an offset from UTC", 'Write it as "+01:00".'),
+    "+00:00",
+  ),
+  durationHours: defaulted("How long the window stays open.", integer({ min: 4, max: 24 }), 4),
+});
+
 const fields = section({
   location: required("The Azure location, as `eastus` or `East US`.", location),
   management: required("The cluster that runs Crossplane.", management),
@@ -144,6 +166,7 @@ const fields = section({
     }),
   ),
   tier: defaulted("The control plane's tier. `free` has no uptime guarantee.", oneOf(["standard", "free"]), "standard"),
+  nodeOsUpgrade: defaulted("When AKS drains and reimages nodes to patch their operating system.", nodeOsUpgrade, {}),
   pools: defaulted(
     "Node pools by name. The first is the system pool.",
     checked(mapOf(azureName(AZURE_NAMES.pool), checked(poolFields, checkPool)), checkFirstPool),

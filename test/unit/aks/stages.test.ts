@@ -97,11 +97,11 @@ describe("stages", () => {
     expect(JSON.stringify(azureResources(stages[0].moves[0].model))).not.toContain("Ephemeral");
   });
 
-  it("rotates the first pool only once it is drained onto a temporary system pool", () => {
+  it("rotates the first pool only once it is drained onto a temporary pool", () => {
     const [, add, rotate, back] = stagesBetween({}, { "aks.pools.system.vmSize": "Standard_D8s_v5" });
     const [temporary] = add.moves[0].model.pools;
     expect(add.moves[0].model.firstPool.vmSize).toBe("Standard_D4s_v5");
-    expect(temporary).toMatchObject({ mode: "System", name: "system", vmSize: "Standard_D8s_v5" });
+    expect(temporary).toMatchObject({ mode: "User", name: "system", vmSize: "Standard_D8s_v5" });
     expect(rotate.moves[0]).toMatchObject({
       drainsFirstPool: true,
       model: { firstPool: { vmSize: "Standard_D8s_v5" } },
