@@ -8,6 +8,7 @@ import { withTarget } from "../operations/open.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { environmentFor, needsOf } from "./environment.ts";
 import { globalOptions } from "./options.ts";
+import { hint } from "./print/output.ts";
 
 /** Opens a cluster for reading: a spec's own, or a kubeconfig context's by its name. */
 export async function withLiveCluster<T>(
@@ -30,7 +31,7 @@ export async function withLiveCluster<T>(
     });
   }
   const config = readContext(environment.variables, context ?? "");
-  const client = new KubeClient(await connectKubeconfig(config, environment.variables));
+  const client = new KubeClient(await connectKubeconfig(config, environment.variables, undefined, hint));
   try {
     return await work({ client, namespace: config.contexts[0]?.context.namespace });
   } finally {

@@ -1,6 +1,6 @@
 import { expect, vi } from "vitest";
 import { Aws } from "../../src/drivers/aws/clients.ts";
-import { tokenHeaders } from "../../src/drivers/aws/token.ts";
+import { tokenAuthentication } from "../../src/drivers/aws/token.ts";
 import { KubeClient } from "../../src/drivers/kubernetes/client.ts";
 
 export const PATIENTLY = { timeout: 240_000, interval: 300 };
@@ -91,7 +91,7 @@ export class Account {
     return new KubeClient({
       server: endpoint,
       tls,
-      headers: tokenHeaders(name, this.aws.region, this.aws.credentials),
+      ...tokenAuthentication(name, this.aws),
     });
   }
 }

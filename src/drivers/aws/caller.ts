@@ -7,7 +7,7 @@ export interface Caller {
   arn: string;
 }
 
-const BAD_CREDENTIALS = /ExpiredToken|InvalidClientTokenId|SignatureDoesNotMatch|UnrecognizedClient|AuthFailure/;
+const BAD_CREDENTIALS = /InvalidClientTokenId|SignatureDoesNotMatch|UnrecognizedClient|AuthFailure/;
 
 /** Who we are to AWS. As the first call of every run, it is where bad credentials get their one line. */
 export async function whoAmI(aws: Aws): Promise<Caller> {
@@ -19,7 +19,7 @@ export async function whoAmI(aws: Aws): Promise<Caller> {
     if (cause instanceof SlipwayError) throw cause;
     const code = awsCode(cause) ?? "";
     if (BAD_CREDENTIALS.test(code)) {
-      const state = code.startsWith("Expired") ? "have expired" : `are not valid in ${aws.region} (${code})`;
+      const state = `are not valid in ${aws.region} (${code})`;
       throw new SlipwayError(`The AWS credentials ${state}: ${signInHint(aws.variables)}.`, { cause });
     }
     const where = endpointOverride(aws.variables, "STS") ?? aws.region;

@@ -14,8 +14,8 @@ import type { SQSClient } from "@aws-sdk/client-sqs";
 import type { SSMClient } from "@aws-sdk/client-ssm";
 import type { STSClient } from "@aws-sdk/client-sts";
 import type { Variables } from "../environment.ts";
-import { SECOND } from "../wait.ts";
-import { type CredentialSource, credentialSource } from "./credentials.ts";
+import { type CredentialSource, credentialSource, EXPIRED_CODES } from "./credentials.ts";
+import { type HttpOptions, httpOptions } from "./http.ts";
 
 /** A client, with its package: `const { client, sdk } = await aws.ec2(); client.send(new sdk.DescribeVpcsCommand())`. */
 export interface Service<Client, Sdk> {
@@ -32,7 +32,14 @@ interface ClientConfig {
   maxAttempts: number;
   retryMode: string;
   defaultsMode: "standard";
-  requestHandler: { connectionTimeout: number; requestTimeout: number; throwOnRequestTimeout: boolean };
+  requestHandler: HttpOptions;
+}
+
+type Middleware = <Input, Output>(next: (input: Input) => Promise<Output>) => (input: Input) => Promise<Output>;
+
+interface SdkClient {
+  middlewareStack: { add(middleware: Middleware, options: { step: "initialize" }): void };
+  destroy(): void;
 }
 
 /** The endpoint that the variables name for a service such as `EKS`, by the rule that all AWS tools share. */
@@ -175,24 +182,31 @@ export class Aws {
   }
 
   close(): void {
-    for (const service of this.#services.values()) void service.then(({ client }) => client.destroy());
+    for (const service of this.#services.values())
+      void service.then(({ client }) => client.destroy()).catch(() => undefined);
     this.#services.clear();
   }
 
-  #open<Client extends { destroy(): void }, Sdk>(
+  #open<Client extends SdkClient, Sdk>(
     serviceId: string,
     load: () => Promise<Sdk>,
     create: (sdk: Sdk, config: ClientConfig) => Client,
   ): Promise<Service<Client, Sdk>> {
     // Each service id is only ever opened with its own types.
     const opened = this.#services.get(serviceId) as Promise<Service<Client, Sdk>> | undefined;
-    const service = opened ?? load().then((sdk) => ({ sdk, client: create(sdk, this.#config(serviceId)) }));
+    const service =
+      opened ??
+      Promise.all([load(), this.#config(serviceId)]).then(([sdk, config]) => {
+        const client = create(sdk, config);
+        client.middlewareStack.add(renewing(this.credentials), { step: "initialize" });
+        return { sdk, client };
+      });
     this.#services.set(serviceId, service);
     return service;
   }
 
   /** States every setting that the SDK would otherwise take from this process's variables instead of ours. */
-  #config(serviceId: string): ClientConfig {
+  async #config(serviceId: string): Promise<ClientConfig> {
     const endpoint = endpointOverride(this.variables, serviceId);
     return {
       region: this.region,
@@ -201,9 +215,23 @@ export class Aws {
       maxAttempts: 8,
       retryMode: "standard",
       defaultsMode: "standard",
-      requestHandler: { connectionTimeout: 15 * SECOND, requestTimeout: 120 * SECOND, throwOnRequestTimeout: true },
+      requestHandler: await httpOptions(this.variables, endpoint),
     };
   }
+}
+
+/** Makes a call again, with new credentials, if AWS refuses its session as expired. Such a call has had no effect. */
+function renewing(credentials: CredentialSource): Middleware {
+  return (next) => async (input) => {
+    const used = await credentials();
+    try {
+      return await next(input);
+    } catch (error) {
+      if (!credentials.renew || !EXPIRED_CODES.test(awsCode(error) ?? "")) throw error;
+      await credentials.renew(used);
+      return next(input);
+    }
+  };
 }
 
 /** The AWS error code of a failure, such as `ResourceNotFoundException`. */

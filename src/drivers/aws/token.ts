@@ -1,5 +1,7 @@
 import { createHash, createHmac, type Hash, type Hmac } from "node:crypto";
+import type { Connection } from "../kubernetes/connection.ts";
 import { MINUTE } from "../wait.ts";
+import type { Aws } from "./clients.ts";
 import type { CredentialSource } from "./credentials.ts";
 
 export interface ClusterToken {
@@ -32,16 +34,20 @@ export async function clusterToken(cluster: string, region: string, source: Cred
   return { token: `k8s-aws-v1.${Buffer.from(url).toString("base64url")}`, expires: new Date(expires) };
 }
 
-/** Request headers with a token that is made again shortly before it ends. */
-export function tokenHeaders(
-  cluster: string,
-  region: string,
-  source: CredentialSource,
-): () => Promise<Record<string, string>> {
+/** Presents a token that is made again shortly before it ends, and when the cluster refuses it. */
+export function tokenAuthentication(cluster: string, aws: Aws): Pick<Connection, "headers" | "renew"> {
   let held: ClusterToken | undefined;
-  return async () => {
-    if (!held || held.expires.getTime() - Date.now() < 2 * MINUTE) held = await clusterToken(cluster, region, source);
-    return { authorization: `Bearer ${held.token}` };
+  return {
+    async headers(): Promise<Record<string, string>> {
+      if (!held || held.expires.getTime() - Date.now() < 2 * MINUTE)
+        held = await clusterToken(cluster, aws.region, aws.credentials);
+      return { authorization: `Bearer ${held.token}` };
+    },
+    async renew(): Promise<void> {
+      // The cluster gives no reason. STS does, and the call renews a session that has expired.
+      await (await import("./caller.ts")).whoAmI(aws);
+      held = undefined;
+    },
   };
 }
 

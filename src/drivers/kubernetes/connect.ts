@@ -1,9 +1,10 @@
 import type { OutgoingHttpHeaders } from "node:http";
-import type { Agent } from "node:https";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { isMapping } from "../../spec/written.ts";
 import type { Variables } from "../environment.ts";
-import { run } from "../processes/run.ts";
+import { parseProxy, proxyFor } from "../network/proxy.ts";
+import { defaultAuthorities } from "../network/trust.ts";
+import { type RunOptions, run } from "../processes/run.ts";
 import { MINUTE } from "../wait.ts";
 import type { Connection } from "./connection.ts";
 import { readText } from "./contexts.ts";
@@ -18,30 +19,42 @@ interface ExecCredential {
   expirationTimestamp?: string;
 }
 
+interface Plugin {
+  credential(): Promise<ExecCredential>;
+  renew(sentAt: number): Promise<void>;
+}
+
 /** A plugin may send the user to a browser. */
 const PLUGIN_TIMEOUT = 5 * MINUTE;
 
-/** Connects as kubectl would. The client library's own way would give a credential plugin this process's variables. */
+/** Connects as kubectl would. `notify` gets what a credential plugin writes to standard error, such as a device code. */
 export async function connectKubeconfig(
   config: Kubeconfig,
   variables: Variables,
   signal?: AbortSignal,
+  notify?: (line: string) => void,
 ): Promise<Connection> {
   const cluster = config.clusters[0]?.cluster ?? {};
   const user = config.users[0]?.user ?? {};
-  const plugin = isMapping(user.exec) ? credentialPlugin(user.exec, cluster, variables, signal) : undefined;
-  const first = await plugin?.();
+  const plugin = isMapping(user.exec)
+    ? credentialPlugin(user.exec, cluster, { variables, signal, onStderr: notify })
+    : undefined;
+  await plugin?.credential();
+  const [cert, key] = [pem(user, "client-certificate"), pem(user, "client-key")];
   const tls = {
-    ca: pem(cluster, "certificate-authority"),
-    cert: first?.clientCertificateData ?? pem(user, "client-certificate"),
-    key: first?.clientKeyData ?? pem(user, "client-key"),
+    ca: pem(cluster, "certificate-authority") ?? defaultAuthorities(variables),
+    ...(cert && { cert, key }),
     ...(typeof cluster["tls-server-name"] === "string" && { servername: cluster["tls-server-name"] }),
     rejectUnauthorized: cluster["insecure-skip-tls-verify"] !== true,
   };
   const server = String(cluster.server);
-  const proxy = cluster["proxy-url"];
+  const named = cluster["proxy-url"];
+  const proxy =
+    typeof named === "string"
+      ? parseProxy(named, "The kubeconfig's proxy-url")
+      : proxyFor(server, variables, "kubectl");
   const headers = async (): Promise<OutgoingHttpHeaders> => {
-    const token = (await plugin?.())?.token ?? storedToken(user);
+    const token = (await plugin?.credential())?.token ?? storedToken(user);
     const basic = user.username
       ? `Basic ${Buffer.from(`${user.username}:${user.password}`).toString("base64")}`
       : undefined;
@@ -53,7 +66,12 @@ export async function connectKubeconfig(
       ...(Array.isArray(user["as-groups"]) && { "impersonate-group": user["as-groups"].map(String) }),
     };
   };
-  return { server, tls, headers, ...(typeof proxy === "string" && { agent: await proxyAgent(server, proxy, tls) }) };
+  if (!plugin) return { server, tls, proxy, headers };
+  const certificate: Connection["certificate"] = async () => {
+    const { clientCertificateData, clientKeyData } = await plugin.credential();
+    return { cert: clientCertificateData, key: clientKeyData };
+  };
+  return { server, tls, proxy, headers, certificate, renew: plugin.renew };
 }
 
 function pem(fields: Fields, key: string): string | undefined {
@@ -67,13 +85,12 @@ function storedToken({ token, tokenFile, "auth-provider": provider }: Fields): u
   return token ?? (isMapping(provider) && isMapping(provider.config) ? provider.config["id-token"] : undefined);
 }
 
-/** Runs the plugin again shortly before its credential ends. */
+/** Runs the plugin again shortly before its credential ends, and when the server refuses it. */
 function credentialPlugin(
   exec: Fields,
   cluster: Fields,
-  variables: Variables,
-  signal: AbortSignal | undefined,
-): () => Promise<ExecCredential> {
+  { variables, ...attendance }: Pick<RunOptions, "variables" | "signal" | "onStderr">,
+): Plugin {
   const env = (Array.isArray(exec.env) ? exec.env.filter(isMapping) : []).map(({ name, value }) => [
     name,
     String(value),
@@ -86,7 +103,7 @@ function credentialPlugin(
   const options = {
     variables: { ...variables, ...Object.fromEntries(env), KUBERNETES_EXEC_INFO: JSON.stringify(info) },
     timeoutMs: PLUGIN_TIMEOUT,
-    signal,
+    ...attendance,
   };
   const fetch = async (): Promise<ExecCredential> => {
     const { stdout } = await run(String(exec.command), Array.isArray(exec.args) ? exec.args.map(String) : [], options);
@@ -100,9 +117,11 @@ function credentialPlugin(
   };
   let current: Promise<ExecCredential> | undefined;
   let renewAt = Number.POSITIVE_INFINITY;
-  return (): Promise<ExecCredential> => {
+  let startedAt = 0;
+  const credential = (): Promise<ExecCredential> => {
     if (current && Date.now() < renewAt) return current;
     renewAt = Number.POSITIVE_INFINITY;
+    startedAt = performance.now();
     current = fetch().then((credential) => {
       const left = Date.parse(credential.expirationTimestamp ?? "") - Date.now();
       if (!Number.isNaN(left)) renewAt = Date.now() + Math.max(left - MINUTE, left / 2);
@@ -114,17 +133,8 @@ function credentialPlugin(
     });
     return current;
   };
-}
-
-async function proxyAgent(server: string, proxyUrl: string, tls: Connection["tls"]): Promise<Agent> {
-  const { KubeConfig } = await import("@kubernetes/client-node");
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    { name: "cluster", server, proxyUrl, skipTLSVerify: !tls.rejectUnauthorized },
-    { name: "user" },
-  );
-  const options: Connection["tls"] & { agent?: Agent } = { ...tls };
-  await config.applyToHTTPSOptions(options);
-  if (!options.agent) throw new SlipwayError(`The kubeconfig's proxy ${proxyUrl} cannot be used.`);
-  return options.agent;
+  const renew = async (sentAt: number): Promise<void> => {
+    if (startedAt < sentAt) current = undefined;
+  };
+  return { credential, renew };
 }

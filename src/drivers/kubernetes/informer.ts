@@ -3,6 +3,7 @@ import type { ObjectHead } from "../../catalog/kubernetes-objects.ts";
 import { SECOND, sleep } from "../wait.ts";
 import type { KubeClient, ListOptions, ObjectName } from "./client.ts";
 import type { KindOf } from "./kinds.ts";
+import { hasStatus, type KubeError } from "./transport.ts";
 
 /** `previous` is undefined for a new object, and `current` for a deleted one. */
 export type ChangeListener<T> = (current: T | undefined, previous: T | undefined) => void;
@@ -10,11 +11,13 @@ export type ChangeListener<T> = (current: T | undefined, previous: T | undefined
 type WatchEvent<T> = { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: T } | { type: "ERROR" };
 
 const WATCH_SECONDS = 240;
+/** An API server answers 401 for a moment when its authenticator restarts. This many in a row are no such moment. */
+const MAX_UNAUTHORIZED = 15;
 
 /** A live copy of a collection: one list, then a watch, listing again whenever the watch breaks. */
 export class Informer<T extends ObjectHead> {
-  /** Why the copy may be stale; undefined while it follows the server. */
-  lastError: unknown;
+  /** The 401s since the last list that succeeded. */
+  #unauthorized: KubeError[] = [];
   readonly #client: KubeClient;
   readonly #kind: KindOf<T>;
   readonly #options: ListOptions;
@@ -40,11 +43,11 @@ export class Informer<T extends ObjectHead> {
   }
 
   list(): T[] {
-    return [...this.#objects.values()];
+    return [...this.#current().values()];
   }
 
   get(name: ObjectName): T | undefined {
-    return this.#objects.get(keyOf(name));
+    return this.#current().get(keyOf(name));
   }
 
   /** Tells of later changes, not of what is there already. Returns the way to stop listening. */
@@ -57,6 +60,12 @@ export class Informer<T extends ObjectHead> {
     this.#stop.abort();
   }
 
+  /** A wait that reads a copy which can no longer change would only run to its deadline. */
+  #current(): Map<string, T> {
+    if (this.#unauthorized.length >= MAX_UNAUTHORIZED) throw this.#unauthorized.at(-1);
+    return this.#objects;
+  }
+
   async #follow(from: string): Promise<void> {
     const { signal } = this.#stop;
     let version: string | undefined = from;
@@ -64,7 +73,7 @@ export class Informer<T extends ObjectHead> {
       try {
         version = await this.#watch(version ?? (await this.#list()));
       } catch (error) {
-        this.lastError = error;
+        if (hasStatus(error, 401)) this.#unauthorized.push(error);
         version = undefined;
         await sleep(SECOND, signal).catch(() => undefined);
       }
@@ -76,7 +85,7 @@ export class Informer<T extends ObjectHead> {
     const present = new Set(items.map((item) => keyOf(item.metadata)));
     for (const key of this.#objects.keys()) if (!present.has(key)) this.#store(key, undefined);
     for (const item of items) this.#store(keyOf(item.metadata), item);
-    this.lastError = undefined;
+    this.#unauthorized = [];
     return resourceVersion;
   }
 

@@ -1,8 +1,9 @@
-import { request as httpRequest, type IncomingMessage } from "node:http";
+import { type Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
 import { Agent, request as httpsRequest } from "node:https";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { codeOf, messageOf, SlipwayError } from "../../diagnostics/error.ts";
+import { proxyAgent } from "../network/proxy.ts";
 import { MINUTE, SECOND, sleep } from "../wait.ts";
 import type { Connection } from "./connection.ts";
 
@@ -61,13 +62,17 @@ const PASSING_MESSAGE = /etcdserver|leader changed|connection refused|apiserver 
 export class Transport {
   readonly #connection: Connection;
   readonly #options: TransportOptions;
-  readonly #agent: Agent;
+  readonly #agent: Promise<HttpAgent>;
   #answered = false;
+  #admitted = false;
 
   constructor(connection: Connection, options: TransportOptions) {
     this.#connection = connection;
     this.#options = options;
-    this.#agent = connection.agent ?? new Agent({ keepAlive: true, ...connection.tls });
+    const { agent, proxy, server, tls } = connection;
+    this.#agent = proxy
+      ? proxyAgent(proxy, new URL(server).protocol, tls)
+      : Promise.resolve(agent ?? new Agent({ keepAlive: true, ...tls }));
   }
 
   async send<T>(request: ApiRequest): Promise<T> {
@@ -90,8 +95,32 @@ export class Transport {
     }
   }
 
-  /** Sends a request once and gives its successful response, unread. It fails after `idleMs` of silence. */
+  /** Sends a request and gives its successful response, unread. It fails after `idleMs` of silence. */
   async open(request: ApiRequest, idleMs: number): Promise<IncomingMessage> {
+    const sentAt = performance.now();
+    let response = await this.#exchange(request, idleMs);
+    if (response.statusCode === 401 && this.#connection.renew) {
+      response.resume();
+      await this.#connection.renew(sentAt);
+      response = await this.#exchange(request, idleMs);
+    }
+    this.#answered = true;
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) {
+      this.#admitted = true;
+      return response;
+    }
+    const text = await readBody(response).catch(() => "");
+    if (status !== 401 || !this.#admitted) throw refusal(status, text);
+    const message = `The credentials for ${this.#connection.server} have expired or been revoked. Sign in again, then run the same command again.`;
+    throw new KubeError(status, "Unauthorized", message);
+  }
+
+  close(): void {
+    void this.#agent.then((agent) => agent.destroy());
+  }
+
+  async #exchange(request: ApiRequest, idleMs: number): Promise<IncomingMessage> {
     const url = new URL(this.#connection.server.replace(/\/$/, "") + request.path);
     for (const [key, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined) url.searchParams.set(key, value);
@@ -108,23 +137,18 @@ export class Transport {
       ...(await this.#connection.headers?.()),
     };
     const signal = request.signal ?? this.#options.signal;
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    const [agent, certificate] = await Promise.all([this.#agent, this.#connection.certificate?.()]);
+    return new Promise<IncomingMessage>((resolve, reject) => {
       const options = { method: request.method, headers, signal, timeout: CONNECT_TIMEOUT };
       const outgoing =
-        url.protocol === "http:" ? httpRequest(url, options) : httpsRequest(url, { ...options, agent: this.#agent });
+        url.protocol === "http:"
+          ? httpRequest(url, { ...options, ...(this.#connection.proxy && { agent }) })
+          : httpsRequest(url, { ...options, ...certificate, agent });
       // This takes over from the shorter timeout once the socket has connected.
       outgoing.setTimeout(idleMs, () => outgoing.destroy(new Error("no answer in time")));
       outgoing.on("response", resolve).on("error", (error) => reject(this.#unreachable(error)));
       outgoing.end(body);
     });
-    this.#answered = true;
-    const status = response.statusCode ?? 0;
-    if (status >= 200 && status < 300) return response;
-    throw refusal(status, await readBody(response).catch(() => ""));
-  }
-
-  close(): void {
-    this.#agent.destroy();
   }
 
   #unreachable(cause: unknown): UnreachableError {

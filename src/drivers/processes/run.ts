@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { createInterface } from "node:readline";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
 import { formatDuration, MINUTE } from "../wait.ts";
@@ -13,6 +14,8 @@ export interface RunOptions {
   signal?: AbortSignal | undefined;
   /** Exit codes that are no failure; by default only 0. */
   accept?: readonly number[] | "any";
+  /** Told each line of standard error as it is written. */
+  onStderr?: ((line: string) => void) | undefined;
   /** Told the command line before it runs. */
   onCommand?: ((argv: readonly string[]) => void) | undefined;
 }
@@ -28,7 +31,7 @@ export async function run(command: string, args: readonly string[], options: Run
   const { execa } = await import("execa");
   options.signal?.throwIfAborted();
   options.onCommand?.([command, ...args]);
-  const result = await execa(command, args, {
+  const running = execa(command, args, {
     env: options.variables,
     extendEnv: false,
     cwd: options.cwd,
@@ -39,6 +42,8 @@ export async function run(command: string, args: readonly string[], options: Run
     maxBuffer: 500_000_000,
     reject: false,
   });
+  if (options.onStderr) createInterface({ input: running.stderr }).on("line", options.onStderr);
+  const result = await running;
   options.signal?.throwIfAborted();
   const { exitCode, stdout, stderr } = result;
   const accept = options.accept ?? [0];

@@ -65,7 +65,9 @@ export class Management {
     if ("message" in credentials)
       throw new SlipwayError("The credentials cannot be used.", { findings: checkCredentials(loaded) });
     const config = readContext(environment.variables, aks.management.context);
-    const connection = await connectKubeconfig(config, environment.variables, signal);
+    const connection = await connectKubeconfig(config, environment.variables, signal, (message) =>
+      context.emit({ type: "notice", message }),
+    );
     const management = new Management(context, new KubeClient(connection, { signal }), config, credentials);
     try {
       management.recorded = await management.#readRecord();

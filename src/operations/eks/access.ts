@@ -1,8 +1,9 @@
 import type { Cluster } from "@aws-sdk/client-eks";
 import type { Aws } from "../../drivers/aws/clients.ts";
-import { tokenHeaders } from "../../drivers/aws/token.ts";
+import { tokenAuthentication } from "../../drivers/aws/token.ts";
 import { KubeClient } from "../../drivers/kubernetes/client.ts";
 import type { Kubeconfig } from "../../drivers/kubernetes/kubeconfig-file.ts";
+import { proxyFor } from "../../drivers/network/proxy.ts";
 import { ownCommand } from "../../drivers/package.ts";
 import type { Context } from "../context.ts";
 
@@ -26,7 +27,8 @@ export function connect(context: Context, aws: Aws, { name, endpoint, authority 
   const connection = {
     server: endpoint,
     tls: { ca: Buffer.from(authority, "base64") },
-    headers: tokenHeaders(name, aws.region, aws.credentials),
+    proxy: proxyFor(endpoint, aws.variables, "kubectl"),
+    ...tokenAuthentication(name, aws),
   };
   return new KubeClient(connection, { signal: context.signal });
 }

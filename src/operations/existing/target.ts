@@ -27,7 +27,9 @@ export async function openExisting(context: Context): Promise<Target> {
   const { loaded, environment, signal } = context;
   const name = loaded.spec.existing?.context ?? "";
   const config = readContext(environment.variables, name);
-  const connection = await connectKubeconfig(config, environment.variables, signal);
+  const connection = await connectKubeconfig(config, environment.variables, signal, (message) =>
+    context.emit({ type: "notice", message }),
+  );
   const client = new KubeClient(connection, { signal });
   const [version, system] = await Promise.all([
     client.version(),

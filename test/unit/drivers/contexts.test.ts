@@ -71,7 +71,7 @@ test("an empty field is one that is not set", async () => {
     { token: "t", tokenFile: "", "client-certificate": "", "client-key-data": "", as: "" },
     { "proxy-url": "", "certificate-authority": "" },
   );
-  expect([connection.agent, connection.tls]).toEqual([undefined, { rejectUnauthorized: true }]);
+  expect([connection.proxy, connection.tls]).toEqual([undefined, { ca: expect.any(Array), rejectUnauthorized: true }]);
   expect(await connection.headers()).toEqual({ authorization: "Bearer t" });
 });
 
