@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { example } from "../../test/support/folder.ts";
-import { killed } from "../../test/support/kill.ts";
+import { killed, leaveOrphans } from "../../test/support/kill.ts";
 import { Sandbox } from "../../test/support/sandbox.ts";
 import type { Figure } from "../measure.ts";
 
@@ -16,7 +16,10 @@ const PHASES = [
   { name: "down", command: "down --yes", kubernetes: "1.34", lines: 42 },
 ];
 
-/** Each life of the shop is killed once in each phase, after a seeded number of steps; OpenTofu too, two times in three. */
+/**
+ * Each life of the shop is killed once in each phase, after a seeded number of steps; OpenTofu too, two times in three.
+ * `down` meets orphans that would block the VPC's deletion.
+ */
 export async function measure(): Promise<Figure[]> {
   const lives = Math.ceil(KILLS / PHASES.length);
   const draws = fc.sample(fc.noBias(fc.integer({ min: 0, max: 2999 })), { seed: SEED, numRuns: lives * PHASES.length });
@@ -43,6 +46,7 @@ async function live(draws: number[], tally: { kills: number; finished: number; l
     const before = await box.inventory();
     for (const [index, { name, command, kubernetes, lines }] of PHASES.entries()) {
       box.set({ kubernetes });
+      if (name === "down") await leaveOrphans(box);
       const after = 1 + Math.floor((draws[index] / 3000) * lines);
       const at = (seen: string): boolean => (seen.match(/^(> | +(created|updated|deleted) )/gm) ?? []).length >= after;
       const engine = draws[index] % 3 !== 0;

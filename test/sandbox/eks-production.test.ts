@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { allRecords } from "../../src/drivers/aws/dns-records.ts";
 import { ROOT, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { Sandbox, withoutValidationRecords } from "../support/sandbox.ts";
 import { awsOf } from "../support/vpc.ts";
 
 const HOST = "api.staging.example.com";
@@ -84,6 +84,9 @@ describe("the production example's staging", () => {
   test("down removes our records and resources, and no others", async () => {
     await box.run("down --yes");
     expect(await records()).toContain("A other.staging.example.com.");
-    expect(await box.inventory()).toEqual({ ...before, "s3:bucket": ["example-platform-state"] });
+    const after = await box.inventory();
+    const added = after["route53:record"].filter((record) => !before["route53:record"].includes(record));
+    expect(added).toEqual([expect.stringMatching(/^_\w+\.api\.staging\.example\.com\. CNAME$/)]);
+    expect(withoutValidationRecords(after)).toEqual({ ...before, "s3:bucket": ["example-platform-state"] });
   });
 });

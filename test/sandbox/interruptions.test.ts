@@ -111,7 +111,9 @@ describe("a platform with its state in S3, killed along the way", () => {
     expect(stderr).toMatch(/Stop argocd-application-controller[\s\S]*Remove routes[\s\S]*Stopped on request/);
     expect((await box.tool("aws s3 ls --recursive s3://shop-state")).stdout).not.toContain(".tflock");
     const state = succeeded(await box.tool("aws s3 cp s3://shop-state/slipway/shop/terraform.tfstate -")).stdout;
-    expect(state).not.toContain('"name": "coredns"');
+    const addresses = JSON.parse(state).resources.map(({ type, name }) => `${type}.${name}`);
+    expect(addresses).toContain("terraform_data.slipway");
+    expect(addresses).not.toContain("aws_eks_addon.coredns");
   });
 
   test("the next down finishes despite an interface that the CNI leaked, and keeps the volume unless told", async () => {

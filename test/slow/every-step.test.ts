@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { example } from "../support/folder.ts";
 import { get } from "../support/http.ts";
-import { killed } from "../support/kill.ts";
+import { killed, leaveOrphans } from "../support/kill.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const box = new Sandbox(example("1-alb-shop.yaml"));
@@ -28,6 +28,7 @@ test("killed at every step boundary while AWS throttles and fails, up and down s
   );
   const { endpoints } = await box.json("status");
   expect((await get(`${endpoints[0].url}/api`)).json.workload).toBe("api");
+  await leaveOrphans(box);
   expect(await killAtEveryStep("down --yes")).toEqual(
     expect.arrayContaining(["Remove routes and load balancers", "Destroy infrastructure"]),
   );

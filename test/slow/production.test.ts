@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ROOT, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { Sandbox, withoutValidationRecords } from "../support/sandbox.ts";
 
 const SECRET = randomBytes(15).toString("hex");
 /** Plain, and as it shows inside base64 at each of the three offsets. */
@@ -78,6 +78,9 @@ describe("the production example's production", () => {
 
   test("goes down clean, without the secret's variable", async () => {
     await box.run("down --yes");
-    expect(await box.inventory()).toEqual({ ...before, "s3:bucket": ["example-platform-state"] });
+    expect(withoutValidationRecords(await box.inventory())).toEqual({
+      ...before,
+      "s3:bucket": ["example-platform-state"],
+    });
   });
 });

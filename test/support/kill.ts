@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { succeeded } from "./folder.ts";
 
 /** The OpenTofu or Terraform process that slipway has running in a folder. */
 export function enginePid(box) {
@@ -9,6 +10,12 @@ export function enginePid(box) {
   } catch {
     return undefined;
   }
+}
+
+/** Leaves an ALB with its security groups, and a network interface, that nothing in the cluster will delete. */
+export async function leaveOrphans(box) {
+  succeeded(await box.tool("helm uninstall aws-load-balancer-controller -n kube-system --wait"));
+  succeeded(await box.slipway("sandbox fault leak-interface"));
 }
 
 /** Resolves once a running command's progress matches, or with false once it has ended. */

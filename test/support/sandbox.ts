@@ -49,3 +49,11 @@ export class Sandbox extends Folder {
     succeeded(stopped);
   }
 }
+
+/** An inventory without the ACM validation records, which `down` keeps. */
+export function withoutValidationRecords(inventory) {
+  return {
+    ...inventory,
+    "route53:record": inventory["route53:record"].filter((record) => !/^_.* CNAME$/.test(record)),
+  };
+}
