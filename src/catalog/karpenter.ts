@@ -14,3 +14,6 @@ export const KARPENTER_SERVICE_ACCOUNT = { namespace: "kube-system", name: "karp
 
 /** On subnets and security groups, with the cluster's name. */
 export const DISCOVERY_TAG = "karpenter.sh/discovery";
+
+/** A NodePool's disruption budget under which Karpenter marks drifted nodes, but does not replace them. */
+export const NO_DRIFT_BUDGET: { nodes: string; reasons: string[] } = { nodes: "0", reasons: ["Drifted"] };

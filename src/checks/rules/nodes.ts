@@ -13,6 +13,18 @@ export const NODES_RULES = {
     consequence: "Its nodes all go at once, and it comes back at its configured size, not its live one.",
     fix: "Add a new group at the live size, drain the old one, then remove it. `slipway up` does so by itself.",
   },
+  "volume-zone": {
+    severity: "error",
+    mistake: "A change drains the last node that can attach a bound PersistentVolume, such as the last in its zone.",
+    consequence: "The volume's pod is evicted and stays Pending.",
+    fix: "Keep a node of the pod's pool in the volume's zone, or first restore the data from a snapshot in another zone.",
+  },
+  "pod-no-controller": {
+    severity: "warning",
+    mistake: "A node that is about to be drained runs a pod that has no controller.",
+    consequence: "The drain deletes the pod, and nothing recreates it.",
+    fix: "Let the pod finish first, or run it from a Deployment, StatefulSet or Job.",
+  },
   "pool-capacity": {
     severity: "warning",
     mistake: "The pools cannot hold the pods that are asked for.",

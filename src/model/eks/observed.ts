@@ -14,7 +14,7 @@ export interface Observed {
   /** Images are to be taken from `parameters` even where one is held. */
   refreshImages?: boolean;
   /** The control plane, if it exists. The last Model is stored first, so after a killed run it can be ahead of this. */
-  cluster?: { version: string; kmsKey?: string };
+  cluster?: { version: string; kmsKey?: string; status?: string };
   /** The last Model's pools that exist, by id. */
   pools?: Record<string, LivePool>;
   /** The spec's own VPC, when it names one. */
@@ -39,6 +39,8 @@ export interface LivePool {
   version?: string;
   /** Its image's release, as EKS names it. */
   release?: string;
+  /** A managed node group's, such as `UPDATING`. */
+  status?: string;
 }
 
 export interface LiveVpc {

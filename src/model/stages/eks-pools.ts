@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { instanceType } from "../../catalog/instance-types.ts";
-import type { Pool } from "../eks/model.ts";
+import type { Network, Pool } from "../eks/model.ts";
+import { subnetKey } from "../eks/names.ts";
 import type { LivePool } from "../eks/observed.ts";
 import { templatePatches } from "../eks/patches.ts";
 import { type NodeRoom, replacementSize } from "./size.ts";
@@ -13,13 +14,39 @@ export function needsNewNodes(before: Pool, after: Pool): boolean {
 }
 
 function machineOf(pool: Pool): unknown {
-  const { version, image, disk, kubelet, tags, ssm, userData, securityGroups, labels, taints } = pool;
+  const { version, image, disk, kubelet, tags, heldTags, ssm, userData, securityGroups, labels, taints } = pool;
   // EKS sets a managed group's labels and taints in place, unless they are in the user data of an image of our choice.
   const booted = image.source === "eks" ? [version] : [labels, taints];
   // As it would be stored, where a field that is undefined and one that is absent are the same.
   return JSON.parse(
-    JSON.stringify([image, disk, kubelet, tags, ssm, userData, securityGroups, booted, templatePatches(pool)]),
+    JSON.stringify([
+      image,
+      disk,
+      kubelet,
+      tags,
+      heldTags,
+      ssm,
+      userData,
+      securityGroups,
+      booted,
+      templatePatches(pool),
+    ]),
   );
+}
+
+/** A running pool whose launch template keeps the platform's tags as they were, so that new tags do not roll it yet. */
+export function holdingTags(pool: Pool, previous: Pool["tags"], wanted: Pool["tags"]): Pool {
+  const tags = pool.heldTags ?? previous;
+  return { ...pool, heldTags: isDeepStrictEqual({ ...tags }, { ...wanted }) ? undefined : tags };
+}
+
+/** A pool that is to shrink, before it does. Only `min` is lowered, since Auto Scaling decrements no group below it. */
+export function holdingSize(pool: Pool, { size, appliedDesired }: LivePool): Pool {
+  return {
+    ...pool,
+    resizeTo: undefined,
+    size: { min: pool.size.min, desired: appliedDesired, max: Math.max(size, pool.size.max) },
+  };
 }
 
 /** For each pool that is on its way out, the name of the pool that takes its pods, if one does. */
@@ -67,4 +94,22 @@ function roomOf({ instanceTypes, kubelet }: Pool, pick: (...values: number[]) =>
   const of = (figure: "vcpus" | "memoryMib" | "maxPods"): number => pick(...types.map((type) => type[figure]));
   const maxPods = typeof kubelet.maxPods === "number" ? kubelet.maxPods : Math.min(of("maxPods"), 110);
   return { vcpus: of("vcpus"), memoryMib: of("memoryMib"), maxPods };
+}
+
+/** Subnets that the spec has dropped stay for as long as a pool stands in them. */
+export function withSubnetsOf(pools: readonly Pool[], wanted: Network, previous: Network): Network {
+  const used = new Set(pools.flatMap(({ subnets }) => subnets));
+  if (wanted.kind === "own" && previous.kind === "own") {
+    const more = previous.zones.filter(
+      ({ slot }) =>
+        !wanted.zones.some((zone) => zone.slot === slot) &&
+        (used.has(subnetKey("private", slot)) || used.has(subnetKey("public", slot))),
+    );
+    // Nodes that are still in a private subnet need their way out, too.
+    const nat = wanted.nat === "none" && pools.some(({ tier }) => tier === "private") ? previous.nat : wanted.nat;
+    return { ...wanted, nat, zones: [...wanted.zones, ...more].toSorted((a, b) => a.slot - b.slot) };
+  }
+  if (wanted.kind !== "existing" || previous.kind !== "existing") return wanted;
+  const more = previous.subnets.filter(({ id }) => used.has(id) && !wanted.subnets.some((subnet) => subnet.id === id));
+  return { ...wanted, subnets: [...wanted.subnets, ...more] };
 }

@@ -1,9 +1,18 @@
 import { minorOf } from "../../catalog/versions.ts";
-import type { Addon, EksModel, Network, Pool } from "../eks/model.ts";
-import { subnetKey } from "../eks/names.ts";
+import type { Addon, EksModel, Pool } from "../eks/model.ts";
 import type { Observed } from "../eks/observed.ts";
+import { startingSize } from "../eks/pools.ts";
 import { storedModel } from "../eks/stored.ts";
-import { type LivePools, neededSize, needsNewNodes, successors } from "./eks-pools.ts";
+import { addonsAt, cniSteps, withAddon } from "./eks-addons.ts";
+import {
+  holdingSize,
+  holdingTags,
+  type LivePools,
+  neededSize,
+  needsNewNodes,
+  successors,
+  withSubnetsOf,
+} from "./eks-pools.ts";
 
 export const FIRST_STAGE = "infrastructure";
 
@@ -17,6 +26,8 @@ export type Work =
   /** `needed` is the size that would hold its predecessors' pods; the pool's `max` may be less. */
   | { kind: "add"; pool: Pool; replaces: Pool[]; needed?: number }
   | { kind: "drain"; pool: string }
+  /** Nodes are drained and terminated until `to` remain. */
+  | { kind: "shrink"; pool: Pool; to: number }
   | { kind: "karpenter" };
 
 export interface ModelStage {
@@ -39,8 +50,8 @@ export interface Journey {
   broken?: ReadonlySet<string>;
   /** Pools whose nodes are not yet what the last Model says, or must be replaced at once anyway. By id. */
   unsettled?: ReadonlySet<string>;
-  /** Whether some of Karpenter's nodes are older than the control plane. */
-  karpenterBehind?: boolean;
+  /** Whether some of Karpenter's nodes are older than the control plane, and whether some differ from the spec. */
+  karpenter?: { behind: boolean; drifts: boolean } | undefined;
 }
 
 /**
@@ -68,6 +79,10 @@ class Route {
   readonly #final: string;
   readonly #pools: LivePools;
   readonly #heirs: Map<string, string>;
+  /** The ids of the pools that keep their live size until a stage has drained the surplus nodes. */
+  readonly #shrinking: Set<string>;
+  /** The add-ons for the live minor, if the VPC CNI needs several updates to get there. */
+  readonly #laterAddons: Addon[] | undefined;
   readonly #stages: ModelStage[] = [];
   #model: EksModel;
 
@@ -87,12 +102,21 @@ class Route {
       .filter(({ id, name }) => !kept.some((pool) => pool.id === id) && ![...this.#heirs.values()].includes(name))
       .filter(({ id }) => !upgrading || previous.pools.some((pool) => pool.id === id))
       .map((pool) => (upgrading ? this.#atItsVersion(previous.pools.find(({ id }) => id === pool.id) ?? pool) : pool));
-    const pools = [...leaving, ...kept.map((pool) => this.#atFirst(pool)), ...missing];
+    const shrinks = ({ id, resizeTo }: Pool): boolean =>
+      resizeTo !== undefined && resizeTo < (this.#pools[id]?.size ?? 0);
+    this.#shrinking = new Set(
+      wanted.pools.filter((pool) => shrinks(pool) && !broken?.has(pool.id)).map(({ id }) => id),
+    );
+    const tagged = (pool: Pool): Pool => holdingTags(pool, previous.tags, wanted.tags);
+    const pools = [...leaving.map(tagged), ...kept.map((pool) => this.#sized(this.#atFirst(tagged(pool)))), ...missing];
+    const addons = upgrading ? this.#addonsAt(live, previous.addons) : wanted.addons;
+    const [cni] = this.#cniSteps(live, previous.addons, addons);
+    this.#laterAddons = cni && addons;
     this.#model = {
       ...wanted,
       network: withSubnetsOf(pools, wanted.network, previous.network),
       cluster: { ...wanted.cluster, version: live },
-      addons: upgrading ? this.#addonsAt(live, previous.addons) : wanted.addons,
+      addons: withAddon(addons, cni && previous.addons.find(({ name }) => name === cni.name)),
       karpenter: wanted.karpenter && (previous.karpenter ?? journey.at(live).karpenter),
       pools,
     };
@@ -109,8 +133,8 @@ class Route {
         { kind: "control-plane", from: cluster.version },
         { cluster: { ...cluster, version } },
       );
-      this.#add(`addons-${version}`, { kind: "addons" }, { addons: this.#addonsAt(version, addons) });
-    }
+      this.#updateAddons(version, this.#addonsAt(version, addons));
+    } else if (this.#laterAddons) this.#updateAddons(version, this.#laterAddons);
     // On the minor that it is about to leave, a pool moves only to catch up, so that none is rolled for nothing.
     const moves = (pool: Pool): boolean =>
       arriving || version === this.#final || minorOf(pool.version) < minorOf(version);
@@ -134,6 +158,12 @@ class Route {
 
   finish(): ModelStage[] {
     const { wanted } = this.#journey;
+    // Last, so that every new pool is there to take the pods.
+    for (const pool of wanted.pools) {
+      if (!this.#shrinking.delete(pool.id)) continue;
+      const pools = this.#model.pools.map((other) => (other.id === pool.id ? pool : atRest(other)));
+      this.#add(`shrink-pool-${pool.name}`, { kind: "shrink", pool, to: startingSize(pool) }, { pools });
+    }
     const order = (pool: Pool): number => wanted.pools.findIndex(({ id }) => id === pool.id);
     const inOrder = (model: EksModel): EksModel => ({
       ...model,
@@ -151,6 +181,22 @@ class Route {
     this.#stages.push({ name: taken ? `${name}-${this.#stages.length}` : name, model: this.#model, work, leaving });
   }
 
+  #updateAddons(version: string, addons: Addon[]): void {
+    for (const cni of this.#cniSteps(version, this.#model.addons, addons)) {
+      this.#add(`${cni.name}-${cni.version}`, { kind: "addons" }, { addons: withAddon(this.#model.addons, cni) });
+    }
+    this.#add(`addons-${version}`, { kind: "addons" }, { addons });
+  }
+
+  #cniSteps(version: string, from: readonly Addon[], to: readonly Addon[]): Addon[] {
+    return cniSteps(from, to, this.#journey.observed.addons?.[version]);
+  }
+
+  #sized(pool: Pool): Pool {
+    const live = this.#pools[pool.id];
+    return live && this.#shrinking.has(pool.id) ? holdingSize(pool, live) : pool;
+  }
+
   #bring(pool: Pool, replaces: Pool[]): void {
     const needed = replaces.length > 0 ? neededSize(pool, replaces, this.#pools) : undefined;
     const resizeTo = needed === undefined ? undefined : Math.min(pool.size.max, Math.max(pool.size.min, needed));
@@ -160,7 +206,7 @@ class Route {
   }
 
   #roll(held: Pool, target: Pool): void {
-    const pool = atRest(target);
+    const pool = this.#sized(atRest(target));
     const pools = this.#model.pools.map((other) => (other.id === pool.id ? pool : atRest(other)));
     if (needsNewNodes(held, pool)) {
       const name = held.version === pool.version ? pool.name : `${pool.name}-${pool.version}`;
@@ -179,8 +225,9 @@ class Route {
     const held = this.#model.karpenter;
     const { karpenter } = this.#modelAt(version);
     if (!held || !karpenter) return;
-    const due = arriving || this.#journey.karpenterBehind || held.kubernetes !== version;
-    if (due || (version === this.#final && held.imageRelease !== karpenter.imageRelease)) {
+    const due = arriving || this.#journey.karpenter?.behind || held.kubernetes !== version;
+    const edited = held.imageRelease !== karpenter.imageRelease || this.#journey.karpenter?.drifts;
+    if (due || (version === this.#final && edited)) {
       this.#add(`karpenter-${version}`, { kind: "karpenter" }, { karpenter });
     }
   }
@@ -211,19 +258,9 @@ class Route {
     return image.source === "given";
   }
 
-  /** A pin is meant for the spec's version too. On the way, it is used where it fits, and EKS's default elsewhere. */
   #addonsAt(version: string, held: readonly Addon[]): Addon[] {
     if (version === this.#final) return this.#journey.wanted.addons;
-    const offers = this.#journey.observed.addons?.[version] ?? {};
-    return this.#modelAt(version).addons.flatMap((addon): Addon[] => {
-      const now = held.find(({ name }) => name === addon.name);
-      // Its configuration may be written for the newer version as well.
-      if (now?.kubernetes === version) return [now];
-      const offer = offers[addon.name];
-      if (offer?.versions.length === 0 || addon.version === undefined) return now ? [now] : [];
-      if (!addon.pinned || !offer || offer.versions.includes(addon.version)) return [addon];
-      return [{ ...addon, version: offer.default, pinned: false, configuration: now?.configuration }];
-    });
+    return addonsAt(version, this.#modelAt(version).addons, held, this.#journey.observed.addons?.[version]);
   }
 
   #modelAt(version: string): EksModel {
@@ -250,22 +287,4 @@ class Route {
 /** Only one stage may set a pool's size; in the others it belongs to the autoscaler. */
 function atRest(pool: Pool): Pool {
   return { ...pool, resizeTo: undefined };
-}
-
-/** Subnets that the spec has dropped stay for as long as a pool stands in them. */
-function withSubnetsOf(pools: readonly Pool[], wanted: Network, previous: Network): Network {
-  const used = new Set(pools.flatMap(({ subnets }) => subnets));
-  if (wanted.kind === "own" && previous.kind === "own") {
-    const more = previous.zones.filter(
-      ({ slot }) =>
-        !wanted.zones.some((zone) => zone.slot === slot) &&
-        (used.has(subnetKey("private", slot)) || used.has(subnetKey("public", slot))),
-    );
-    // Nodes that are still in a private subnet need their way out, too.
-    const nat = wanted.nat === "none" && pools.some(({ tier }) => tier === "private") ? previous.nat : wanted.nat;
-    return { ...wanted, nat, zones: [...wanted.zones, ...more].toSorted((a, b) => a.slot - b.slot) };
-  }
-  if (wanted.kind !== "existing" || previous.kind !== "existing") return wanted;
-  const more = previous.subnets.filter(({ id }) => used.has(id) && !wanted.subnets.some((subnet) => subnet.id === id));
-  return { ...wanted, subnets: [...wanted.subnets, ...more] };
 }

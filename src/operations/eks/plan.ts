@@ -1,13 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Node } from "../../catalog/kubernetes-objects.ts";
+import type { KubeObject, Node } from "../../catalog/kubernetes-objects.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
+import { isShutOut } from "../../drivers/kubernetes/transport.ts";
 import type { EksModel, Pool } from "../../model/eks/model.ts";
 import { poolAddress } from "../../model/eks/names.ts";
 import type { Observed } from "../../model/eks/observed.ts";
 import { resolveEks } from "../../model/eks/resolve.ts";
 import { POOL_ID_LABEL } from "../../model/pools.ts";
 import { eksStages, FIRST_STAGE, type Journey } from "../../model/stages/eks.ts";
+import { renderCluster } from "../../render/cluster.ts";
+import { eksProfile } from "../../render/eks/profile.ts";
+import { uncordonNodes } from "../nodes/cordon.ts";
 import { preflight } from "../nodes/preflight.ts";
 import { isReady } from "../nodes/states.ts";
 import { allFinished } from "../parallel.ts";
@@ -15,13 +19,15 @@ import type { Change } from "../reports.ts";
 import type { ClusterAccess, InfrastructurePlan, Stage } from "../target.ts";
 import { planCost } from "./cost.ts";
 import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
+import { applyModel, refuseGrownPools } from "./stages/apply.ts";
+import { drainScope, movesPods } from "./stages/drain-scope.ts";
 import { guardFindings, poolReplaced } from "./stages/guard.ts";
-import { outdatedKarpenterNodes } from "./stages/karpenter.ts";
+import { KARPENTER_NODES, karpenterDrift, karpenterSettings } from "./stages/karpenter.ts";
 import { karpenterRetirement } from "./stages/karpenter-retirement.ts";
 import { outline, rollsPool } from "./stages/outline.ts";
 import { addressFindings, capacityFindings, skewFindings } from "./stages/preflight.ts";
 import { endsCluster, planReplacement } from "./stages/replacement.ts";
-import { movesPods, type PlannedStage, StageRunner } from "./stages/run.ts";
+import { type PlannedStage, StageRunner, selectorOf } from "./stages/run.ts";
 import { outdatedMachines } from "./stages/self-managed.ts";
 
 export interface Choices {
@@ -43,7 +49,7 @@ export async function planInfrastructure(
   await allFinished([staging, pricing]);
   const { stages, findings } = await staging;
   const first = await karpenterRetirement(platform.context, choices, connect);
-  return { stages: [...first, ...stages], findings, cost: await pricing };
+  return { stages: [...first.stages, ...stages], findings: [...first.findings, ...findings], cost: await pricing };
 }
 
 async function planStages(platform: EksPlatform, choices: Choices, connect: Connect): Promise<InfrastructurePlan> {
@@ -58,10 +64,16 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   }
 
   const outdated = await outdatedPools(platform, previous);
-  const behind =
-    previous.karpenter && observed.cluster ? await outdatedKarpenterNodes(cluster, observed.cluster.version) : [];
+  const settings = (): KubeObject[] =>
+    karpenterSettings(
+      renderCluster(context.loaded, eksProfile(context.loaded, wanted, platform.state.outputs)).objects,
+    );
+  const karpenter =
+    previous.karpenter &&
+    observed.cluster &&
+    (await karpenterDrift(cluster.client, observed.cluster.version, settings).catch(unlessShutOut));
   const at = (kubernetes: string): EksModel => resolveEks(context.loaded, previous, observed, kubernetes);
-  const journey: Journey = { previous, wanted, observed, at, unsettled: outdated, karpenterBehind: behind.length > 0 };
+  const journey: Journey = { previous, wanted, observed, at, unsettled: outdated, karpenter };
   let stages = eksStages(journey);
   let changes = await planFirst(stages[0]?.model ?? wanted);
   if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
@@ -79,15 +91,45 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
 
   const findings = [...guardFindings(changes), ...remade];
   const planned = outline(stages, changes, outdated, observed.pools ?? {});
-  const [only] = planned;
-  if (only && planned.length === 1 && !movesPods(only)) {
-    return { stages: [wholeStage(platform, only.model, only.changes)], findings };
+  const [first] = planned;
+  const begin = async (): Promise<void> => {
+    if (first) await refuseGrownPools(platform, first.model, first.changes, observed.pools ?? {});
+    await undoInterruptedDrains(platform, cluster, planned).catch(unlessShutOut);
+  };
+  if (first && planned.length === 1 && !movesPods(first)) {
+    const only = wholeStage(platform, first.model, first.changes);
+    return { stages: [{ ...only, apply: () => begin().then(only.apply) }], findings };
   }
   const runner = new StageRunner(platform, connect);
   return {
-    stages: planned.map((stage) => ({ name: stage.name, changes: stage.changes, apply: () => runner.run(stage) })),
+    stages: planned.map((stage) => ({
+      name: stage.name,
+      changes: stage.changes,
+      async apply(): Promise<void> {
+        if (stage === first) await begin();
+        await runner.run(stage);
+      },
+    })),
     findings: [...findings, ...(await preflightFindings(platform, choices, cluster, planned, await nodes()))],
   };
+}
+
+/** Someone who is locked out of the cluster must still be able to apply the change that lets them back in. */
+function unlessShutOut(error: unknown): undefined {
+  if (!isShutOut(error)) throw error;
+}
+
+/** Uncordons the nodes that an earlier run began to drain, and that the spec now keeps. */
+async function undoInterruptedDrains(
+  { context }: EksPlatform,
+  cluster: ClusterAccess,
+  stages: readonly PlannedStage[],
+): Promise<void> {
+  const { pools = [], karpenter } = stages[0]?.model ?? {};
+  const drained = stages.flatMap(({ rolls, leaving }) => [...rolls, ...leaving]);
+  const kept = pools.filter(({ id }) => !drained.some((pool) => pool.id === id));
+  if (kept.length > 0) await uncordonNodes(context, cluster, selectorOf(kept));
+  if (karpenter) await uncordonNodes(context, cluster, KARPENTER_NODES);
 }
 
 /** Asks the engine only about a Model that differs from the last one. */
@@ -104,10 +146,7 @@ function firstStagePlanner(platform: EksPlatform): (model: EksModel) => Promise<
 
 /** One stage that moves no pod. */
 function wholeStage(platform: EksPlatform, model: EksModel, changes: Change[]): Stage {
-  const apply = async (): Promise<void> => {
-    await (await platform.engine()).apply(model, FIRST_STAGE, changes);
-    await platform.reread();
-  };
+  const apply = (): Promise<void> => applyModel(platform, model, FIRST_STAGE, changes);
   const changesAccess = changes.some(
     ({ address }) => address === CLUSTER_ADDRESS || address.startsWith("aws_eks_access_"),
   );
@@ -156,7 +195,7 @@ async function preflightFindings(
   const { context } = platform;
   const kubernetes = stages.findLast(({ work }) => work.kind === "control-plane")?.model.cluster.version;
   const found = await Promise.all([
-    preflight(context, cluster, { kubernetes, drains: stages.some(movesPods) }),
+    preflight(context, cluster, { kubernetes, drains: drainScope(stages) }),
     addressFindings(platform, stages, observed.pools ?? {}),
   ]);
   return [...found.flat(), ...skewFindings(stages, nodes), ...capacityFindings(context.loaded, stages)];

@@ -1,5 +1,6 @@
 import type { Node, Pod } from "../../catalog/kubernetes-objects.ts";
-import { firstOf } from "../../diagnostics/words.ts";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { counted, firstOf } from "../../diagnostics/words.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import { groupBy } from "../../routing/maps.ts";
@@ -10,16 +11,14 @@ import { steersBalancers, stillLeads } from "./balancer-controller.ts";
 import { cordon, takeOutOfBalancers } from "./cordon.ts";
 import { Mover, nameOf, type Scene } from "./mover.ts";
 import { Owners } from "./owners.ts";
-import { controllerOf, isReady, mustLeave, type NodeSet } from "./states.ts";
+import { controllerOf, isReady, machineOf, mustLeave, type NodeSet } from "./states.ts";
 import { Targets } from "./targets.ts";
 
 /** As long as EKS gives a node's pods in a roll of its own. */
 const NODE_TIMEOUT = 15 * MINUTE;
 
-export interface Drain extends NodeSet {
-  /** Of the selected nodes, only those with these names. */
-  only?: readonly string[];
-}
+/** The nodes to drain: those of the cloud's instances, or where it does not name them, a selector's and their number. */
+export type Drain = { pool: string; instances(): Promise<readonly string[]> } | (NodeSet & { size?: number });
 
 type Until = (what: string, look: () => Promise<string[]> | string[], more?: Partial<Pace>) => Promise<void>;
 
@@ -34,11 +33,21 @@ interface Pace {
  */
 export async function drainNodes(context: Context, cluster: ClusterAccess, drain: Drain): Promise<void> {
   const { client } = cluster;
-  const select = async (): Promise<Node[]> =>
-    (await client.list(NODES, { labelSelector: drain.selector })).filter(
-      ({ metadata }) => drain.only?.includes(metadata.name) ?? true,
-    );
+  const select = async (): Promise<Node[]> => {
+    if ("selector" in drain) return client.list(NODES, { labelSelector: drain.selector });
+    // An instance without a node never joined, and runs no pod.
+    const [instances, all] = await Promise.all([drain.instances(), client.list(NODES)]);
+    return all.filter((node) => instances.includes(machineOf(node)));
+  };
   let nodes = await select();
+  if (nodes.length === 0 && "selector" in drain && drain.size) {
+    throw new SlipwayError(
+      `Pool ${drain.pool} has ${counted(drain.size, "instance")}, but no node matches ${drain.selector}, so it was not drained or removed.`,
+      {
+        fix: "Restore that label on its nodes. If its instances never joined the cluster, scale the pool to zero. Then run `slipway up` again.",
+      },
+    );
+  }
   if (nodes.length === 0) return;
   await step(context, `Drain ${drain.pool}`, async (progress) => {
     const targets = await Targets.read(cluster.balancers);

@@ -1,9 +1,10 @@
 import { objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { firstOf } from "../../diagnostics/words.ts";
-import { DAEMON_SETS, DEPLOYMENTS, NODES, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
+import { DAEMON_SETS, DEPLOYMENTS, INGRESSES, NODES, SERVICES, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import { countPods, rolloutCause, type Workload } from "../cluster/rollouts/state.ts";
-import { listEntrances, routeStates } from "../cluster/routes/states.ts";
+import { addressOf, type Entrance, getsAddress, isEntrance } from "../cluster/routes/entrances.ts";
+import { routeStates } from "../cluster/routes/states.ts";
 import { type Context, step } from "../context.ts";
 import type { ClusterAccess } from "../target.ts";
 import { isReady } from "./states.ts";
@@ -13,6 +14,8 @@ const GATE_TIMEOUT = 10 * MINUTE;
 interface Trouble {
   address: string;
   text: string;
+  /** A route without an address. That is waited for even if the route was unhealthy in another way before. */
+  unaddressed?: boolean;
   workload?: Workload;
 }
 
@@ -21,8 +24,9 @@ interface Trouble {
  * workloads and routes are healthy. An app that was broken before must not hold up an upgrade.
  */
 export async function openHealthGate(context: Context, cluster: ClusterAccess): Promise<() => Promise<void>> {
-  const before = await troubles(context, cluster, new Set());
-  const excused = new Set(before.map(({ address }) => address));
+  const addressed = new Set<string>();
+  const before = await troubles(cluster, addressed, new Set());
+  const excused = new Set(before.map(keyOf));
   if (before.length > 0) {
     const message = `Unhealthy before the change, and not waited for: ${firstOf(before.map(describe))}`;
     context.emit({ type: "notice", message });
@@ -41,20 +45,28 @@ export async function openHealthGate(context: Context, cluster: ClusterAccess): 
       const fix = "No later stage was begun. Mend the cause, then run `slipway up` to go on.";
       const wait = { what: "the platform to be healthy again", timeoutMs: GATE_TIMEOUT, intervalMs: SECOND };
       return waitFor<void>({ ...wait, signal: context.signal, onPending: waiting, explain, fix }, async () => {
-        const now = await troubles(context, cluster, settled);
+        const now = await troubles(cluster, addressed, settled);
         // What has recovered is held to the same standard from now on.
-        for (const address of excused) if (!now.some((one) => one.address === address)) excused.delete(address);
-        found = now.filter(({ address }) => !excused.has(address));
+        for (const key of excused) if (!now.some((one) => keyOf(one) === key)) excused.delete(key);
+        found = now.filter((one) => !excused.has(keyOf(one)));
         return found.length === 0 ? { done: undefined } : { pending: firstOf(found.map(describe)) };
       });
     });
 }
 
-async function troubles(context: Context, cluster: ClusterAccess, settled: Set<string>): Promise<Trouble[]> {
+/** Every route, whoever applied it. One of an unknown controller counts once it has had an address: `addressed`. */
+async function listRoutes({ client }: ClusterAccess, addressed: Set<string>): Promise<Entrance[]> {
+  const all = (await Promise.all([client.list(INGRESSES), client.list(SERVICES)])).flat();
+  const routes = all.filter((object) => isEntrance(object) && !object.metadata.deletionTimestamp);
+  for (const route of routes) if (addressOf(route)) addressed.add(objectAddress(route));
+  return routes.filter((route) => addressed.has(objectAddress(route)) || getsAddress(route));
+}
+
+async function troubles(cluster: ClusterAccess, addressed: Set<string>, settled: Set<string>): Promise<Trouble[]> {
   const { client } = cluster;
   const [nodes, routes, ...workloads] = await Promise.all([
     client.list(NODES),
-    listEntrances(cluster, context.loaded.spec.name).then((entrances) => routeStates(cluster, entrances, settled)),
+    listRoutes(cluster, addressed).then((entrances) => routeStates(cluster, entrances, settled)),
     client.list(DEPLOYMENTS),
     client.list(STATEFUL_SETS),
     client.list(DAEMON_SETS),
@@ -69,9 +81,13 @@ async function troubles(context: Context, cluster: ClusterAccess, settled: Set<s
       return ready < wanted ? [{ address: objectAddress(workload), text, workload }] : [];
     }),
     ...routes.flatMap(({ entrance, pending }) =>
-      pending ? [{ address: objectAddress(entrance), text: pending }] : [],
+      pending ? [{ address: objectAddress(entrance), text: pending, unaddressed: !addressOf(entrance) }] : [],
     ),
   ];
+}
+
+function keyOf({ address, unaddressed = false }: Trouble): string {
+  return `${address} ${unaddressed}`;
 }
 
 function describe({ address, text }: Trouble): string {

@@ -1,10 +1,12 @@
 import type { Pod } from "../../catalog/kubernetes-objects.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import { NAMESPACES } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus, UnreachableError } from "../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../drivers/wait.ts";
 import { podCause } from "../cluster/rollouts/causes.ts";
 import type { Owner, Owners } from "./owners.ts";
+import { DO_NOT_DISRUPT } from "./states.ts";
 import type { Targets } from "./targets.ts";
 
 /** A workload that is short of pods when its turn comes may be starting one, or may have been broken for long. */
@@ -12,7 +14,6 @@ const HEAD_START = 60 * SECOND;
 const ASK_AGAIN = 2 * SECOND;
 /** The share of a workload's ready pods that may be on the move at once, as in a Deployment's own rollout. */
 const AT_ONCE = 0.25;
-const KEEP_ANNOTATION = "karpenter.sh/do-not-disrupt";
 
 export interface Scene {
   client: KubeClient;
@@ -91,14 +92,18 @@ export class Mover {
 
   /** Says why not, if the pod stays. */
   async #evict(pod: Pod): Promise<string | undefined> {
-    if (this.#scene.owners.current(pod)?.metadata.annotations?.[KEEP_ANNOTATION] === "true") {
-      return `${nameOf(pod)} is annotated ${KEEP_ANNOTATION}`;
+    if (this.#scene.owners.current(pod)?.metadata.annotations?.[DO_NOT_DISRUPT] === "true") {
+      return `${nameOf(pod)} is annotated ${DO_NOT_DISRUPT}`;
     }
     try {
       if ((await this.#scene.client.evict(pod.metadata)) === "blocked") {
         return `a disruption budget does not let ${nameOf(pod)} go yet`;
       }
     } catch (error) {
+      // A terminating namespace refuses evictions, and deletes its pods itself.
+      const name = pod.metadata.namespace ?? "";
+      const namespace = hasStatus(error, 403) ? await this.#scene.client.get(NAMESPACES, { name }) : undefined;
+      if (namespace?.metadata.deletionTimestamp) return `${nameOf(pod)} is in a terminating namespace`;
       const passing = error instanceof UnreachableError || hasStatus(error, 409, 500, 502, 503, 504);
       if (!passing) throw error;
       return `${nameOf(pod)} cannot be evicted: ${messageOf(error)}`;

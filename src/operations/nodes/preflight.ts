@@ -4,12 +4,13 @@ import { type Context, step } from "../context.ts";
 import { judge, refuseErrors } from "../judge.ts";
 import type { ClusterAccess } from "../target.ts";
 import { unfitCharts } from "./chart-fit.ts";
+import { type DrainScope, drainScopeFindings } from "./drain-scope.ts";
 
 export interface Move {
   /** The minor that the control plane goes to, if it moves. */
   kubernetes?: string | undefined;
-  /** Whether pods will be evicted. */
-  drains: boolean;
+  /** Given if pods will be evicted. */
+  drains?: DrainScope | boolean | undefined;
 }
 
 /** What in the running cluster would make the move fail halfway. It only reads. */
@@ -21,6 +22,7 @@ export async function preflight(context: Context, { client }: ClusterAccess, mov
       kubernetes ? removedApiUses(client, kubernetes) : [],
       kubernetes ? unfitCharts(client, kubernetes) : [],
       drains ? drainBlockers(client) : [],
+      typeof drains === "object" ? drainScopeFindings(client, drains) : [],
     ]);
     return found.flat();
   });

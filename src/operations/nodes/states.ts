@@ -1,5 +1,7 @@
 import type { Node, Pod } from "../../catalog/kubernetes-objects.ts";
 
+export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
+
 /** Some of a cluster's nodes. */
 export interface NodeSet {
   /** The pool's name, for messages. */
@@ -24,6 +26,17 @@ export function kubeletOf({ status }: Node): string {
 /** The last part of its provider id: on AWS, the instance's id. */
 export function machineOf({ spec }: Node): string {
   return spec?.providerID?.split("/").at(-1) ?? "";
+}
+
+export function zoneOf({ metadata }: Node): string {
+  return metadata.labels?.["topology.kubernetes.io/zone"] ?? "";
+}
+
+/** The PersistentVolumeClaims that it mounts, as `namespace/name`. */
+export function volumeClaimsOf({ metadata, spec }: Pod): string[] {
+  return (spec?.volumes ?? []).flatMap(({ persistentVolumeClaim: claim }) =>
+    claim ? [`${metadata.namespace}/${claim.claimName}`] : [],
+  );
 }
 
 export function controllerOf({ metadata }: Pod): { kind: string; name: string; uid: string } | undefined {

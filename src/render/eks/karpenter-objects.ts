@@ -1,4 +1,4 @@
-import { DISCOVERY_TAG, KARPENTER_SERVICE_ACCOUNT } from "../../catalog/karpenter.ts";
+import { DISCOVERY_TAG, KARPENTER_SERVICE_ACCOUNT, NO_DRIFT_BUDGET } from "../../catalog/karpenter.ts";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import { boundedName } from "../../model/eks/names.ts";
@@ -73,7 +73,12 @@ export function karpenterObjects(
         },
       },
       limits: { cpu: cpuLimit },
-      disruption: { consolidationPolicy: "WhenEmptyOrUnderutilized", consolidateAfter: "1m" },
+      disruption: {
+        consolidationPolicy: "WhenEmptyOrUnderutilized",
+        consolidateAfter: "1m",
+        // The first is Karpenter's default. `up` replaces drifted nodes itself, between a preflight and the health gate.
+        budgets: [{ nodes: "10%" }, structuredClone(NO_DRIFT_BUDGET)],
+      },
     },
   };
   return [nodeClass, nodePool];

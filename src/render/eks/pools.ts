@@ -98,6 +98,9 @@ function nodeGroup(model: EksModel, pool: Pool, role: Block, template: Block, su
           : { max_unavailable_percentage: maxUnavailable.percent },
       ),
       taint: nested(...pool.taints.map(({ key, value, effect }) => ({ key, value, effect: EFFECTS[effect] }))),
+      timeouts: nested({
+        update: why("In a roll, EKS allows each node 15 minutes to drain.", `${60 + 20 * size.max}m`),
+      }),
     },
     { ...order, tags: groupTags(model, pool), lifecycle: leaveSize(pool, "scaling_config[0].desired_size") },
   );

@@ -4,7 +4,7 @@ import type {
   UpdateClusterVersionRequest,
   VpcConfigRequest,
 } from "@aws-sdk/client-eks";
-import { eksVersion, KUBELET_SKEW } from "../../catalog/eks-versions.ts";
+import { eksVersion } from "../../catalog/eks-versions.ts";
 import { minorOf } from "../../catalog/versions.ts";
 import { MINUTE } from "../../drivers/wait.ts";
 import { ensureLogGroup, holdInterfaces } from "./cluster-life.ts";
@@ -47,11 +47,11 @@ export const CLUSTER_UPDATES: Operations = {
     }
     const behind = (other = ""): number => minorOf(version) - minorOf(other);
     const misfits = [...cluster.groups].filter(
-      ([, group]) => behind(group.described.version) > KUBELET_SKEW || behind(group.described.version) < 0,
+      ([, group]) => behind(group.described.version) > 1 || behind(group.described.version) < 0,
     );
     if (misfits.length > 0) {
       throw refused(
-        `Nodegroups [${misfits.map(([group]) => group).join(", ")}] must be updated before the cluster can run ${version}`,
+        `Nodegroups [${misfits.map(([group]) => group).join(", ")}] must be updated to match cluster version ${described.version} before updating cluster version`,
       );
     }
     return exclusively(world, cluster, {

@@ -4,11 +4,12 @@ import { NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND } from "../../drivers/wait.ts";
 import type { AwsAccess } from "../eks/aws-access.ts";
 import { eachOf, environmentOf, type Pass, runController } from "../eks/controller.ts";
-import { holds, reportStatus, setFinalizer } from "../kubernetes/conditions.ts";
+import { condition, holds, reportStatus, setFinalizer } from "../kubernetes/conditions.ts";
 import { recordEvent } from "../kubernetes/events.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
 import { fitsNowhere } from "../pod-fit.ts";
 import { advanceClaim, DO_NOT_DISRUPT, nodeOf, workloadsOn } from "./claims.ts";
+import { driftReason, mayDisrupt } from "./drift.ts";
 import {
   NODE_CLAIMS,
   NODE_CLASSES,
@@ -80,6 +81,13 @@ class Karpenter {
           ? [[pool, nodeClass]]
           : [];
       });
+    for (const [pool, nodeClass] of usable) {
+      await eachOf(claimsOf(pool, claims), async (claim) => {
+        const reason = driftReason(claim, pool, nodeClass);
+        if (Boolean(reason) !== holds(claim, "Drifted"))
+          await reportStatus(client, claim, [condition("Drifted", Boolean(reason), reason ?? "NotDrifted")]);
+      });
+    }
     const waiting = pods.filter(fitsNowhere);
     if (claims.some((claim) => !claim.metadata.deletionTimestamp && !holds(claim, "Ready")))
       this.#settledAt = Date.now() + SETTLE;
@@ -135,7 +143,7 @@ class Karpenter {
       if (!offer) continue;
       // A pod that something else keeps off its new node must not get one node after another.
       this.#due.set(pod.metadata.uid ?? "", now + MINUTE);
-      await this.#claim(cluster, pool, offer.labels);
+      await this.#claim(cluster, pool, nodeClass, offer.labels);
       return true;
     }
     // A workload's pods are alike, so one refusal stands for them all.
@@ -150,12 +158,17 @@ class Karpenter {
     return false;
   }
 
-  async #claim({ client }: SimulatedCluster, pool: NodePool, labels: Record<string, string>): Promise<void> {
-    await client.create(claimFor(pool, labels), { fieldManager: "karpenter" });
+  async #claim(
+    { client }: SimulatedCluster,
+    pool: NodePool,
+    nodeClass: NodeClass,
+    labels: Record<string, string>,
+  ): Promise<void> {
+    await client.create(claimFor(pool, nodeClass, labels), { fieldManager: "karpenter" });
     this.#settledAt = Date.now() + SETTLE;
   }
 
-  /** Takes away one node at a time: one that has stayed empty, or one whose image the class no longer names. */
+  /** Takes away one node at a time: one that has stayed empty, or one that has drifted. */
   async #disrupt({ cluster }: Pass, usable: [NodePool, NodeClass][], claims: NodeClaim[]): Promise<void> {
     const now = Date.now();
     const podsOn = (claim: NodeClaim): Pod[] => workloadsOn(cluster, nodeOf(cluster, claim));
@@ -163,24 +176,25 @@ class Karpenter {
     this.#emptySince = new Map(empty.map(({ metadata: { name } }) => [name, this.#emptySince.get(name) ?? now]));
     if (claims.some(({ metadata }) => metadata.deletionTimestamp)) return;
     for (const [pool, nodeClass] of usable) {
-      const { consolidateAfter = "0s", budgets = [] } = pool.spec.disruption ?? {};
-      if (budgets.some(({ nodes, schedule }) => /^0%?$/.test(nodes ?? "") && !schedule)) continue;
-      const isCurrent = ({ status }: NodeClaim): boolean =>
-        nodeClass.status?.amis?.some(({ id }) => id === status?.imageID) === true;
+      const { consolidateAfter = "0s" } = pool.spec.disruption ?? {};
+      const isCurrent = (claim: NodeClaim): boolean => !driftReason(claim, pool, nodeClass);
       const isHeld = (claim: NodeClaim): boolean =>
         [nodeOf(cluster, claim), ...podsOn(claim)].some(
           (object) => object?.metadata.annotations?.[DO_NOT_DISRUPT] === "true",
         );
       const free = claimsOf(pool, claims).filter((claim) => !isHeld(claim));
-      const drifted = free.find((claim) => !isCurrent(claim));
+      const drifted = mayDisrupt(pool, "Drifted") ? free.find((claim) => !isCurrent(claim)) : undefined;
       // A drifted node's successor is made first, and is empty until the old node is drained.
-      if (drifted && podsOn(drifted).length > 0 && !empty.some(isCurrent))
-        return this.#claim(cluster, pool, drifted.metadata.labels ?? {});
+      if (drifted && podsOn(drifted).length > 0 && !empty.some(isCurrent)) {
+        const offer = nodeFor(podsOn(drifted), pool, nodeClass, claims);
+        if (!offer) continue;
+        return this.#claim(cluster, pool, nodeClass, offer.labels);
+      }
       const idle = free.find(
         ({ metadata }) =>
           now - (this.#emptySince.get(metadata.name) ?? now) > Math.max(SETTLE, duration(consolidateAfter)),
       );
-      const leaving = drifted ?? idle;
+      const leaving = drifted ?? (mayDisrupt(pool, "Empty") ? idle : undefined);
       if (leaving) return void (await cluster.client.delete(NODE_CLAIMS, leaving.metadata));
     }
   }

@@ -45,7 +45,7 @@ export interface NodePool extends ObjectHead {
     template?: { metadata?: { labels?: Record<string, string> }; spec?: ClaimSpec };
     limits?: { cpu?: string | number };
     weight?: number;
-    disruption?: { consolidateAfter?: string; budgets?: { nodes?: string; schedule?: string }[] };
+    disruption?: { consolidateAfter?: string; budgets?: { nodes?: string; schedule?: string; reasons?: string[] }[] };
   };
   status?: { resources?: Record<string, string>; conditions?: Condition[] };
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { allInstanceTypes, type InstanceType, instanceType } from "../../catalog/instance-types.ts";
 import type { Pod } from "../../catalog/kubernetes-objects.ts";
 import { accepts, holds, meets, quantity, requestsOf, roomOn } from "../pod-fit.ts";
+import { hashAnnotations } from "./drift.ts";
 import {
   CAPACITY_LABEL,
   NODE_CLAIMS,
@@ -48,7 +49,7 @@ export function nodeFor(
   return offers[0];
 }
 
-export function claimFor(pool: NodePool, labels: Record<string, string>): NodeClaim {
+export function claimFor(pool: NodePool, nodeClass: NodeClass, labels: Record<string, string>): NodeClaim {
   const { name, uid = "" } = pool.metadata;
   const owner = { apiVersion: pool.apiVersion, kind: pool.kind, name, uid, blockOwnerDeletion: true };
   return {
@@ -56,6 +57,7 @@ export function claimFor(pool: NodePool, labels: Record<string, string>): NodeCl
     metadata: {
       name: `${name}-${randomBytes(3).toString("hex").slice(1)}`,
       labels,
+      annotations: hashAnnotations(pool, nodeClass),
       finalizers: [TERMINATION],
       ownerReferences: [owner],
     },

@@ -33,7 +33,7 @@ export async function observeControlPlane(aws: Aws, { name }: EksModel): Promise
   const { client, sdk } = await aws.eks();
   const cluster = (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name }))))?.cluster;
   return cluster?.version
-    ? { version: cluster.version, kmsKey: cluster.encryptionConfig?.[0]?.provider?.keyArn }
+    ? { version: cluster.version, kmsKey: cluster.encryptionConfig?.[0]?.provider?.keyArn, status: cluster.status }
     : undefined;
 }
 
@@ -52,8 +52,8 @@ async function nodeGroup(aws: Aws, model: EksModel, pool: Pool): Promise<LivePoo
   const request = new sdk.DescribeNodegroupCommand({ clusterName: model.name, nodegroupName: pool.id });
   const group = (await unlessNotFound(client.send(request)))?.nodegroup;
   if (!group) return undefined;
-  const { scalingConfig, tags, version, releaseVersion: release } = group;
-  return { ...livePool(scalingConfig?.desiredSize, tags?.[DESIRED_SIZE_TAG]), version, release };
+  const { scalingConfig, tags, version, releaseVersion: release, status } = group;
+  return { ...livePool(scalingConfig?.desiredSize, tags?.[DESIRED_SIZE_TAG]), version, release, status };
 }
 
 async function autoScalingGroup(aws: Aws, model: EksModel, pool: Pool): Promise<LivePool | undefined> {

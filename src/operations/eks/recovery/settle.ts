@@ -1,10 +1,23 @@
 import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { allPages } from "../../../drivers/aws/resources.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import type { Observed } from "../../../model/eks/observed.ts";
+import { step } from "../../context.ts";
+import type { EksPlatform } from "../platform.ts";
 
 const BUSY = ["CREATING", "PENDING", "UPDATING", "DELETING"];
-/** The provider's own longest deadline for these. */
-const TIMEOUT = 60 * MINUTE;
+/** The roll of a large node group takes hours. */
+const TIMEOUT = 12 * 60 * MINUTE;
+
+export function isBusy({ cluster, pools = {} }: Observed): boolean {
+  return [cluster, ...Object.values(pools)].some((one) => BUSY.includes(one?.status ?? ""));
+}
+
+export function waitForEks({ aws, context }: EksPlatform): Promise<void> {
+  return step(context, "Wait for EKS to finish its updates", ({ waiting }) =>
+    awaitSettled(aws, context.loaded.spec.name, { signal: context.signal, onPending: waiting }),
+  );
+}
 
 /** EKS goes on with what a dead engine asked for, and refuses further changes until it is done. */
 export async function awaitSettled(

@@ -4,9 +4,12 @@ import { DEPLOYMENTS, kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import { ownReleases } from "../../cluster/charts/survey.ts";
 import { type Context, step } from "../../context.ts";
+import { drainScopeFindings } from "../../nodes/drain-scope.ts";
 import type { Change } from "../../reports.ts";
-import type { ClusterAccess, Stage } from "../../target.ts";
+import type { ClusterAccess, InfrastructurePlan } from "../../target.ts";
 import type { Choices } from "../plan.ts";
+import { futureNodes } from "./drain-scope.ts";
+import { NODE_POOL_LABEL } from "./karpenter.ts";
 
 const STAGE = "retire-karpenter";
 
@@ -25,9 +28,10 @@ export async function karpenterRetirement(
   context: Context,
   { previous, model }: Choices,
   connect: () => Promise<ClusterAccess | undefined>,
-): Promise<Stage[]> {
-  const client = previous?.karpenter && !model.karpenter ? (await connect())?.client : undefined;
-  if (!client) return [];
+): Promise<Pick<InfrastructurePlan, "stages" | "findings">> {
+  const cluster = previous?.karpenter && !model.karpenter ? await connect() : undefined;
+  if (!previous || !cluster) return { stages: [], findings: [] };
+  const { client } = cluster;
   const changes = (await Promise.all(KINDS.map((kind) => client.list(kind)))).flat().map(
     (object): Change => ({
       stage: STAGE,
@@ -58,5 +62,9 @@ export async function karpenterRetirement(
       // Without its role no new pod of it turns ready, and its disruption budget would then stall any roll of a pool.
       if (controller) await client.delete(DEPLOYMENTS, controller.metadata);
     });
-  return changes.length > 0 ? [{ name: STAGE, changes, apply }] : [];
+  const findings = await drainScopeFindings(client, {
+    drained: (nodes) => nodes.filter(({ metadata }) => metadata.labels?.[NODE_POOL_LABEL]),
+    future: previous.autoscaler ? previous.pools.map((pool) => futureNodes(previous, pool)) : [],
+  });
+  return { stages: changes.length > 0 ? [{ name: STAGE, changes, apply }] : [], findings };
 }

@@ -55,7 +55,16 @@ function annotated(
   if (work.kind === "add" && work.pool.resizeTo !== undefined) {
     notes.set(poolAddress(work.pool), `starts at size ${work.pool.resizeTo}, beside the pool that it replaces`);
   }
-  const unlisted = rolls.map(poolAddress).filter((address) => !changes.some((change) => change.address === address));
+  if (work.kind === "shrink") {
+    const from = live[work.pool.id]?.size ?? 0;
+    notes.set(
+      poolAddress(work.pool),
+      `from ${from} to ${work.to} nodes: ${nodeCount(from - work.to)} drained, then terminated`,
+    );
+  }
+  const unlisted = [...rolls, ...(work.kind === "shrink" ? [work.pool] : [])]
+    .map(poolAddress)
+    .filter((address) => !changes.some((change) => change.address === address));
   return [
     ...changes,
     ...unlisted.map((address): Change => ({ stage, layer: "infrastructure", action: "update", address })),
@@ -91,10 +100,10 @@ function karpenterChange(stage: string, { cluster, karpenter }: EksModel): Chang
     action: "update",
     address: "EC2NodeClass/default",
     details: [`image: al2023@${karpenter?.imageRelease ?? "latest"}`],
-    note: `Karpenter's nodes that are older than ${cluster.version} are drained and ended`,
+    note: `Karpenter's nodes that have drifted, or are older than ${cluster.version}, are drained and terminated`,
   };
 }
 
 function nodeCount(count: number): string {
-  return count === 1 ? "node is" : `${count} nodes are`;
+  return count === 1 ? "1 node is" : `${count} nodes are`;
 }

@@ -32,17 +32,32 @@ export function skewFindings(stages: readonly ModelStage[], nodes: readonly Node
       .slice(0, replaced < 0 ? undefined : replaced)
       .find(
         ({ work, model }) =>
-          work.kind === "control-plane" && minorOf(model.cluster.version) - minorOf(kubeletOf(node)) > KUBELET_SKEW,
+          work.kind === "control-plane" &&
+          minorOf(model.cluster.version) - minorOf(kubeletOf(node)) > allowedSkew(node),
       );
     return tooFar ? [{ node, version: tooFar.model.cluster.version }] : [];
   });
-  return [...groupBy(stranded, ({ node }) => kubeletOf(node))].map(([kubelet, [first, ...more]]) =>
-    finding("version-skew", {
-      resource: `Node/${first?.node.metadata.name}`,
-      message: `Node ${first?.node.metadata.name}${more.length > 0 ? ` and ${more.length} more` : ""} would still run ${kubelet} when the control plane reaches ${first?.version}, more than ${KUBELET_SKEW} minors behind.`,
-      fix: "Upgrade those nodes first, or go fewer minors at once.",
-    }),
+  return [...groupBy(stranded, ({ node }) => `${kubeletOf(node)} ${allowedSkew(node)}`).values()].flatMap(
+    ([first, ...more]) => {
+      if (!first) return [];
+      const { node, version } = first;
+      const isManaged = allowedSkew(node) < KUBELET_SKEW;
+      const limit = isManaged
+        ? "and EKS upgrades a cluster only while its managed node groups have the cluster's version"
+        : `more than ${KUBELET_SKEW} minors behind`;
+      return finding("version-skew", {
+        resource: `Node/${node.metadata.name}`,
+        message: `Node ${node.metadata.name}${more.length > 0 ? ` and ${more.length} more` : ""} would still run ${kubeletOf(node)} when the control plane reaches ${version}, ${limit}.`,
+        fix: isManaged
+          ? "Upgrade one minor at a time, and give the pool an image for that minor each time."
+          : "Upgrade those nodes first, or go fewer minors at once.",
+      });
+    },
   );
+}
+
+function allowedSkew({ metadata }: Node): number {
+  return metadata.labels?.["eks.amazonaws.com/nodegroup"] ? 1 : KUBELET_SKEW;
 }
 
 /** A replacement whose `max` keeps it from holding what the old pool holds. */
@@ -70,7 +85,7 @@ export async function addressFindings(
     if (work.kind !== "add" && work.kind !== "roll") return [];
     const { pool } = work;
     const size = live[pool.id]?.size ?? pool.size.min;
-    const nodes = work.kind === "add" ? (pool.resizeTo ?? size) : Math.min(size, batchSize(pool, size));
+    const nodes = work.kind === "add" ? (pool.resizeTo ?? size) : surge(pool, size);
     return [
       {
         what: `Making new nodes for pool "${pool.name}"`,
@@ -89,6 +104,16 @@ export async function addressFindings(
       fix: "Free some by scaling workloads or pools down, or add a zone.",
     });
   });
+}
+
+/** How many nodes a roll adds at most. EKS adds two for each zone, or `maxUnavailable` if that is more. */
+export function surge(pool: Pool, size: number): number {
+  if (!pool.managed || size === 0) return Math.min(size, batchSize(pool, size));
+  const { maxUnavailable: most, onlyZones, subnets } = pool;
+  return Math.max(
+    2 * (onlyZones ?? subnets).length,
+    "count" in most ? most.count : Math.ceil((size * most.percent) / 100),
+  );
 }
 
 /** The VPC CNI fills a node's first interface as soon as it starts. */

@@ -3,6 +3,7 @@ import { SlipwayError } from "../../../diagnostics/error.ts";
 import type { Pool } from "../../../model/eks/model.ts";
 import { POOL_ID_LABEL } from "../../../model/pools.ts";
 import type { ModelStage } from "../../../model/stages/eks.ts";
+import { renderCluster } from "../../../render/cluster.ts";
 import { applyCluster } from "../../cluster/apply.ts";
 import { requireLock } from "../../cluster/lease.ts";
 import { holdNodes, releaseNodes, uncordonNodes } from "../../nodes/cordon.ts";
@@ -14,17 +15,17 @@ import type { Change } from "../../reports.ts";
 import type { ClusterAccess } from "../../target.ts";
 import { observePools } from "../observe/cluster.ts";
 import type { EksPlatform } from "../platform.ts";
-import { rollKarpenter } from "./karpenter.ts";
+import { applyModel } from "./apply.ts";
+import { drainScope } from "./drain-scope.ts";
+import { blockDrift, karpenterSettings, rollKarpenter } from "./karpenter.ts";
+import { instancesOf, scalingGroupOf } from "./scaling-group.ts";
 import { nodesOf, rollSelfManaged } from "./self-managed.ts";
+import { shrinkPool } from "./shrink.ts";
 
 export interface PlannedStage extends ModelStage {
   changes: Change[];
   /** The pools whose nodes it replaces within their groups. */
   rolls: Pool[];
-}
-
-export function movesPods({ rolls, leaving, work }: PlannedStage): boolean {
-  return rolls.length > 0 || leaving.length > 0 || work.kind === "karpenter";
 }
 
 /** Applies the stages of a change to a running cluster, each between its preflight and the health gate. */
@@ -45,9 +46,15 @@ export class StageRunner {
     if (stage.changes.length === 0) return this.#apply(stage);
     const before = await this.#connect();
     const kubernetes = work.kind === "control-plane" ? model.cluster.version : undefined;
-    await requirePreflight(context, before, { kubernetes, drains: movesPods(stage) });
+    await requirePreflight(context, before, { kubernetes, drains: drainScope([stage]) });
     this.#gate ??= await openHealthGate(context, before);
+    if (model.karpenter) await blockDrift(before.client, model.name);
     if (stage.leaving.length > 0) await this.#empty(stage, before);
+    if (work.kind === "shrink") {
+      // The same edit may lower the replicas that needed the room.
+      await applyCluster(context, before);
+      await shrinkPool(this.#platform, before, work.pool, work.to);
+    }
     await this.#apply(stage);
 
     const after = await this.#connect();
@@ -56,13 +63,16 @@ export class StageRunner {
       if (work.replaces.length > 0) await holdNodes(after.client, selectorOf([work.pool]));
     }
     for (const pool of stage.rolls) if (!pool.managed) await rollSelfManaged(this.#platform, after, pool);
-    if (work.kind === "karpenter") await rollKarpenter(context, after, model.cluster.version);
+    if (work.kind === "karpenter") {
+      const settings = karpenterSettings(renderCluster(context.loaded, after.profile).objects);
+      await rollKarpenter(context, after, { platform: model.name, kubernetes: model.cluster.version, settings });
+    }
     await this.#gate();
   }
 
   async #apply({ name, model, changes, work }: PlannedStage): Promise<void> {
     try {
-      await (await this.#platform.engine()).apply(model, name, changes);
+      await applyModel(this.#platform, model, name, changes);
     } catch (error) {
       if (work.kind !== "add" || work.replaces.length === 0 || !(error instanceof SlipwayError)) throw error;
       throw new SlipwayError(
@@ -74,7 +84,6 @@ export class StageRunner {
         },
       );
     }
-    await this.#platform.reread();
   }
 
   async #empty(stage: PlannedStage, cluster: ClusterAccess): Promise<void> {
@@ -91,7 +100,11 @@ export class StageRunner {
       if (!leaving.every(alike)) await applyCluster(context, cluster);
     }
     const pool = [...new Set(leaving.map(({ name }) => name))].join(", ");
-    await drainNodes(context, cluster, { pool, selector: selectorOf(leaving) });
+    const instances = async (): Promise<string[]> =>
+      (await Promise.all(leaving.map((old) => scalingGroupOf(this.#platform, old))))
+        .flatMap(instancesOf)
+        .map(({ id }) => id);
+    await drainNodes(context, cluster, { pool, instances });
     await releaseNodes(cluster.client, selectorOf(model.pools));
   }
 
@@ -115,6 +128,6 @@ function placement({ name, labels, taints }: Pool): unknown {
   return [name, labels, taints.map(({ key, value, effect }) => [key, value, effect])];
 }
 
-function selectorOf(pools: readonly Pool[]): string {
+export function selectorOf(pools: readonly Pool[]): string {
   return `${POOL_ID_LABEL} in (${pools.map(({ id }) => id).join(",")})`;
 }

@@ -1,4 +1,3 @@
-import type { AutoScalingGroup } from "@aws-sdk/client-auto-scaling";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import type { Pool } from "../../../model/eks/model.ts";
@@ -11,30 +10,22 @@ import { awaitNodes } from "../../nodes/ready.ts";
 import { machineOf, type NodeSet } from "../../nodes/states.ts";
 import type { ClusterAccess } from "../../target.ts";
 import type { EksPlatform } from "../platform.ts";
+import { type Instance, instancesOf, scalingGroupOf, terminateInstance } from "./scaling-group.ts";
 
 /** EnterStandby takes no more at once. */
 const LARGEST_BATCH = 20;
-
-interface Machine {
-  id: string;
-  /** `InService`, `Pending`, `Standby` and so on. */
-  state: string;
-}
 
 export function nodesOf({ name, id }: Pool): NodeSet {
   return { pool: name, selector: `${POOL_ID_LABEL}=${id}` };
 }
 
 /** The machines of a self-managed pool that were launched from an earlier version of its template. */
-export async function outdatedMachines(platform: EksPlatform, pool: Pool): Promise<Machine[]> {
-  const group = await describeGroup(platform, pool);
+export async function outdatedMachines(platform: EksPlatform, pool: Pool): Promise<Instance[]> {
+  const group = await scalingGroupOf(platform, pool);
   const template = group?.LaunchTemplate ?? group?.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
   // A patch may point the group at `$Latest`, against which no machine can be judged.
   if (!/^\d+$/.test(template?.Version ?? "")) return [];
-  return (group?.Instances ?? [])
-    .filter(({ LaunchTemplate }) => LaunchTemplate?.Version !== template?.Version)
-    .map(({ InstanceId = "", LifecycleState = "" }) => ({ id: InstanceId, state: LifecycleState }))
-    .filter(({ state }) => !/^(Terminat|Detach)/.test(state));
+  return instancesOf(group).filter(({ templateVersion }) => templateVersion !== template?.Version);
 }
 
 /**
@@ -46,14 +37,13 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
   const { client, sdk } = await aws.autoScaling();
   const AutoScalingGroupName = poolResourceName(context.loaded.spec, pool);
   const set = nodesOf(pool);
-  const size = async (): Promise<number> => (await describeGroup(platform, pool))?.DesiredCapacity ?? 0;
+  const size = async (): Promise<number> => (await scalingGroupOf(platform, pool))?.DesiredCapacity ?? 0;
   const ended = new Set<string>();
   const end = (machines: readonly string[]): Promise<void> =>
     step(context, `End old machines of ${pool.name}`, async ({ progress }) => {
       await steadyMachines(platform, pool);
       for (const InstanceId of machines) {
-        const request = { InstanceId, ShouldDecrementDesiredCapacity: false };
-        await client.send(new sdk.TerminateInstanceInAutoScalingGroupCommand(request));
+        await terminateInstance(aws, InstanceId, { decrement: false });
         ended.add(InstanceId);
         progress(`ended ${InstanceId}`);
       }
@@ -79,9 +69,8 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
         }),
       );
     }
-    const nodes = await cluster.client.list(NODES, { labelSelector: set.selector });
+    const nodes = await cluster.client.list(NODES);
     const old = nodes.filter((node) => outdated.some(({ id }) => id === machineOf(node)));
-    const leaving = old.filter((node) => batch.includes(machineOf(node))).map(({ metadata }) => metadata.name);
     const waiting = outdated.length - batch.length;
     const except = nodes
       .filter((node) => old.includes(node) || ended.has(machineOf(node)))
@@ -89,15 +78,15 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
     await awaitNodes(context, cluster, { ...set, except, count: async () => (await size()) - waiting });
     // Only now, when new nodes are known to work. It also keeps a pod from moving to a node that is to go next.
     await cordon(cluster.client, old);
-    await drainNodes(context, cluster, { ...set, only: leaving });
+    await drainNodes(context, cluster, { pool: pool.name, instances: async () => batch });
     await end(batch);
   }
 }
 
 /** The outdated machines, once none of them is between two states. */
-function steadyMachines(platform: EksPlatform, pool: Pool): Promise<Machine[]> {
+function steadyMachines(platform: EksPlatform, pool: Pool): Promise<Instance[]> {
   const wait = { what: `the machines of pool ${pool.name}`, timeoutMs: 15 * MINUTE, intervalMs: SECOND };
-  return waitFor<Machine[]>({ ...wait, signal: platform.context.signal }, async () => {
+  return waitFor<Instance[]>({ ...wait, signal: platform.context.signal }, async () => {
     const machines = await outdatedMachines(platform, pool);
     const moving = machines.find(({ state }) => state !== "InService" && state !== "Standby");
     return moving ? { pending: `${moving.id} is ${moving.state}` } : { done: machines };
@@ -107,11 +96,4 @@ function steadyMachines(platform: EksPlatform, pool: Pool): Promise<Machine[]> {
 export function batchSize({ maxUnavailable }: Pool, size: number): number {
   const asked = "count" in maxUnavailable ? maxUnavailable.count : Math.floor((size * maxUnavailable.percent) / 100);
   return Math.min(LARGEST_BATCH, Math.max(1, asked));
-}
-
-async function describeGroup({ aws, context }: EksPlatform, pool: Pool): Promise<AutoScalingGroup | undefined> {
-  const { client, sdk } = await aws.autoScaling();
-  const AutoScalingGroupNames = [poolResourceName(context.loaded.spec, pool)];
-  return (await client.send(new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames })))
-    .AutoScalingGroups?.[0];
 }

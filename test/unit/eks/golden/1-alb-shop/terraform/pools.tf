@@ -123,6 +123,11 @@ resource "aws_eks_node_group" "general_72b4bfaf" {
     max_unavailable_percentage = 33
   }
 
+  timeouts {
+    # In a roll, EKS allows each node 15 minutes to drain.
+    update = "140m"
+  }
+
   tags = {
     "slipway.dev/pool"    = "general"
     "slipway.dev/address" = "aws_eks_node_group.general_72b4bfaf"

@@ -365,6 +365,11 @@ resource "aws_eks_node_group" "edge_ee955c7d" {
     effect = "NO_SCHEDULE"
   }
 
+  timeouts {
+    # In a roll, EKS allows each node 15 minutes to drain.
+    update = "180m"
+  }
+
   tags = {
     "slipway.dev/pool"         = "edge"
     "slipway.dev/desired-size" = "1"
@@ -517,6 +522,11 @@ resource "aws_eks_node_group" "general_930b5580" {
 
   update_config {
     max_unavailable_percentage = 33
+  }
+
+  timeouts {
+    # In a roll, EKS allows each node 15 minutes to drain.
+    update = "260m"
   }
 
   tags = {

@@ -162,6 +162,11 @@ resource "aws_eks_node_group" "current_f19a551b" {
     max_unavailable_percentage = 33
   }
 
+  timeouts {
+    # In a roll, EKS allows each node 15 minutes to drain.
+    update = "100m"
+  }
+
   tags = {
     "slipway.dev/pool"    = "current"
     "slipway.dev/address" = "aws_eks_node_group.current_f19a551b"
@@ -348,6 +353,11 @@ resource "aws_eks_node_group" "legacy_ac8eed6e" {
 
   update_config {
     max_unavailable_percentage = 33
+  }
+
+  timeouts {
+    # In a roll, EKS allows each node 15 minutes to drain.
+    update = "100m"
   }
 
   tags = {
