@@ -18,6 +18,8 @@ export function reviewIngress({ ingress, ingresses, classes, controller, config 
   const isServed = ({ spec, metadata }: Ingress): boolean => {
     const legacy = metadata.annotations?.["kubernetes.io/ingress.class"];
     const named = classes.find((found) => found.metadata.name === spec?.ingressClassName);
+    const byName = argumentOf(controller, "ingress-class-by-name") === "true";
+    if (byName && named?.metadata.name === argumentOf(controller, "ingress-class")) return true;
     if (spec?.ingressClassName) return named?.spec?.controller === argumentOf(controller, "controller-class");
     return legacy
       ? legacy === argumentOf(controller, "ingress-class")

@@ -23,6 +23,7 @@ podDisruptionBudget: {enabled: false}
 readinessProbe: {initialDelaySeconds: 2}
 ingressClass: {enabled: true, isDefaultClass: true}
 providers:
+  kubernetesCRD: {enabled: true}
   kubernetesIngress:
     enabled: true
     allowEmptyServices: true
@@ -46,6 +47,21 @@ service:
   spec: {type: LoadBalancer}
 `;
 
+const CRDS = ["IngressRoute", "Middleware", "TLSOption", "TLSStore"]
+  .map((kind) => {
+    const plural = `${kind.toLowerCase()}s`;
+    const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+    const versions = [{ name: "v1alpha1", served: true, storage: true, schema }];
+    return JSON.stringify({
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: `${plural}.traefik.io` },
+      spec: { group: "traefik.io", scope: "Namespaced", names: { kind, plural }, versions },
+    });
+  })
+  .map((text) => `---\n${text}\n`)
+  .join("");
+
 const TRAEFIK_HELPERS = `
 {{- define "arguments" }}
 {{- $service := print .Release.Namespace "/" (include "fullname" .) }}
@@ -62,6 +78,10 @@ const TRAEFIK_HELPERS = `
 {{- $to := dict "to" (print ":" (int (get $.Values.ports .to).exposedPort)) }}
 {{- include "flags" (dict "path" (print $path ".http.redirections.entryPoint") "values" (merge $to .)) }}
 {{- end }}
+{{- end }}{{ end }}
+{{- with .Values.providers.kubernetesCRD }}{{ if .enabled }}
+- --providers.kubernetescrd
+{{- include "flags" (dict "path" "providers.kubernetescrd" "values" (omit . "enabled")) }}
 {{- end }}{{ end }}
 {{- with .Values.providers.kubernetesIngress }}{{ if .enabled }}
 - --providers.kubernetesingress
@@ -146,6 +166,7 @@ export const TRAEFIK_CHART: StandInChart = {
     ];
     return {
       "values.yaml": VALUES,
+      "crds/traefik.yaml": CRDS,
       "templates/_helpers.tpl": HELPERS + TRAEFIK_HELPERS,
       "templates/objects.yaml": objects.join(""),
       "templates/extra.yaml": EXTRA_OBJECTS,

@@ -14,7 +14,16 @@ import { type LoopOwner, reconcileLoop } from "../reconcile.ts";
 import type { PodProgram, PodState } from "../simulated-cluster.ts";
 import { Application } from "./application.ts";
 import { findObstacle, type Obstacle, type Sources } from "./obstacles.ts";
-import { containersOf, failsItsProbe, listensOn, preStopMs, probeDelayMs, UNREADY_ANNOTATION } from "./spec.ts";
+import {
+  containersOf,
+  exitsWithError,
+  failsItsProbe,
+  listensOn,
+  preStopMs,
+  probeDelayMs,
+  UNREADY_ANNOTATION,
+  workMs,
+} from "./spec.ts";
 import { type ContainerState, statusPatch } from "./status.ts";
 
 /** What a pod needs of the kubelet. */
@@ -165,8 +174,12 @@ export class SimulatedPod {
     const starting = this.#program?.start?.(this.object, this.#containers.signal, (error) => crash.abort(error));
     await Promise.all([starting, sleep(WARM_UP, signal)]);
     signal.throwIfAborted();
-    if (this.object.spec?.restartPolicy !== "Always") {
-      this.#end();
+    const restartPolicy = this.object.spec?.restartPolicy;
+    if (restartPolicy !== "Always") await sleep(workMs(this.object), signal);
+    const failed = exitsWithError(this.object);
+    if (failed && restartPolicy !== "Never") throw new Error("the container exited with code 1");
+    if (restartPolicy !== "Always") {
+      this.#end(failed);
       return;
     }
     this.#listening = true;
@@ -209,11 +222,11 @@ export class SimulatedPod {
     this.#end();
   }
 
-  #end(): void {
+  #end(failed = false): void {
     const now = timestamp();
     const state = this.#state;
     this.#stopContainers(
-      state.is === "ended" ? state : { is: "ended", since: "since" in state ? state.since : now, until: now },
+      state.is === "ended" ? state : { is: "ended", since: "since" in state ? state.since : now, until: now, failed },
     );
     if (this.address && !this.object.spec?.hostNetwork) this.#host.addresses.release(this.address);
     this.address = undefined;

@@ -13,6 +13,22 @@ export function failsItsProbe(pod: Pod): boolean {
   return pod.metadata.annotations?.[UNREADY_ANNOTATION] === "true";
 }
 
+/** A container whose image is tagged `:failing` starts, and then exits with 1. */
+export function exitsWithError(pod: Pod): boolean {
+  return containersOf(pod).some(({ image }) => image?.endsWith(":failing"));
+}
+
+/** How long the pod of a Job works before it exits: the `sleep` in its command, if it has one. */
+export function workMs(pod: Pod): number {
+  const seconds = containersOf(pod).map(({ command = [], args = [] }) => sleepSeconds([...command, ...args]));
+  return Math.max(0, ...seconds) * SECOND;
+}
+
+function sleepSeconds(command: readonly string[] = []): number {
+  const [, amount = "0", unit] = /\bsleep\s+(\d+(?:\.\d+)?)(m\b)?/.exec(command.join(" ")) ?? [];
+  return Number(amount) * (unit ? 60 : 1);
+}
+
 /** The name of the Deployment or other controller that the pod belongs to, or else its own. */
 export function workloadOf({ metadata }: Pod): string {
   const owner = metadata.ownerReferences?.find(({ controller }) => controller);
@@ -48,11 +64,9 @@ export function probeDelayMs(pod: Pod): number {
 
 /** The longest `preStop` sleep, as the native action or as a `sleep` command. */
 export function preStopMs(pod: Pod): number {
-  const seconds = containersOf(pod).map(({ lifecycle }) => {
-    const command = lifecycle?.preStop?.exec?.command?.join(" ") ?? "";
-    const [, amount = "0", unit] = /\bsleep\s+(\d+(?:\.\d+)?)(m\b)?/.exec(command) ?? [];
-    return lifecycle?.preStop?.sleep?.seconds ?? Number(amount) * (unit ? 60 : 1);
-  });
+  const seconds = containersOf(pod).map(
+    ({ lifecycle }) => lifecycle?.preStop?.sleep?.seconds ?? sleepSeconds(lifecycle?.preStop?.exec?.command),
+  );
   return Math.max(0, ...seconds) * SECOND;
 }
 

@@ -9,7 +9,7 @@ type ContainerStatus = NonNullable<Status["containerStatuses"]>[number];
 export type ContainerState =
   | { is: "waiting"; reason: string; message?: string }
   | { is: "running"; since: string; ready: boolean }
-  | { is: "ended"; since: string; until: string };
+  | { is: "ended"; since: string; until: string; failed?: boolean };
 
 export interface PodFacts {
   state: ContainerState;
@@ -38,13 +38,13 @@ function statusOf(pod: Pod, facts: PodFacts): Status {
   const names = containersOf(pod).map(({ name }) => name);
   const unready =
     state.is === "ended"
-      ? { reason: "PodCompleted" }
+      ? { reason: state.failed ? "PodFailed" : "PodCompleted" }
       : state.is === "running" && state.ready
         ? undefined
         : { reason: "ContainersNotReady", message: `containers with unready status: [${names.join(" ")}]` };
   const inits = pod.spec?.initContainers;
   return {
-    phase: state.is === "ended" ? "Succeeded" : begun ? "Running" : "Pending",
+    phase: state.is === "ended" ? (state.failed ? "Failed" : "Succeeded") : begun ? "Running" : "Pending",
     startTime: pod.status?.startTime ?? timestamp(),
     hostIP: nodeAddress,
     hostIPs: [{ ip: nodeAddress }],
@@ -91,7 +91,8 @@ function containerStatus(
     case "running":
       return { ...common, ready: state.ready, started: true, state: { running: { startedAt: state.since } } };
     case "ended": {
-      const terminated = { exitCode: 0, reason: "Completed", startedAt: state.since, finishedAt: state.until };
+      const exit = state.failed ? { exitCode: 1, reason: "Error" } : { exitCode: 0, reason: "Completed" };
+      const terminated = { ...exit, startedAt: state.since, finishedAt: state.until };
       return { ...common, state: { terminated } };
     }
   }
