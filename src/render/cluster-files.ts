@@ -1,5 +1,6 @@
 import { type KubeObject, objectAddress } from "../catalog/kubernetes-objects.ts";
 import { APP_LABEL } from "../catalog/labels.ts";
+import { skipsCrds } from "./charts/nginx-controllers.ts";
 import type { ChartRelease, ClusterContents } from "./cluster-contents.ts";
 import { applyRank, precedesCharts } from "./workloads/apply-order.ts";
 import { toYaml } from "./yaml.ts";
@@ -43,7 +44,7 @@ function valuesHeader(release: ChartRelease): string {
   const { name, namespace, repository, version, after } = release;
   const lines = [
     `helm upgrade --install ${name} ${helmSource(release)}${version ? ` --version ${version}` : ""} \\`,
-    `  --namespace ${namespace} --values ${name}.values.yaml --wait`,
+    `  --namespace ${namespace} --values ${name}.values.yaml --wait${skipsCrds(release) ? " --skip-crds" : ""}`,
     ...(after.length > 0 ? [`Install it after ${after.join(", ")}.`] : []),
     ...(repository ? [] : ["The chart's path starts at the spec's folder."]),
   ];

@@ -1,8 +1,11 @@
 import type { IngressClass } from "../../catalog/kubernetes-objects.ts";
-import { CHART_ANNOTATION } from "../../catalog/labels.ts";
+import { CHART_ANNOTATION, platformSelector } from "../../catalog/labels.ts";
+import { valueAt } from "../../spec/documents/fields.ts";
+import type { LoadedSpec } from "../../spec/loaded.ts";
+import { placedRoutes } from "../../spec/routes.ts";
 import { DEFAULT_REPLICAS } from "../../spec/schema/apps.ts";
-import type { Spec } from "../../spec/schema/spec.ts";
-import type { ClusterProfile } from "../cluster-contents.ts";
+import type { Scheme } from "../../spec/schema/ingress.ts";
+import type { ChartRelease, ClusterProfile } from "../cluster-contents.ts";
 import { preStopSeconds, preStopSleep, spreadOverNodesAndZones } from "../workloads/draining.ts";
 import { loadBalancerAnnotations } from "../workloads/load-balancer.ts";
 import type { Values } from "./values.ts";
@@ -15,6 +18,15 @@ const KEEP_ALIVE_SECONDS = 10;
 const OPEN_REQUESTS_SECONDS = 30;
 /** Traefik's /ping answers before it has read its routes, and a pod that got traffic then would answer 404. */
 const READ_ROUTES_SECONDS = 10;
+/** Traefik's own limit on reading a request, its body included. */
+const READ_SECONDS = 60;
+/**
+ * Both controllers serve every IngressClass that has their controller value, and the usual one would give them another
+ * ingress-nginx's classes. They also take the class `nginx` by its name, since an existing class's value cannot change.
+ */
+const CONTROLLER = "k8s.io/ingress-nginx-slipway";
+/** The values with which Traefik's chart makes custom resources of its own. */
+const CUSTOM_RESOURCE_VALUES = ["extraObjects", "hub", "ingressRoute", "tlsOptions", "tlsStore"];
 const REQUESTS = { requests: { cpu: "100m", memory: "128Mi" } };
 
 /** It belongs to neither chart, so that the routes keep their class when one controller replaces the other. */
@@ -23,14 +35,20 @@ export function nginxClass(chart: string): IngressClass {
     apiVersion: "networking.k8s.io/v1",
     kind: "IngressClass",
     metadata: { name: "nginx", annotations: { [CHART_ANNOTATION]: chart } },
-    spec: { controller: "k8s.io/ingress-nginx" },
+    spec: { controller: CONTROLLER },
   };
 }
 
-export function traefikValues(spec: Spec, profile: ClusterProfile): Values {
+export function traefikValues(loaded: LoadedSpec, profile: ClusterProfile): Values {
+  const { spec } = loaded;
   const { replicas = DEFAULT_REPLICAS, scheme = "internet-facing" } = spec.ingress?.nginx ?? {};
-  const draining = {
-    transport: { keepAliveMaxTime: `${KEEP_ALIVE_SECONDS}s`, lifeCycle: { graceTimeOut: `${OPEN_REQUESTS_SECONDS}s` } },
+  const longest = longestTimeout(loaded);
+  const entryPoint = {
+    transport: {
+      keepAliveMaxTime: `${KEEP_ALIVE_SECONDS}s`,
+      lifeCycle: { graceTimeOut: `${OPEN_REQUESTS_SECONDS}s` },
+      ...(longest > READ_SECONDS && { respondingTimeouts: { readTimeout: `${longest}s` } }),
+    },
   };
   return {
     global: { checkNewVersion: false, sendAnonymousUsage: false },
@@ -49,14 +67,53 @@ export function traefikValues(spec: Spec, profile: ClusterProfile): Values {
     ingressClass: { enabled: false },
     providers: {
       kubernetesIngress: { enabled: false },
-      kubernetesIngressNGINX: { enabled: true, publishService: { enabled: true }, proxyConnectTimeout: 5 },
+      kubernetesCRD: customResourceProvider(loaded),
+      kubernetesIngressNGINX: {
+        enabled: true,
+        controllerClass: CONTROLLER,
+        ingressClassByName: true,
+        publishService: { enabled: true },
+        proxyConnectTimeout: 5,
+      },
     },
-    ports: { web: draining, websecure: draining },
-    service: { annotations: loadBalancerAnnotations(profile, scheme) },
+    ports: { web: entryPoint, websecure: entryPoint },
+    service: { annotations: serviceAnnotations(profile, scheme) },
   };
 }
 
-export function ingressNginxValues(spec: Spec, profile: ClusterProfile): Values {
+/** Without its provider Traefik has no use for its CRDs, and installing them would overwrite another Traefik's. */
+export function skipsCrds({ builtIn, values }: ChartRelease): boolean {
+  return builtIn && valueAt(values, "providers", "kubernetesCRD", "enabled") === false;
+}
+
+/** Left on, it would serve another Traefik's IngressRoutes. */
+function customResourceProvider({ spec, manifests }: LoadedSpec): Values {
+  const values = spec.ingress?.nginx?.values ?? {};
+  if (valueAt(values, "providers", "kubernetesCRD") || CUSTOM_RESOURCE_VALUES.some((key) => key in values))
+    return { enabled: true };
+  return manifests.some(({ object }) => object.apiVersion.startsWith("traefik.io/"))
+    ? { enabled: true, labelSelector: platformSelector(spec.name) }
+    : { enabled: false };
+}
+
+/** In seconds, of the spec's nginx routes and the Ingresses in its manifests. */
+function longestTimeout({ spec, manifests }: LoadedSpec): number {
+  const written = manifests.flatMap(({ object: { metadata } }) =>
+    ["read", "send"].map((way) => Number(metadata.annotations?.[`nginx.ingress.kubernetes.io/proxy-${way}-timeout`])),
+  );
+  const routed = placedRoutes(spec).map(({ via, timeout = 0 }) => (via === "nginx" ? timeout : 0));
+  return Math.max(0, ...[...written, ...routed].filter(Boolean));
+}
+
+/**
+ * An NLB shows IP targets its own private address, so an allow list of private ranges would admit the whole internet.
+ * An internal one is left so, since with the client's address a node could not call a target on itself.
+ */
+function serviceAnnotations(profile: ClusterProfile, scheme: Scheme): Record<string, string> {
+  return loadBalancerAnnotations(profile, scheme, scheme === "internal" ? [] : ["preserve_client_ip.enabled=true"]);
+}
+
+export function ingressNginxValues({ spec }: LoadedSpec, profile: ClusterProfile): Values {
   const { replicas = DEFAULT_REPLICAS, scheme = "internet-facing" } = spec.ingress?.nginx ?? {};
   // Azure probes an HTTP port at /, where the 404 would mark every node as down.
   const probe = profile.cloud.kind !== "aws" && {
@@ -70,8 +127,9 @@ export function ingressNginxValues(spec: Spec, profile: ClusterProfile): Values 
       topologySpreadConstraints: spreadOverNodesAndZones({ "app.kubernetes.io/name": "ingress-nginx" }),
       resources: REQUESTS,
       extraArgs: { "shutdown-grace-period": String(preStopSeconds(spec, profile) + EXTRA_SLEEP_SECONDS) },
-      ingressClassResource: { enabled: false },
-      service: { annotations: { ...loadBalancerAnnotations(profile, scheme), ...probe } },
+      ingressClassByName: true,
+      ingressClassResource: { enabled: false, controllerValue: CONTROLLER },
+      service: { annotations: { ...serviceAnnotations(profile, scheme), ...probe } },
     },
   };
 }

@@ -46,7 +46,7 @@ export function renderReleases(loaded: LoadedSpec, profile: ClusterProfile, ngin
       ? pinned(
           retired ? CHARTS.ingressNginx : CHARTS.traefik,
           ingress?.nginx,
-          (retired ? ingressNginxValues : traefikValues)(spec, profile),
+          (retired ? ingressNginxValues : traefikValues)(loaded, profile),
         )
       : []),
     // slipway probes the webhook itself, sooner than the chart's own Job would.

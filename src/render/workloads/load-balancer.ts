@@ -6,7 +6,11 @@ import { prefixed } from "./metadata.ts";
 const SERVICE = "service.beta.kubernetes.io/";
 
 /** The annotations that have the cluster's cloud make a load balancer of this scheme for a Service. */
-export function loadBalancerAnnotations({ cloud }: ClusterProfile, scheme: Scheme): Record<string, string> {
+export function loadBalancerAnnotations(
+  { cloud }: ClusterProfile,
+  scheme: Scheme,
+  targetGroupAttributes: readonly string[] = [],
+): Record<string, string> {
   if (cloud.kind === "aws") {
     return prefixed(`${SERVICE}aws-load-balancer-`, {
       type: "external",
@@ -14,7 +18,10 @@ export function loadBalancerAnnotations({ cloud }: ClusterProfile, scheme: Schem
       scheme,
       // Without this, a zone that has no ready pod drops its share of the connections.
       attributes: "load_balancing.cross_zone.enabled=true",
-      "target-group-attributes": `deregistration_delay.timeout_seconds=${DRAIN_SECONDS}`,
+      "target-group-attributes": [
+        `deregistration_delay.timeout_seconds=${DRAIN_SECONDS}`,
+        ...targetGroupAttributes,
+      ].join(","),
     });
   }
   const azure = { [`${SERVICE}azure-load-balancer-internal`]: "true" };
