@@ -25,12 +25,14 @@ export type KubeObject = ObjectHead & { [field: string]: unknown };
 export type Typed<T> = Omit<Wire<T>, keyof ObjectHead> & Pick<ObjectHead, keyof ObjectHead>;
 
 export type ConfigMap = Typed<k8s.V1ConfigMap>;
+export type CronJob = Typed<k8s.V1CronJob>;
 export type DaemonSet = Typed<k8s.V1DaemonSet>;
 export type Deployment = Typed<k8s.V1Deployment>;
 export type EndpointSlice = Typed<k8s.V1EndpointSlice>;
 export type HorizontalPodAutoscaler = Typed<k8s.V2HorizontalPodAutoscaler>;
 export type Ingress = Typed<k8s.V1Ingress>;
 export type IngressClass = Typed<k8s.V1IngressClass>;
+export type Job = Typed<k8s.V1Job>;
 export type KubeEvent = Typed<k8s.CoreV1Event>;
 export type Lease = Typed<k8s.V1Lease>;
 export type Namespace = Typed<k8s.V1Namespace>;

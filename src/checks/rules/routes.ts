@@ -27,6 +27,12 @@ export const ROUTES_RULES = {
     consequence: "It gets no load balancer, and if it had one, its whole group stops being updated.",
     fix: "Name a class that admits the namespace.",
   },
+  "route-host-split": {
+    severity: "warning",
+    mistake: "One host has routes on two load balancers, such as a public and an internal one.",
+    consequence: "A DNS zone points a name at one of them only, so the other's routes get no requests.",
+    fix: "Give the routes on one of them a host of their own, or keep that one's record in a private zone.",
+  },
   "alb-annotation-invalid": {
     severity: "error",
     mistake: "An `alb.ingress.kubernetes.io` annotation has a value that the controller cannot use.",

@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import type { Endpoint, Leftover, StatusReport } from "../../operations/reports.ts";
+import { groupBy } from "../../routing/maps.ts";
 import { coloursFor } from "../colours.ts";
 import { dollars } from "./plan.ts";
 import { table } from "./table.ts";
@@ -26,11 +27,7 @@ export function endpointLines(endpoints: readonly Endpoint[], authority?: string
   if (endpoints.length === 0) return [];
   const { bold } = coloursFor(process.stdout);
   const calls = endpoints.flatMap((endpoint) => curlLine(endpoint, authority) ?? []);
-  const records = endpoints.flatMap(({ hosts, managedHosts = [], address }) =>
-    hosts
-      .filter((host) => !managedHosts.includes(host))
-      .map((host) => [host, { 4: "A", 6: "AAAA" }[isIP(address)] ?? "CNAME", address]),
-  );
+  const records = recordRows(endpoints);
   return [
     "",
     bold("URLs"),
@@ -38,6 +35,18 @@ export function endpointLines(endpoints: readonly Endpoint[], authority?: string
     ...(calls.length > 0 ? ["", bold("To call a host without its DNS record"), ...calls] : []),
     ...(records.length > 0 ? ["", bold("DNS records that these hosts need"), ...table(records)] : []),
   ];
+}
+
+/** A name can have one CNAME, so a host on several load balancers gets none: the user has to choose. */
+function recordRows(endpoints: readonly Endpoint[]): string[][] {
+  const uses = endpoints.flatMap((endpoint) =>
+    endpoint.hosts.filter((host) => !endpoint.managedHosts?.includes(host)).map((host) => ({ host, ...endpoint })),
+  );
+  return [...groupBy(uses, ({ host }) => host)].map(([host, [{ address = "" } = {}, ...others]]) =>
+    others.length === 0
+      ? [host, { 4: "A", 6: "AAAA" }[isIP(address)] ?? "CNAME", address]
+      : [host, "one of", [address, ...others.map((other) => other.address)].join(" or ")],
+  );
 }
 
 /** It follows a redirect to HTTPS where the route has one. */

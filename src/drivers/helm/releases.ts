@@ -12,6 +12,8 @@ export interface ReleaseName {
 /** A release's newest revision, as Helm 3 and 4 store it in a Secret. */
 export interface StoredRelease extends ReleaseName {
   revision: number;
+  /** When Helm began this revision, by the API server's clock. */
+  created: string;
   /** `deployed`, `failed`, `pending-install`, `pending-upgrade`, `pending-rollback`, `uninstalling` or `uninstalled`. */
   status: string;
   description: string;
@@ -53,6 +55,7 @@ export async function readRelease(
     name,
     namespace,
     revision: revisionOf(secret),
+    created: secret.metadata.creationTimestamp ?? "",
     status: info?.status ?? "unknown",
     description: info?.description ?? "",
     labels: secret.metadata.labels ?? {},

@@ -49,6 +49,8 @@ export async function planCluster(
   );
   const refusals: Finding[] = [];
   const objectChanges = await mapParallel(changed, async (state): Promise<Change> => {
+    if (state.rerun)
+      return { ...objectCreation(state.desired), details: [state.rerun], ...(state.live && { action: "replace" }) };
     const outcome = tried.has(state) && state.verdict !== "borrowed" ? await tryApply(client, state) : undefined;
     const refused = outcome instanceof KubeError ? outcome : undefined;
     const replace = needsReplacing(state.desired, refused);

@@ -9,6 +9,9 @@ import type { Endpoint, Health } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
 import { redactStored } from "./charts/errors.ts";
 import { objectKey, readInventory, releaseAddress } from "./inventory.ts";
+import { isCronJob } from "./jobs/cron-jobs.ts";
+import { chartJobsHealth, cronJobsHealth, jobsHealth } from "./jobs/health.ts";
+import { isJob } from "./jobs/state.ts";
 import { listOurs } from "./objects/survey.ts";
 import { sentence, warningsOf } from "./rollouts/causes.ts";
 import { countPods, isWorkload, rolloutCause, rolloutPending, type Workload } from "./rollouts/state.ts";
@@ -35,7 +38,7 @@ export async function clusterStatus(
 
   const ours = await listOurs(client, platform, inventory.objects);
   const objects = inventory.objects.flatMap((head) => ours.get(objectKey(head)) ?? []);
-  const missing = inventory.objects.filter((head) => !ours.has(objectKey(head)) && head.kind !== "Job");
+  const missing = inventory.objects.filter((head) => !ours.has(objectKey(head)) && !isJob(head));
   const entrances = objects.flatMap((object) => (getsAddress(object) ? [object] : []));
   const routes = groupBy(
     await routeStates(cluster, entrances),
@@ -43,10 +46,15 @@ export async function clusterStatus(
   );
   const certificates = objects.some(isCertificate) ? await unissued(client, platform) : [];
   const health = await Promise.all([
-    mapParallel(inventory.releases, (release) => releaseHealth(client, release)),
+    mapParallel(inventory.releases, (release) => releaseHealth(client, platform, release)),
     mapParallel(
       objects.flatMap((object) => (isWorkload(object) ? [object] : [])),
       (workload) => workloadHealth(client, workload, workload),
+    ),
+    jobsHealth(client, platform, inventory, ours),
+    cronJobsHealth(
+      client,
+      objects.flatMap((object) => (isCronJob(object) ? [object] : [])),
     ),
     missing.map(
       (head): Health => ({ layer: "workloads", name: objectAddress(head), healthy: false, detail: "it is not there" }),
@@ -67,7 +75,7 @@ export async function clusterStatus(
   };
 }
 
-async function releaseHealth(client: KubeClient, name: ReleaseName): Promise<Health> {
+async function releaseHealth(client: KubeClient, platform: string, name: ReleaseName): Promise<Health> {
   const health = (healthy: boolean, detail: string): Health => ({
     layer: "charts",
     name: releaseAddress(name),
@@ -78,7 +86,8 @@ async function releaseHealth(client: KubeClient, name: ReleaseName): Promise<Hea
   if (!release) return health(false, "it is not installed");
   if (release.status !== "deployed")
     return health(false, sentence(release.status, redactStored(release.description, release)));
-  for (const head of (await releaseObjects(release)).filter(isWorkload)) {
+  const objects = await releaseObjects(release);
+  for (const head of objects.filter(isWorkload)) {
     const state = await workloadHealth(
       client,
       head,
@@ -86,6 +95,8 @@ async function releaseHealth(client: KubeClient, name: ReleaseName): Promise<Hea
     );
     if (!state.healthy) return health(false, `${state.name}: ${state.detail}`);
   }
+  const unhealthy = (await chartJobsHealth(client, platform, release, objects)).find(({ healthy }) => !healthy);
+  if (unhealthy) return health(false, `${unhealthy.name}: ${unhealthy.detail}`);
   return health(true, `${release.chart} ${release.version}, revision ${release.revision}`);
 }
 

@@ -11,6 +11,7 @@ import { mapParallel } from "../parallel.ts";
 import { providerOf } from "./charts/provided.ts";
 import { isRelease, ownReleases, type ReleaseState, surveyRelease } from "./charts/survey.ts";
 import { type Inventory, readInventory, releaseAddress } from "./inventory.ts";
+import { surveyJobs } from "./jobs/manifests.ts";
 import { borrowAccounts } from "./objects/accounts.ts";
 import { placeOf } from "./objects/place.ts";
 import { type ObjectSurvey, surveyObjects, type Verdict } from "./objects/survey.ts";
@@ -47,7 +48,7 @@ export async function surveyCluster(context: Context, client: KubeClient, conten
     surveyObjects(client, platform, objects, inventory.objects),
     ownReleases(client, platform, unwanted),
   ]);
-  const states = borrowAccounts(context.loaded.spec, objectSurvey.states);
+  const states = await surveyJobs(client, platform, borrowAccounts(context.loaded.spec, objectSurvey.states));
   return { ...objectSurvey, states, inventory, releases, staleReleases, provided };
 }
 

@@ -9,12 +9,15 @@ import { withSecrets } from "../../../render/references.ts";
 import type { Context } from "../../context.ts";
 import { mapParallel } from "../../parallel.ts";
 import { releaseAddress } from "../inventory.ts";
+import { chartJobs, describeReruns, RESULTS_LABEL } from "../jobs/charts.ts";
 import { describeDifferences, differences } from "../objects/difference.ts";
+import { isEnvSource } from "../objects/restarts.ts";
 import { statedDifferences, tryApply, type Verdict, withLiveScopes } from "../objects/survey.ts";
+import { configurationDrift } from "./configuration.ts";
 
 const DIGEST_LABEL = "slipway.dev/chart-digest";
-/** Jobs and pods end by themselves, and controllers refill a chart's Secrets. */
-const NOT_WATCHED = ["Job", "Pod", "Secret"];
+/** These end by themselves. */
+const NOT_WATCHED = ["Job", "Pod"];
 
 export interface ReleaseState {
   desired: ChartRelease;
@@ -23,6 +26,10 @@ export interface ReleaseState {
   live: StoredRelease | undefined;
   verdict: Exclude<Verdict, "borrowed">;
   details: string[];
+  /** Its Secrets and ConfigMaps that have drifted, as Helm recorded them. */
+  restore?: KubeObject[];
+  /** Restoring those is all that it needs, so Helm is not run. */
+  restoreOnly?: boolean;
 }
 
 /** Judges a release by Helm's stored record and the objects that it lists, without starting Helm. */
@@ -33,7 +40,7 @@ export async function surveyRelease(
 ): Promise<ReleaseState> {
   const platform = context.loaded.spec.name;
   const digest = desired.repository === undefined ? await chartDigest(localChartPath(context, desired)) : "none";
-  const labels = { [PLATFORM_LABEL]: platform, [DIGEST_LABEL]: digest };
+  const labels = { [PLATFORM_LABEL]: platform, [DIGEST_LABEL]: digest, [RESULTS_LABEL]: "recorded" };
   const live = await readRelease(client, desired);
   const state = (verdict: ReleaseState["verdict"], details: string[] = []): ReleaseState => ({
     desired,
@@ -60,9 +67,18 @@ export async function surveyRelease(
       "hidden",
     ),
   ];
-  if (changes.length > 0) return state("update", changes);
-  const drift = await driftOf(client, live);
-  return drift.length > 0 ? state("drift", drift) : state("same");
+  const objects = await releaseObjects(live);
+  const configuration = await mapParallel(objects.filter(isEnvSource), async (object) => ({
+    object,
+    lines: configurationDrift(object, await client.get(object, object.metadata)),
+  }));
+  const restore = configuration.filter(({ lines }) => lines.length > 0).map(({ object }) => object);
+  const edits = configuration.flatMap(({ lines }) => lines);
+  changes.push(...describeReruns(await chartJobs(client, platform, live, objects)));
+  if (changes.length > 0) return { ...state("update", [...changes, ...edits]), restore };
+  const drift = await driftOf(client, objects);
+  if (drift.length + edits.length === 0) return state("same");
+  return { ...state("drift", [...edits, ...drift]), restore, restoreOnly: drift.length === 0 };
 }
 
 /** Those of the recorded releases that are still there and still ours. */
@@ -88,8 +104,8 @@ export function isRelease(name: ReleaseName): (other: ReleaseName) => boolean {
   return (other) => releaseAddress(other) === releaseAddress(name);
 }
 
-async function driftOf(client: KubeClient, release: StoredRelease): Promise<string[]> {
-  const objects = (await releaseObjects(release)).filter(({ kind }) => !NOT_WATCHED.includes(kind));
+async function driftOf(client: KubeClient, all: readonly KubeObject[]): Promise<string[]> {
+  const objects = all.filter((object) => !NOT_WATCHED.includes(object.kind) && !isEnvSource(object));
   const lines = await mapParallel(await withLiveScopes(client, objects), async (desired) => {
     const live = await client.get(desired, desired.metadata);
     if (!live) return [`${objectAddress(desired)} was deleted`];

@@ -14,10 +14,11 @@ import { mapParallel } from "../../parallel.ts";
 import { kindKey, objectKey } from "../inventory.ts";
 import { type Difference, differences } from "./difference.ts";
 import { handEditors } from "./hand-edits.ts";
+import { withLiveSettings } from "./live-settings.ts";
 import { withLiveRevision, withRestarts } from "./restarts.ts";
 
 /** A digest of the object as it was last applied. It tells a change of the spec, a removed field included, from drift. */
-const APPLIED_ANNOTATION = "slipway.dev/applied";
+export const APPLIED_ANNOTATION = "slipway.dev/applied";
 /** With more names than this to look for, one list of a kind is cheaper than a request for each. */
 const MAX_SINGLE_LOOKUPS = 20;
 
@@ -36,6 +37,8 @@ export interface ObjectState {
   desired: KubeObject;
   live: KubeObject | undefined;
   verdict: Verdict;
+  /** Why a Job that has run before runs again. */
+  rerun?: string;
 }
 
 export interface ObjectSurvey {
@@ -51,7 +54,7 @@ export async function surveyObjects(
   wanted: readonly KubeObject[],
   recorded: readonly ObjectHead[],
 ): Promise<ObjectSurvey> {
-  const desired = (await withLiveScopes(client, wanted)).map(stamp);
+  const desired = await withLiveScopes(client, wanted);
   const keys = new Set(desired.map(objectKey));
   const unwanted = recorded.filter((head) => !keys.has(objectKey(head)));
   const ours = await listOurs(client, platform, [...unwanted, ...desired]);
@@ -59,8 +62,9 @@ export async function surveyObjects(
     client,
     desired.filter((object) => !ours.has(objectKey(object))),
   );
-  const states = desired.map((object): ObjectState => {
-    const live = ours.get(objectKey(object)) ?? others.get(objectKey(object));
+  const present = new Map([...ours, ...others]);
+  const states = (await withLiveSettings(client, platform, desired, present)).map(stamp).map((object): ObjectState => {
+    const live = present.get(objectKey(object));
     return { desired: withLiveRevision(object, live), live, verdict: judge(object, live, platform) };
   });
   // The server respells values ("0.5" becomes "500m"), so only it can tell whether a difference is a real one.

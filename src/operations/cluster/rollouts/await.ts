@@ -7,12 +7,12 @@ import { formatDuration, MINUTE, SECOND, sleep } from "../../../drivers/wait.ts"
 import { groupBy } from "../../../routing/maps.ts";
 import type { Context, Step } from "../../context.ts";
 import type { ClusterAccess } from "../../target.ts";
-import { describeWarnings } from "./causes.ts";
+import { type Cause, describeWarnings } from "./causes.ts";
 import { rolloutCause, rolloutPending, type Workload } from "./state.ts";
 
 export const ROLLOUT_TIMEOUT = 10 * MINUTE;
 /** A pull that fails, or a crash while a dependency starts, gets this long to mend itself. */
-const PLAIN_CAUSE_TIMEOUT = MINUTE;
+export const PLAIN_CAUSE_TIMEOUT = MINUTE;
 /** Only memory is looked at this often; the API server is watched. */
 const LOOK_EVERY = 100;
 const DIAGNOSE_EVERY = 3 * SECOND;
@@ -42,6 +42,13 @@ export async function awaitRollouts(
   }
 }
 
+/** Whether a cause stays until someone acts. A pod that fits on no node may still get one from an autoscaler. */
+export function isLasting({ nature }: Cause, profile: ClusterAccess["profile"]): boolean {
+  const nodesMayCome =
+    profile.cloud.kind !== "aws" || profile.charts.some(({ name }) => /karpenter|autoscaler/.test(name));
+  return nature === "plain" || (nature === "unscheduled" && !nodesMayCome);
+}
+
 async function follow(
   context: Context,
   cluster: ClusterAccess,
@@ -51,8 +58,6 @@ async function follow(
   current: (head: ObjectHead) => Workload | undefined,
 ): Promise<void> {
   const { client, profile } = cluster;
-  const nodesMayCome =
-    profile.cloud.kind !== "aws" || profile.charts.some(({ name }) => /karpenter|autoscaler/.test(name));
   const plainSince = new Map<ObjectHead, number>();
   const causes = new Map<ObjectHead, string | undefined>();
   let left = workloads;
@@ -73,7 +78,7 @@ async function follow(
         const workload = current(head);
         const cause = workload && (await rolloutCause(client, workload));
         causes.set(head, cause?.text);
-        const plain = cause?.nature === "plain" || (cause?.nature === "unscheduled" && !nodesMayCome);
+        const plain = cause && isLasting(cause, profile);
         const since = plainSince.get(head) ?? Date.now();
         if (plain) plainSince.set(head, since);
         else plainSince.delete(head);

@@ -63,7 +63,7 @@ export function sentence(reason: string | undefined, message: string | undefined
   return [reason, message?.trim()].filter(Boolean).join(": ");
 }
 
-function timeOf(event: KubeEvent): string {
+export function timeOf(event: KubeEvent): string {
   return (
     event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp ?? ""
   );

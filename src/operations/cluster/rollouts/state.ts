@@ -55,17 +55,10 @@ export async function rolloutCause(
     workload.status?.conditions ?? [];
   const refused = conditions.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
   if (refused) return { text: sentence(refused.reason, refused.message), nature: "plain" };
-  const { matchLabels = {}, matchExpressions = [] } = workload.spec?.selector ?? {};
-  const terms = matchExpressions.map(({ key, operator, values = [] }) => {
-    if (operator === "Exists" || operator === "DoesNotExist") return operator === "Exists" ? key : `!${key}`;
-    return `${key} ${operator.toLowerCase()} (${values.join(",")})`;
-  });
-  const labelSelector = [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...terms].join(",");
+  const labelSelector = selectorText(workload.spec?.selector ?? {});
   const pods = await client.list(PODS, { namespace: workload.metadata.namespace, labelSelector });
   // An older revision's pods may be the very fault that this rollout mends.
-  const newest = pods.toSorted((a, b) =>
-    (b.metadata.creationTimestamp ?? "").localeCompare(a.metadata.creationTimestamp ?? ""),
-  );
+  const newest = pods.toSorted(newestFirst);
   const revision = ({ metadata }: ObjectHead): string | undefined =>
     metadata.labels?.["pod-template-hash"] ?? metadata.labels?.["controller-revision-hash"];
   const causes = newest
@@ -75,4 +68,19 @@ export async function rolloutCause(
       return cause ? [{ ...cause, pod }] : [];
     });
   return causes.find(({ nature }) => nature === "plain") ?? causes[0];
+}
+
+export function newestFirst(a: ObjectHead, b: ObjectHead): number {
+  return (b.metadata.creationTimestamp ?? "").localeCompare(a.metadata.creationTimestamp ?? "");
+}
+
+export function selectorText({
+  matchLabels = {},
+  matchExpressions = [],
+}: NonNullable<Deployment["spec"]>["selector"]): string {
+  const terms = matchExpressions.map(({ key, operator, values = [] }) => {
+    if (operator === "Exists" || operator === "DoesNotExist") return operator === "Exists" ? key : `!${key}`;
+    return `${key} ${operator.toLowerCase()} (${values.join(",")})`;
+  });
+  return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...terms].join(",");
 }

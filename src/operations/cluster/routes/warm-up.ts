@@ -1,11 +1,12 @@
 import { type Ingress, type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
 import { APP_LABEL } from "../../../catalog/labels.ts";
 import type { ObjectState } from "../objects/survey.ts";
-import { pathsOf } from "./alb-rules.ts";
-import { ALB, addressOf, albGroupOf, isAlb, isIngress } from "./entrances.ts";
+import { type Backend, pathsOf } from "./alb-rules.ts";
+import { ALB, addressOf, albGroupOf, isAlb, isIngress, isService } from "./entrances.ts";
 
 /** Behind every route that slipway orders. */
 const LAST_ORDER = "1000";
+const OF_RULES = /^alb\.ingress\.kubernetes\.io\/(actions|conditions)\./;
 
 /** How the Ingresses that need applying get there without a failed request. */
 export interface RouteChange {
@@ -19,7 +20,7 @@ export interface RouteChange {
 
 /**
  * The controller points a rule at a new target group before it registers any target, and the ALB answers 503 until it
- * has. `live` are our Ingresses as they are now.
+ * has. `live` are our objects as they are now.
  */
 export function stageRouteChange(changed: readonly ObjectState[], live: readonly KubeObject[]): RouteChange {
   const entry = (ingress: Ingress): string => (isAlb(ingress) ? `alb/${albGroupOf(ingress)}` : "other");
@@ -28,6 +29,13 @@ export function stageRouteChange(changed: readonly ObjectState[], live: readonly
   // A route that gets TLS leaves the HTTP listener at once, so its redirect must take its place there at once.
   const redirectsServing = (ingress: Ingress): boolean =>
     addresses.has(objectAddress(ingress).replace(/-redirect$/, ""));
+  const ports = new Set(
+    live
+      .flatMap((object) => (isService(object) ? [object] : []))
+      .flatMap(({ metadata, spec }) =>
+        (spec?.ports ?? []).map(({ port }) => `${metadata.namespace}/${backendKey({ service: metadata.name, port })}`),
+      ),
+  );
   const change: RouteChange = { atOnce: [], warmUps: [], afterwards: [] };
   for (const state of changed) {
     const { desired } = state;
@@ -38,15 +46,22 @@ export function stageRouteChange(changed: readonly ObjectState[], live: readonly
       change.atOnce.push(state);
       continue;
     }
-    const warmUp = isAlb(desired) ? warmUpForm(desired, before) : undefined;
+    const exists = (backend: Backend): boolean => ports.has(`${desired.metadata.namespace}/${backendKey(backend)}`);
+    const warmUp = isAlb(desired) ? warmUpForm(desired, before, exists) : undefined;
+    // An nginx route's new port has no endpoints until the EndpointSlices list it.
+    const inPlace = before && (isAlb(desired) || backendKeys(before) === backendKeys(desired));
     if (warmUp) change.warmUps.push({ ...state, desired: warmUp });
     if (warmUp) change.afterwards.push({ ...state, live: undefined });
-    else (before || redirectsServing(desired) ? change.atOnce : change.afterwards).push(state);
+    else (inPlace || (!before && redirectsServing(desired)) ? change.atOnce : change.afterwards).push(state);
   }
   return change;
 }
 
-function warmUpForm(desired: Ingress, before: Ingress | undefined): Ingress | undefined {
+function warmUpForm(
+  desired: Ingress,
+  before: Ingress | undefined,
+  exists: (backend: Backend) => boolean,
+): Ingress | undefined {
   const backends = pathsOf(desired).flatMap((path) => path.backends);
   if (backends.length === 0) return undefined;
   if (!before || before.metadata.annotations?.[`${ALB}group.order`] === LAST_ORDER) {
@@ -58,26 +73,38 @@ function warmUpForm(desired: Ingress, before: Ingress | undefined): Ingress | un
       },
     };
   }
-  const [rule] = desired.spec?.rules ?? [];
-  const [path] = rule?.http?.paths ?? [];
-  const used = pathsOf(before).flatMap((old) => old.backends.filter(({ weight }) => weight !== 0));
-  const app = backends.find(({ service }) => service === desired.metadata.labels?.[APP_LABEL]);
-  const fresh = backends.find(({ service }) => !used.some((old) => old.service === service));
-  if (!rule || !path || !app || !fresh || fresh.service === app.service) return undefined;
-  // A canary is added: it joins the rule with no weight.
-  const targetGroups = [app, fresh].map(({ service, port }) => ({
-    serviceName: service,
-    servicePort: String(port),
-    weight: service === app.service ? 100 : 0,
-  }));
+  // A canary is added or a port changes: the new backends join the route's last rule with no weight.
+  const [rule] = before.spec?.rules ?? [];
+  const paths = rule?.http?.paths ?? [];
+  const used = pathsOf(before).map((path) => path.backends.filter(({ weight }) => weight !== 0));
+  const [last, serving = []] = [paths.at(-1), used.at(-1)];
+  const fresh = new Map(backends.map((backend) => [backendKey(backend), backend]));
+  for (const backend of used.flat()) fresh.delete(backendKey(backend));
+  if (fresh.size === 0 || !last || serving.length === 0 || !used.flat().every(exists)) return undefined;
+  const targetGroups = [
+    ...serving.map((backend) => ({ ...backend, weight: backend.weight ?? 100 })),
+    ...[...fresh.values()].map((backend) => ({ ...backend, weight: 0 })),
+  ].map(({ service, port, weight }) => ({ serviceName: service, servicePort: String(port), weight }));
   const annotations = {
     ...desired.metadata.annotations,
+    ...Object.fromEntries(Object.entries(before.metadata.annotations ?? {}).filter(([key]) => OF_RULES.test(key))),
     [`${ALB}actions.warm-up`]: JSON.stringify({ type: "forward", forwardConfig: { targetGroups } }),
   };
-  const paths = [{ ...path, backend: { service: { name: "warm-up", port: { name: "use-annotation" } } } }];
+  const warming = { ...last, backend: { service: { name: "warm-up", port: { name: "use-annotation" } } } };
   return {
     ...desired,
     metadata: { ...desired.metadata, annotations },
-    spec: { ...desired.spec, rules: [{ ...rule, http: { paths } }] },
+    spec: { ...desired.spec, rules: [{ ...rule, http: { paths: paths.with(-1, warming) } }] },
   };
+}
+
+/** The controller makes a target group for each Service and port that an Ingress names. */
+function backendKey({ service, port }: Backend): string {
+  return `${service}:${port}`;
+}
+
+function backendKeys(ingress: Ingress): string {
+  return pathsOf(ingress)
+    .flatMap(({ backends }) => backends.map(backendKey))
+    .join();
 }

@@ -1,0 +1,24 @@
+import type { Finding } from "../../diagnostics/finding.ts";
+import { groupBy } from "../../routing/maps.ts";
+import type { LoadedSpec } from "../../spec/loaded.ts";
+import { type PlacedRoute, placedRoutes } from "../../spec/routes.ts";
+import { finding } from "../rules/index.ts";
+
+/** The hosts whose routes are on more than one load balancer. */
+export function splitHosts({ spec, locate }: LoadedSpec): Finding[] {
+  const balancerOf = ({ via, scheme, group }: PlacedRoute): string =>
+    `the ${scheme === "internal" ? "internal" : "public"} ${via === "alb" ? `ALB "${group}"` : "nginx load balancer"}`;
+  const placeOf = ({ appName, index }: PlacedRoute): Finding["at"] =>
+    locate(["apps", appName, "routes", index, "host"]);
+  const named = placedRoutes(spec).filter(({ host }) => host !== undefined);
+  return [...groupBy(named, ({ host = "" }) => host)].flatMap(([host, [first, ...others]]) => {
+    const other = first && others.find((route) => balancerOf(route) !== balancerOf(first));
+    if (!other) return [];
+    const earlier = placeOf(first);
+    return finding("route-host-split", {
+      message: `${host} has routes on ${balancerOf(first)} and on ${balancerOf(other)}, but its DNS record can point at only one of them.`,
+      at: placeOf(other),
+      ...(earlier && { related: [earlier] }),
+    });
+  });
+}

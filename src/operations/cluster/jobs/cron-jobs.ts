@@ -1,0 +1,80 @@
+import { type CronJob, type Job, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { CRON_JOBS, JOBS } from "../../../drivers/kubernetes/kinds.ts";
+import { SECOND, waitFor } from "../../../drivers/wait.ts";
+import type { Context, Step } from "../../context.ts";
+import { mapParallel } from "../../parallel.ts";
+import type { ClusterAccess } from "../../target.ts";
+import { differences } from "../objects/difference.ts";
+import { isLasting, PLAIN_CAUSE_TIMEOUT } from "../rollouts/await.ts";
+import type { Cause } from "../rollouts/causes.ts";
+import { newestFirst } from "../rollouts/state.ts";
+import { missingReference } from "./references.ts";
+import { outcomeOf, startFailure } from "./state.ts";
+
+export function isCronJob(object: ObjectHead): object is CronJob {
+  return object.kind === "CronJob" && object.apiVersion === "batch/v1";
+}
+
+export interface CronJobState {
+  /** Why its pod cannot start. */
+  cause?: Cause | undefined;
+  /** Why its last run failed, unless it has been edited since. */
+  lastFailure?: string | undefined;
+}
+
+/** Gives the state of live CronJobs, with one list of Jobs for each namespace. */
+export function cronJobInspector(client: KubeClient): (cronJob: CronJob) => Promise<CronJobState> {
+  const lists = new Map<string | undefined, Promise<Job[]>>();
+  return async ({ metadata: { namespace, uid }, spec }) => {
+    const pod = spec?.jobTemplate.spec?.template.spec;
+    if (!pod || spec.suspend) return {};
+    const missing = await missingReference(client, namespace, pod);
+    if (missing) return { cause: { text: missing, nature: "plain" } };
+    if (!lists.has(namespace)) lists.set(namespace, client.list(JOBS, { namespace }));
+    const jobs = ((await lists.get(namespace)) ?? [])
+      .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))
+      .toSorted(newestFirst);
+    const isCurrent = (job: Job): boolean => differences(job.spec?.template.spec, pod, "all").length === 0;
+    const current = jobs.filter(isCurrent);
+    // Under Forbid, a Job from before the last edit keeps every later one from being created.
+    const blocking = spec.concurrencyPolicy === "Forbid" ? jobs.find((job) => !outcomeOf(job)) : undefined;
+    // The newest may be too young to show its fault.
+    for (const job of blocking ? [blocking] : current.slice(0, 2)) {
+      if (outcomeOf(job)) break;
+      const cause = await startFailure(client, job);
+      const outdated = isCurrent(job) ? "" : `; delete ${objectAddress(job)}, which is from before the last edit`;
+      if (cause) return { cause: { ...cause, text: cause.text + outdated } };
+    }
+    const last = current.find(outcomeOf);
+    const outcome = outcomeOf(last);
+    return { lastFailure: outcome?.succeeded === false ? `Job ${last?.metadata.name}: ${outcome.reason}` : undefined };
+  };
+}
+
+/** Fails if a CronJob's pod cannot start. No CronJob is run to find out. */
+export async function awaitCronJobs(
+  context: Context,
+  { client, profile }: ClusterAccess,
+  step: Step,
+  heads: readonly ObjectHead[],
+): Promise<void> {
+  const options = {
+    what: "CronJobs to be able to start",
+    timeoutMs: PLAIN_CAUSE_TIMEOUT,
+    intervalMs: 2 * SECOND,
+    signal: context.signal,
+    onPending: step.waiting,
+    fix: "Correct the cause or suspend the CronJob, then run `slipway up` again.",
+  };
+  await waitFor(options, async () => {
+    const inspect = cronJobInspector(client);
+    const problems = await mapParallel(heads, async (head) => {
+      const live = await client.get(CRON_JOBS, head.metadata);
+      const cause = live && (await inspect(live)).cause;
+      return cause && isLasting(cause, profile) ? [`${objectAddress(head)}: ${cause.text}`] : [];
+    });
+    const [pending] = problems.flat();
+    return pending ? { pending } : { done: undefined };
+  });
+}

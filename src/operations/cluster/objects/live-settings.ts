@@ -1,0 +1,44 @@
+import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
+import { CHART_ANNOTATION, PLATFORM_LABEL } from "../../../catalog/labels.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { INGRESSES } from "../../../drivers/kubernetes/kinds.ts";
+import { fieldsOf, valueAt } from "../../../spec/documents/fields.ts";
+import { objectKey } from "../inventory.ts";
+import { withDefaultsRestored } from "../routes/attribute-defaults.ts";
+import { isAlb, isEntrance } from "../routes/entrances.ts";
+
+/** The rendered objects, with what only the cluster can tell: what to reset, and what can no longer change. */
+export async function withLiveSettings(
+  client: KubeClient,
+  platform: string,
+  rendered: readonly KubeObject[],
+  live: ReadonlyMap<string, KubeObject>,
+): Promise<KubeObject[]> {
+  const objects = rendered.map((object) => withLiveController(object, live.get(objectKey(object))));
+  const entrances = [...live.values()].filter(isEntrance);
+  const applied = entrances.map((object) => withAnnotations(object, "applied"));
+  const added = entrances.map((object) => withAnnotations(object, "added"));
+  const restored = withDefaultsRestored(objects, applied, added);
+  if (!restored.some((object, index) => object !== objects[index] && isAlb(object))) return restored;
+  const strangers = await client.list(INGRESSES, { labelSelector: `${PLATFORM_LABEL}!=${platform}` });
+  return withDefaultsRestored(objects, applied, [...added, ...strangers]);
+}
+
+/** An IngressClass's controller is immutable, and replacing the class would take its routes down. */
+function withLiveController(object: KubeObject, live: KubeObject | undefined): KubeObject {
+  const controller = valueAt(live, "spec", "controller");
+  if (object.kind !== "IngressClass" || !object.metadata.annotations?.[CHART_ANNOTATION] || !controller) return object;
+  return { ...object, spec: { ...fieldsOf(object.spec), controller } };
+}
+
+/** The object with the annotations that slipway applied, or with those that others added. Both keep its group. */
+function withAnnotations(object: KubeObject, whose: "applied" | "added"): KubeObject {
+  const { annotations = {}, managedFields = [] } = object.metadata;
+  const applied = managedFields
+    .filter(({ manager }) => manager === "slipway")
+    .flatMap(({ fieldsV1 }) => Object.keys(fieldsOf(valueAt(fieldsV1, "f:metadata", "f:annotations"))));
+  const kept = Object.entries(annotations).filter(
+    ([key]) => /\/(group\.name|ingress\.class)$/.test(key) || applied.includes(`f:${key}`) === (whose === "applied"),
+  );
+  return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
+}
