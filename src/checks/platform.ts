@@ -8,6 +8,8 @@ import type { Model } from "../model/model.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { checkAks } from "./azure/platform.ts";
 import { checkEks } from "./eks/index.ts";
+import { checkStorage } from "./eks/storage.ts";
+import { documentationRanges } from "./infrastructure/endpoint.ts";
 import { checkObjects, type ObjectFacts } from "./objects.ts";
 import { unreachableChallenges } from "./routes/challenges.ts";
 
@@ -32,10 +34,18 @@ export function checkPlatform(platform: Platform): Finding[] {
 
 /** The rules that read the spec or the infrastructure, and not the objects. */
 export function checkTarget({ loaded, model, previous, observed = {}, objects = [], today }: Platform): Finding[] {
-  const general = unreachableChallenges(loaded);
+  const general = [
+    ...unreachableChallenges(loaded),
+    ...documentationRanges(
+      loaded.spec.aks?.endpoint?.publicCidrs,
+      { at: loaded.locate(["aks", "endpoint", "publicCidrs"]) },
+      "nobody could reach the Kubernetes API from it",
+    ),
+  ];
   if (model?.target !== "eks") return [...general, ...(model ? checkAks(loaded, model, today) : [])];
   const before = previous?.target === "eks" ? previous : undefined;
-  return [...general, ...checkEks({ loaded, model, previous: before, observed, today }, objects)];
+  const platform = { loaded, model, previous: before, observed, today };
+  return [...general, ...checkEks(platform, objects), ...checkStorage(platform, tracedToSpec(loaded, objects))];
 }
 
 export function objectFactsOf(loaded: LoadedSpec, objects: readonly KubeObject[]): ObjectFacts {

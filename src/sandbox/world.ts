@@ -4,6 +4,7 @@ import { Cloud } from "./aws/cloud.ts";
 import { Moto } from "./aws/moto.ts";
 import { Azure } from "./azure/azure.ts";
 import { type Balancers, startBalancers } from "./balancers/index.ts";
+import { zoneOfTarget } from "./balancers/zones.ts";
 import { Authority, type KeyPair } from "./certificates/authority.ts";
 import { STAND_IN_CHARTS } from "./charts/built-in.ts";
 import { type ChartMirror, startChartMirror } from "./charts/mirror.ts";
@@ -55,6 +56,7 @@ export async function startWorld(
   const balancers = startBalancers({
     aws: (region: string) => cloud.aws(region),
     connect: ({ id, port, vpcId }) => eks.connect(vpcId, cloud.machines.get(id)?.address ?? id, port),
+    zoneOf: ({ id, vpcId }) => zoneOfTarget(cloud.machines.list(), vpcId, id),
     async certificate(arn: string): Promise<KeyPair> {
       const { client, sdk } = await cloud.aws(arn.split(":")[3] ?? "").acm();
       const { Certificate } = await client.send(new sdk.DescribeCertificateCommand({ CertificateArn: arn }));

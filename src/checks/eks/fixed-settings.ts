@@ -43,6 +43,22 @@ export function checkFixedSettings({ loaded, model, previous, observed }: EksPla
   return [...found, finding("spec-invalid", { at: at("kmsKey"), message, fix: `Keep kmsKey: ${previous.kmsKey}.` })];
 }
 
+/** The provider cannot take IOPS or throughput out of a launch template, and EC2 refuses them for another type. */
+export function checkDiskTypes({ loaded, model, previous }: EksPlatformFacts): Finding[] {
+  return model.pools.flatMap(({ id, name, disk }) => {
+    const before = previous?.pools.find((pool) => pool.id === id)?.disk;
+    const stuck = (["iops", "throughput"] as const).find(
+      (field) => before?.[field] !== undefined && disk[field] === undefined,
+    );
+    if (!stuck) return [];
+    return finding("spec-invalid", {
+      at: loaded.locate(["eks", "pools", name, "disk", "type"]),
+      message: `The launch template of pool "${name}" would keep its ${stuck}, which a ${disk.type} disk does not take, so no new node would start.`,
+      fix: "Rename the pool in the same edit: slipway then adds a new one and drains the old.",
+    });
+  });
+}
+
 function vpcOf(network: Network): string {
   return network.kind === "own" ? `the range ${network.cidr}` : network.vpcId;
 }

@@ -3,9 +3,10 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { type EksPlatformFacts, factsFromModel } from "../infrastructure/from-model.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { checkCapacity } from "./capacity.ts";
-import { checkFixedSettings } from "./fixed-settings.ts";
+import { checkDiskTypes, checkFixedSettings } from "./fixed-settings.ts";
 import { applyPatchesTo } from "./patched-facts.ts";
 import { checkPatches } from "./patches.ts";
+import { checkPrivateCluster } from "./private-cluster.ts";
 import { checkSettings } from "./settings.ts";
 import { checkTags } from "./tags.ts";
 import { checkUserData } from "./user-data.ts";
@@ -17,8 +18,10 @@ export function checkEks(platform: EksPlatformFacts, objects: readonly KubeObjec
     ...checkPatches(platform),
     ...checkSettings(platform),
     ...checkFixedSettings(platform),
+    ...checkDiskTypes(platform),
     ...checkUserData(platform),
     ...checkTags(platform),
     ...checkCapacity(platform, objects),
+    ...checkPrivateCluster(platform, objects),
   ];
 }

@@ -1,11 +1,12 @@
+import { PRIVATE_RANGES } from "../../catalog/reserved-ranges.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { contains, overlap, prefixOf } from "../../model/cidr.ts";
 import { clusterTag, ROLE_TAGS } from "../../model/eks/names.ts";
 import { finding } from "../rules/index.ts";
+import { reservedEndpointRanges } from "./endpoint.ts";
 import { about, type InfrastructureFacts, type PoolFacts, type SubnetFacts } from "./facts.ts";
 
-const PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"];
 const CONTROL_PLANE_ADDRESSES = 6;
 const LOAD_BALANCER_ADDRESSES = 8;
 /** AWS keeps these of every subnet for itself. */
@@ -14,6 +15,7 @@ const RESERVED_ADDRESSES = 5;
 export function checkNetwork(facts: InfrastructureFacts): Finding[] {
   return [
     ...openEndpoint(facts),
+    ...reservedEndpointRanges(facts.cluster),
     ...serviceRange(facts),
     ...facts.pools.flatMap((pool) => [...publicAddresses(facts, pool), ...roomForNodes(pool)]),
     ...facts.subnets.flatMap((subnet) => tags(facts, subnet)),

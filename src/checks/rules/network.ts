@@ -37,6 +37,26 @@ export const NETWORK_RULES = {
     consequence: "A leaked credential or a flaw in the server can be used from anywhere.",
     fix: "List the ranges that need it.",
   },
+  "endpoint-reserved": {
+    severity: "warning",
+    mistake: "A range that may reach the Kubernetes API is reserved, as the placeholder `203.0.113.7/32` is.",
+    consequence:
+      "It is nobody's address, and EKS refuses it once the VPC is built. Against AWS itself, `plan` and `up` therefore refuse it first, whatever is allowed.",
+    fix: "Write your own address with /32 after it; `curl https://checkip.amazonaws.com` prints it.",
+  },
+  "load-balancer-zones": {
+    severity: "error",
+    mistake: "A load balancer has too few subnets, or none in a zone where its pods may run.",
+    consequence: "It is never created, or the pods in that zone get no traffic and never turn Ready.",
+    fix: "Give it a subnet in every zone that has nodes, or keep the nodes out of that zone.",
+  },
+  "instance-type-unavailable": {
+    severity: "error",
+    mistake:
+      "The region does not offer one of a pool's instance types, or one of the pool's zones offers none of them.",
+    consequence: "EKS refuses the node group, after the control plane is built.",
+    fix: "Choose other types, or set the pool's `zones`.",
+  },
   "state-local": {
     severity: "warning",
     mistake: "The state is a local file.",

@@ -26,6 +26,12 @@ export const WORKLOADS_RULES = {
     consequence: "Utilization is a share of the request, so the autoscaler has no figure and never scales on it.",
     fix: "Set that resource under `resources.requests` in every container.",
   },
+  "pvc-no-provisioner": {
+    severity: "error",
+    mistake: "No StorageClass or CSI driver of the spec's EKS cluster can serve a PersistentVolumeClaim.",
+    consequence: "The claim and its pods stay Pending, and `up` fails after the cluster is built.",
+    fix: "Add `aws-ebs-csi-driver: {}` to `eks.addons`, and name its StorageClass or none.",
+  },
   "identity-unused": {
     severity: "warning",
     mistake: "An identity has the name of an app, but another namespace.",

@@ -2,7 +2,7 @@ import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { PoolSpec } from "../../spec/schema/eks-pools.ts";
 import { POOL_ID_LABEL, POOL_LABEL } from "../pools.ts";
 import { resolveImage } from "./images.ts";
-import type { Network, Pool } from "./model.ts";
+import type { Disk, Network, Pool } from "./model.ts";
 import { poolId } from "./names.ts";
 import { subnetsOf } from "./network.ts";
 import type { Observed } from "./observed.ts";
@@ -27,7 +27,8 @@ export function resolvePool(name: string, spec: PoolSpec, setting: PoolSetting):
   const image = resolveImage(spec, kubernetes, earlier, observed);
   const shape = { name, managed, instanceTypes, capacity, os, image, subnets: placed.map(({ key }) => key) };
   const id = poolId(shape);
-  const held = earlier.find((pool) => (pool.unpatchedId ?? pool.id) === id)?.image;
+  const same = earlier.find((pool) => (pool.unpatchedId ?? pool.id) === id);
+  const held = same?.image;
   const pool: Pool = {
     ...shape,
     id,
@@ -41,7 +42,7 @@ export function resolvePool(name: string, spec: PoolSpec, setting: PoolSetting):
     onlyZones: zonesUnknown ? zones : undefined,
     size,
     maxUnavailable,
-    disk,
+    disk: withResetSpeed(disk, same?.disk),
     labels,
     taints,
     kubelet: Object.fromEntries(
@@ -57,6 +58,16 @@ export function resolvePool(name: string, spec: PoolSpec, setting: PoolSetting):
   };
   const patched = withPatches(pool, terraformPatches(loaded.spec));
   return { ...patched, resizeTo: resizeTo(patched, earlier, observed) };
+}
+
+/** The provider keeps a launch template's IOPS and throughput when they are left out, so gp3's own are spelt out. */
+function withResetSpeed(disk: Disk, before: Disk | undefined): Disk {
+  if (disk.type !== "gp3") return disk;
+  return {
+    ...disk,
+    ...(before?.iops !== undefined && { iops: disk.iops ?? 3000 }),
+    ...(before?.throughput !== undefined && { throughput: disk.throughput ?? 125 }),
+  };
 }
 
 /** The live size belongs to the autoscaler. It is set only when `desired` was edited, or to bring it within bounds. */

@@ -26,5 +26,6 @@ function under(folder: string, files: Record<string, string>): Record<string, st
 }
 
 export async function open(context: Context, intent: Intent): Promise<Target> {
+  if (intent === "plan" || intent === "change") (await import("./placeholders.ts")).refusePlaceholdersOnAws(context);
   return (await import("./target.ts")).openEks(context, intent);
 }

@@ -14,6 +14,7 @@ import { limits } from "./limits.ts";
 import { Machines } from "./machines.ts";
 import type { Moto } from "./moto.ts";
 import { networkRefusals } from "./network-refusals.ts";
+import { instanceTypeOfferings } from "./offerings.ts";
 import { Keyring, type Keys, OWNER, SERVICE } from "./principals.ts";
 import { ScalingGroups } from "./scaling-groups.ts";
 import { tokenService } from "./sts.ts";
@@ -56,6 +57,7 @@ export class Cloud {
       cloud.interfaces.interceptors(),
       cloud.machines.interceptors(),
       networkRefusals(cloud),
+      instanceTypeOfferings(cloud),
       launchTemplateRules(cloud),
       balancerRefusals(cloud),
     );

@@ -48,7 +48,7 @@ export class Configuration {
   }
 
   afterWrite(region: string, action: string, form: Form): void {
-    if (/^(Create|Delete)LoadBalancer$/.test(action)) this.#regions.delete(region);
+    if (/^((Create|Delete)LoadBalancer|SetSubnets)$/.test(action)) this.#regions.delete(region);
     this.#groups.delete(form.TargetGroupArn ?? "");
     // The ARNs of listeners and rules hold the type, name and id of their load balancer.
     const values = Object.values(form);
@@ -68,14 +68,14 @@ export class Configuration {
     return this.#groups.read(arn, () => unlessNotFound(this.#readGroup(arn)));
   }
 
-  /** Whether a rule names the target group, with whatever weight. */
-  async inUse(groupArn: string): Promise<boolean> {
-    for (const { LoadBalancerArn = "" } of await this.#list(regionOf(groupArn))) {
+  /** The zones of the load balancer whose rule names the target group, with whatever weight; undefined if none does. */
+  async enabledZones(groupArn: string): Promise<(string | undefined)[] | undefined> {
+    for (const { LoadBalancerArn = "", AvailabilityZones = [] } of await this.#list(regionOf(groupArn))) {
       const rules = (await this.#balancer(LoadBalancerArn))?.listeners.flatMap((listener) => listener.rules) ?? [];
       const targets = rules.flatMap(({ action }) => (action.type === "forward" ? action.targets : []));
-      if (targets.some(({ arn }) => arn === groupArn)) return true;
+      if (targets.some(({ arn }) => arn === groupArn)) return AvailabilityZones.map(({ ZoneName }) => ZoneName);
     }
-    return false;
+    return undefined;
   }
 
   #list(region: string): Promise<LoadBalancer[]> {

@@ -15,6 +15,8 @@ export interface BalancerOptions {
   aws(region: string): Aws;
   /** Opens a connection in memory. Undefined is "connection refused". */
   connect(target: TargetAddress): Duplex | undefined | Promise<Duplex | undefined>;
+  /** The Availability Zone that a target is in, if anything runs there. */
+  zoneOf(target: TargetAddress): string | undefined;
   /** What a listener presents for an ACM certificate. */
   certificate(arn: string): Promise<KeyPair>;
   log(line: string): void;

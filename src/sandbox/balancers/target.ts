@@ -26,6 +26,10 @@ const UNUSED: TargetHealth = {
   Reason: "Target.NotInUse",
   Description: "Target group is not configured to receive traffic from the load balancer",
 };
+const ZONE_NOT_ENABLED: TargetHealth = {
+  ...UNUSED,
+  Description: "Target is in an Availability Zone that is not enabled for the load balancer",
+};
 const DRAINING: TargetHealth = {
   State: "draining",
   Reason: "Target.DeregistrationInProgress",
@@ -64,9 +68,9 @@ export class Target {
     return socket.once("close", () => this.#connections.delete(socket));
   }
 
-  /** An unused target is not checked, so it must be told when a rule may have come to name its group. */
+  /** An unused target is not checked, so it must be told when a rule or a zone may have been added. */
   rulesChanged(): void {
-    if (this.health === UNUSED && !this.#nextCheck) this.#checkIn(PROPAGATION_MS / 4);
+    if (this.health.State === "unused" && !this.#nextCheck) this.#checkIn(PROPAGATION_MS / 4);
   }
 
   registerAgain(): void {
@@ -110,22 +114,30 @@ export class Target {
   async #check(): Promise<void> {
     const { configuration, groupArn, options } = this.#context;
     const group = (await configuration.group(groupArn))?.group;
-    const used = await configuration.inUse(groupArn);
-    const failure = group && used ? await checkHealth(options, group, this.address) : undefined;
+    const unused = await this.#whyUnused();
+    const failure = group && !unused ? await checkHealth(options, group, this.address) : undefined;
     if (!group || this.health === DRAINING) return;
-    if (!used) {
-      this.health = UNUSED;
+    if (unused) {
+      this.health = unused;
       // A rule may have been written while the rules were being read.
-      if (await configuration.inUse(groupArn)) this.rulesChanged();
+      if (!(await this.#whyUnused())) this.rulesChanged();
       return;
     }
     this.#record(failure, group.HealthyThresholdCount ?? 5, group.UnhealthyThresholdCount ?? 2);
     this.#checkIn((group.HealthCheckIntervalSeconds ?? 30) * SECOND);
   }
 
+  async #whyUnused(): Promise<TargetHealth | undefined> {
+    const { configuration, groupArn, options } = this.#context;
+    const zones = await configuration.enabledZones(groupArn);
+    if (!zones) return UNUSED;
+    const zone = options.zoneOf(this.address);
+    return zone === undefined || zones.includes(zone) ? undefined : ZONE_NOT_ENABLED;
+  }
+
   /** A new target needs one pass; the healthy threshold is for one that has been unhealthy. */
   #record(failure: Failure | undefined, healthyThreshold: number, unhealthyThreshold: number): void {
-    if (this.health === UNUSED || this.health === REGISTERING) this.health = CHECKING;
+    if (this.health.State === "unused" || this.health === REGISTERING) this.health = CHECKING;
     const verdict = failure ? "unhealthy" : "healthy";
     const needed = failure ? unhealthyThreshold : this.health === CHECKING ? 1 : healthyThreshold;
     if (this.health.State !== verdict && ++this.#streak < needed) return;

@@ -2,13 +2,13 @@ import type { Subnet } from "@aws-sdk/client-ec2";
 import type { CreateClusterRequest, EncryptionConfig, VpcConfigRequest } from "@aws-sdk/client-eks";
 import ipaddr from "ipaddr.js";
 import { ZONE_IDS_WITHOUT_EKS } from "../../catalog/aws-regions.ts";
+import { NON_PUBLIC_RANGES, PRIVATE_RANGES } from "../../catalog/reserved-ranges.ts";
 import { AwsError } from "../aws/call.ts";
 import type { Cloud } from "../aws/cloud.ts";
 import { by } from "../aws/ec2-queries.ts";
 import { trustsService } from "../aws/identities.ts";
 import { invalid, refused } from "./state.ts";
 
-const PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"];
 const ADDRESSES_PER_SUBNET = 6;
 const MOST_PUBLIC_CIDRS = 40;
 
@@ -85,8 +85,9 @@ export function checkEndpoint({
     throw invalid("Private and public endpoint access cannot be false");
   if (publicAccessCidrs.length > MOST_PUBLIC_CIDRS)
     throw invalid(`publicAccessCidrs may hold at most ${MOST_PUBLIC_CIDRS} entries`);
+  // Unlike EKS, this accepts the documentation ranges, so that an example runs as it is written.
   const bad = publicAccessCidrs.filter(
-    (cidr) => !ipaddr.isValidCIDR(cidr) || PRIVATE_RANGES.some((range) => within(cidr, range)),
+    (cidr) => !ipaddr.isValidCIDR(cidr) || NON_PUBLIC_RANGES.some((range) => within(cidr, range)),
   );
   if (bad.length > 0) throw invalid(`The following CIDRs are not allowed in publicAccessCidrs: [${bad.join(", ")}]`);
 }

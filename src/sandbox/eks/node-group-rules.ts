@@ -1,4 +1,4 @@
-import type { LaunchTemplateVersion, ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
+import type { LaunchTemplateVersion, ResponseLaunchTemplateData, Subnet } from "@aws-sdk/client-ec2";
 import type {
   CreateNodegroupRequest,
   LaunchTemplateSpecification,
@@ -15,6 +15,7 @@ import type { Cloud } from "../aws/cloud.ts";
 import { trustsService } from "../aws/identities.ts";
 import type { NodeImage } from "../aws/images.ts";
 import { templateVersion } from "../aws/launch-templates.ts";
+import { zonesOffering } from "../aws/offerings.ts";
 import { type EksCluster, invalid, refused } from "./state.ts";
 
 const RESERVED_LABELS = ["kubernetes.io/", "k8s.io/", "eks.amazonaws.com/"];
@@ -35,11 +36,14 @@ export function checkUpdateConfig({ maxUnavailable, maxUnavailablePercentage }: 
 }
 
 export function checkLabels(labels: Record<string, string> = {}, taints: readonly Taint[] = []): void {
-  for (const name of Object.keys(labels)) {
+  for (const [name, value] of Object.entries(labels)) {
     if (RESERVED_LABELS.some((prefix) => name.startsWith(prefix)))
       throw invalid(`Label cannot start with reserved prefixes [${RESERVED_LABELS.join(", ")}]`);
     if (!LABEL_NAME.test(name) || name.length > 63) throw invalid(`Invalid label key: ${name}`);
+    if (value.length < 1 || value.length > 63) throw invalid(`The value of label ${name} must have 1 to 63 characters`);
   }
+  const long = taints.find(({ key = "" }) => key.length > 63);
+  if (long) throw invalid(`Invalid taint key: ${long.key}`);
   const taint = taints.find(({ effect = "" }) => !["NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE"].includes(effect));
   if (taint)
     throw invalid(`The effect of taint ${taint.key} must be one of [NO_SCHEDULE, NO_EXECUTE, PREFER_NO_SCHEDULE]`);
@@ -111,6 +115,20 @@ export function checkInstanceTypes(types: readonly string[], amiType: string): v
   const misfit = types.filter((type) => architectureOf(type) !== architecture);
   if (misfit.length > 0)
     throw invalid(`[${misfit.join(", ")}] is not a valid instance type for requested amiType ${amiType}`);
+}
+
+export async function checkOfferings(
+  cloud: Cloud,
+  region: string,
+  types: readonly string[],
+  subnets: readonly Subnet[],
+): Promise<void> {
+  const offered = await zonesOffering(cloud, region, types);
+  const zone = subnets.find(({ AvailabilityZone = "" }) => !offered.includes(AvailabilityZone))?.AvailabilityZone;
+  if (!zone) return;
+  throw refused(
+    `Your requested instance type (${types[0]}) is not supported in your requested Availability Zone (${zone}).`,
+  );
 }
 
 /** EKS's default does not look at the instance type, but for its accelerator. */

@@ -9,6 +9,7 @@ import {
   checkInstanceTypes,
   checkLabels,
   checkNodeRole,
+  checkOfferings,
   checkScaling,
   checkUpdateConfig,
   chosenImage,
@@ -69,6 +70,7 @@ export const NODE_GROUPS: Operations = {
     const asked = input.version ?? cluster.described.version;
     const amiType = data.ImageId ? "CUSTOM" : (input.amiType ?? defaultAmiType(asked, types));
     checkInstanceTypes(types, amiType);
+    await checkOfferings(cloud, cluster.region, types, found);
     const releaseVersion = data.ImageId ?? chosenImage(cloud, cluster, amiType, asked, input.releaseVersion).release;
     if (cluster.groups.has(nodegroupName))
       throw inUse(`NodeGroup already exists with name ${nodegroupName} and cluster name ${cluster.name}`);

@@ -117,11 +117,27 @@ const poolFields = section({
 
 export type PoolSpec = z.output<typeof poolFields>;
 
+/** A node group takes less than Kubernetes does, and EKS says so only after the control plane is made. */
+function checkNodeGroupLimits({ labels, taints }: PoolSpec, report: Report): void {
+  const tooLong = (key: string): string =>
+    `EKS takes at most 63 characters, prefix included, and this key has ${key.length}.`;
+  const otherwise = "or set managed: false.";
+  for (const [key, value] of Object.entries(labels)) {
+    if (key.length > 63) report(["labels", key], tooLong(key), `Shorten it, ${otherwise}`);
+    if (value === "")
+      report(["labels", key], "EKS takes no empty label value.", `Write one such as "true", ${otherwise}`);
+  }
+  taints.forEach(({ key }, index) => {
+    if (key.length > 63) report(["taints", index, "key"], tooLong(key), `Shorten it, ${otherwise}`);
+  });
+}
+
 export const poolSchema = checked(poolFields, (pool, report) => {
   if (pool.userData !== undefined && pool.userDataFile !== undefined) {
     report(["userDataFile"], "This pool also has userData.", "Keep one of the two.");
   }
   checkLabelsAndTaints(pool, report);
+  if (pool.managed) checkNodeGroupLimits(pool, report);
   if (pool.kubelet.config && pool.os !== "al2023") {
     report(
       ["kubelet", "config"],

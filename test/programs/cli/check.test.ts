@@ -13,7 +13,7 @@ test("warnings pass unless --strict, and --allow lifts a rule by name", async ()
   const codes = [
     "check",
     "check --strict",
-    "check --strict --allow state-local --allow version-support --allow pool-unscaled",
+    "check --strict --allow state-local --allow version-support --allow pool-unscaled --allow endpoint-reserved",
   ];
   expect((await Promise.all(codes.map((args) => folder.slipway(args)))).map(({ exitCode }) => exitCode)).toEqual([
     0, 1, 0,

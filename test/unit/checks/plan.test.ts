@@ -5,7 +5,8 @@ import { checkPlan } from "../../../src/checks/plan/index.ts";
 import { readInput } from "../../../src/spec/manifests/input.ts";
 import { verdicts } from "../../support/checks.ts";
 
-const text = (name) => readFileSync(`test/cases/plans/${name}.json`, "utf8");
+/** With an address outside the documentation range, which would add a warning to each. */
+const text = (name) => readFileSync(`test/cases/plans/${name}.json`, "utf8").replaceAll("203.0.113.", "203.0.114.");
 const run = (json) => checkPlan(readInput("plan.json", json, "named").plans[0], "2026-12-25");
 
 /** A real plan, edited. */

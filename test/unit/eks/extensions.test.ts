@@ -21,7 +21,7 @@ function flat(model, file) {
 function found(edits) {
   const loaded = shop(edits);
   const platform = { loaded, model: resolveEks(loaded, undefined), observed: {}, today: "2026-01-01" };
-  return checkEks(platform, []).filter(({ rule }) => rule !== "state-local");
+  return checkEks(platform, []).filter(({ rule }) => rule !== "state-local" && rule !== "endpoint-reserved");
 }
 
 describe("patches", () => {

@@ -15,7 +15,7 @@ function found(loaded, { previous, observed = {}, today = TODAY } = {}) {
   const model = resolveEks(loaded, previous, observed);
   const { objects } = renderCluster(loaded, eksProfile(loaded, model, undefined));
   return checkEks({ loaded, model, previous, observed, today }, objects)
-    .filter(({ rule }) => rule !== "state-local" && rule !== "pool-unscaled")
+    .filter(({ rule }) => !["state-local", "pool-unscaled", "endpoint-reserved"].includes(rule))
     .map(({ severity, rule, at }) => `${severity} ${rule}: ${at.excerpt.trim()}`);
 }
 
@@ -86,7 +86,7 @@ test.each([
   [{ "eks.network.zones": ["us-east-1a", "eu-west-1b"] }, "not in us-east-1"],
   [{ [`${POOL}.disk`]: { type: "gp2", throughput: 200 } }, "no throughput setting"],
   [{ [`${POOL}.disk`]: { throughput: 1000 } }, "a quarter of its IOPS"],
-  [{ [`${POOL}.labels`]: { "node-role.kubernetes.io/worker": "" } }, "may not give itself"],
+  [{ [`${POOL}.labels`]: { "node-role.kubernetes.io/worker": "true" } }, "may not give itself"],
   [{ "eks.logs.retentionDays": 45 }, "cannot keep logs for 45 days"],
   [{ "eks.access": [{ principal: "arn:aws:iam::111122223333:role/a" }] }, "grants nothing"],
   [{ "eks.irsa": false, "eks.identities": [{ serviceAccount: "a/b", via: "irsa" }] }, "needs the OIDC provider"],

@@ -1,0 +1,19 @@
+import type { EksModel, Pool } from "./model.ts";
+import { subnetsOf } from "./network.ts";
+
+/** A zone that is not known yet is left out. */
+export function poolZones({ network }: Pick<EksModel, "network">, { tier, subnets }: Pool): string[] {
+  return subnetsOf(network, tier).flatMap(({ key, zone }) => (zone && subnets.includes(key) ? zone : []));
+}
+
+/** The zones of the subnets that the default EC2NodeClass selects. */
+export function karpenterZones({ network, karpenter }: EksModel): string[] {
+  if (!karpenter) return [];
+  const inner = subnetsOf(network, "private");
+  return (inner.length > 0 ? inner : subnetsOf(network, "public")).flatMap(({ zone }) => zone ?? []);
+}
+
+/** Every zone in which the platform may run a node, sorted. */
+export function nodeZones(model: EksModel): string[] {
+  return [...new Set([...model.pools.flatMap((pool) => poolZones(model, pool)), ...karpenterZones(model)])].sort();
+}

@@ -1,0 +1,40 @@
+import type { DescribeInstanceTypeOfferingsRequest } from "@aws-sdk/client-ec2";
+import { type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
+import type { Cloud } from "./cloud.ts";
+import { by } from "./ec2-queries.ts";
+import { ec2Reply, elementsOf } from "./replies.ts";
+
+const BY_ZONE = "availability-zone";
+
+/** moto's offerings are a snapshot of AWS's. A region or a type that is newer than it is offered in every zone. */
+export function instanceTypeOfferings(cloud: Cloud): Interceptors {
+  const isListed = async (region: string, type: string): Promise<boolean> =>
+    (await locations(cloud, region, by("instance-type", type))).length > 0;
+  return {
+    async "ec2:DescribeInstanceTypeOfferings"(call, forward): Promise<Reply> {
+      const { form, region } = call;
+      const reply = await forward();
+      const [filter, ...others] = itemsOf(form, "Filter");
+      if (form.LocationType !== BY_ZONE || filter?.Name !== "instance-type" || others.length > 0) return reply;
+      const [types, zones] = [elementsOf(reply, "instanceType"), elementsOf(reply, "location")];
+      const offers = types.map((instanceType, index) => ({ instanceType, location: zones[index] }));
+      for (const instanceType of listOf(filter, "Value").filter((type) => !types.includes(type))) {
+        if ((await isListed(region, "t3.micro")) && (await isListed("us-east-1", instanceType))) continue;
+        const { client, sdk } = await cloud.aws(region).ec2();
+        const { AvailabilityZones = [] } = await client.send(new sdk.DescribeAvailabilityZonesCommand());
+        offers.push(...AvailabilityZones.map(({ ZoneName }) => ({ instanceType, location: ZoneName })));
+      }
+      return ec2Reply(call, { instanceTypeOfferingSet: offers.map((offer) => ({ ...offer, locationType: BY_ZONE })) });
+    },
+  };
+}
+
+export function zonesOffering(cloud: Cloud, region: string, types: readonly string[]): Promise<string[]> {
+  return locations(cloud, region, { LocationType: BY_ZONE, ...by("instance-type", ...types) });
+}
+
+async function locations(cloud: Cloud, region: string, input: DescribeInstanceTypeOfferingsRequest): Promise<string[]> {
+  const { client, sdk } = await cloud.aws(region).ec2();
+  const { InstanceTypeOfferings = [] } = await client.send(new sdk.DescribeInstanceTypeOfferingsCommand(input));
+  return InstanceTypeOfferings.flatMap(({ Location }) => Location ?? []);
+}
