@@ -121,6 +121,8 @@ test("Karpenter gives a pod that fits nowhere a node, within the pool's limit", 
 
 test("it replaces a node whose image is outdated, and one that is deleted", async () => {
   const versions = async () => (await ownNodes()).map(({ status }) => status.nodeInfo.kubeletVersion.split("-")[0]);
+  // The replacement is launched first, and must fit within the limit.
+  await kube.patch(NODE_POOLS, { name: "default" }, { spec: { limits: { cpu: 8 } } });
   await kube.patch(NODE_CLASSES, { name: "default" }, { spec: { amiSelectorTerms: [{ alias: "al2023@v20251103" }] } });
   await expect.poll(versions, PATIENTLY).toEqual(["v1.34.1"]);
   const [{ metadata }] = await ownNodes();

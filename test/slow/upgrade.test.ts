@@ -17,8 +17,6 @@ test("1.32 to 1.34 rolls managed, self-managed and Karpenter's nodes, and drops 
   });
   await box.run("up --yes");
   expect(await box.nodes("karpenter.sh/nodepool")).not.toEqual([]);
-  // Karpenter leaves these to slipway's drain. For the second minor, the two race.
-  await box.kubectl("annotate nodes -l karpenter.sh/nodepool karpenter.sh/do-not-disrupt=true");
 
   box.set({ kubernetes: "1.34" });
   const upgrade = async () => expect((await box.run("up --yes")).stderr).toContain("Drain Karpenter's");

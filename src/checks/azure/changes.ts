@@ -45,7 +45,7 @@ function liveOf({ object }: Managed, live: readonly KubeObject[]): KubeObject | 
   );
 }
 
-export function checkImmutable(all: readonly Managed[], live: readonly KubeObject[]): Finding[] {
+export function checkImmutable(all: readonly Managed[], live: readonly KubeObject[], groupBorrowed = false): Finding[] {
   const subnetInUse = all.some((resource) => resource.kind === "KubernetesCluster" && liveOf(resource, live));
   return all.flatMap((resource) => {
     const old = liveOf(resource, live);
@@ -55,6 +55,8 @@ export function checkImmutable(all: readonly Managed[], live: readonly KubeObjec
       const message = `The ${kind} ${azureNameOf(old)} cannot be renamed to ${azureName}. Crossplane would make a second one, and abandon the first.`;
       return [resource.report("aks-immutable", undefined, { message, fix: keep(azureNameOf(old)) })];
     }
+    // A borrowed group may be in another location than its resources.
+    if (kind === "ResourceGroup" && groupBorrowed) return [];
     const fixed = Object.hasOwn(FIXED, kind) ? (FIXED[kind] ?? []) : [];
     const refused = changes(resource, old, kind === "Subnet" && subnetInUse ? [...fixed, "addressPrefixes"] : fixed)
       // The DNS address follows the Services' range.

@@ -77,10 +77,7 @@ export function checkAksChange(loaded: LoadedSpec, model: AksModel, live: readon
   // The role is replaced when its identity is, and a group counts even where it is only borrowed.
   const owned = { ...model, grant: undefined, resourceGroup: { ...model.resourceGroup, borrowed: false } };
   const all = managedIn(tracedResources(loaded, owned));
-  const moved = checkImmutable(all, live).filter(
-    ({ resource, message }) =>
-      !(model.resourceGroup.borrowed && resource?.startsWith("ResourceGroup/") && message.includes("location")),
-  );
+  const moved = checkImmutable(all, live, model.resourceGroup.borrowed);
   // A new location touches every resource, and is one mistake.
   const distinct = moved.filter(
     ({ at }, index) =>

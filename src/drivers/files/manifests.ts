@@ -1,6 +1,6 @@
 import { existsSync, type Stats, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { SlipwayError } from "../../diagnostics/error.ts";
+import { codeOf, SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { LIMITS } from "../../spec/documents/limits.ts";
 import { type Expectation, type PlanDocument, readInput, wholeFile } from "../../spec/manifests/input.ts";
@@ -70,7 +70,7 @@ export function readManifests(paths: readonly string[], { applied = false, stand
   const addFolder = (folder: string): void => {
     for (const { path, failure } of walkFolder(folder, seen, { hidden: !applied })) {
       guarded(path, () => {
-        const matters = READABLE.test(path) || failure?.message.includes("may not be read");
+        const matters = READABLE.test(path) || codeOf(failure?.cause) === "EACCES";
         if (failure && matters) throw failure;
         if (!matters || (!applied && isChartTemplate(path))) inputs.passedOver++;
         else add(path, readText(path, LIMITS.inputBytes), "found");

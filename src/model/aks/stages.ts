@@ -29,8 +29,8 @@ export interface AksStage {
   moves: Move[];
   /** The minor that the control plane goes to. */
   upgradesTo?: string;
-  /** Pods are evicted, by us or by AKS. */
-  evicts?: boolean;
+  /** The ids of the pools from which pods are evicted, by us or by AKS. */
+  drains?: string[];
 }
 
 /**
@@ -77,7 +77,7 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
 
   const drain = (name: string): void => {
     const retire = leaving.filter((old) => old.name === name);
-    stages.push({ name: `drain-pool-${name}`, evicts: true, moves: [{ model, retire }] });
+    stages.push({ name: `drain-pool-${name}`, drains: retire.map(({ id }) => id), moves: [{ model, retire }] });
   };
   for (const [pool, old] of replacements) {
     if (!model.pools.includes(pool)) {
@@ -105,10 +105,14 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
       { name: `new-pool-${name}`, moves: [{ model: withTemporary }] },
       {
         name: `rotate-pool-${name}`,
-        evicts: true,
+        drains: [firstPool.id],
         moves: [{ model: { ...withTemporary, firstPool: rotated }, drainsFirstPool: true }],
       },
-      { name: `drain-pool-${name}`, evicts: true, moves: isAutoscaled(firstPool) ? [back, { model }] : [back] },
+      {
+        name: `drain-pool-${name}`,
+        drains: retire.map(({ id }) => id),
+        moves: isAutoscaled(firstPool) ? [back, { model }] : [back],
+      },
     );
   }
   for (const name of removed) drain(name);
@@ -116,7 +120,7 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
     if (allPools(model).some((pool) => pool.id === id && pool.size === size)) continue;
     const shrunk = (pool: AksPool): AksPool => (pool.id === id ? { ...pool, size } : pool);
     model = { ...model, firstPool: shrunk(model.firstPool), pools: model.pools.map(shrunk) };
-    stages.push({ name: `scale-in-pool-${name}`, evicts: true, moves: resizing(id) });
+    stages.push({ name: `scale-in-pool-${name}`, drains: [id], moves: resizing(id) });
   }
   return [...stages, ...upgrade(model, goal.kubernetes)];
 }
@@ -183,7 +187,7 @@ function upgrade(start: AksModel, goal: string): AksStage[] {
     for (const { id, name } of allPools(model).filter((pool) => !meetsVersion(version, pool.version))) {
       const moved = (pool: AksPool): AksPool => (pool.id === id ? { ...pool, version } : pool);
       model = { ...model, firstPool: moved(model.firstPool), pools: model.pools.map(moved) };
-      stages.push({ name: `pool-${name}-${version}`, evicts: true, moves: [{ model }] });
+      stages.push({ name: `pool-${name}-${version}`, drains: [id], moves: [{ model }] });
     }
   };
   movePools(start.kubernetes);

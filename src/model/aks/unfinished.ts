@@ -32,7 +32,7 @@ export function resumingStages(model: AksModel, observed: AksObserved, kubelets:
     const isRotating = pool === model.firstPool && observed.cluster?.fallbackPool !== undefined;
     const resumes = running && !isRotating && unfinishedPool(pool, running.nodes, kubelets);
     if (!resumes) return [];
-    const evicts = resumes.outdated > 0;
-    return [{ name: `resume-pool-${pool.name}`, evicts, moves: [{ model, resumes }] }];
+    const drains = resumes.outdated > 0 ? [pool.id] : [];
+    return [{ name: `resume-pool-${pool.name}`, drains, moves: [{ model, resumes }] }];
   });
 }

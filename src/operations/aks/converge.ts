@@ -18,7 +18,7 @@ import type { Management } from "./management.ts";
 import { observe } from "./observe.ts";
 import { awaitPool, nodesOf, poolResource, requestUpdate, resumePool } from "./pools.ts";
 import { annotate, awaitResources, deleteResources, untilSettled } from "./settle.ts";
-import { asked, exists, isPaused, isUpgradeStopped, pendingOf } from "./state.ts";
+import { asked, exists, failureOf, isPaused, isUpgradeStopped, pendingOf } from "./state.ts";
 
 export type OpenCluster = () => Promise<ClusterAccess | undefined>;
 
@@ -63,7 +63,8 @@ async function applyMove(
   if (drainsFirstPool) {
     const cluster = await requireCluster();
     for (const pool of model.pools) await readyPool(cluster, pool, pool.size.min);
-    await drainNodes(context, cluster, nodesOf(model.firstPool));
+    const size = observe(model.name, await management.resources()).cluster?.firstPool.running?.nodes ?? 0;
+    await drainNodes(context, cluster, { ...nodesOf(model.firstPool), size });
   }
   const before = observe(model.name, await management.resources());
   await releaseFallbackPool(management, model, before);
@@ -83,7 +84,9 @@ async function applyMove(
     const name = { namespace: model.namespace, name: poolObjectName(model.name, pool.id) };
     const live = await client.get(azureKind("KubernetesClusterNodePool"), name);
     if (!live) continue;
-    await drainNodes(context, cluster, nodesOf(pool));
+    // Azure counts the instances of a failed pool too, though they may never have joined.
+    const size = failureOf(live) ? 0 : (observe(model.name, [live]).pools?.[0]?.running?.nodes ?? 0);
+    await drainNodes(context, cluster, { ...nodesOf(pool), size });
     await step(context, `Delete the pool ${pool.id}`, (progress) => deleteResources(management, progress, [live]));
   }
 }

@@ -13,13 +13,14 @@ import { azureResources } from "../../render/aks/resources.ts";
 import { step } from "../context.ts";
 import { judge, refuseErrors } from "../judge.ts";
 import { openHealthGate } from "../nodes/gate.ts";
-import { preflight, requirePreflight } from "../nodes/preflight.ts";
+import { type Move, preflight, requirePreflight } from "../nodes/preflight.ts";
 import type { Change } from "../reports.ts";
 import type { InfrastructurePlan, Stage } from "../target.ts";
 import { lookBeforeManaging } from "./adopt.ts";
 import { liveDiff, stageChanges } from "./changes.ts";
 import { converge, makeMove, type OpenCluster } from "./converge.ts";
 import { crossplaneChanges, MANAGEMENT_STAGE, setUpCrossplane, surveyCrossplane } from "./crossplane.ts";
+import { drainScope } from "./drain-scope.ts";
 import type { Management, Snapshot } from "./management.ts";
 import { readKubelets } from "./pools.ts";
 
@@ -51,14 +52,11 @@ export function planAks(
         for (const object of access) await management.client.apply(object, { strict: true });
     };
     let gate: (() => Promise<void>) | undefined;
-    const guarded = async (
-      stage: Pick<AksStage, "upgradesTo" | "evicts">,
-      apply: () => Promise<void>,
-    ): Promise<void> => {
+    const guarded = async (move: Move, apply: () => Promise<void>): Promise<void> => {
       const cluster = await openCluster();
       if (cluster) {
         gate ??= await openHealthGate(context, cluster);
-        await requirePreflight(context, cluster, { kubernetes: stage.upgradesTo, drains: stage.evicts === true });
+        await requirePreflight(context, cluster, move);
       }
       await apply();
       await gate?.();
@@ -85,18 +83,21 @@ export function planAks(
     }
     const applyInfrastructure = (): Promise<void> => applyFirst(management, openCluster, [...planned, ...resuming]);
     // Any update of a pool resumes its stopped upgrade.
-    const evicts = firstChanges.length > 0 && resuming.some((stage) => stage.evicts);
+    const drains = firstChanges.length > 0 ? drainScope(resuming) : undefined;
     const stages: Stage[] = [
       { name: MANAGEMENT_STAGE, changes: setupChanges, apply: prepare },
       {
         name: "infrastructure",
         changes: firstChanges,
-        apply: () => (evicts ? guarded({ evicts }, applyInfrastructure) : applyInfrastructure()),
+        apply: () => (drains ? guarded({ drains }, applyInfrastructure) : applyInfrastructure()),
       },
     ];
     let from = first?.moves.at(-1)?.model ?? model;
     for (const stage of later) {
-      const apply = (): Promise<void> => guarded(stage, () => applyStage(management, openCluster, stage));
+      const apply = (): Promise<void> =>
+        guarded({ kubernetes: stage.upgradesTo, drains: drainScope([stage]) }, () =>
+          applyStage(management, openCluster, stage),
+        );
       stages.push({ name: stage.name, changes: stageChanges(stage, from, resources), apply });
       from = stage.moves.at(-1)?.model ?? from;
     }
@@ -124,7 +125,7 @@ async function preflightAll(
 ): Promise<Finding[]> {
   const cluster = stages.length > 0 ? await openCluster() : undefined;
   const kubernetes = stages.findLast(({ upgradesTo }) => upgradesTo)?.upgradesTo;
-  return cluster ? preflight(context, cluster, { kubernetes, drains: stages.some(({ evicts }) => evicts) }) : [];
+  return cluster ? preflight(context, cluster, { kubernetes, drains: drainScope(stages) }) : [];
 }
 
 /** Looking at Azure may find more than the plan knew of, so this stage is worked out again afterwards. */

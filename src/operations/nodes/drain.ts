@@ -18,7 +18,7 @@ import { Targets } from "./targets.ts";
 const NODE_TIMEOUT = 15 * MINUTE;
 
 /** The nodes to drain: those of the cloud's instances, or where it does not name them, a selector's and their number. */
-export type Drain = { pool: string; instances(): Promise<readonly string[]> } | (NodeSet & { size?: number });
+export type Drain = { pool: string; instances(): Promise<readonly string[]> } | (NodeSet & { size: number });
 
 type Until = (what: string, look: () => Promise<string[]> | string[], more?: Partial<Pace>) => Promise<void>;
 
@@ -40,7 +40,7 @@ export async function drainNodes(context: Context, cluster: ClusterAccess, drain
     return all.filter((node) => instances.includes(machineOf(node)));
   };
   let nodes = await select();
-  if (nodes.length === 0 && "selector" in drain && drain.size) {
+  if (nodes.length === 0 && "selector" in drain && drain.size > 0) {
     throw new SlipwayError(
       `Pool ${drain.pool} has ${counted(drain.size, "instance")}, but no node matches ${drain.selector}, so it was not drained or removed.`,
       {

@@ -10,7 +10,7 @@ export interface Move {
   /** The minor that the control plane goes to, if it moves. */
   kubernetes?: string | undefined;
   /** Given if pods will be evicted. */
-  drains?: DrainScope | boolean | undefined;
+  drains?: DrainScope | undefined;
 }
 
 /** What in the running cluster would make the move fail halfway. It only reads. */
@@ -22,7 +22,7 @@ export async function preflight(context: Context, { client }: ClusterAccess, mov
       kubernetes ? removedApiUses(client, kubernetes) : [],
       kubernetes ? unfitCharts(client, kubernetes) : [],
       drains ? drainBlockers(client) : [],
-      typeof drains === "object" ? drainScopeFindings(client, drains) : [],
+      drains ? drainScopeFindings(client, drains) : [],
     ]);
     return found.flat();
   });

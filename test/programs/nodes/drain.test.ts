@@ -1,5 +1,13 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { DEPLOYMENTS, DISRUPTION_BUDGETS, LEASES, NODES } from "../../../src/drivers/kubernetes/kinds.ts";
+import {
+  DEPLOYMENTS,
+  DISRUPTION_BUDGETS,
+  INGRESSES,
+  LEASES,
+  NAMESPACES,
+  NODES,
+  PODS,
+} from "../../../src/drivers/kubernetes/kinds.ts";
 import { uncordonNodes } from "../../../src/operations/nodes/cordon.ts";
 import { drainNodes } from "../../../src/operations/nodes/drain.ts";
 import { openHealthGate } from "../../../src/operations/nodes/gate.ts";
@@ -18,7 +26,7 @@ function start(operation) {
     if (waitingFor) run.waits.push(waitingFor);
     if (type === "notice") run.notices.push(message);
   };
-  const context = { signal: stop.signal, emit, loaded: { spec: { name: "test" } } };
+  const context = { signal: stop.signal, emit };
   run.done = operation(context).finally(() => {
     run.ended = true;
   });
@@ -26,7 +34,7 @@ function start(operation) {
 }
 
 const drain = (pool, balancers) =>
-  start((context) => drainNodes(context, { client, balancers }, { pool, selector: `pool=${pool}` }));
+  start((context) => drainNodes(context, { client, balancers }, { pool, selector: `pool=${pool}`, size: 2 }));
 const pods = (app) => plane.pods.list().filter(({ metadata }) => metadata.labels?.app === app);
 const poolsOf = (app) => [...new Set(pods(app).map(({ spec }) => spec.nodeName?.[0]))];
 const saying = (run, text) => eventually(() => expect(run.waits.at(-1)).toContain(text));
@@ -141,4 +149,71 @@ test("no other pod is evicted until the load balancer controller has a new leade
   await elect();
   await run.done;
   await eventually(() => expect(poolsOf("web")).toEqual(["c"]));
+});
+
+test("the health gate waits for a route that someone else applied, of any class", async () => {
+  const metadata = { name: "foreign", namespace: "default" };
+  const defaultBackend = { service: { name: "web", port: { number: 80 } } };
+  const setAddress = (ingress) =>
+    client.patch(INGRESSES, metadata, { status: { loadBalancer: { ingress } } }, { subresource: "status" });
+  await client.apply({ ...INGRESSES, metadata, spec: { ingressClassName: "theirs", defaultBackend } });
+  await setAddress([{ hostname: "lb.example.com" }]);
+  const run = start(async (context) => {
+    const gate = await openHealthGate(context, { client });
+    await setAddress(null);
+    await gate();
+  });
+  await eventually(() => expect(run.ended || run.waits.length > 0).toBe(true));
+  expect(run.waits.at(-1)).toContain("Ingress/default/foreign: it has no address yet");
+  await setAddress([{ hostname: "lb.example.com" }]);
+  await run.done;
+});
+
+test("a drain stops if the pool has instances and its selector matches no node", async () => {
+  await expect(drain("unlabelled").done).rejects.toThrow("has 2 instances, but no node matches pool=unlabelled");
+  await start((context) => drainNodes(context, { client }, { pool: "empty", selector: "pool=empty", size: 0 })).done;
+});
+
+test("a drain finds a node by its instance, whatever its labels", async () => {
+  await plane.addNode(node("d0", 20, { providerId: "aws:///us-east-1a/i-0d" }));
+  await client.create({
+    ...PODS,
+    metadata: { name: "bare", namespace: "default" },
+    spec: podSpec({}, { nodeName: "d0" }),
+  });
+  await start((context) =>
+    drainNodes(context, { client }, { pool: "d", instances: async () => ["i-0d", "i-unjoined"] }),
+  ).done;
+  expect(await client.get(PODS, { name: "bare" })).toBeUndefined();
+});
+
+test("a drain waits for a pod whose namespace is terminating, and so refuses evictions", async () => {
+  const pod = { name: "last", namespace: "leaving" };
+  await plane.addNode(node("e0", 21, { labels: { pool: "e" } }));
+  await client.apply({ ...NAMESPACES, metadata: { name: pod.namespace } });
+  await eventually(() => client.create({ ...PODS, metadata: pod, spec: podSpec({}, { nodeName: "e0" }) }));
+  // Holds back the namespace controller, which would otherwise delete the pod within seconds.
+  const head = { apiVersion: "admissionregistration.k8s.io/v1", metadata: { name: "keep-pods" } };
+  const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["DELETE"], resources: ["pods"] }];
+  await client.apply({
+    ...head,
+    kind: "ValidatingAdmissionPolicy",
+    spec: { matchConstraints: { resourceRules }, validations: [{ expression: "false" }] },
+  });
+  const binding = {
+    ...head,
+    kind: "ValidatingAdmissionPolicyBinding",
+    spec: { policyName: "keep-pods", validationActions: ["Deny"] },
+  };
+  await client.apply(binding);
+  const tryDelete = () => bench.tool(plane, "kubectl", ["delete", "pod/last", "-n", "leaving", "--dry-run=server"]);
+  await eventually(async () => expect((await tryDelete()).stderr).toContain("keep-pods"));
+  await client.delete(NAMESPACES, { name: pod.namespace });
+
+  const run = drain("e");
+  await Promise.race([run.done, saying(run, "pod leaving/last is in a terminating namespace")]);
+  expect(run.ended).toBe(false);
+  await client.delete(binding, binding.metadata);
+  await eventually(() => client.delete(PODS, pod));
+  await run.done;
 });

@@ -6,6 +6,7 @@ import { step } from "../../context.ts";
 import type { Change } from "../../reports.ts";
 import { type EksPlatform, VPC_ADDRESS } from "../platform.ts";
 import type { SweepScope } from "../recovery/destroy-journal.ts";
+import { terminateStandby } from "../stages/scaling-group.ts";
 import { type Belongings, belongingsOf, findCandidates, goesBeforeDestroy, removeWave } from "./orphans.ts";
 
 const SWEEP_TIMEOUT = 20 * MINUTE;
@@ -63,6 +64,7 @@ export class Sweeper {
 
   /** Removes what must go before the engine starts. */
   async beforeDestroy(): Promise<void> {
+    await terminateStandby(this.#platform, this.#platform.state.resources.keys());
     await this.sweep("Remove what the cluster's controllers left", ({ orphans }) => orphans.filter(goesBeforeDestroy));
   }
 
