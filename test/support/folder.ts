@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { execa } from "execa";
@@ -7,8 +7,13 @@ import { parseDocument } from "yaml";
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const CLI = join(ROOT, "dist/slipway.cjs");
 
+/**
+ * A file of examples/. The five numbered specs come from test/specs/, in the form that must go on working as written:
+ * with a local state, ranges of sizes, AL2 and a one-node AKS pool, each of which raises a warning.
+ */
 export function example(name) {
-  return readFileSync(join(ROOT, "examples", name), "utf8");
+  const frozen = join(ROOT, "test/specs", name);
+  return readFileSync(existsSync(frozen) ? frozen : join(ROOT, "examples", name), "utf8");
 }
 
 /** Throws with the command's own output unless it exited with 0. */

@@ -16,11 +16,17 @@ export function register(program: Command): void {
     .option("--region <region>", "eks: the AWS region")
     .option("--location <location>", "aks: the Azure location")
     .option("--context <name>", "existing: the cluster's kubeconfig context; aks: the management cluster's")
-    .option("--cidr <range>", "eks and aks: who may reach the Kubernetes API; by default anyone, with a warning")
+    .option(
+      "--cidr <range>",
+      "eks and aks: who may reach the Kubernetes API; by default a placeholder, which lets nobody in",
+    )
     .option("-y, --yes", "take the defaults, and ask nothing")
     .addHelpText(
       "after",
-      examples("slipway init", "slipway init eks --name shop --region eu-west-1 --cidr 203.0.113.7/32"),
+      examples(
+        "slipway init",
+        'slipway init eks --name shop --region eu-west-1 --cidr "$(curl -s https://checkip.amazonaws.com)/32"',
+      ),
     )
     .action(async (target: Answers["target"] | undefined, { yes, ...flags }: InitFlags, command: Command) => {
       const [{ init, requireNoSpec }, { gatherAnswers }] = await Promise.all([

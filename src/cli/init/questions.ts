@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { TARGETS } from "../../spec/targets.ts";
 import { hint } from "../print/output.ts";
-import { type Answers, defaultAnswers } from "./starter.ts";
+import { type Answers, defaultAnswers, OWN_ADDRESS_COMMAND } from "./starter.ts";
 import { validStarter } from "./write.ts";
 
 const QUESTIONS: readonly [field: keyof Answers, question: string, targets: readonly string[]][] = [
@@ -14,7 +14,11 @@ const QUESTIONS: readonly [field: keyof Answers, question: string, targets: read
   ["location", "Which Azure location?", ["aks"]],
   ["context", "Which kubeconfig context is the cluster?", ["existing"]],
   ["context", "Which kubeconfig context will run Crossplane?", ["aks"]],
-  ["cidr", "Which addresses may reach the Kubernetes API?", ["eks", "aks"]],
+  [
+    "cidr",
+    `Which range may reach the Kubernetes API? (Yours is what \`${OWN_ADDRESS_COMMAND}\` prints, with /32.)`,
+    ["eks", "aks"],
+  ],
 ];
 
 /** What was given, then what the user answers, then the defaults. A wrong answer is asked for again. */

@@ -1,7 +1,11 @@
+import { randomBytes } from "node:crypto";
 import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
 import type { TARGETS } from "../../spec/targets.ts";
 
 export const CREDENTIALS_FILE = "azure-credentials.json";
+/** A documentation address, which lets nobody in. `endpoint-reserved` asks for the user's own. */
+export const PLACEHOLDER_CIDR = "203.0.113.7/32";
+export const OWN_ADDRESS_COMMAND = "curl https://checkip.amazonaws.com";
 
 /** What `slipway init` asks. */
 export interface Answers {
@@ -22,7 +26,7 @@ export function defaultAnswers(folderName: string): Answers {
     .replace(/^[^a-z]+/, "")
     .slice(0, 24)
     .replace(/-$/, "");
-  const rest = { region: "us-east-1", location: "eastus", context: "my-cluster", cidr: "0.0.0.0/0" };
+  const rest = { region: "us-east-1", location: "eastus", context: "my-cluster", cidr: PLACEHOLDER_CIDR };
   return { target: "eks", name: name || "platform", kubernetes: NEWEST_EKS_VERSION, ...rest };
 }
 
@@ -52,9 +56,11 @@ export function exampleCredentials(): string {
   return `${JSON.stringify(credentials, null, 2)}\n`;
 }
 
-function targetSection({ target, region, location, context, cidr }: Answers): string {
-  const endpoint = `endpoint:
-    publicCidrs: [${word(cidr)}] # who may reach the Kubernetes API; keep it to your own ranges`;
+function targetSection({ target, name, region, location, context, cidr }: Answers): string {
+  const advice = `
+    # A placeholder, for the sandbox only. Write your own address with /32; this prints it: ${OWN_ADDRESS_COMMAND}`;
+  const endpoint = `endpoint:${cidr === PLACEHOLDER_CIDR ? advice : ""}
+    publicCidrs: [${word(cidr)}] # who may reach the Kubernetes API`;
   if (target === "existing")
     return `existing:\n  context: ${word(context)} # from your kubeconfig; never the current one by accident`;
   if (target === "aks") {
@@ -67,9 +73,11 @@ function targetSection({ target, region, location, context, cidr }: Answers): st
   pools:
     system: { vmSize: Standard_D4s_v5, size: 2 }`;
   }
+  // All AWS accounts share one namespace of buckets.
+  const bucket = `${name}-slipway-${randomBytes(6).toString("hex")}`;
   return `eks:
   region: ${word(region)}
-  # state: { bucket: my-state } # shared state in S3; without it, the state is a file under .slipway/
+  state: { bucket: ${word(bucket)} } # created if it is missing; without it, the state is a local file
   ${endpoint}
   pools:
     general:
