@@ -4,6 +4,8 @@ import { type EksPlatformFacts, factsFromModel } from "../infrastructure/from-mo
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { checkCapacity } from "./capacity.ts";
 import { checkDiskTypes, checkFixedSettings } from "./fixed-settings.ts";
+import { checkLoadBalancerZones } from "./load-balancer-zones.ts";
+import { checkOfferings } from "./offerings.ts";
 import { applyPatchesTo } from "./patched-facts.ts";
 import { checkPatches } from "./patches.ts";
 import { checkPrivateCluster } from "./private-cluster.ts";
@@ -22,6 +24,8 @@ export function checkEks(platform: EksPlatformFacts, objects: readonly KubeObjec
     ...checkUserData(platform),
     ...checkTags(platform),
     ...checkCapacity(platform, objects),
+    ...checkOfferings(platform),
+    ...checkLoadBalancerZones(platform, objects),
     ...checkPrivateCluster(platform, objects),
   ];
 }

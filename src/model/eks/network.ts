@@ -26,7 +26,7 @@ export function resolveNetwork(
   const { network } = eks;
   if (network.kind === "existing") return existingNetwork(name, network, previous?.network, observed);
   const held = heldZones(eks, previous);
-  const wanted = chooseZones(eks, held, observed.zones);
+  const wanted = chooseZones(eks, held, byOfferings(eks, observed));
   const kept = held.filter(({ zone }) => wanted.includes(zone));
   const free = SLOTS.filter((slot) => !kept.some((zone) => zone.slot === slot));
   // A slot that is given up in this run comes last: its old subnets still hold its ranges.
@@ -48,6 +48,17 @@ function carve(cidr: string, slot: number, zone: string | undefined): ZoneSlot {
 
 function heldZones(eks: EksSpec, previous: EksModel | undefined): ZoneSlot[] {
   return previous?.network.kind === "own" && previous.region === eks.region ? previous.network.zones : [];
+}
+
+/** The region's zones: first those in which every pool can launch, and of them those that offer the most types. */
+function byOfferings({ pools }: EksSpec, { zones, offerings }: Observed): string[] | undefined {
+  const spanning = Object.values(pools).filter((pool) => !pool.zones);
+  const lacks = (zone: string, type: string): boolean => offerings?.[type]?.includes(zone) === false;
+  const poolsLacking = (zone: string): number =>
+    spanning.filter(({ instanceTypes }) => instanceTypes.every((type) => lacks(zone, type))).length;
+  const typesLacking = (zone: string): number =>
+    spanning.flatMap(({ instanceTypes }) => instanceTypes).filter((type) => lacks(zone, type)).length;
+  return zones?.toSorted((a, b) => poolsLacking(a) - poolsLacking(b) || typesLacking(a) - typesLacking(b));
 }
 
 /** Whether the spec asks for a zone that the last Model does not hold. */

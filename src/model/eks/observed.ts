@@ -7,6 +7,8 @@ export interface Observed {
   caller?: string;
   /** The region's zones that EKS supports, by name. */
   zones?: string[];
+  /** The zones that offer each of the pools' instance types. Absent when no pool or zone is new. */
+  offerings?: Record<string, string[]>;
   /** EKS's add-on versions, by Kubernetes version and then by add-on. One that EKS does not offer has no versions. */
   addons?: Record<string, Record<string, AddonOffer>>;
   /** The values of SSM parameters, by path. */
@@ -48,6 +50,8 @@ export interface LiveVpc {
   /** Without them, nodes cannot resolve the private endpoint. */
   dnsHostnames: boolean;
   subnets: LiveSubnet[];
+  /** Those that the spec does not list. */
+  otherSubnets?: LiveSubnet[];
   /** The services that have an endpoint in it, such as `ecr.api`. */
   endpoints: string[];
 }

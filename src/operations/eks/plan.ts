@@ -18,6 +18,7 @@ import { allFinished } from "../parallel.ts";
 import type { Change } from "../reports.ts";
 import type { ClusterAccess, InfrastructurePlan, Stage } from "../target.ts";
 import { planCost } from "./cost.ts";
+import { planLoadBalancerSubnets, withLoadBalancerStages } from "./load-balancer-subnets.ts";
 import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
 import { applyModel, refuseGrownPools } from "./stages/apply.ts";
 import { drainScope, movesPods } from "./stages/drain-scope.ts";
@@ -46,8 +47,9 @@ export async function planInfrastructure(
   connect: Connect,
 ): Promise<InfrastructurePlan> {
   const [staging, pricing] = [planStages(platform, choices, connect), planCost(platform.context, choices, connect)];
-  await allFinished([staging, pricing]);
-  const { stages, findings } = await staging;
+  const subnets = planLoadBalancerSubnets(platform, choices, connect);
+  await allFinished([staging, pricing, subnets]);
+  const { stages, findings } = withLoadBalancerStages(platform, await staging, await subnets);
   const first = await karpenterRetirement(platform.context, choices, connect);
   return { stages: [...first.stages, ...stages], findings: [...first.findings, ...findings], cost: await pricing };
 }

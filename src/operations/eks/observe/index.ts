@@ -9,6 +9,7 @@ import { observeAddons, observeControlPlane, observePools, principalOf } from ".
 import { observeDns } from "./dns.ts";
 import { observeParameters } from "./images.ts";
 import { observeVpc, observeZones } from "./network.ts";
+import { observeOfferings } from "./offerings.ts";
 
 /** Reads what `resolve` and the checks need. What the last Model holds is not looked up again. */
 export async function observe(context: Context, aws: Aws, previous: EksModel | undefined): Promise<Observed> {
@@ -23,15 +24,16 @@ export async function observe(context: Context, aws: Aws, previous: EksModel | u
       observeParameters(aws, loaded, versions, previous, refreshImages),
     ]);
   });
-  const [[cluster, pools], [addons, parameters], caller, zones, vpc, dns] = await Promise.all([
+  const [[cluster, pools], [addons, parameters], caller, zones, offerings, vpc, dns] = await Promise.all([
     state,
     choices,
     previous?.cluster.creator ?? principalOf(aws),
     needsZones(eks, previous) ? observeZones(aws, loaded) : undefined,
+    observeOfferings(aws, loaded, previous),
     eks.network.kind === "existing" ? observeVpc(aws, loaded, eks.network) : undefined,
     observeDns(aws, loaded, previous?.dns),
   ]);
-  return { caller, zones, addons, parameters, refreshImages, cluster, pools, vpc, ...dns };
+  return { caller, zones, offerings, addons, parameters, refreshImages, cluster, pools, vpc, ...dns };
 }
 
 /** Every minor that an upgrade stops at, the live one included: a killed upgrade may have left its pools behind. */

@@ -60,10 +60,12 @@ export async function observeVpc(aws: Aws, loaded: LoadedSpec, network: Existing
   const dns = await client.send(
     new sdk.DescribeVpcAttributeCommand({ VpcId: network.vpcId, Attribute: "enableDnsHostnames" }),
   );
+  const isListed = ({ id }: LiveSubnet): boolean => [...network.privateSubnets, ...network.publicSubnets].includes(id);
   return {
     cidrs: vpc?.CidrBlockAssociationSet?.flatMap(({ CidrBlock }) => CidrBlock ?? []) ?? [],
     dnsHostnames: dns.EnableDnsHostnames?.Value ?? false,
-    subnets: subnets.filter(({ id }) => network.privateSubnets.includes(id) || network.publicSubnets.includes(id)),
+    subnets: subnets.filter(isListed),
+    otherSubnets: subnets.filter((subnet) => !isListed(subnet)),
     endpoints: VpcEndpoints.filter(({ State = "" }) => /^available$/i.test(State)).map(
       ({ ServiceName = "" }) => ServiceName.split(`.${aws.region}.`)[1] ?? ServiceName,
     ),
