@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { SlipwayError } from "../diagnostics/error.ts";
 import type { Environment } from "../drivers/environment.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import type { OperationEvent } from "./events.ts";
@@ -26,6 +27,8 @@ export interface Context {
   /** The date that support windows are judged against, as YYYY-MM-DD. */
   today: string;
   signal: AbortSignal;
+  /** Ends the run as an aborted signal does, with this as its error: every wait ends, and tools save their state. */
+  stop(reason: SlipwayError): void;
   /** What `up` was approved to do, once it has been: the plan's changes, and the digests of the local charts. */
   approved?: { changes: readonly Change[]; charts: Readonly<Record<string, string>> };
   emit(event: OperationEvent): void;

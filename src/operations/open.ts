@@ -25,7 +25,8 @@ export function createContext(loaded: LoadedSpec, options: OperationOptions): Co
   const emit = options.onEvent ?? ((): void => undefined);
   const notify = (message: string): void => emit({ type: "notice", message });
   // Every request and wait in flight listens to the signal. Ours follows the caller's, whose limit stays as it is.
-  const signal = AbortSignal.any(options.signal ? [options.signal] : []);
+  const stopping = new AbortController();
+  const signal = AbortSignal.any([stopping.signal, ...(options.signal ? [options.signal] : [])]);
   setMaxListeners(0, signal);
   return {
     loaded,
@@ -33,6 +34,7 @@ export function createContext(loaded: LoadedSpec, options: OperationOptions): Co
     permissions: options,
     today: options.today ?? new Date().toISOString().slice(0, 10),
     signal,
+    stop: (reason: SlipwayError): void => stopping.abort(reason),
     emit,
   };
 }
@@ -53,6 +55,8 @@ export async function withTarget<T>(
     } finally {
       target.close();
     }
+  } catch (error) {
+    throw context.signal.reason instanceof SlipwayError ? context.signal.reason : error;
   } finally {
     unlock?.();
   }

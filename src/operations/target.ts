@@ -6,6 +6,7 @@ import type { Observed } from "../model/eks/observed.ts";
 import type { Model } from "../model/model.ts";
 import type { ClusterProfile, Outputs } from "../render/cluster-contents.ts";
 import type { LoadBalancers } from "./cluster/routes/balancers.ts";
+import type { OwnerRecord } from "./ownership/index.ts";
 import type { Change, Cost, Health, Leftover } from "./reports.ts";
 import type { Layout } from "./topology.ts";
 
@@ -79,6 +80,8 @@ export interface Target {
   certifiedNames?(): Promise<string[]>;
   /** Where the platform lives: "AWS account 111122223333, us-east-1". */
   readonly place: string;
+  /** Left out where only one folder has the state. The target checks it as it opens, except for reading. */
+  readonly owner?: OwnerRecord | undefined;
   /** The cluster as it is now, or undefined while there is none. */
   cluster(): Promise<ClusterAccess | undefined>;
   /** Makes the spec's choices. It is quick, so that the checks run first and the layers above are planned alongside. */

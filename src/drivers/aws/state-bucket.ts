@@ -12,12 +12,12 @@ export class StateBucket {
     this.name = name;
   }
 
-  /** The object's text, or what is missing. */
-  async read(key: string): Promise<{ text: string } | { missing: "bucket" | "object" }> {
+  /** The object's text and the time of its last change, or what is missing. */
+  async read(key: string): Promise<{ text: string; modified: Date | undefined } | { missing: "bucket" | "object" }> {
     const { client, sdk } = await this.#aws.s3();
     try {
-      const { Body } = await client.send(new sdk.GetObjectCommand({ Bucket: this.name, Key: key }));
-      return { text: (await Body?.transformToString()) ?? "" };
+      const { Body, LastModified } = await client.send(new sdk.GetObjectCommand({ Bucket: this.name, Key: key }));
+      return { text: (await Body?.transformToString()) ?? "", modified: LastModified };
     } catch (error) {
       if (awsCode(error) === "NoSuchBucket") return { missing: "bucket" };
       if (awsCode(error) === "NoSuchKey") return { missing: "object" };
@@ -25,10 +25,11 @@ export class StateBucket {
     }
   }
 
-  /** Writes the object unless one is there; false if one is. */
-  async writeNew(key: string, text: string): Promise<boolean> {
+  /** False if an object is there and is not to be replaced. */
+  async write(key: string, text: string, existing: "keep" | "replace"): Promise<boolean> {
     const { client, sdk } = await this.#aws.s3();
-    const object = { Bucket: this.name, Key: key, Body: text, ContentType: "application/json", IfNoneMatch: "*" };
+    const IfNoneMatch = existing === "keep" ? "*" : undefined;
+    const object = { Bucket: this.name, Key: key, Body: text, ContentType: "application/json", IfNoneMatch };
     try {
       await client.send(new sdk.PutObjectCommand(object));
       return true;

@@ -6,6 +6,7 @@ import type { Variables } from "../environment.ts";
 import { awaitSurvivor, hasSurvivor, runLasting } from "../processes/lasting.ts";
 import { run } from "../processes/run.ts";
 import { MINUTE } from "../wait.ts";
+import { noteInterruption } from "./interruption.ts";
 import { type Diagnostic, type PlannedChange, type RunListener, RunReport } from "./messages.ts";
 
 export interface RootOptions {
@@ -144,6 +145,7 @@ export class Root {
     const { program, signal, onCommand } = this.#options;
     const report = new RunReport(listener);
     onCommand([program, ...args]);
+    const started = Date.now();
     const exitCode = await runLasting(program, args, {
       cwd: this.dir,
       variables: this.#variables,
@@ -152,6 +154,8 @@ export class Root {
       recordFile: this.#recordFile,
       signal,
       onLine: (line: string): void => report.read(line),
+    }).finally(() => {
+      if (!args.includes("-lock=false")) noteInterruption(this.dir, started, report);
     });
     return { exitCode, report };
   }

@@ -10,6 +10,8 @@ export interface State {
   outputs: Record<string, unknown>;
   /** The attributes of each managed resource, by address. */
   resources: Map<string, Record<string, unknown>>;
+  /** The addresses that the next plan would replace, since their creation did not finish. */
+  tainted?: string[];
 }
 
 interface StateFile {
@@ -22,7 +24,7 @@ interface StateFile {
     mode: string;
     type: string;
     name: string;
-    instances: { index_key?: string | number; attributes?: Record<string, unknown> }[];
+    instances: { index_key?: string | number; status?: string; attributes?: Record<string, unknown> }[];
   }[];
 }
 
@@ -39,16 +41,19 @@ export function parseState(text: string, where: string): State {
     });
   }
   const resources = new Map<string, Record<string, unknown>>();
+  const tainted: string[] = [];
   for (const { module, mode, type, name, instances } of file.resources ?? []) {
     if (mode !== "managed") continue;
-    for (const { index_key: key, attributes = {} } of instances) {
+    for (const { index_key: key, status, attributes = {} } of instances) {
       const index = key === undefined ? "" : `[${JSON.stringify(key)}]`;
-      resources.set(`${module ? `${module}.` : ""}${type}.${name}${index}`, attributes);
+      const address = `${module ? `${module}.` : ""}${type}.${name}${index}`;
+      resources.set(address, attributes);
+      if (status === "tainted") tainted.push(address);
     }
   }
   const shown = Object.entries(file.outputs ?? {}).filter(([, output]) => !output.sensitive);
   const outputs = Object.fromEntries(shown.map(([name, { value }]) => [name, value]));
-  return { lineage: file.lineage ?? "", serial: file.serial ?? 0, outputs, resources };
+  return { lineage: file.lineage ?? "", serial: file.serial ?? 0, outputs, resources, tainted };
 }
 
 export function readStateFile(path: string): State | undefined {

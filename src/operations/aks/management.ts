@@ -19,7 +19,8 @@ import { CREDENTIALS_KEY } from "../../render/aks/management.ts";
 import { type AzureCredentials, parseAzureCredentials } from "../../spec/azure-credentials.ts";
 import type { Context } from "../context.ts";
 import { existingProfile } from "../existing/index.ts";
-import type { ClusterAccess } from "../target.ts";
+import { OWNER_ANNOTATION, type OwnerRecord, requireOwner } from "../ownership/index.ts";
+import type { ClusterAccess, Intent } from "../target.ts";
 import { observe } from "./observe.ts";
 
 /** On each AKS platform's record, so that those of one management cluster can be listed. */
@@ -43,6 +44,7 @@ export class Management {
   /** For the code that installs charts. */
   readonly access: ClusterAccess;
   readonly #credentials: AzureCredentials;
+  #owner: string | undefined;
   /** The Model that was last applied. */
   recorded: AksModel | undefined;
 
@@ -58,7 +60,7 @@ export class Management {
     this.access = { client, userContext: management.context, kubeconfig, profile: existingProfile(spec.kubernetes) };
   }
 
-  static async open(context: Context): Promise<Management> {
+  static async open(context: Context, intent: Intent): Promise<Management> {
     const { loaded, environment, signal } = context;
     const aks = aksOf(loaded);
     const credentials = parseAzureCredentials(aks.credentials, loaded.files[aks.credentials] ?? "");
@@ -71,6 +73,7 @@ export class Management {
     const management = new Management(context, new KubeClient(connection, { signal }), config, credentials);
     try {
       management.recorded = await management.#readRecord();
+      if (intent !== "read") await requireOwner(context, management.owner);
       return management;
     } catch (error) {
       management.client.close();
@@ -92,6 +95,19 @@ export class Management {
     const labels = { [PLATFORM_LABEL]: this.name, [RECORD_LABEL]: "aks" };
     const metadata = { name: `slipway-${this.name}.aks`, namespace: this.namespace, labels };
     return { apiVersion: CONFIG_MAPS.apiVersion, kind: CONFIG_MAPS.kind, metadata };
+  }
+
+  /** An annotation of the record. Until there is a record, the owner is held for its first writing. */
+  get owner(): OwnerRecord {
+    const { metadata } = this.recordHead;
+    return {
+      where: `the annotation ${OWNER_ANNOTATION} of the ConfigMap ${metadata.namespace}/${metadata.name}`,
+      read: async () => (await this.client.get(CONFIG_MAPS, metadata))?.metadata.annotations?.[OWNER_ANNOTATION],
+      write: async (json: string): Promise<void> => {
+        this.#owner = json;
+        if (this.recorded) await this.record(this.recorded);
+      },
+    };
   }
 
   credentialsSecret(): KubeObject {
@@ -117,7 +133,9 @@ export class Management {
   }
 
   async record(model: AksModel): Promise<void> {
-    await this.client.apply({ ...this.recordHead, data: { [RECORD_KEY]: JSON.stringify(model) } });
+    const head = this.recordHead;
+    const metadata = { ...head.metadata, ...(this.#owner && { annotations: { [OWNER_ANNOTATION]: this.#owner } }) };
+    await this.client.apply({ ...head, metadata, data: { [RECORD_KEY]: JSON.stringify(model) } });
     this.recorded = model;
   }
 
@@ -129,6 +147,7 @@ export class Management {
     });
     const record = records.find(({ metadata }) => metadata.namespace === namespace) ?? records[0];
     if (!record) return undefined;
+    this.#owner = record.metadata.annotations?.[OWNER_ANNOTATION];
     const model = parseAksModel(
       record.data?.[RECORD_KEY] ?? "",
       `the ConfigMap ${record.metadata.namespace}/${record.metadata.name}`,

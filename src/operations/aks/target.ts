@@ -18,7 +18,7 @@ import { refresh } from "./settle.ts";
 import { exists } from "./state.ts";
 
 export async function openAks(context: Context, intent: Intent): Promise<Target> {
-  const management = await Management.open(context);
+  const management = await Management.open(context, intent);
   const { name, namespace } = management;
   const aks = aksOf(context.loaded);
   const clients = new Map<string, Promise<KubeClient>>();
@@ -60,6 +60,7 @@ export async function openAks(context: Context, intent: Intent): Promise<Target>
 
   return {
     place: `Azure subscription ${management.subscription}, ${aks.location} (through ${aks.management.context})`,
+    owner: management.owner,
     cluster,
     async resolve(): Promise<Resolved> {
       const { model, resources } = await opening();

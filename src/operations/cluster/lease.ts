@@ -21,6 +21,9 @@ const RENEW_EVERY = 5 * SECOND;
 /** The locks that another run has taken from this one while it was suspended or cut off. */
 const lost = new WeakMap<Context, SlipwayError>();
 
+/** The ids of the Leases that this process could not delete, as with expired credentials. A program may run us again. */
+const abandoned = new Set<string | undefined>();
+
 /** Holds the platform's Lease while `work` runs, so that no two runs change one cluster at once. */
 export async function withClusterLock<T>(context: Context, cluster: ClusterAccess, work: () => Promise<T>): Promise<T> {
   const { client } = cluster;
@@ -106,6 +109,7 @@ async function release(client: KubeClient, metadata: Lease["metadata"]): Promise
     });
   } catch {
     // A Lease that is no longer renewed frees itself.
+    abandoned.add(metadata.uid);
   }
 }
 
@@ -126,6 +130,7 @@ function newLease(platform: string): Lease {
 
 /** Undefined for a holder whose processes we cannot see. */
 function holderLives(lease: Lease): boolean | undefined {
+  if (abandoned.has(lease.metadata.uid)) return false;
   const [where, pid, ...started] = (lease.metadata.annotations?.[PROCESS_ANNOTATION] ?? "").split(" ");
   return where === machine() ? isRunning({ pid: Number(pid), started: started.join(" ") }) : undefined;
 }

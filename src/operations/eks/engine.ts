@@ -1,5 +1,8 @@
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { counted } from "../../diagnostics/words.ts";
+import { whoAmI } from "../../drivers/aws/caller.ts";
+import type { Aws } from "../../drivers/aws/clients.ts";
+import { readInterruption } from "../../drivers/opentofu/interruption.ts";
 import { planDifferences, withDetails } from "../../drivers/opentofu/plan-details.ts";
 import { EngineError, Root, unfinishedSince } from "../../drivers/opentofu/root.ts";
 import type { EksModel } from "../../model/eks/model.ts";
@@ -11,10 +14,12 @@ import type { Change } from "../reports.ts";
 import { RECORD_ADDRESS } from "./record.ts";
 import { Journal } from "./recovery/journal.ts";
 import type { StateStore } from "./state-store.ts";
-import { requireShown, wasShown } from "./unshown.ts";
+import { remainders, requireShown, wasShown } from "./unshown.ts";
 import { atUsersSource, userAddresses, userRequirements } from "./user-files.ts";
 
 const BACKEND_FILE = "backend.tf";
+/** How often one command of the engine is run again with new credentials. */
+const MAX_RENEWALS = 3;
 
 interface HeldPlan {
   /** The configuration that it was made from. */
@@ -27,6 +32,7 @@ interface HeldPlan {
 /** Plans and applies whole Models with OpenTofu or Terraform. */
 export class Engine {
   readonly #context: Context;
+  readonly #aws: Aws;
   readonly #store: StateStore;
   readonly #root: Root;
   readonly #readOnly: boolean;
@@ -36,20 +42,21 @@ export class Engine {
   #previewed: Change[] = [];
   #written: Record<string, string> = {};
 
-  private constructor(context: Context, store: StateStore, root: Root, readOnly: boolean) {
+  private constructor(context: Context, aws: Aws, store: StateStore, root: Root, readOnly: boolean) {
     this.#context = context;
+    this.#aws = aws;
     this.#store = store;
     this.#root = root;
     this.#readOnly = readOnly;
     this.#journal = new Journal(root.dir);
   }
 
-  static async open(context: Context, store: StateStore, dir: string, readOnly: boolean): Promise<Engine> {
+  static async open(context: Context, aws: Aws, store: StateStore, dir: string, readOnly: boolean): Promise<Engine> {
     const { environment, loaded, signal } = context;
     const program = await environment.tool(loaded.spec.eks?.engine === "terraform" ? "terraform" : "tofu");
     const onCommand = (argv: readonly string[]): void => context.emit({ type: "command", argv });
     const root = new Root({ dir, program, variables: environment.variables, signal, onCommand });
-    return new Engine(context, store, root, readOnly);
+    return new Engine(context, aws, store, root, readOnly);
   }
 
   /** Adds `import` or `removed` blocks to the configuration of every later plan. */
@@ -79,7 +86,7 @@ export class Engine {
     const files = await this.#load(this.#filesToPlan(model));
     return step(this.#context, "Plan infrastructure", async () => {
       const serial = this.#readOnly ? undefined : await this.#serial();
-      const saved = await this.#explained(this.#root.plan({ lock: !this.#readOnly, replace }));
+      const saved = await this.#renewing(() => this.#root.plan({ lock: !this.#readOnly, replace }));
       const changes = saved.changes
         .filter(({ address }) => address !== RECORD_ADDRESS)
         .map(
@@ -125,7 +132,15 @@ export class Engine {
     if (!applicable) return;
     this.#journal.begin(model);
     try {
-      await step(this.#context, "Apply infrastructure", (progress) => this.#explained(this.#root.apply(progress)));
+      await step(this.#context, "Apply infrastructure", (progress) =>
+        this.#renewing(async (again) => {
+          // The saved plan is used up, so what is left of it is planned anew.
+          if (again) await this.verify(model, stage, shown.flatMap(remainders), remade);
+          const isDone = this.#held?.applicable === false;
+          this.#held = undefined;
+          if (!isDone) await this.#root.apply(progress);
+        }),
+      );
     } finally {
       if (!unfinishedSince(this.#root.dir)) this.#journal.end();
     }
@@ -137,7 +152,7 @@ export class Engine {
     await this.#load(this.#files(configuration));
     this.#held = undefined;
     await step(this.#context, `Record ${counted(addresses.length, "resource")}`, (progress) =>
-      this.#explained(this.#root.mend(addresses, progress)),
+      this.#renewing(() => this.#root.mend(addresses, progress)),
     );
   }
 
@@ -145,15 +160,34 @@ export class Engine {
   async destroy(model: EksModel, kept: readonly string[]): Promise<void> {
     await this.#load(this.#files(terraformConfiguration(model)));
     await step(this.#context, "Destroy infrastructure", async (progress) => {
-      if (kept.length > 0) await this.#explained(this.#root.command(["state", "rm", "-no-color", ...kept]));
+      if (kept.length > 0) await this.#renewing(() => this.#root.command(["state", "rm", "-no-color", ...kept]));
       // The user's resources do not wait for the record, which must outlast one that cannot be deleted.
       const targets = userAddresses(model, model.terraform && (await this.#store.read())).map(
         (one) => `-target=${one}`,
       );
       if (targets.length > 0)
-        await this.#explained(this.#root.command(["destroy", "-auto-approve", "-json", ...targets]));
-      await this.#explained(this.#root.destroy(progress));
+        await this.#renewing(() => this.#root.command(["destroy", "-auto-approve", "-json", ...targets]));
+      await this.#renewing(() => this.#root.destroy(progress));
     });
+  }
+
+  /** Puts the state in order after a run of the engine that was interrupted. */
+  async resume(): Promise<void> {
+    await this.#explained(
+      (await import("./recovery/resume.ts")).resume(this.#context, this.#aws, this.#store, this.#root),
+    );
+  }
+
+  /** The engine renews a session only when it is due. If AWS refuses one earlier, a new process gets a new one. */
+  async #renewing<T>(command: (again: boolean) => Promise<T>): Promise<T> {
+    for (let renewals = 0; ; renewals++) {
+      const [outcome] = await Promise.allSettled([this.#explained(command(renewals > 0))]);
+      const expired = !this.#readOnly && !this.#context.signal.aborted && readInterruption(this.#root.dir);
+      // Even a command that succeeded may have failed to free its lock.
+      if (expired) await whoAmI(this.#aws).then(() => this.resume());
+      if (outcome.status === "fulfilled") return outcome.value;
+      if (!expired || renewals === MAX_RENEWALS) throw outcome.reason;
+    }
   }
 
   async #serial(): Promise<number | undefined> {

@@ -1,20 +1,23 @@
 import { join } from "node:path";
 import type { Cluster } from "@aws-sdk/client-eks";
 import { whoAmI } from "../../drivers/aws/caller.ts";
-import { Aws, endpointOverride, unlessNotFound } from "../../drivers/aws/clients.ts";
+import { type Aws, endpointOverride, unlessNotFound } from "../../drivers/aws/clients.ts";
+import { wasInterrupted } from "../../drivers/opentofu/interruption.ts";
 import { unfinishedSince } from "../../drivers/opentofu/root.ts";
 import type { State } from "../../drivers/opentofu/state.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import { stateBackend } from "../../model/eks/resolve.ts";
 import { accessKey } from "../../render/eks/access.ts";
 import { terraformConfiguration } from "../../render/eks/terraform.ts";
-import { type Context, platformDir } from "../context.ts";
+import { type Context, platformDir, step } from "../context.ts";
+import { type OwnerRecord, requireOwner } from "../ownership/index.ts";
 import type { Intent } from "../target.ts";
 import { Engine } from "./engine.ts";
 import { type Identity, recordedModel, requireAllowedAccount, requireSamePlace } from "./record.ts";
 import { DestroyJournal } from "./recovery/destroy-journal.ts";
 import { Journal } from "./recovery/journal.ts";
 import { missingFromState } from "./recovery/unrecorded.ts";
+import { openAws, stopBeforeExpiry } from "./session.ts";
 import { StateStore } from "./state-store.ts";
 
 export const CLUSTER_ADDRESS = "aws_eks_cluster.main";
@@ -34,6 +37,7 @@ export class EksPlatform {
   /** The Model in `state`. */
   recorded: EksModel | undefined;
   readonly #intent: Intent;
+  #expiry: NodeJS.Timeout | undefined;
   #engine: Promise<Engine> | undefined;
 
   private constructor(context: Context, intent: Intent, aws: Aws, account: string) {
@@ -47,18 +51,46 @@ export class EksPlatform {
   }
 
   static async open(context: Context, intent: Intent): Promise<EksPlatform> {
-    const { loaded, environment } = context;
-    const aws = new Aws(environment.variables, loaded.spec.eks?.region ?? "");
-    const { account } = await whoAmI(aws);
+    const { loaded } = context;
+    let account: string | undefined;
+    const aws = openAws(context, () => account !== undefined && intent !== "read");
+    ({ account } = await whoAmI(aws));
     requireAllowedAccount(loaded, account);
     const platform = new EksPlatform(context, intent, aws, account);
     const unfinished = intent === "read" ? undefined : unfinishedSince(platform.dir);
     if (unfinished) await (await import("./recovery/survivor.ts")).awaitInterruptedRun(platform, intent);
     else if (intent !== "read") platform.destroyJournal.end();
     await platform.reread();
+    if (intent === "read") return platform;
+    await requireOwner(context, platform.owner);
     if (unfinished) await platform.store.breakLockOfRun(unfinished);
-    if (intent === "change" || intent === "remove") await platform.#recoverInterrupted(unfinished !== undefined);
+    if (intent === "plan") {
+      const message =
+        "The last run was interrupted, so this plan may show more than is left to do. `up` first puts the state in order.";
+      if (wasInterrupted(platform.dir)) context.emit({ type: "notice", message });
+      return platform;
+    }
+    platform.#expiry = stopBeforeExpiry(context);
+    if (wasInterrupted(platform.dir)) {
+      await (await platform.engine()).resume();
+      await platform.reread();
+    }
+    await platform.#recoverInterrupted(unfinished !== undefined);
     return platform;
+  }
+
+  /** A local state is its own proof of ownership. One in S3 is anyone's who names its bucket. */
+  get owner(): OwnerRecord | undefined {
+    const { owner } = this.store;
+    if (!owner) return undefined;
+    return {
+      where: owner.where,
+      read: async () => this.recorded && owner.read(),
+      write: async (json: string): Promise<void> => {
+        if (this.store.pending) await step(this.context, "Put the state in S3", () => this.store.prepare());
+        await owner.write(json);
+      },
+    };
   }
 
   /** The journal knows of an apply that died here. One that died on another machine shows as gaps in the state. */
@@ -94,7 +126,7 @@ export class EksPlatform {
   }
 
   engine(): Promise<Engine> {
-    this.#engine ??= Engine.open(this.context, this.store, this.dir, this.#intent === "plan");
+    this.#engine ??= Engine.open(this.context, this.aws, this.store, this.dir, this.#intent === "plan");
     return this.#engine;
   }
 
@@ -111,6 +143,7 @@ export class EksPlatform {
   }
 
   close(): void {
+    clearTimeout(this.#expiry);
     this.store.close();
     this.aws.close();
   }

@@ -7,6 +7,7 @@ import { StateBucket } from "../../drivers/aws/state-bucket.ts";
 import { parseState, readStateFile, type State, seedStateFile } from "../../drivers/opentofu/state.ts";
 import { SECOND } from "../../drivers/wait.ts";
 import type { StateBackend } from "../../model/eks/model.ts";
+import type { OwnerRecord } from "../ownership/index.ts";
 import type { Change } from "../reports.ts";
 
 /** What must happen before the engine can use the bucket that the spec names. */
@@ -24,6 +25,7 @@ export interface StateLock {
 
 /** The engine takes the lock before anything else, so one that is younger than this is another run's. */
 const LOCKS_WITHIN = 60 * SECOND;
+const OWNER_SUFFIX = ".owner";
 
 /** Where one platform's state is: in its working folder, or in S3. */
 export class StateStore {
@@ -87,7 +89,7 @@ export class StateStore {
     if (this.pending?.createBucket) writeFileSync(unfinished, backend.bucket);
     if (existsSync(unfinished) && readFileSync(unfinished, "utf8") === backend.bucket) await bucket.create();
     rmSync(unfinished, { force: true });
-    if (this.pending?.uploadLocal && !(await bucket.writeNew(backend.key, readFileSync(this.localFile, "utf8")))) {
+    if (this.pending?.uploadLocal && !(await bucket.write(backend.key, readFileSync(this.localFile, "utf8"), "keep"))) {
       throw this.#twoStates();
     }
     writeFileSync(this.#pointerFile, this.#url);
@@ -104,8 +106,23 @@ export class StateStore {
     if (!this.shared) seedStateFile(this.localFile);
   }
 
-  /** Once the platform is gone, its next life may keep its state anywhere. */
-  forgetLocation(): void {
+  /** The record of the platform's owner, an object beside a state in S3. */
+  get owner(): OwnerRecord | undefined {
+    if (!this.#remote) return undefined;
+    const { bucket, backend } = this.#remote;
+    return {
+      where: `${this.#url}${OWNER_SUFFIX}`,
+      async read(): Promise<string | undefined> {
+        const answer = await bucket.read(backend.key + OWNER_SUFFIX);
+        return "text" in answer ? answer.text : undefined;
+      },
+      write: async (json: string) => void (await bucket.write(backend.key + OWNER_SUFFIX, json, "replace")),
+    };
+  }
+
+  /** Once the platform is gone, its next life may have any owner, and keep its state anywhere. */
+  async forget(): Promise<void> {
+    await this.#remote?.bucket.remove(this.#remote.backend.key + OWNER_SUFFIX);
     rmSync(this.#pointerFile, { force: true });
   }
 
@@ -115,12 +132,20 @@ export class StateStore {
     return answer && "text" in answer ? JSON.parse(answer.text) : undefined;
   }
 
-  /** Frees the lock of a dead engine of this machine that `started` then. Any other lock stays. */
-  async breakLockOfRun(started: Date): Promise<void> {
+  /** Whether the state in S3 was written after this time. */
+  async changedSince(time: Date): Promise<boolean> {
+    const answer = await this.#remote?.bucket.read(this.#remote.backend.key);
+    return answer !== undefined && "text" in answer && (answer.modified ?? time) > time;
+  }
+
+  /** Frees the lock of a dead engine of this machine that `started` then. Any other lock stays, and gives false. */
+  async breakLockOfRun(started: Date, lastedMs: number = LOCKS_WITHIN): Promise<boolean> {
     const lock = await this.lock();
     const after = Date.parse(lock?.Created ?? "") - started.getTime();
-    if (!lock?.Who.endsWith(`@${hostname()}`) || !(after > -SECOND && after < LOCKS_WITHIN)) return;
+    if (!lock?.Who.endsWith(`@${hostname()}`) || !(after > -SECOND && after < Math.min(lastedMs, LOCKS_WITHIN)))
+      return false;
     await this.#remote?.bucket.remove(`${this.#remote.backend.key}.tflock`);
+    return true;
   }
 
   close(): void {

@@ -62,6 +62,7 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
 
   return {
     place: `AWS account ${identity.account}, ${identity.region}`,
+    owner: platform.owner,
     cluster,
     certifiedNames: () => awsBalancers(aws, loaded.spec.name).certifiedNames(),
     async resolve(): Promise<Resolved> {

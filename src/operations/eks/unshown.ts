@@ -23,3 +23,9 @@ export function requireShown(planned: readonly Change[], isShown: (change: Chang
     fix: "Run `slipway up` again to see the new plan.",
   });
 }
+
+/** What may be left of a change whose apply was interrupted. */
+export function remainders(change: Change): Change[] {
+  const left: Change["action"][] = change.action === "replace" ? ["create", "update", "delete"] : ["update"];
+  return [change, ...(change.action === "delete" ? [] : left).map((action) => ({ ...change, action }))];
+}

@@ -1,7 +1,7 @@
 import type { ClusterProfile } from "../../render/cluster-contents.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { Context } from "../context.ts";
-import type { Resolved, Target } from "../target.ts";
+import type { Intent, Resolved, Target } from "../target.ts";
 
 export function existingProfile(kubernetes: string): ClusterProfile {
   return {
@@ -25,6 +25,6 @@ export function renderFiles(): Record<string, string> {
   return {};
 }
 
-export async function open(context: Context): Promise<Target> {
-  return (await import("./target.ts")).openExisting(context);
+export async function open(context: Context, intent: Intent): Promise<Target> {
+  return (await import("./target.ts")).openExisting(context, intent);
 }

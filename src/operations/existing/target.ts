@@ -11,9 +11,11 @@ import type { Kubeconfig } from "../../drivers/kubernetes/kubeconfig-file.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import { readInventory } from "../cluster/inventory.ts";
 import { type Context, platformDir } from "../context.ts";
+import { ownerInCluster } from "../ownership/in-cluster.ts";
+import { requireOwner } from "../ownership/index.ts";
 import { protectedPlatform } from "../protect.ts";
 import type { Leftover } from "../reports.ts";
-import type { ClusterAccess, InfrastructurePlan, RemovalPlan, Resolved, Target } from "../target.ts";
+import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
 import { existingProfile } from "./index.ts";
 
 /** The cluster that this folder last applied to. A context can be pointed elsewhere; the id of `kube-system` cannot. */
@@ -23,7 +25,7 @@ interface Whereabouts {
 }
 
 /** A cluster that someone else made, reached by a context of the user's kubeconfig. */
-export async function openExisting(context: Context): Promise<Target> {
+export async function openExisting(context: Context, intent: Intent): Promise<Target> {
   const { loaded, environment, signal } = context;
   const name = loaded.spec.existing?.context ?? "";
   const config = readContext(environment.variables, name);
@@ -31,9 +33,11 @@ export async function openExisting(context: Context): Promise<Target> {
     context.emit({ type: "notice", message }),
   );
   const client = new KubeClient(connection, { signal });
+  const owner = ownerInCluster(client, loaded.spec.name);
   const [version, system] = await Promise.all([
     client.version(),
     client.get(NAMESPACES, { name: "kube-system" }),
+    intent === "read" ? undefined : requireOwner(context, owner),
   ]).catch((error: unknown) => {
     client.close();
     if (!hasStatus(error, 401, 403)) throw error;
@@ -55,6 +59,7 @@ export async function openExisting(context: Context): Promise<Target> {
 
   return {
     place: `context ${name} (${connection.server})`,
+    owner,
     cluster: async (): Promise<ClusterAccess> => ({
       client,
       profile,

@@ -78,10 +78,17 @@ export class Keyring {
       throw new AwsError(signature.service === "ec2" ? "AuthFailure" : "SignatureDoesNotMatch", message, 403);
     }
     if (known.keys.expiration && known.keys.expiration.getTime() < Date.now()) {
-      throw new AwsError("ExpiredToken", "The security token included in the request is expired", 403);
+      throw expiredSession(signature.service);
     }
     return known.principal;
   }
+}
+
+function expiredSession(service: string): AwsError {
+  if (service === "ec2") return new AwsError("RequestExpired", "Request has expired.", 400);
+  if (service === "s3") return new AwsError("ExpiredToken", "The provided token has expired.", 400);
+  const code = service === "eks" ? "ExpiredTokenException" : "ExpiredToken";
+  return new AwsError(code, "The security token included in the request is expired", 403);
 }
 
 function unknownKey(service: string): AwsError {

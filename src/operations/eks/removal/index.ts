@@ -54,7 +54,7 @@ export async function planRemoval(platform: EksPlatform): Promise<RemovalPlan> {
       await sweeper.beforeDestroy();
       const engine = await platform.engine();
       await sweeper.during(() => engine.destroy(recorded, [...kept.keys()]));
-      store.forgetLocation();
+      await store.forget();
     }
     const isShown = ({ id }: CloudResource): boolean => volumes.some((volume) => volume.id === id);
     const rest = await sweeper.sweep("Look for what is left", (found) => [

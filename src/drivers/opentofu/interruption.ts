@@ -1,0 +1,53 @@
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { EXPIRED_CODES } from "../aws/credentials.ts";
+import { writeWhole } from "../files/write-whole.ts";
+import type { RunReport } from "./messages.ts";
+
+/** A run of the engine that ended by itself, but early: its credentials expired, or it was asked to stop. */
+export interface Interruption {
+  /** Milliseconds since 1970. */
+  started: number;
+  ended: number;
+  /** The resources that it was working on. It taints those that it was creating, though nothing is wrong with them. */
+  addresses: string[];
+}
+
+/** Go's words for a call that was given up on request. */
+const CANCELED = /context canceled|request cancell?ed/i;
+
+/** Notes the run in its folder, if it was interrupted. The engine has no error codes, so its own words must tell. */
+export function noteInterruption(dir: string, started: number, report: RunReport): void {
+  const tells = (text: string): boolean => EXPIRED_CODES.test(text) || CANCELED.test(text);
+  if (!tells(report.errorText())) return;
+  const addresses = report.diagnostics.flatMap(({ summary, detail, address }) =>
+    address && tells(`${summary} ${detail}`) ? [address] : [],
+  );
+  const interruption: Interruption = {
+    started,
+    ended: Date.now(),
+    addresses: [...(readInterruption(dir)?.addresses ?? []), ...addresses],
+  };
+  writeWhole(noteFile(dir), JSON.stringify(interruption));
+}
+
+export function readInterruption(dir: string): Interruption | undefined {
+  return existsSync(noteFile(dir)) ? JSON.parse(readFileSync(noteFile(dir), "utf8")) : undefined;
+}
+
+export function forgetInterruption(dir: string): void {
+  rmSync(noteFile(dir), { force: true });
+}
+
+/** Where the engine writes a state that it could not save to its backend. */
+export function erroredStateFile(dir: string): string {
+  return join(dir, "errored.tfstate");
+}
+
+export function wasInterrupted(dir: string): boolean {
+  return existsSync(noteFile(dir)) || existsSync(erroredStateFile(dir));
+}
+
+function noteFile(dir: string): string {
+  return join(dir, "interrupted.json");
+}
