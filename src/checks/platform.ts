@@ -12,6 +12,7 @@ import { checkStorage } from "./eks/storage.ts";
 import { documentationRanges } from "./infrastructure/endpoint.ts";
 import { checkObjects, type ObjectFacts } from "./objects.ts";
 import { unreachableChallenges } from "./routes/challenges.ts";
+import { splitHosts } from "./routes/split-hosts.ts";
 
 export interface Platform {
   loaded: LoadedSpec;
@@ -35,7 +36,7 @@ export function checkPlatform(platform: Platform): Finding[] {
 /** The rules that read the spec or the infrastructure, and not the objects. */
 export function checkTarget({ loaded, model, previous, observed = {}, objects = [], today }: Platform): Finding[] {
   const general = [
-    ...unreachableChallenges(loaded),
+    ...[...unreachableChallenges(loaded), ...splitHosts(loaded)],
     ...documentationRanges(
       loaded.spec.aks?.endpoint?.publicCidrs,
       { at: loaded.locate(["aks", "endpoint", "publicCidrs"]) },

@@ -38,6 +38,12 @@ export const WORKLOADS_RULES = {
     consequence: "The app's pods get no AWS credentials.",
     fix: "Give the app's namespace; a name alone stands for the platform's.",
   },
+  "bootstrap-secret-changed": {
+    severity: "warning",
+    mistake: "A secret in the values of a chart with `bootstrap: true` has changed since the chart was installed.",
+    consequence: "The chart is never upgraded, so its pods go on using the old secret.",
+    fix: "Give the new secret to whatever manages the chart now, or run one `up` without `bootstrap: true`.",
+  },
   "drain-drops-requests": {
     severity: "warning",
     mistake: "Pods that are a load balancer's direct targets have no `preStop` pause.",
