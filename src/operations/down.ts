@@ -1,5 +1,6 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
+import { requireApproved, UnapprovedError } from "./approval.ts";
 import { withClusterLock } from "./cluster/lease.ts";
 import { planStoppingRedeployers, stopRedeployers } from "./cluster/redeployers.ts";
 import { planClusterRemoval, removeCluster } from "./cluster/remove.ts";
@@ -29,13 +30,23 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
     const removal = await target.planRemoval();
     const cluster = await target.cluster();
     const inside = cluster && (await unlessDoomed(context, cluster, () => planEmptying(context, cluster)));
-    const changes: Change[] = [...(inside ?? []), ...removal.changes];
-    const plan = { name: loaded.spec.name, place: target.place, stages: stageNames(changes), changes, findings: [] };
+    const changes: Change[] = [...(inside?.changes ?? []), ...removal.changes];
+    const toKeep = [...(inside?.kept ?? []), ...(removal.kept ?? [])];
+    const plan = {
+      name: loaded.spec.name,
+      place: target.place,
+      stages: stageNames(changes),
+      changes,
+      findings: [],
+      kept: toKeep,
+    };
     if (options.approve && !(await options.approve(plan))) throw new SlipwayError("Not approved; nothing was changed.");
     await removal.verify?.();
     const kept =
       cluster && inside
-        ? await withClusterLock(context, cluster, () => unlessDoomed(context, cluster, () => empty(context, cluster)))
+        ? await withClusterLock(context, cluster, () =>
+            unlessDoomed(context, cluster, () => empty(context, cluster, plan)),
+          )
         : undefined;
     const leftovers = [...(kept ?? []), ...(await removal.apply())];
     forgetLineage(context);
@@ -43,13 +54,20 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
   });
 }
 
-async function planEmptying(context: Context, cluster: ClusterAccess): Promise<Change[]> {
-  return (await Promise.all([planStoppingRedeployers(cluster), planClusterRemoval(context, cluster)])).flat();
+async function planEmptying(context: Context, cluster: ClusterAccess): ReturnType<typeof planClusterRemoval> {
+  const [stops, removal] = await Promise.all([planStoppingRedeployers(cluster), planClusterRemoval(context, cluster)]);
+  return { ...removal, changes: [...stops, ...removal.changes] };
 }
 
-async function empty(context: Context, cluster: ClusterAccess): Promise<Leftover[]> {
-  await stopRedeployers(context, cluster);
-  return removeCluster(context, cluster);
+async function empty(context: Context, cluster: ClusterAccess, approved: PlanReport): Promise<Leftover[]> {
+  const below = approved.changes.filter(({ layer }) => layer === "infrastructure");
+  const check = (changes: Change[]): void => requireApproved(approved.changes, [...changes, ...below]);
+  if ((await planStoppingRedeployers(cluster)).length > 0) {
+    // Checked first too, so that a run that stops has left them running.
+    check((await planClusterRemoval(context, cluster)).changes);
+    await stopRedeployers(context, cluster);
+  }
+  return removeCluster(context, cluster, check);
 }
 
 /** A cluster that we made goes whole, and its target finds what it leaves: trouble inside must not stop `down`. */
@@ -61,6 +79,7 @@ async function unlessDoomed<T>(
   try {
     return await work();
   } catch (error) {
+    if (error instanceof UnapprovedError) throw error;
     if (context.signal.aborted || !cluster.profile.owned || !(error instanceof SlipwayError)) throw error;
     const message = `${error.message}\nGoing on without the cluster's help: what it leaves in the cloud is found by its tags.`;
     context.emit({ type: "notice", message });

@@ -3,12 +3,13 @@ import type { LoadedSpec } from "../spec/loaded.ts";
 import { planCluster } from "./cluster/plan.ts";
 import { uncertifiedHosts } from "./cluster/routes/certificates.ts";
 import { type Context, step } from "./context.ts";
+import { digestsOf } from "./digests.ts";
 import { examine, judge, refuseErrors } from "./judge.ts";
 import { checkLineage } from "./lineage.ts";
 import { type OperationOptions, withTarget } from "./open.ts";
-import type { Change, PlanReport } from "./reports.ts";
-import { digestsOf } from "./saved-plan.ts";
-import type { Stage, Target } from "./target.ts";
+import { refuseDeletingVolumes } from "./protect.ts";
+import type { Change, Leftover, PlanReport } from "./reports.ts";
+import type { Resolved, Stage, Target } from "./target.ts";
 import { topologyOf } from "./topology.ts";
 
 /** Every change that `up` would make, in all layers. It changes nothing. */
@@ -19,7 +20,8 @@ export function plan(loaded: LoadedSpec, options: OperationOptions = {}): Promis
 export async function planPlatform(
   context: Context,
   target: Target,
-): Promise<{ report: PlanReport; stages: Stage[]; shutOut: boolean }> {
+): Promise<{ report: PlanReport; stages: Stage[]; shutOut: boolean; resolved: Resolved; keptBelow: Leftover[] }> {
+  if (context.loaded.spec.protect) refuseDeletingVolumes(context);
   const resolved = await target.resolve();
   const { contents, findings: ofSpec } = examine(context, resolved);
   const checked = [...ofSpec, ...judge(context, checkLineage(context))];
@@ -34,21 +36,38 @@ export async function planPlatform(
     return { ...planned, findings: await uncertifiedHosts(context, target, contents.objects) };
   };
   // Both run to their end, so that no tool is left running behind a failure of the other.
-  const [below, above] = await Promise.allSettled([target.plan(), inCluster()]);
+  const [below, above, inputs] = await Promise.allSettled([
+    target.plan(),
+    inCluster(),
+    digestsOf(context, target, resolved),
+  ]);
   if (below.status === "rejected") throw below.reason;
-  const { stages, cost } = below.value;
+  const { stages, cost, kept: keptBelow = [] } = below.value;
   const shutOut = above.status === "rejected";
   if (shutOut) allowForBeingShutOut(context, above.reason, stages);
-  const inside = shutOut ? { changes: [], findings: [] } : above.value;
+  const inside = shutOut ? { changes: [], findings: [], kept: [] } : above.value;
   const changes = [...stages.flatMap((stage) => stage.changes), ...inside.changes];
   const findings = judge(context, [...checked, ...below.value.findings, ...inside.findings]);
   const { name } = context.loaded.spec;
   const topology = topologyOf(contents.objects, resolved.profile, resolved.layout, changes);
-  const digests = digestsOf(context.loaded, resolved);
+  if (inputs.status === "rejected") throw inputs.reason;
+  const kept = [...inside.kept, ...keptBelow];
   return {
     stages,
     shutOut,
-    report: { name, place: target.place, stages: stageNames(changes), changes, findings, cost, topology, digests },
+    resolved,
+    keptBelow,
+    report: {
+      name,
+      place: target.place,
+      stages: stageNames(changes),
+      changes,
+      findings,
+      kept,
+      cost,
+      topology,
+      ...inputs.value,
+    },
   };
 }
 

@@ -1,8 +1,20 @@
 import { SlipwayError } from "../diagnostics/error.ts";
+import type { Context } from "./context.ts";
 
 /** `down`'s refusal, whether the spec says `protect: true` or the platform was last applied with it. */
 export function protectedPlatform(name: string): SlipwayError {
   return new SlipwayError(`${name} has \`protect: true\`; nothing was removed.`, {
     fix: "Take `protect` out of the spec and run `slipway up`; after that, `slipway down` works.",
   });
+}
+
+/** For a platform whose spec says `protect: true`, or that was last applied with it. */
+export function refuseDeletingVolumes({ loaded, permissions }: Context): void {
+  if (!permissions.deleteVolumes) return;
+  throw new SlipwayError(
+    `${loaded.spec.name} has \`protect: true\`, so --delete-volumes is refused; nothing was changed.`,
+    {
+      fix: "Take `protect` out of the spec and run `slipway up`; after that, --delete-volumes works.",
+    },
+  );
 }

@@ -50,8 +50,10 @@ export interface PlanReport {
   cost?: Cost;
   /** For the diagram. Absent from a plan to remove. */
   topology?: Topology;
-  /** Of the spec with all that it points to, and of the choices made for it. Absent from a plan to remove. */
-  digests?: { spec: string; choices: string };
+  /** Of the spec with the files that it reads, the choices made for it, its local charts and its secrets. Absent from a plan to remove. */
+  digests?: { spec: string; choices: string; charts?: string | undefined; secrets?: string | undefined };
+  /** The flags that widen what the run may do, such as `--adopt`. */
+  flags?: string[];
 }
 
 export interface Health {

@@ -3,12 +3,13 @@ import type { LoadedSpec } from "../spec/loaded.ts";
 import { applyCluster } from "./cluster/apply.ts";
 import { withClusterLock } from "./cluster/lease.ts";
 import { type Context, stage } from "./context.ts";
+import { firstFormatOf, localChartDigests } from "./digests.ts";
 import { withManagedHosts } from "./dns.ts";
 import { judge, refuseErrors } from "./judge.ts";
 import { recordLineage } from "./lineage.ts";
 import { type OperationOptions, withTarget } from "./open.ts";
 import { planPlatform } from "./plan.ts";
-import type { Endpoint, PlanReport } from "./reports.ts";
+import type { Endpoint, Leftover, PlanReport } from "./reports.ts";
 import { requireSamePlan, type SavedPlan } from "./saved-plan.ts";
 import type { ClusterAccess, Stage, Target } from "./target.ts";
 
@@ -24,6 +25,8 @@ export interface UpOptions extends OperationOptions {
 export interface UpResult {
   plan: PlanReport;
   endpoints: Endpoint[];
+  /** What the spec no longer asks for, and was left in place. */
+  kept: Leftover[];
   /** Set when `until` left the rest of the plan for later. */
   stoppedAfter?: string;
 }
@@ -33,31 +36,35 @@ const CLUSTER_STAGES = ["charts", "workloads"];
 /** Checks, plans, applies all layers from the bottom up, and resolves once the routes are ready. */
 export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResult> {
   return withTarget(loaded, options, "change", async (context, target) => {
-    const { report: plan, stages, shutOut } = await planPlatform(context, target);
+    // Taken first, so that a chart that is edited at any time after its plan began is noticed.
+    const charts = await localChartDigests(context.loaded);
+    const { report: plan, stages, shutOut, resolved, keptBelow } = await planPlatform(context, target);
     refuseErrors(plan.findings, "nothing was changed");
-    if (options.reviewed) requireSamePlan(options.reviewed, plan);
+    if (options.reviewed) requireSamePlan(options.reviewed, plan, () => firstFormatOf(context.loaded, resolved));
     const { until = "workloads" } = options;
     const last = CLUSTER_STAGES.includes(until) ? undefined : stageIndex(stages, until);
     if (options.approve && !(await options.approve(plan))) throw new SlipwayError("Not approved; nothing was changed.");
+    context.approved = { changes: plan.changes, charts };
     recordLineage(context, target.place);
 
+    const stopped = (stoppedAfter?: string): UpResult => ({ plan, endpoints: [], kept: plan.kept ?? [], stoppedAfter });
     const applyStages = async (): Promise<void> => {
       for (const next of stages.slice(0, last === undefined ? undefined : last + 1)) {
         await (next.changes.length > 0 ? stage(context, next.name, next.apply) : next.apply());
       }
     };
     const applyAbove = async (): Promise<UpResult> => {
-      if (last !== undefined) return { plan, endpoints: [], stoppedAfter: until };
+      if (last !== undefined) return stopped(until);
       if (until === "charts") {
         await applyCluster(context, await requireCluster(target), until);
-        return { plan, endpoints: [], stoppedAfter: until };
+        return stopped(until);
       }
-      return { plan, endpoints: await fillCluster(context, await requireCluster(target), plan) };
+      return fillCluster(context, await requireCluster(target), plan, keptBelow);
     };
 
     if (shutOut) {
       await applyStages();
-      return { plan, endpoints: [], stoppedAfter: stages[0]?.name };
+      return stopped(stages[0]?.name);
     }
     const running = await target.cluster();
     if (running && !stages.some((next) => next.replacesCluster)) {
@@ -68,13 +75,18 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
   });
 }
 
-async function fillCluster(context: Context, cluster: ClusterAccess, plan: PlanReport): Promise<Endpoint[]> {
-  const { endpoints, findings } = await applyCluster(context, cluster);
+async function fillCluster(
+  context: Context,
+  cluster: ClusterAccess,
+  plan: PlanReport,
+  keptBelow: Leftover[],
+): Promise<UpResult> {
+  const { endpoints, findings, kept } = await applyCluster(context, cluster);
   const shown = new Set(plan.findings.map(({ message }) => message));
   for (const finding of judge(context, findings)) {
     if (!shown.has(finding.message)) context.emit({ type: "finding", finding });
   }
-  return withManagedHosts(context.loaded.spec, endpoints);
+  return { plan, endpoints: withManagedHosts(context.loaded.spec, endpoints), kept: [...kept, ...keptBelow] };
 }
 
 async function requireCluster(target: Target): Promise<ClusterAccess> {

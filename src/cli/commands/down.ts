@@ -15,7 +15,7 @@ export function register(program: Command): void {
     .command("down")
     .description("remove all that the spec made, then show that nothing is left")
     .option("-y, --yes", "do not ask")
-    .option("--delete-volumes", "also delete the volumes that hold data")
+    .option("--delete-volumes", "also delete the volumes and snapshots, as the plan lists them")
     .option("--allow <rule>", "go on despite this rule's findings, such as data-loss; may be repeated", repeated)
     .option("--uninstall-crossplane", "on AKS, also remove Crossplane and its providers if nothing else uses them")
     .addHelpText("after", examples("slipway down", "slipway down --sandbox --yes"))

@@ -14,6 +14,7 @@ interface PlanFlags {
   allow?: string[];
   adopt?: boolean;
   refreshImages?: boolean;
+  deleteVolumes?: boolean;
 }
 
 export function register(program: Command): void {
@@ -28,6 +29,7 @@ export function register(program: Command): void {
     .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
     .option("--adopt", "plan to take over same-named objects that slipway did not make")
     .option("--refresh-images", "look up the pools' images again")
+    .option("--delete-volumes", "plan to delete the volumes and snapshots that have left the spec")
     .addHelpText("after", examples("slipway plan", "slipway plan --detailed-exitcode   # a nightly drift check"))
     .action(async (flags: PlanFlags, command: Command) => {
       const [{ session }, { plan }, { planText }] = await Promise.all([
@@ -35,8 +37,10 @@ export function register(program: Command): void {
         import("../../operations/plan.ts"),
         import("../print/plan.ts"),
       ]);
-      const { allow, adopt, refreshImages } = flags;
-      const planning = session(command, (loaded, options) => plan(loaded, { ...options, allow, adopt, refreshImages }));
+      const { allow, adopt, refreshImages, deleteVolumes } = flags;
+      const planning = session(command, (loaded, options) =>
+        plan(loaded, { ...options, allow, adopt, refreshImages, deleteVolumes }),
+      );
       const report = await planning.catch((error: unknown) => {
         const findings = error instanceof SlipwayError ? error.findings : [];
         if (flags.json && findings.length > 0)

@@ -11,6 +11,7 @@ interface UpFlags {
   plan?: string;
   adopt?: boolean;
   refreshImages?: boolean;
+  deleteVolumes?: boolean;
 }
 
 export function register(program: Command): void {
@@ -23,18 +24,20 @@ export function register(program: Command): void {
     .option("--plan <file>", "apply what `plan --out` saved, without asking; refuse if anything has moved since")
     .option("--adopt", "take over same-named objects that slipway did not make")
     .option("--refresh-images", "look up the pools' images again, and roll the nodes if they changed")
+    .option("--delete-volumes", "delete the volumes and snapshots that have left the spec, as the plan lists them")
     .addHelpText("after", examples("slipway up --sandbox", "slipway up -f production.yaml --yes"))
     .action(async (flags: UpFlags, command: Command) => {
-      const { allow, until, adopt, refreshImages } = flags;
+      const { allow, until, adopt, refreshImages, deleteVolumes } = flags;
       const reviewed = flags.plan === undefined ? undefined : await readPlan(flags.plan);
       const yes = flags.yes || reviewed !== undefined;
-      const [{ session }, { up }, { confirm, requireConsent }, { planText }, { endpointLines }] = await Promise.all([
-        import("../session.ts"),
-        import("../../operations/up.ts"),
-        import("../confirm.ts"),
-        import("../print/plan.ts"),
-        import("../print/status.ts"),
-      ]);
+      const [{ session }, { up }, { confirm, requireConsent }, { planText, keptLines }, { endpointLines }] =
+        await Promise.all([
+          import("../session.ts"),
+          import("../../operations/up.ts"),
+          import("../confirm.ts"),
+          import("../print/plan.ts"),
+          import("../print/status.ts"),
+        ]);
       const result = await session(
         command,
         (loaded, options) => {
@@ -42,7 +45,7 @@ export function register(program: Command): void {
             print(`${planText(plan, process.stdout)}\n\n`);
             return yes || plan.changes.length === 0 || confirm(`Apply this to ${plan.place}?`, "yes", options.signal);
           };
-          return up(loaded, { ...options, allow, until, adopt, refreshImages, reviewed, approve });
+          return up(loaded, { ...options, allow, until, adopt, refreshImages, deleteVolumes, reviewed, approve });
         },
         () => requireConsent("up", yes),
       );
@@ -51,7 +54,7 @@ export function register(program: Command): void {
         ? `Stopped after stage ${result.stoppedAfter}. Run \`slipway up\` to take ${name} the rest of the way.`
         : `${name} is up.`;
       const authority = await (await import("../environment.ts")).privateAuthority(globalOptions(command));
-      print([outcome, ...endpointLines(result.endpoints, authority)].join("\n"));
+      print([outcome, ...keptLines(result.kept), ...endpointLines(result.endpoints, authority)].join("\n"));
     });
 }
 

@@ -1,4 +1,4 @@
-import type { Change, Cost, PlanReport } from "../../operations/reports.ts";
+import type { Change, Cost, Leftover, PlanReport } from "../../operations/reports.ts";
 import { type Colours, coloursFor } from "../colours.ts";
 import { findingsText } from "./findings.ts";
 import { table } from "./table.ts";
@@ -13,6 +13,7 @@ export function planText(plan: PlanReport, stream: NodeJS.WriteStream): string {
       colours.bold(`Stage ${index + 1} of ${plan.stages.length}: ${stage}`),
       ...plan.changes.filter((change) => change.stage === stage).flatMap((change) => changeLines(change, colours)),
     ]),
+    keptLines(plan.kept ?? []),
     plan.findings.length > 0 ? [findingsText(plan.findings, stream)] : [],
     plan.cost ? costLines(plan.cost, colours) : [],
     [colours.bold(`${plan.changes.length > 0 ? "Plan: " : ""}${changeSummary(plan.changes)}`)],
@@ -21,6 +22,17 @@ export function planText(plan: PlanReport, stream: NodeJS.WriteStream): string {
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join("\n"))
     .join("\n\n");
+}
+
+export function keptLines(kept: readonly Leftover[]): string[] {
+  if (kept.length === 0) return [];
+  return ["Kept on purpose:", ...table(kept.map(leftoverCells))];
+}
+
+/** Its kind, its name, what it goes on costing, and why it is kept. */
+export function leftoverCells({ kind, id, size, monthlyUsd, kept = "" }: Leftover): string[] {
+  const price = monthlyUsd === undefined ? size && "price unknown" : `${dollars(monthlyUsd)} a month`;
+  return [kind, id, [size, price].filter(Boolean).join(", "), kept];
 }
 
 export function changeSummary(changes: readonly Change[]): string {

@@ -1,6 +1,14 @@
 import type { Change, PlanReport } from "../../operations/reports.ts";
 import type { Topology } from "../../operations/topology.ts";
-import { ACTION_SIGNS, changeSummary, costSummary, dollarChange, dollars, remarksOn } from "../print/plan.ts";
+import {
+  ACTION_SIGNS,
+  changeSummary,
+  costSummary,
+  dollarChange,
+  dollars,
+  leftoverCells,
+  remarksOn,
+} from "../print/plan.ts";
 
 /** GitHub refuses a comment of more than 65,536 characters. */
 const LONGEST = 60_000;
@@ -15,7 +23,10 @@ export function planMarkdown(plan: PlanReport): string {
   }
 }
 
-function write({ name, place, changes, stages, findings, cost, topology }: PlanReport, most: number): string {
+function write(
+  { name, place, changes, stages, findings, kept = [], cost, topology }: PlanReport,
+  most: number,
+): string {
   const capped = (lines: string[]): string[] =>
     lines.length > most ? [...lines.slice(0, most), `… and ${lines.length - most} more`] : lines;
   const findingLines = findings.map(({ severity, rule, message, fix, at }) => {
@@ -32,12 +43,16 @@ function write({ name, place, changes, stages, findings, cost, topology }: PlanR
     ({ item, monthlyUsd, deltaUsd }) =>
       `| ${text(item)} | ${text(dollars(monthlyUsd))} | ${text(dollarChange(deltaUsd))} |`,
   );
+  const keptRows = capped(kept.map((one) => `| ${leftoverCells(one).map(text).join(" | ")} |`));
   const blocks = [
     `## Plan for ${text(name)}`,
     `${text(place)}. **${changeSummary(changes)}**`,
     ...(findings.length > 0 ? ["### Findings", capped(findingLines).join("\n")] : []),
     ...(topology ? flowchart(topology) : []),
     ...(stages.length > 0 ? ["### Stages", ...stageBlocks] : []),
+    ...(kept.length > 0
+      ? ["### Kept on purpose", ["| Kind | Name | Cost | Why |", "| --- | --- | --- | --- |", ...keptRows].join("\n")]
+      : []),
     ...(cost
       ? [
           `### ${text(costSummary(cost))}`,

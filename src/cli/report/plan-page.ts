@@ -1,6 +1,6 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import type { Change, Cost, PlanReport } from "../../operations/reports.ts";
-import { ACTION_SIGNS, changeSummary, dollarChange, dollars, remarksOn } from "../print/plan.ts";
+import type { Change, Cost, Leftover, PlanReport } from "../../operations/reports.ts";
+import { ACTION_SIGNS, changeSummary, dollarChange, dollars, leftoverCells, remarksOn } from "../print/plan.ts";
 import { diagram } from "./diagram.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { page, tile } from "./page.ts";
@@ -22,7 +22,7 @@ export function planPage(plan: PlanReport): string {
   ]);
 }
 
-export function planSections({ topology, stages, changes, cost }: PlanReport): Content {
+export function planSections({ topology, stages, changes, kept = [], cost }: PlanReport): Content {
   const stageList = stages.map((name, index) =>
     stageSection(
       `${index + 1}. ${name}`,
@@ -35,6 +35,7 @@ export function planSections({ topology, stages, changes, cost }: PlanReport): C
       topology.nodes.length > 0 &&
       html`<h2>The platform</h2>${diagram(topology)}<p class="soft">${legend.join(", ")}</p>`,
     stages.length > 0 && html`<h2>Stages</h2>${stageList}`,
+    kept.length > 0 && keptSection(kept),
     cost && costSection(cost),
   ];
 }
@@ -58,6 +59,11 @@ function stageSection(title: string, changes: readonly Change[]): Markup {
     changes.length <= FOLD_ABOVE || changes.some(({ action }) => action === "delete" || action === "replace");
   return html`<details ${open && "open"}><summary>${title} <span class="soft">${changeSummary(changes)}</span></summary>
 <table>${rows}</table></details>`;
+}
+
+function keptSection(kept: readonly Leftover[]): Markup {
+  const rows = kept.map((one) => html`<tr>${leftoverCells(one).map((cell) => html`<td>${cell}</td>`)}</tr>`);
+  return html`<h2>Kept on purpose</h2><table><tr><th>Kind</th><th>Name</th><th>Cost</th><th>Why</th></tr>${rows}</table>`;
 }
 
 function costSection({ items, monthlyUsd, deltaUsd, notes }: Cost): Markup {

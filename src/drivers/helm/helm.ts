@@ -62,6 +62,19 @@ export class Helm {
     await this.#runOnCluster(args, timeoutSeconds, JSON.stringify(values));
   }
 
+  /** The manifests that an install or an upgrade would apply, hooks included, with the cluster's own capabilities. */
+  async template(installation: Installation, isUpgrade: boolean): Promise<string> {
+    const { name, namespace, values } = installation;
+    const [chart, major] = await Promise.all([this.#repositories.chartArguments(installation), this.#majorVersion()]);
+    const args = [
+      ...["template", name, ...chart, "--namespace", namespace, "--values", "-", "--dry-run=server"],
+      // Helm 3 asks the cluster for its capabilities only with this flag, which Helm 4 refuses beside --dry-run.
+      ...(major >= 4 ? [] : ["--validate"]),
+      ...(isUpgrade ? ["--is-upgrade"] : []),
+    ];
+    return (await this.#runOnCluster(args, 0, JSON.stringify(values))).stdout;
+  }
+
   async uninstall({ name, namespace }: ReleaseName, timeoutSeconds: number): Promise<void> {
     const args = ["uninstall", name, "--namespace", namespace, "--ignore-not-found", "--timeout", `${timeoutSeconds}s`];
     await this.#runOnCluster(args, timeoutSeconds);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 
 /** Changes whenever a file of the chart does, which its version need not. Short enough for a label's value. */
-export async function chartDigest(path: string): Promise<string> {
+export async function chartDigest(path: string, isSkipped: (name: string) => boolean = isHidden): Promise<string> {
   const hash = createHash("sha256");
   const add = async (relative: string): Promise<void> => {
     const full = join(path, relative);
@@ -13,8 +13,7 @@ export async function chartDigest(path: string): Promise<string> {
       hash.update(`${relative}\0${bytes.length}\0`).update(bytes);
       return;
     }
-    // Hidden files are those of editors and of git, which differ between two checkouts of the same chart.
-    for (const name of (await readdir(full)).sort()) if (!name.startsWith(".")) await add(join(relative, name));
+    for (const name of (await readdir(full)).sort()) if (!isSkipped(name)) await add(join(relative, name));
   };
   try {
     await add("");
@@ -23,4 +22,9 @@ export async function chartDigest(path: string): Promise<string> {
     throw new SlipwayError(`The chart ${path} cannot be read: ${messageOf(cause)}.`, { fix, cause });
   }
   return hash.digest("hex").slice(0, 40);
+}
+
+/** Hidden files are mostly those of editors and of git, which differ between two checkouts of the same chart. */
+function isHidden(name: string): boolean {
+  return name.startsWith(".");
 }

@@ -25,6 +25,8 @@ export interface StoredRelease extends ReleaseName {
   /** The values that were given, without the chart's defaults. */
   values: Record<string, unknown>;
   manifest: string;
+  /** The manifests of its hooks, which are not in `manifest`. */
+  hooks: string[];
   /** The texts of the chart's `crds/` folder, which Helm applies on the first install only. */
   crds: string[];
   secretName: string;
@@ -38,19 +40,24 @@ interface ReleaseRecord {
   };
   config?: Record<string, unknown> | null;
   manifest?: string;
+  hooks?: { manifest?: string }[] | null;
 }
 
-/** Reads Helm's own record, which is far cheaper than starting Helm. */
+/** Reads Helm's own record, which is far cheaper than starting Helm: the newest, or the newest with a status. */
 export async function readRelease(
   client: KubeClient,
   { name, namespace }: ReleaseName,
+  status?: "deployed",
 ): Promise<StoredRelease | undefined> {
-  const labelSelector = `owner=helm,name=${name}`;
+  const labelSelector = `owner=helm,name=${name}${status ? `,status=${status}` : ""}`;
   const revisions = await client.list(SECRETS, { namespace, labelSelector, metadataOnly: true });
   const newest = revisions.toSorted((a, b) => revisionOf(b) - revisionOf(a))[0];
   const secret = newest && (await client.get(SECRETS, newest.metadata));
   if (!secret) return undefined;
-  const { info, chart, config, manifest } = decode(secret.data?.release ?? "", `${namespace}/${secret.metadata.name}`);
+  const { info, chart, config, manifest, hooks } = decodeRecord(
+    secret.data?.release ?? "",
+    `${namespace}/${secret.metadata.name}`,
+  );
   return {
     name,
     namespace,
@@ -64,6 +71,7 @@ export async function readRelease(
     kubeVersion: chart?.metadata?.kubeVersion,
     values: config ?? {},
     manifest: manifest ?? "",
+    hooks: (hooks ?? []).map((hook) => hook.manifest ?? ""),
     crds: (chart?.files ?? [])
       .filter((file) => /^crds\/.*\.(ya?ml|json)$/.test(file.name))
       .map((file) => Buffer.from(file.data ?? "", "base64").toString()),
@@ -79,13 +87,15 @@ export async function dropPendingRevision(client: KubeClient, release: StoredRel
 
 /** The objects of a release. CRDs are left out: they are most of the text, and nothing here needs them. */
 export async function releaseObjects(release: StoredRelease): Promise<KubeObject[]> {
-  const documents = release.manifest
-    .split(/^---.*$/m)
-    .filter((text) => !/^kind: "?CustomResourceDefinition/m.test(text));
+  const documents = documentsOf(release.manifest).filter((text) => !/^kind: "?CustomResourceDefinition/m.test(text));
   return (await objectsIn(documents)).map((object) => ({
     ...object,
     metadata: { ...object.metadata, namespace: object.metadata.namespace || release.namespace },
   }));
+}
+
+export function documentsOf(manifest: string): string[] {
+  return manifest.split(/^---.*$/m);
 }
 
 export async function objectsIn(texts: readonly string[]): Promise<KubeObject[]> {
@@ -93,7 +103,7 @@ export async function objectsIn(texts: readonly string[]): Promise<KubeObject[]>
   return texts
     .flatMap((text) => [...parseAllDocuments(text, { version: "1.1", uniqueKeys: false, logLevel: "silent" })])
     .map((document) => document.toJS())
-    .flatMap((value) => (value?.kind === "List" ? (value.items ?? []) : [value]))
+    .flatMap((value) => (/List$/.test(value?.kind) && Array.isArray(value.items) ? value.items : [value]))
     .filter((value) => value?.apiVersion && value.kind && value.metadata?.name);
 }
 
@@ -102,7 +112,7 @@ function revisionOf({ metadata }: ObjectHead): number {
 }
 
 /** Helm gzips the JSON and encodes it in base64, and the API encodes that again. */
-function decode(data: string, secret: string): ReleaseRecord {
+export function decodeRecord(data: string, secret: string): ReleaseRecord {
   try {
     return JSON.parse(gunzipSync(Buffer.from(Buffer.from(data, "base64").toString(), "base64")).toString());
   } catch (cause) {

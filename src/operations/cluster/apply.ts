@@ -8,16 +8,20 @@ import { precedesCharts } from "../../render/workloads/apply-order.ts";
 import { type Context, type Step, step } from "../context.ts";
 import { judge, refuseErrors } from "../judge.ts";
 import { mapParallel } from "../parallel.ts";
-import type { Endpoint } from "../reports.ts";
+import type { Endpoint, Leftover } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
-import { applyCharts, uninstallCharts } from "./charts/apply.ts";
+import { checkLateChart, requireApprovedInCluster } from "./approved.ts";
+import { applyCharts } from "./charts/apply.ts";
 import { restartingReaders } from "./charts/readers.ts";
+import { protectData, recordedObjects } from "./data/protect.ts";
+import { keptList } from "./data/report.ts";
+import { distinctObjects } from "./data/storage.ts";
 import { writeInventory } from "./inventory.ts";
 import type { Leaving } from "./leaving.ts";
 import { addGates, applyObjects, lacksGates, needsApply, withoutUnserved } from "./objects/apply.ts";
 import { deleteObject, deleteObjects } from "./objects/delete.ts";
 import type { ObjectState } from "./objects/survey.ts";
-import { leavingOf } from "./plan.ts";
+import { prune } from "./prune.ts";
 import { awaitRollouts } from "./rollouts/await.ts";
 import { deleteSecretsDigests } from "./rollouts/secret-digests.ts";
 import { isWorkload } from "./rollouts/state.ts";
@@ -27,13 +31,14 @@ import { albGroupOf, type Entrance, endpointsOf, getsAddress, isAlb, isIngress }
 import { controllerService, isNginxController, RELOAD_TIME } from "./routes/nginx-controller.ts";
 import { stageRouteChange } from "./routes/warm-up.ts";
 import { ownershipFindings, type Survey, surveyCluster } from "./survey.ts";
+import { leavingOf } from "./transition.ts";
 
 /** Brings charts and workloads to what the spec says, waits until they serve, and only then prunes. */
 export async function applyCluster(
   context: Context,
   cluster: ClusterAccess,
   until: "charts" | "workloads" = "workloads",
-): Promise<{ endpoints: Endpoint[]; findings: Finding[] }> {
+): Promise<{ endpoints: Endpoint[]; findings: Finding[]; kept: Leftover[] }> {
   const { client } = cluster;
   const { name: platform, protect } = context.loaded.spec;
   requireOutputs(context.loaded, Object.keys(cluster.profile.outputs ?? {}));
@@ -48,19 +53,22 @@ export async function applyCluster(
     )),
   ];
   refuseErrors(judge(context, obstacles), "nothing in the cluster was changed");
-  const leaving = await leavingOf(context, client, survey);
+  const leaving = await leavingOf(context, cluster, survey);
+  await requireApprovedInCluster(context, cluster, survey, leaving);
   const objects = survey.states.filter(({ verdict }) => verdict !== "borrowed").map(({ desired }) => desired);
   const releases = survey.releases.map(({ desired }) => desired);
 
   const unfinished = [...changed, ...survey.releases].some(({ verdict }) => verdict === "create") || undefined;
+  const leavingObjects = distinctObjects([...survey.stale, ...recordedObjects(leaving)]);
   // Written first, so that a run that is killed leaves nothing that the next one does not know of.
   await writeInventory(client, platform, {
-    objects: [...objects, ...survey.stale],
+    objects: [...objects, ...leavingObjects],
     releases: [...releases, ...survey.staleReleases],
     protect,
     unfinished,
   });
 
+  await protectData(context, client, leaving);
   await mapParallel(
     survey.states.filter((state) => lacksGates(cluster, state)),
     (state) => addGates(cluster, state),
@@ -70,9 +78,11 @@ export async function applyCluster(
     await step(context, "Apply namespaces and configuration", (progress) =>
       applyObjects(context, cluster, progress, early, survey.states),
     );
-  await restartingReaders(client, survey, () => applyCharts(context, cluster, survey.releases));
+  await restartingReaders(client, survey, () =>
+    applyCharts(context, cluster, survey.releases, (state) => checkLateChart(context, cluster, survey, leaving, state)),
+  );
   await cluster.restartUnidentified?.();
-  if (until === "charts") return { endpoints: [], findings: [] };
+  if (until === "charts") return { endpoints: [], findings: [], kept: [] };
   const rest = changed.filter(({ desired }) => !precedesCharts(desired));
   const late = await withoutUnserved(context, cluster, rest);
   const entrances = await applyWorkloads(context, cluster, survey, late, leaving);
@@ -92,38 +102,19 @@ export async function applyCluster(
   if (reloads && touched) await sleep(RELOAD_TIME, context.signal);
 
   await deleteSecretsDigests(client, platform, survey.states);
-  await prune(context, cluster, leaving);
-  if (unfinished || survey.stale.length + survey.staleReleases.length > 0) {
+  const kept = await prune(context, cluster, leaving);
+  if (unfinished || leavingObjects.length + survey.staleReleases.length > 0) {
     await writeInventory(client, platform, {
-      objects: [...objects, ...leaving.kept.flatMap(({ object }) => object ?? [])],
-      releases: [...releases, ...leaving.kept.flatMap(({ release }) => release ?? [])],
+      objects: [...objects, ...kept.flatMap(({ object }) => object ?? [])],
+      releases: [...releases, ...kept.flatMap(({ release }) => release ?? [])],
       protect,
     });
   }
   return {
     endpoints: await endpointsOf(context.environment, entrances, await controllerService(client, releases)),
     findings,
+    kept: await keptList(client, kept),
   };
-}
-
-/** Removes routes first, then what they led to, then the charts, and last the namespaces. */
-export async function prune(context: Context, cluster: ClusterAccess, { objects, releases }: Leaving): Promise<void> {
-  const remove = async (name: string, some: KubeObject[]): Promise<void> => {
-    if (some.length > 0)
-      await step(context, name, (progress) => deleteObjects(context, cluster.client, progress, some));
-  };
-  const routes = objects.filter((object) => isIngress(object));
-  await remove("Delete routes", routes);
-  if (routes.some((route) => !isAlb(route))) await sleep(RELOAD_TIME, context.signal);
-  await remove(
-    "Delete workloads",
-    objects.filter((object) => object.kind !== "Namespace" && !isIngress(object)),
-  );
-  await uninstallCharts(context, cluster, releases);
-  await remove(
-    "Delete namespaces",
-    objects.filter(({ kind }) => kind === "Namespace"),
-  );
 }
 
 async function applyWorkloads(

@@ -1,128 +1,274 @@
-import { CHARTS } from "../../catalog/charts.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { CHART_ANNOTATION, platformOf } from "../../catalog/labels.ts";
 import { firstOf } from "../../diagnostics/words.ts";
-import type { StoredRelease } from "../../drivers/helm/releases.ts";
+import type { ReleaseName, StoredRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
-import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+import { valueAt } from "../../spec/documents/fields.ts";
+import type { Context } from "../context.ts";
 import { mapParallel } from "../parallel.ts";
-import type { Change } from "../reports.ts";
 import { dependantsOf } from "./charts/provided.ts";
+import { isRelease } from "./charts/survey.ts";
+import {
+  hooksDeleted,
+  isHook,
+  leavesWithChart,
+  type ReleaseTransition,
+  releaseOf,
+  storedObjects,
+} from "./data/charts.ts";
+import { type Fates, notEmpty } from "./data/contents.ts";
+import { type DataDecision, decideData } from "./data/decide.ts";
+import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "./data/kinds.ts";
+import { among, distinctObjects, listKinds, listOtherVolumes, readStorage, type Storage } from "./data/storage.ts";
 import { objectKey, releaseAddress } from "./inventory.ts";
-import { isPrunable } from "./objects/delete.ts";
+
+/** What a run is about to do to a cluster. */
+export interface Transition {
+  /** Ours, and no longer wanted. */
+  objects: readonly KubeObject[];
+  releases: readonly StoredRelease[];
+  wanted: readonly KubeObject[];
+  /** The releases that stay or come. */
+  charts: readonly ReleaseTransition[];
+  /** What else is deleted: a Job that is replaced, the routes on `down`. */
+  alsoDeleted: readonly KubeObject[];
+  /** Whether a release may go although others' objects use it. */
+  superseded(release: StoredRelease): boolean;
+  /** The cluster is about to be deleted, and its Namespaces and CRDs with it. */
+  clusterEnds?: boolean;
+}
+
+export interface Kept {
+  address: string;
+  reason: string;
+  object?: KubeObject;
+  release?: StoredRelease;
+  /** It is kept for what is not the platform's, so `--delete-volumes` makes no difference. */
+  forOthers?: boolean;
+}
 
 /** What is to go, and what must stay although it is ours and no longer wanted. */
 export interface Leaving {
   objects: KubeObject[];
   releases: StoredRelease[];
-  kept: { address: string; reason: string; object?: KubeObject; release?: StoredRelease }[];
+  kept: Kept[];
+  charts: ReleaseTransition[];
+  /** What Helm deletes in an upgrade, since the chart no longer has it. */
+  dropped: KubeObject[];
+  /** The data that Helm would delete with a hook's object, which nothing can prevent. */
+  hookData: { object: KubeObject; release: ReleaseName }[];
+  /** The live objects of the releases that only slipway may delete. */
+  withheld: KubeObject[];
+  /** Kept objects that a release has again, under another name or for the first time. */
+  returning: { object: KubeObject; release: ReleaseName }[];
+  data: DataDecision;
 }
 
 const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
-/** Records of what is going on, which mean nothing by themselves. */
-const PASSING_KINDS = ["Event", "Lease", "PodMetrics", "Endpoints", "EndpointSlice"];
-const IN_EVERY_NAMESPACE = /^(ServiceAccount\/.*\/default|ConfigMap\/.*\/(kube-root-ca\.crt|istio-ca-root-cert))$/;
 
-export function holdsData({ kind }: KubeObject): boolean {
-  return kind === "PersistentVolumeClaim" || kind === "PersistentVolume";
-}
-
-/** Spares whatever others depend on: a controller that serves their objects, a namespace that holds them. */
+/** Spares data, and whatever others depend on: a controller that serves their objects, a Namespace that holds them. */
 export async function sortOutLeaving(
+  context: Context,
   client: KubeClient,
-  platform: string,
-  stale: Pick<Leaving, "objects" | "releases">,
-  options: { keepVolumes: boolean; replaced?: (release: StoredRelease) => boolean },
+  transition: Transition,
+  volumes: KubeObject[],
 ): Promise<Leaving> {
-  const leaving: Leaving = { objects: [], releases: [], kept: [] };
-  for (const release of stale.releases) {
-    const dependants = options.replaced?.(release) ? [] : await dependantsOf(client, platform, release);
-    if (dependants.length === 0) leaving.releases.push(release);
-    else
-      leaving.kept.push({
-        address: releaseAddress(release),
-        reason: `${firstOf(dependants)} of others still needs it`,
-        release,
-      });
-  }
-  const keep = (object: KubeObject, reason: string): void =>
-    void leaving.kept.push({ address: objectAddress(object), reason, object });
-  const namespaces: KubeObject[] = [];
-  for (const object of stale.objects.filter(isPrunable)) {
-    const chart = object.metadata.annotations?.[CHART_ANNOTATION];
-    if (leaving.kept.some(({ release }) => release && release.name === chart)) keep(object, `the chart ${chart} stays`);
-    else if (options.keepVolumes && holdsData(object)) keep(object, "it holds data; --delete-volumes deletes it");
-    else if (object.kind !== "Namespace") leaving.objects.push(object);
-    else if (!SYSTEM_NAMESPACES.includes(object.metadata.name)) namespaces.push(object);
-  }
-  for (const namespace of namespaces) {
-    const staying = await stayingIn(client, platform, namespace.metadata.name, leaving);
-    if (staying.length === 0) leaving.objects.push(namespace);
-    else keep(namespace, `it still holds ${firstOf(staying)}`);
-  }
-  return leaving;
-}
-
-export function leavingChanges({ objects, releases }: Pick<Leaving, "objects" | "releases">): Change[] {
-  return [
-    ...objects.map((object): Change => {
-      const what =
-        object.kind === "Namespace"
-          ? "everything in the namespace is deleted with it"
-          : holdsData(object) && "the volume's contents are deleted";
-      return {
-        stage: "workloads",
-        layer: "workloads",
-        action: "delete",
-        address: objectAddress(object),
-        ...(what && { note: `data loss: ${what}` }),
-      };
-    }),
-    ...releases.toReversed().map((release): Change => {
-      const claims = /^kind: "?PersistentVolumeClaim/m.test(release.manifest);
-      return {
-        stage: "charts",
-        layer: "charts",
-        action: "delete",
-        address: releaseAddress(release),
-        ...(claims && { note: "data loss: its volume claims are deleted" }),
-      };
-    }),
-  ];
-}
-
-/** What a namespace would still hold after everything that is leaving has gone. */
-async function stayingIn(client: KubeClient, platform: string, namespace: string, leaving: Leaving): Promise<string[]> {
-  const { resources, unread } = await client.discovery.all();
-  const going = new Set(leaving.objects.map(objectKey));
-  const kept = new Set(leaving.kept.flatMap(({ object }) => (object ? [objectKey(object)] : [])));
-  const releases = leaving.releases.filter((release) => release.namespace === namespace).map(({ name }) => name);
-  const builtIn = Object.values(CHARTS).some((pin) => pin.namespace === namespace && releases.includes(pin.chart));
-  const stays = (object: KubeObject): boolean => {
-    const { ownerReferences, deletionTimestamp, annotations } = object.metadata;
-    if (kept.has(objectKey(object))) return true;
-    if (going.has(objectKey(object)) || ownerReferences?.length || deletionTimestamp) return false;
-    if (releases.includes(annotations?.["meta.helm.sh/release-name"] ?? "")) return false;
-    // A built-in controller keeps its webhook's certificate and its account key in its own namespace.
-    if (builtIn && object.kind === "Secret" && /-(webhook-ca|admission|letsencrypt)$/.test(object.metadata.name))
-      return false;
-    return (holdsData(object) || platformOf(object) !== platform) && !IN_EVERY_NAMESPACE.test(objectAddress(object));
-  };
-  const kinds = resources.filter(
-    ({ kind, namespaced, verbs }) => namespaced && verbs.includes("list") && !PASSING_KINDS.includes(kind),
-  );
-  const lists = await mapParallel(kinds, async (kind) => {
-    try {
-      return (await client.list(kind, { namespace, metadataOnly: true })).filter(stays).map(objectAddress);
-    } catch (error) {
-      if (hasStatus(error, 403)) return [`objects of kind ${kind.kind}, which you may not list`];
-      throw error;
-    }
+  const platform = context.loaded.spec.name;
+  const needed = new Map<StoredRelease, Pick<Kept, "reason" | "forOthers">>();
+  const uninstalls = await mapParallel(transition.releases, async (release) => {
+    const dependants = transition.superseded(release) ? [] : await dependantsOf(client, platform, release);
+    if (dependants.length > 0)
+      needed.set(release, { reason: `${firstOf(dependants)} of others still needs it`, forOthers: true });
+    return { release, before: await storedObjects(client, release) };
   });
-  return [
-    ...lists.flat(),
-    ...unread
-      .filter((api) => !api.includes("metrics.k8s.io"))
-      .map((api) => `whatever ${api} has, which cannot be read`),
+  const ofCharts = [...transition.charts, ...uninstalls].flatMap(({ before }) => before);
+  const [storage, chartsLive] = await Promise.all([
+    readStorage(
+      client,
+      distinctObjects([...(await listOtherVolumes(client, [...transition.objects, ...ofCharts])), ...volumes]),
+    ),
+    listKinds(
+      client,
+      ofCharts.filter((object) => isNamespace(object) || isCrd(object) || isCustomResource(object)),
+      true,
+    ),
+  ]);
+  for (;;) {
+    const charts = uninstalls.map(
+      ({ release, before }): ReleaseTransition =>
+        needed.has(release)
+          ? { release, action: "none", before, after: before }
+          : { release, action: "uninstall", before, after: [], uninstalls: release },
+    );
+    const leaving = divide(context, { ...transition, charts: [...transition.charts, ...charts] }, storage, chartsLive);
+    const before = needed.size;
+    for (const { release, before: objects } of transition.clusterEnds ? [] : uninstalls) {
+      const user = needed.has(release) ? undefined : dataNeeding(release, objects, leaving, storage);
+      if (user) needed.set(release, { reason: `${objectAddress(user)} still needs it` });
+    }
+    if (needed.size > before) continue;
+    for (const [release, why] of needed) leaving.kept.push({ address: releaseAddress(release), release, ...why });
+    return withoutNonEmpty(context, client, leaving);
+  }
+}
+
+/** Moves the Namespaces and CRDs that still hold something from what goes to what is kept. */
+export async function withoutNonEmpty({ loaded }: Context, client: KubeClient, leaving: Leaving): Promise<Leaving> {
+  const uninstalled = leaving.charts.flatMap(({ action, before }) => (action === "uninstall" ? before : []));
+  const isKept = among(leaving.kept.flatMap(({ object }) => object ?? []));
+  const isGoing = among([
+    ...leaving.objects,
+    ...leaving.dropped,
+    ...uninstalled.filter((one) => leavesWithChart(one) && !isGuarded(one)),
+  ]);
+  const volumeUids = new Set(leaving.data.deleted.map(({ metadata }) => metadata.uid));
+  const fates: Fates = {
+    platform: loaded.spec.name,
+    uninstalled: leaving.releases,
+    goes: (object) => (isVolume(object) ? volumeUids.has(object.metadata.uid) : isGoing(object) && !isKept(object)),
+    isKept,
+  };
+  const held = await notEmpty(
+    client,
+    leaving.objects.filter((object) => isNamespace(object) || isCrd(object)),
+    fates,
+  );
+  const isHeld = among(held.map(({ object }) => object));
+  const holdsOurs = (namespace: KubeObject): boolean =>
+    leaving.kept.some(({ object }) => object?.metadata.namespace === namespace.metadata.name);
+  return {
+    ...leaving,
+    objects: leaving.objects.filter((object) => !isHeld(object)),
+    kept: [
+      ...leaving.kept,
+      ...held.map((one) => ({
+        ...one,
+        address: objectAddress(one.object),
+        forOthers: isNamespace(one.object) && !holdsOurs(one.object),
+      })),
+    ],
+  };
+}
+
+function divide(
+  { loaded, permissions }: Context,
+  transition: Transition,
+  storage: Storage,
+  chartsLive: readonly KubeObject[],
+): Leaving {
+  const { charts } = transition;
+  const deleteVolumes = permissions.deleteVolumes === true;
+  const live = new Map([...chartsLive, ...storage.volumes].map((object) => [objectKey(object), object]));
+  const wanted = [...transition.wanted, ...charts.flatMap(({ after }) => after)];
+  const isWanted = among(wanted);
+  const keptCharts = charts.filter(
+    ({ action, release }) => action === "none" && transition.releases.some(isRelease(release)),
+  );
+  const keptChartOf = (object: KubeObject): string | undefined =>
+    keptCharts.find(
+      ({ release }) =>
+        release.name === object.metadata.annotations?.[CHART_ANNOTATION] ||
+        (isNamespace(object) && release.namespace === object.metadata.name),
+    )?.release.name;
+  const stale = transition.objects.filter((object) => !isWanted(object));
+  const leftBy = ({ release, before, after, uninstalls }: ReleaseTransition): KubeObject[] => {
+    const stays = among(uninstalls ? [] : after);
+    const isAnothers = (object: KubeObject): boolean => {
+      const owner = releaseOf(live.get(objectKey(object)) ?? object);
+      return isGuarded(object) && owner !== undefined && !isRelease(release)(owner);
+    };
+    return before.filter((object) => !stays(object) && leavesWithChart(object) && !isAnothers(object));
+  };
+  const left = charts.flatMap(leftBy);
+  const hooks = charts.flatMap((chart) => hooksDeleted(chart).map((hook) => ({ hook, chart })));
+  const removed = [
+    ...stale.filter((object) => !keptChartOf(object)),
+    ...left,
+    ...transition.alsoDeleted,
+    ...hooks.map(({ hook }) => hook),
   ];
+  const data = decideData(storage, { removed, wanted, deleteVolumes });
+
+  const isDataKept = among(data.kept.map(({ object }) => object));
+  const isOperated = among([...data.kept, ...data.operators].map(({ object }) => object));
+  const liveOf = (objects: readonly KubeObject[]): KubeObject[] =>
+    objects.flatMap((object) => live.get(objectKey(object)) ?? []);
+  const withheld = liveOf(charts.flatMap(({ action, before }) => (action === "none" ? [] : before))).filter(
+    (object) => isGuarded(object) || isOperated(object),
+  );
+  const isWithheld = among(withheld);
+  const unwanted = distinctObjects([...liveOf(left.filter(isWithheld)), ...stale]).filter(
+    (object) => !isWanted(object) && !isVolume(object) && !isDataKept(object),
+  );
+  const kept: Kept[] = data.kept.map((one) => ({ ...one, address: objectAddress(one.object) }));
+  const objects = [...data.deleted];
+  for (const object of unwanted) {
+    const keep = (reason: string, forOthers?: boolean): void =>
+      void kept.push({ address: objectAddress(object), reason, object, forOthers });
+    const chart = keptChartOf(object);
+    if (isGuarded(object) && transition.clusterEnds) continue;
+    if (isNamespace(object) && SYSTEM_NAMESPACES.includes(object.metadata.name)) continue;
+    if (chart) keep(`the chart ${chart} stays`, true);
+    else if (isCrd(object) && !deleteVolumes)
+      keep("it would take every object of its kind with it; --delete-volumes deletes it if there is none");
+    else objects.push(object);
+  }
+  const isOurs = (object: KubeObject): boolean => platformOf(object) === loaded.spec.name || isWithheld(object);
+  const isDeclared = among(transition.wanted);
+  const candidates = distinctObjects([...transition.objects, ...withheld]).filter(
+    (object) => isOurs(object) && !isDeclared(object),
+  );
+  return {
+    objects,
+    releases: charts.flatMap(({ action, uninstalls }) => (action === "uninstall" ? (uninstalls ?? []) : [])),
+    kept,
+    charts: [...charts],
+    dropped: charts
+      .flatMap((chart) => (chart.uninstalls ? [] : leftBy(chart)))
+      .filter((object) => !isGuarded(object) && !isWithheld(object) && !isWanted(object)),
+    hookData: hooks
+      .filter(({ chart }) => chart.action !== "uninstall")
+      .flatMap(({ hook, chart: { release } }) =>
+        [...storage.volumes, ...data.kept.map(({ object }) => object).filter(isCustomResource)]
+          .filter(
+            (object) =>
+              objectKey(object) === objectKey(hook) ||
+              (isNamespace(hook) && object.metadata.namespace === hook.metadata.name),
+          )
+          .map((object) => ({ object, release })),
+      ),
+    withheld,
+    returning: charts.flatMap(({ release, action, after }) => {
+      const isIncluded = among(action === "none" ? [] : after.filter((object) => !isHook(object)));
+      const isFree = among([...transition.objects, ...left]);
+      return candidates
+        .filter((object) => isIncluded(object) && isFree(object) && (isGuarded(object) || isCustomResource(object)))
+        .map((object) => ({ object, release }));
+    }),
+    data,
+  };
+}
+
+/** A kept resource whose finalizer needs the release's operator, or a volume that needs its CSI driver. */
+function dataNeeding(
+  release: StoredRelease,
+  objects: readonly KubeObject[],
+  { data }: Leaving,
+  { volumes }: Storage,
+): KubeObject | undefined {
+  const crds = objects.filter(isCrd).map(({ metadata }) => metadata.name);
+  const defines = (group: string): boolean =>
+    crds.some((name) => name.slice(name.indexOf(".") + 1) === group) ||
+    release.crds.some((text) => text.includes(`group: ${group}`));
+  const drivers = objects.filter(({ kind }) => kind === "CSIDriver").map(({ metadata }) => metadata.name);
+  return (
+    data.kept
+      .map(({ object }) => object)
+      .find(
+        (object) =>
+          isCustomResource(object) &&
+          object.metadata.finalizers?.length &&
+          defines(object.apiVersion.split("/")[0] ?? ""),
+      ) ?? volumes.find(({ spec }) => drivers.some((driver) => driver === valueAt(spec, "csi", "driver")))
+  );
 }

@@ -1,18 +1,19 @@
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { APP_LABEL } from "../../catalog/labels.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { KubeError } from "../../drivers/kubernetes/transport.ts";
 import { renderCluster } from "../../render/cluster.ts";
 import type { ChartRelease, ClusterProfile } from "../../render/cluster-contents.ts";
 import type { Context } from "../context.ts";
 import { mapParallel } from "../parallel.ts";
-import type { Change } from "../reports.ts";
+import { refuseDeletingVolumes } from "../protect.ts";
+import type { Change, Leftover } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
 import { isRelease } from "./charts/survey.ts";
+import { keptList, leavingChanges, leavingFindings } from "./data/report.ts";
+import { among } from "./data/storage.ts";
 import { objectKey, releaseAddress } from "./inventory.ts";
-import { type Leaving, leavingChanges, sortOutLeaving } from "./leaving.ts";
-import { lacksGates, needsApply, needsReplacing, refusalText } from "./objects/apply.ts";
+import { lacksGates, needsApply, refusalText } from "./objects/apply.ts";
 import { describeDifferences } from "./objects/difference.ts";
 import { handEditors } from "./objects/hand-edits.ts";
 import { placeOf } from "./objects/place.ts";
@@ -21,27 +22,52 @@ import { isWorkload } from "./rollouts/state.ts";
 import { uncertifiedHosts } from "./routes/certificates.ts";
 import { publicNote } from "./routes/entrances.ts";
 import { routeFindings } from "./routes/guards.ts";
-import { isNginxController } from "./routes/nginx-controller.ts";
 import { ownershipFindings, type Survey, surveyCluster } from "./survey.ts";
+import { leavingOf, type UpLeaving } from "./transition.ts";
 
 /** Past this many changes, the rest are described without the server's dry run. */
 const MAX_DRY_RUNS = 200;
+
+export interface ClusterPlan {
+  changes: Change[];
+  findings: Finding[];
+  kept: Leftover[];
+}
 
 /** The changes to charts and workloads. Without a cluster, everything is yet to be made. */
 export async function planCluster(
   context: Context,
   profile: ClusterProfile,
   cluster: ClusterAccess | undefined,
-): Promise<{ changes: Change[]; findings: Finding[] }> {
+): Promise<ClusterPlan> {
   const contents = renderCluster(context.loaded, profile);
   if (!cluster)
-    return { changes: [...contents.charts.map(chartCreation), ...contents.objects.map(objectCreation)], findings: [] };
+    return {
+      changes: [...contents.charts.map(chartCreation), ...contents.objects.map(objectCreation)],
+      findings: [],
+      kept: [],
+    };
 
-  const { client } = cluster;
-  const survey = await surveyCluster(context, client, contents);
-  const leaving = await leavingOf(context, client, survey);
+  const survey = await surveyCluster(context, cluster.client, contents);
+  if (survey.inventory.protect) refuseDeletingVolumes(context);
+  const leaving = await leavingOf(context, cluster, survey);
+  for (const { desired } of leaving.unrendered.keys()) {
+    const message = `Helm cannot render the chart ${desired.name} yet, so what it would delete is not listed. \`up\` stops before installing it if that is anything.`;
+    context.emit({ type: "notice", message });
+  }
   for (const { chart, by } of survey.provided)
     context.emit({ type: "notice", message: `The cluster has its own ${by}, so ${chart} is not installed.` });
+  return planSurveyed(context, cluster, survey, leaving);
+}
+
+export async function planSurveyed(
+  context: Context,
+  cluster: ClusterAccess,
+  survey: Survey,
+  leaving: UpLeaving,
+): Promise<ClusterPlan> {
+  const { client } = cluster;
+  const isReplaced = among(leaving.replaced);
   const recorded = new Set(survey.inventory.unfinished ? [] : survey.inventory.objects.map(objectKey));
   const changed = survey.states.filter((state) => needsApply(state) || lacksGates(cluster, state));
   const tried = new Set(
@@ -53,7 +79,7 @@ export async function planCluster(
       return { ...objectCreation(state.desired), details: [state.rerun], ...(state.live && { action: "replace" }) };
     const outcome = tried.has(state) && state.verdict !== "borrowed" ? await tryApply(client, state) : undefined;
     const refused = outcome instanceof KubeError ? outcome : undefined;
-    const replace = needsReplacing(state.desired, refused);
+    const replace = isReplaced(state.desired);
     const mayTouch = state.verdict !== "foreign" || context.permissions.adopt;
     if (refused && !replace && mayTouch && isInvalid(refused)) refusals.push(invalid(context, state.desired, refused));
     if (state.verdict === "create")
@@ -76,18 +102,10 @@ export async function planCluster(
         changed.map(({ desired }) => desired),
       )),
       ...(await routeFindings(context, client, survey, leaving)),
-      ...leaving.kept.map(keptWarning),
+      ...leavingFindings(context, leaving),
     ],
+    kept: await keptList(client, leaving.kept),
   };
-}
-
-export function leavingOf(context: Context, client: KubeClient, survey: Survey): Promise<Leaving> {
-  const successor = survey.releases.some(({ desired }) => desired.builtIn && isNginxController(desired));
-  const stale = { objects: survey.stale, releases: survey.staleReleases };
-  return sortOutLeaving(client, context.loaded.spec.name, stale, {
-    keepVolumes: false,
-    replaced: (release) => successor && isNginxController(release),
-  });
 }
 
 function notYetKnown(value: unknown): string[] {
@@ -164,15 +182,5 @@ function invalid({ loaded }: Context, object: KubeObject, error: KubeError): Fin
     fix: immutable
       ? "That field cannot change. Give the object a new name, or delete it first."
       : "Correct the field that the message names.",
-  };
-}
-
-function keptWarning({ address, reason }: Leaving["kept"][number]): Finding {
-  return {
-    rule: "not-ours",
-    severity: "warning",
-    resource: address,
-    message: `${address} has left the spec, but is kept: ${reason}.`,
-    fix: "It goes with the first `up` after nothing else depends on it.",
   };
 }

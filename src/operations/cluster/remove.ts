@@ -1,4 +1,4 @@
-import { objectAddress } from "../../catalog/kubernetes-objects.ts";
+import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import { platformOf } from "../../catalog/labels.ts";
 import { INGRESSES, SERVICES } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
@@ -6,12 +6,17 @@ import { type Context, type Step, step } from "../context.ts";
 import { mapParallel } from "../parallel.ts";
 import type { Change, Leftover } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
-import { prune } from "./apply.ts";
-import { ownReleases } from "./charts/survey.ts";
-import { deleteInventory, objectKey, readInventory, writeInventory } from "./inventory.ts";
-import { holdsData, type Leaving, leavingChanges, sortOutLeaving } from "./leaving.ts";
-import { awaitGone, controllerRuns, deleteObject, isPrunable } from "./objects/delete.ts";
+import { isRelease, ownReleases } from "./charts/survey.ts";
+import { releaseOf } from "./data/charts.ts";
+import { isVolumeClaim } from "./data/kinds.ts";
+import { protectData, recordedObjects } from "./data/protect.ts";
+import { deletion, keptList, leavingChanges } from "./data/report.ts";
+import { distinctObjects, listVolumes } from "./data/storage.ts";
+import { deleteInventory, type Inventory, objectKey, readInventory, writeInventory } from "./inventory.ts";
+import { type Kept, type Leaving, sortOutLeaving } from "./leaving.ts";
+import { awaitGone, controllerRuns, deleteObject } from "./objects/delete.ts";
 import { listOurs } from "./objects/survey.ts";
+import { prune } from "./prune.ts";
 import { addressOf, type Entrance, isEntrance } from "./routes/entrances.ts";
 
 const BALANCER_TIMEOUT = 10 * MINUTE;
@@ -19,70 +24,92 @@ const BALANCER_TIMEOUT = 10 * MINUTE;
 interface Removal extends Leaving {
   /** They go first, while the controllers that made their load balancers still run. */
   entrances: Entrance[];
+  /** With `--delete-volumes` on a cluster that we made, the claims that only end with it. */
+  othersClaims: KubeObject[];
+  inventory: Inventory | undefined;
 }
 
-export async function planClusterRemoval(context: Context, cluster: ClusterAccess): Promise<Change[]> {
+export async function planClusterRemoval(
+  context: Context,
+  cluster: ClusterAccess,
+): Promise<{ changes: Change[]; kept: Leftover[] }> {
   const removal = await findRemoval(context, cluster);
-  const entrances = removal.entrances.map((entrance): Change => {
-    const release = entrance.metadata.annotations?.["meta.helm.sh/release-name"];
-    const ours =
-      platformOf(entrance) === context.loaded.spec.name || removal.releases.some(({ name }) => name === release);
-    const note = "not in the spec, but its load balancer would outlive the cluster";
-    return {
-      stage: "workloads",
-      layer: "workloads",
-      action: "delete",
-      address: objectAddress(entrance),
-      ...(!ours && { note }),
-    };
-  });
-  return [...entrances, ...leavingChanges(removal)];
+  return { changes: removalChanges(context, removal), kept: await outliving(cluster, removal.kept) };
 }
 
-/** Removes the routes and waits until their load balancers are gone; then workloads; then charts. Lists what it kept. */
-export async function removeCluster(context: Context, cluster: ClusterAccess): Promise<Leftover[]> {
+/**
+ * Removes the routes and waits until their load balancers are gone; then workloads; then charts. Lists what it kept.
+ * `check` sees the deletions first, and may throw.
+ */
+export async function removeCluster(
+  context: Context,
+  cluster: ClusterAccess,
+  check?: (changes: Change[]) => void,
+): Promise<Leftover[]> {
   const { client } = cluster;
   const platform = context.loaded.spec.name;
   const removal = await findRemoval(context, cluster);
+  check?.(removalChanges(context, removal));
+  const { inventory } = removal;
+  if (inventory) {
+    const objects = distinctObjects([...inventory.objects, ...recordedObjects(removal)]);
+    if (objects.length > inventory.objects.length) await writeInventory(client, platform, { ...inventory, objects });
+  }
+  await protectData(context, client, removal);
   if (removal.entrances.length > 0)
     await step(context, "Remove routes and load balancers", (progress) =>
       removeEntrances(context, cluster, progress, removal.entrances),
     );
-  await prune(context, cluster, removal);
-  const { kept } = removal;
+  const kept = await prune(context, cluster, removal);
   if (kept.length === 0) await deleteInventory(client, platform);
   else
     await writeInventory(client, platform, {
+      ...inventory,
       objects: kept.flatMap(({ object }) => object ?? []),
       releases: kept.flatMap(({ release }) => release ?? []),
     });
-  return kept.map(({ address, reason, object }) => ({
-    kind: object?.kind ?? "Helm release",
-    id: address,
-    kept: reason,
-  }));
+  return outliving(cluster, kept);
+}
+
+/** No object outlives a cluster that we made. Its target lists the cloud's volumes, which do. */
+async function outliving({ client, profile }: ClusterAccess, kept: readonly Kept[]): Promise<Leftover[]> {
+  return profile.owned ? [] : keptList(client, kept);
+}
+
+function removalChanges({ loaded }: Context, removal: Removal): Change[] {
+  const entrances = removal.entrances.map((entrance): Change => {
+    const release = releaseOf(entrance);
+    const ours = platformOf(entrance) === loaded.spec.name || (release && removal.releases.some(isRelease(release)));
+    return deletion(entrance, ours ? undefined : "not in the spec, but its load balancer would outlive the cluster");
+  });
+  const claims = removal.othersClaims.map((claim) => deletion(claim, "data loss: it is deleted with the cluster"));
+  return [...entrances, ...leavingChanges(removal), ...claims];
 }
 
 async function findRemoval(context: Context, { client, profile }: ClusterAccess): Promise<Removal> {
   const platform = context.loaded.spec.name;
-  const inventory = (await readInventory(client, platform)) ?? { objects: [], releases: [] };
+  const inventory = await readInventory(client, platform);
+  const heads = inventory?.objects ?? [];
   const [ours, releases] = await Promise.all([
-    listOurs(client, platform, inventory.objects),
-    ownReleases(client, platform, inventory.releases),
+    listOurs(client, platform, heads),
+    ownReleases(client, platform, inventory?.releases ?? []),
   ]);
-  const all = inventory.objects.flatMap((head) => ours.get(objectKey(head)) ?? []);
-  const objects = all.filter((object) => !isEntrance(object));
-  const keepVolumes = !context.permissions.deleteVolumes;
-  if (!profile.owned) {
-    const entrances = all.flatMap((object) => (isEntrance(object) ? [object] : []));
-    return { ...(await sortOutLeaving(client, platform, { objects, releases }, { keepVolumes })), entrances };
-  }
-  const entrances = (await Promise.all([client.list(INGRESSES), client.list(SERVICES)])).flat().filter(isEntrance);
-  // Namespaces end with the cluster. Deleting them first would only take time, and delete the volumes of their claims.
-  const going = objects.filter(
-    (object) => isPrunable(object) && object.kind !== "Namespace" && !(keepVolumes && holdsData(object)),
-  );
-  return { objects: going, releases, kept: [], entrances };
+  const all = heads.flatMap((head) => ours.get(objectKey(head)) ?? []);
+  const routed = profile.owned ? (await Promise.all([client.list(INGRESSES), client.list(SERVICES)])).flat() : all;
+  const entrances = routed.flatMap((object) => (isEntrance(object) ? [object] : []));
+  const volumes = await listVolumes(client);
+  const transition = {
+    objects: all.filter((object) => !isEntrance(object)),
+    releases,
+    wanted: [],
+    charts: [],
+    alsoDeleted: entrances,
+    superseded: (): boolean => profile.owned,
+    clusterEnds: profile.owned,
+  };
+  const leaving = await sortOutLeaving(context, client, transition, volumes);
+  const claims = profile.owned && context.permissions.deleteVolumes ? volumes.filter(isVolumeClaim) : [];
+  return { ...leaving, inventory, entrances, othersClaims: claims.filter((claim) => !leaving.objects.includes(claim)) };
 }
 
 async function removeEntrances(

@@ -1,7 +1,7 @@
 import { CHARTS } from "../../../catalog/charts.ts";
 import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
-import { Helm } from "../../../drivers/helm/helm.ts";
+import { Helm, type Installation } from "../../../drivers/helm/helm.ts";
 import {
   dropPendingRevision,
   objectsIn,
@@ -34,6 +34,7 @@ export async function applyCharts(
   context: Context,
   cluster: ClusterAccess,
   releases: readonly ReleaseState[],
+  beforeInstall?: (state: ReleaseState) => Promise<void>,
 ): Promise<void> {
   let helm: Promise<Helm> | undefined;
   const started = new Map<string, Promise<void>>();
@@ -44,6 +45,7 @@ export async function applyCharts(
       if (verdict === "same" && desired.bootstrap) return;
       await step(context, `${verdict === "same" ? "Check" : "Install"} chart ${desired.name}`, async (progress) => {
         if (verdict === "same" && state.live) return awaitRelease(context, cluster, progress, desired, state.live);
+        await beforeInstall?.(state);
         helm ??= openHelm(context, cluster);
         await awaitRelease(
           context,
@@ -102,16 +104,8 @@ async function openHelm(context: Context, cluster: ClusterAccess): Promise<Helm>
   });
 }
 
-async function install(
-  context: Context,
-  { client }: ClusterAccess,
-  progress: Step,
-  helm: Helm,
-  { desired, labels, live }: ReleaseState,
-): Promise<StoredRelease> {
-  requireLock(context);
+function installationOf(context: Context, { desired, labels }: ReleaseState): Installation {
   const timeoutSeconds = desired.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
-  if (live?.status === "uninstalling") await uninstall(helm, live, timeoutSeconds);
   const mirror = chartMirrorOf(context.environment.variables);
   const source =
     desired.repository === undefined
@@ -119,7 +113,7 @@ async function install(
       : { repository: (desired.builtIn && mirror) || desired.repository };
   // Traefik's CRDs may be those of another Traefik, and ours has no use for them while it does not watch them.
   const skipCrds = desired.builtIn && valueAt(desired.values, "providers", "kubernetesCRD", "enabled") === false;
-  const installation = {
+  return {
     ...desired,
     ...source,
     values: plainValues(context, desired),
@@ -127,6 +121,35 @@ async function install(
     timeoutSeconds,
     skipCrds,
   };
+}
+
+/** What Helm would apply for a release. It changes nothing. */
+export async function renderChart(context: Context, cluster: ClusterAccess, state: ReleaseState): Promise<string> {
+  const { desired, live, verdict } = state;
+  const helm = await openHelm(context, cluster);
+  const installation = installationOf(context, state);
+  const asUpgrade = (): Promise<string> => helm.template(installation, true);
+  const isUpgrade = verdict !== "create" && live?.status !== "pending-install" && live?.status !== "uninstalling";
+  // Rendered as an install, a chart is refused for objects that exist, such as those kept from another release.
+  const rendering = isUpgrade ? asUpgrade() : helm.template(installation, false).catch(asUpgrade);
+  return rendering.catch(async (error: unknown) => {
+    if (!(error instanceof SlipwayError) || error.detail === undefined) throw error;
+    const redact = installRedaction(context.loaded, helm, desired, installation);
+    throw helmFailure(`The chart ${desired.name} was not installed: ${error.message}`, await redact(error.detail));
+  });
+}
+
+async function install(
+  context: Context,
+  { client }: ClusterAccess,
+  progress: Step,
+  helm: Helm,
+  state: ReleaseState,
+): Promise<StoredRelease> {
+  const { desired, live } = state;
+  requireLock(context);
+  const installation = installationOf(context, state);
+  if (live?.status === "uninstalling") await uninstall(helm, live, installation.timeoutSeconds);
   const redact = installRedaction(context.loaded, helm, desired, installation);
   const attempt = async (): Promise<void> => {
     // Read anew each time: the Helm of a killed run may still be at work.
@@ -143,7 +166,7 @@ async function install(
   if (!release)
     throw new SlipwayError(`Helm installed ${releaseAddress(desired)}, but left no record of it in the cluster.`);
   // Helm never upgrades a chart's `crds/` folder, and the new controller needs the new ones.
-  if (desired.builtIn && live && !skipCrds)
+  if (desired.builtIn && live && !installation.skipCrds)
     await mapParallel(await objectsIn(release.crds), (crd) => client.apply(crd, { fieldManager: "helm" }));
   return release;
 }

@@ -11,9 +11,11 @@ import { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { applyRank } from "../../../render/workloads/apply-order.ts";
 import { groupBy } from "../../../routing/maps.ts";
 import { isMapping } from "../../../spec/written.ts";
+import { requireApproved } from "../../approval.ts";
 import type { Context, Step } from "../../context.ts";
 import { mapParallel } from "../../parallel.ts";
 import type { ClusterAccess } from "../../target.ts";
+import { deletion } from "../data/report.ts";
 import { requireLock } from "../lease.ts";
 import { whenAdmitted } from "../webhooks.ts";
 import { awaitGone } from "./delete.ts";
@@ -110,6 +112,7 @@ async function applyOrReplace(context: Context, client: KubeClient, step: Step, 
     await claimHandEdits(client, applied);
   } catch (error) {
     if (!needsReplacing(desired, error)) throw error;
+    if (context.approved) requireApproved(context.approved.changes, [{ ...deletion(desired), action: "replace" }]);
     await client.delete(desired, desired.metadata);
     await awaitGone(context, client, step, [desired]);
   }

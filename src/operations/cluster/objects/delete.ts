@@ -15,11 +15,6 @@ import { describeWarnings, warningsOf } from "../rollouts/causes.ts";
 const GONE_TIMEOUT = 15 * MINUTE;
 const FAILING_TIMEOUT = MINUTE / 2;
 
-/** Deleting a CRD would delete everyone's objects of its kind. */
-export function isPrunable({ kind }: ObjectHead): boolean {
-  return kind !== "CustomResourceDefinition";
-}
-
 /** `while-tended` gives up when the load balancer controller does not run, or keeps failing at the deletion. */
 export type Patience = "always" | "while-tended";
 

@@ -1,0 +1,67 @@
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { hasErrors } from "../../diagnostics/finding.ts";
+import { requireApproved, UnapprovedError, unapproved } from "../approval.ts";
+import type { Context } from "../context.ts";
+import { localChartDigests } from "../digests.ts";
+import { judge } from "../judge.ts";
+import type { Change } from "../reports.ts";
+import type { ClusterAccess } from "../target.ts";
+import type { ReleaseState } from "./charts/survey.ts";
+import { deletion, leavingChanges, leavingFindings } from "./data/report.ts";
+import { planSurveyed } from "./plan.ts";
+import type { Survey } from "./survey.ts";
+import { leavingOf, type UpLeaving } from "./transition.ts";
+
+/** Stops `up` before its first change to the cluster, if that would delete or replace more than was approved. */
+export async function requireApprovedInCluster(
+  context: Context,
+  cluster: ClusterAccess,
+  survey: Survey,
+  leaving: UpLeaving,
+): Promise<void> {
+  const { approved } = context;
+  if (!approved) return;
+  const replacements = leaving.replaced.map((job): Change => ({ ...deletion(job), action: "replace" }));
+  if (unapproved(approved.changes, [...replacements, ...leavingChanges(leaving)]).length > 0)
+    requireApproved(approved.changes, (await planSurveyed(context, cluster, survey, leaving)).changes);
+  await requireSameCharts(context);
+}
+
+/** Called just before Helm installs a chart. One that could not be rendered for the plan must be rendered now. */
+export async function checkLateChart(
+  context: Context,
+  cluster: ClusterAccess,
+  survey: Survey,
+  leaving: UpLeaving,
+  state: ReleaseState,
+): Promise<void> {
+  await requireSameCharts(context, state.desired.name);
+  if (!leaving.unrendered.has(state)) return;
+  const states = survey.states.map((one) => ({ ...one, live: undefined }));
+  const now = await leavingOf(context, cluster, { ...survey, states, stale: [], staleReleases: [], releases: [state] });
+  const failure = now.unrendered.get(state);
+  if (failure) throw failure;
+  requireApproved(context.approved?.changes ?? [], leavingChanges(now));
+  const findings = judge(context, leavingFindings(context, now));
+  if (now.kept.length + now.data.retentions.length + now.data.orphaned.length === 0 && !hasErrors(findings)) return;
+  throw new UnapprovedError(
+    `The chart ${state.desired.name} could be rendered only now, and its upgrade concerns stored data; it was not installed.`,
+    {
+      detail: now.kept.map(({ address }) => `${address} would be kept`).join("\n"),
+      findings,
+      fix: "Run `slipway up` again, and review its plan.",
+    },
+  );
+}
+
+async function requireSameCharts({ loaded, approved }: Context, only?: string): Promise<void> {
+  for (const [name, digest] of Object.entries(approved ? await localChartDigests(loaded, only) : {})) {
+    if (approved?.charts[name] === digest) continue;
+    throw new SlipwayError(
+      `The files of the chart ${name} have changed since the plan was made; it was not installed.`,
+      {
+        fix: "Run `slipway up` again, and review its plan.",
+      },
+    );
+  }
+}

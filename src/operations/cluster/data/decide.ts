@@ -1,0 +1,204 @@
+import {
+  type KubeObject,
+  type ObjectHead,
+  objectAddress,
+  type StatefulSet,
+} from "../../../catalog/kubernetes-objects.ts";
+import { fieldsOf } from "../../../spec/documents/fields.ts";
+import { objectKey } from "../inventory.ts";
+import { isCustomResource, isVolumeClaim } from "./kinds.ts";
+import {
+  deletesClaims,
+  includes,
+  isStatefulSet,
+  type Ordinals,
+  ordinalOf,
+  ordinalsAfter,
+  ordinalsOf,
+  type Retention,
+} from "./stateful-sets.ts";
+import { among, distinctObjects, ownersOf, type Storage, withOwners } from "./storage.ts";
+
+/** What a run would do if it took no care of data. */
+export interface Intent {
+  /** What it deletes, for good or to make again, by itself or through Helm. */
+  removed: readonly KubeObject[];
+  /** What the spec and its charts ask for. */
+  wanted: readonly KubeObject[];
+  deleteVolumes: boolean;
+}
+
+export interface KeptObject {
+  object: KubeObject;
+  reason: string;
+}
+
+export interface DataDecision {
+  /** Volumes that nothing in the spec asks for any more, and the custom resources whose operators would delete them. */
+  kept: KeptObject[];
+  /** The volumes that `--delete-volumes` deletes. */
+  deleted: KubeObject[];
+  /** Custom resources that are deleted, with the volumes that their operators may delete too. */
+  operators: { object: KubeObject; volumes: KubeObject[] }[];
+  retentions: Retention[];
+  /** The owner references through which the garbage collector would delete something that stays. */
+  orphaned: { object: KubeObject; owners: string[] }[];
+}
+
+export const HOLDS_DATA = "it holds data; --delete-volumes deletes it";
+
+/** How a run reaches one volume. */
+interface Exposure {
+  volume: KubeObject;
+  /** It is the platform's, and the spec no longer asks for it. */
+  released: boolean;
+  /** The custom resources that are to be deleted and whose operators look after it. */
+  operators: KubeObject[];
+  scaledDown: Retention[];
+}
+
+/** Decides what becomes of every volume that a run reaches, by whatever way. */
+export function decideData(storage: Storage, intent: Intent): DataDecision {
+  const exposures = storage.volumes.map(exposureIn(storage, intent));
+  const released = exposures.filter((one) => one.released);
+  const reasons = new Map<KubeObject, string>();
+  for (const { volume } of released) {
+    const user = userOf(storage, intent, volume);
+    if (user || !intent.deleteVolumes) reasons.set(volume, user ? `${objectAddress(user)} uses it` : HOLDS_DATA);
+  }
+  const isWanted = among(intent.wanted);
+  for (const { volume, operators } of exposures) {
+    if (intent.deleteVolumes && !reasons.has(volume) && !isWanted(volume)) continue;
+    for (const operator of operators)
+      if (!reasons.has(operator)) reasons.set(operator, `its operator would delete ${objectAddress(volume)} with it`);
+  }
+  for (const { volume, operators } of released) {
+    const operator = operators.find((one) => reasons.has(one));
+    if (operator && !reasons.has(volume)) reasons.set(volume, `${objectAddress(operator)} uses it`);
+  }
+  const going = released.map(({ volume }) => volume).filter((volume) => !reasons.has(volume));
+  for (const volume of going) {
+    const bound = boundTo(storage, volume);
+    if (bound && !going.includes(bound)) reasons.set(volume, `${objectAddress(bound)} is bound to it`);
+  }
+  const deleted = going.filter((volume) => !reasons.has(volume));
+
+  const staying = [...new Set([...storage.volumes.filter((volume) => !deleted.includes(volume)), ...reasons.keys()])];
+  const [isRemoved, stays] = [among(intent.removed), among(staying)];
+  const isDeleted = among(deleted);
+  const goes = (object: KubeObject): boolean =>
+    withOwners(storage, [object], stays).some((one) => isRemoved(one) || isDeleted(one));
+  const deletedSets = storage.statefulSets.filter(
+    (set) =>
+      (deletesClaims(set, "whenDeleted") || deletesClaims(set, "whenScaled")) &&
+      goes(set) &&
+      staying.some((claim) => ordinalOf(set, claim) !== undefined),
+  );
+  const scaledDown = new Map(exposures.flatMap((one) => one.scaledDown).map((one) => [one.set, one]));
+  const isScaledDown = (pod: KubeObject): boolean =>
+    [...scaledDown.keys()].some((set) => pod.kind === "Pod" && ownersOf(storage, pod).includes(set));
+  return {
+    kept: [...reasons].map(([object, reason]) => ({ object, reason })),
+    deleted,
+    operators: distinctObjects(exposures.flatMap(({ operators }) => operators))
+      .filter((object) => !stays(object))
+      .map((object) => ({
+        object,
+        volumes: exposures.filter(({ operators }) => among(operators)(object)).map(({ volume }) => volume),
+      })),
+    retentions: [...deletedSets.map((set) => ({ set })), ...scaledDown.values()],
+    orphaned: staying
+      .map((object) => {
+        const owners = ownersOf(storage, object).filter((owner) => goes(owner) || isScaledDown(owner));
+        // The controller may not have written a set's reference yet.
+        const sets = deletedSets.filter((set) => ordinalOf(set, object) !== undefined);
+        return { object, owners: [...new Set([...owners, ...sets].flatMap(({ metadata }) => metadata.uid ?? []))] };
+      })
+      .filter(({ owners }) => owners.length > 0),
+  };
+}
+
+function exposureIn(storage: Storage, { removed, wanted }: Intent): (volume: KubeObject) => Exposure {
+  const [isRemoved, isWanted] = [among(removed), among(wanted)];
+  const isDoomed = (object: KubeObject): boolean => withOwners(storage, [object]).some(isRemoved);
+  const liveSets = new Map(storage.statefulSets.map((set) => [objectKey(set), set]));
+  const wantedSets = wanted
+    .filter((object): object is StatefulSet => isStatefulSet(object))
+    .map((desired) => {
+      const live = liveSets.get(objectKey(desired));
+      return { desired, live, ordinals: ordinalsAfter(desired, live, wanted) };
+    });
+  const known = new Map([...storage.objects.values()].map((object) => [objectKey(object), object]));
+  const removedResources = removed.filter(isCustomResource).map((object) => known.get(objectKey(object)) ?? object);
+
+  return (volume) => {
+    const sets = storage.statefulSets.filter((set) => ordinalOf(set, volume) !== undefined);
+    const holders = [...ownersOf(storage, volume), ...sets];
+    const hasPod = (set: StatefulSet): boolean =>
+      includes(ordinalsOf(set), ordinalOf(set, volume)) ||
+      mountersOf(storage, volume).some((pod) => ownersOf(storage, pod).includes(set));
+    const runsIn = (set: StatefulSet, ordinals: Ordinals): boolean => includes(ordinals, ordinalOf(set, volume));
+    const scaledDown = wantedSets.flatMap(({ desired, live, ordinals }) =>
+      live &&
+      sets.includes(live) &&
+      (deletesClaims(desired, "whenScaled") || deletesClaims(live, "whenScaled")) &&
+      hasPod(live) &&
+      !runsIn(live, ordinals)
+        ? [{ set: live, ordinals }]
+        : [],
+    );
+    const isNeeded =
+      isWanted(volume) ||
+      wantedSets.some(({ desired, ordinals }) => runsIn(desired, ordinals)) ||
+      holders.some((holder) => {
+        if (isDoomed(holder)) return false;
+        if (isStatefulSet(holder)) return !isWanted(holder) && runsIn(holder, ordinalsOf(holder));
+        return isCustomResource(holder) || (!isRemoved(volume) && scaledDown.length === 0);
+      });
+    const owning = withOwners(storage, holders).filter((holder) => isCustomResource(holder) && isDoomed(holder));
+    // Some operators set no owner reference, and find their volumes by a label that holds their resource's name.
+    const isDeclared = [volume, ...sets].some((object) => isRemoved(object) || isWanted(object));
+    const isMounter = among(withOwners(storage, mountersOf(storage, volume)));
+    const suspected = removedResources.filter(
+      (resource) =>
+        !isDeclared &&
+        resource.metadata.namespace === volume.metadata.namespace &&
+        (isMounter(resource) || Object.values(volume.metadata.labels ?? {}).includes(resource.metadata.name)),
+    );
+    return {
+      volume,
+      released: !isNeeded && (isRemoved(volume) || holders.some(isDoomed) || scaledDown.length > 0),
+      operators: distinctObjects([...owning, ...suspected]),
+      scaledDown,
+    };
+  };
+}
+
+function mountersOf({ pods }: Storage, claim: KubeObject): KubeObject[] {
+  return pods.filter((pod) => mounts(pod, claim));
+}
+
+/** What will still mount a claim after the run. For our own workloads the spec tells, and not today's pods. */
+function userOf(storage: Storage, { removed, wanted }: Intent, claim: KubeObject): ObjectHead | undefined {
+  const isOurs = among([...removed, ...wanted.filter((object) => !isCustomResource(object))]);
+  return (
+    wanted.find((object) => mounts(object, claim)) ??
+    mountersOf(storage, claim).find((pod) => !withOwners(storage, [pod]).some(isOurs))
+  );
+}
+
+function mounts(object: KubeObject, claim: KubeObject): boolean {
+  const names = (value: unknown): boolean =>
+    typeof value === "object" &&
+    value !== null &&
+    Object.entries(value).some(([key, member]) =>
+      key === "claimName" ? member === claim.metadata.name : names(member),
+    );
+  return isVolumeClaim(claim) && object.metadata.namespace === claim.metadata.namespace && names(object.spec);
+}
+
+/** The claim of a PersistentVolume, or the snapshot of a VolumeSnapshotContent. */
+function boundTo({ objects }: Storage, { spec }: KubeObject): KubeObject | undefined {
+  const { uid } = fieldsOf(fieldsOf(spec).claimRef ?? fieldsOf(spec).volumeSnapshotRef);
+  return typeof uid === "string" ? objects.get(uid) : undefined;
+}

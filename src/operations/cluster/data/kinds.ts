@@ -1,0 +1,53 @@
+import type { V1PersistentVolume, V1PersistentVolumeClaim } from "@kubernetes/client-node";
+import type { ObjectHead, Typed } from "../../../catalog/kubernetes-objects.ts";
+import type { Kind } from "../../../drivers/kubernetes/discovery.ts";
+import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+
+export type PersistentVolumeClaim = Typed<V1PersistentVolumeClaim>;
+export type PersistentVolume = Typed<V1PersistentVolume>;
+
+export const PERSISTENT_VOLUME_CLAIMS = kindOf<PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
+export const PERSISTENT_VOLUMES = kindOf<PersistentVolume>("v1", "PersistentVolume");
+export const VOLUME_KINDS: readonly Kind[] = [
+  PERSISTENT_VOLUME_CLAIMS,
+  PERSISTENT_VOLUMES,
+  kindOf("snapshot.storage.k8s.io/v1", "VolumeSnapshot"),
+  kindOf("snapshot.storage.k8s.io/v1", "VolumeSnapshotContent"),
+];
+
+/** A PersistentVolumeClaim, a PersistentVolume or a snapshot. */
+export function isVolume({ kind }: Kind): boolean {
+  return /^(PersistentVolume(Claim)?|Volume(Group)?Snapshot(Content)?)$/.test(kind);
+}
+
+export function isVolumeClaim(object: ObjectHead): object is PersistentVolumeClaim {
+  return object.kind === "PersistentVolumeClaim";
+}
+
+export function isPersistentVolume(object: ObjectHead): object is PersistentVolume {
+  return object.kind === "PersistentVolume";
+}
+
+export function isNamespace({ apiVersion, kind }: Kind): boolean {
+  return apiVersion === "v1" && kind === "Namespace";
+}
+
+export function isCrd({ kind }: Kind): boolean {
+  return kind === "CustomResourceDefinition";
+}
+
+/** Its deletion takes data or others' objects with it, so it is never left to Helm or done unchecked. */
+export function isGuarded(kind: Kind): boolean {
+  return isVolume(kind) || isNamespace(kind) || isCrd(kind);
+}
+
+export function isCustomResource(kind: Kind): boolean {
+  return /\..*\//.test(kind.apiVersion) && !/\.k8s\.io\//.test(kind.apiVersion) && !isVolume(kind);
+}
+
+/** A generic ephemeral volume is named POD-VOLUME and is scratch space that ends with its pod. */
+export function isEphemeral({ metadata }: ObjectHead): boolean {
+  return (metadata.ownerReferences ?? []).some(
+    ({ kind, name, controller }) => kind === "Pod" && controller && metadata.name.startsWith(`${name}-`),
+  );
+}

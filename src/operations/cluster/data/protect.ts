@@ -1,0 +1,88 @@
+import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
+import { PLATFORM_LABEL, platformOf } from "../../../catalog/labels.ts";
+import { hasKeepPolicy, KEEP_POLICY, keepOnUninstall } from "../../../drivers/helm/resource-policy.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
+import { type Context, step } from "../../context.ts";
+import { mapParallel } from "../../parallel.ts";
+import { requireLock } from "../lease.ts";
+import type { Leaving } from "../leaving.ts";
+import { helmOwnership, hooksRun, type ReleaseTransition } from "./charts.ts";
+import { isGuarded, isNamespace } from "./kinds.ts";
+import { RETENTION_MANAGER, retainClaims } from "./stateful-sets.ts";
+import { among, distinctObjects } from "./storage.ts";
+
+/** What the inventory must list before anything changes: later, nothing else may tell that it was the platform's. */
+export function recordedObjects({ objects, kept }: Pick<Leaving, "objects" | "kept">): KubeObject[] {
+  return distinctObjects([...kept.flatMap(({ object }) => object ?? []), ...objects]);
+}
+
+/** Closes every way by which the run could delete data that is to stay. It deletes nothing, so it can be interrupted. */
+export async function protectData(context: Context, client: KubeClient, leaving: Leaving): Promise<void> {
+  const platform = context.loaded.spec.name;
+  const { retentions, orphaned } = leaving.data;
+  const isUpgraded = among(leaving.charts.flatMap(({ action, before }) => (action === "upgrade" ? before : [])));
+  const patches = [
+    ...recordedObjects(leaving)
+      .filter((object) => platformOf(object) === undefined)
+      .map((object) => ({ object, metadata: { labels: { [PLATFORM_LABEL]: platform } } })),
+    // All of them, since a chart need not render the same twice.
+    ...leaving.withheld
+      .filter((object) => isUpgraded(object) && !hasKeepPolicy(object))
+      .map((object) => ({ object, metadata: { annotations: KEEP_POLICY } })),
+    ...leaving.returning.map(({ object, release }) => ({ object, metadata: helmOwnership(release) })),
+  ];
+  await protectFromUninstall(
+    client,
+    leaving,
+    leaving.charts.filter(({ action }) => action !== "uninstall"),
+  );
+  if (patches.length + retentions.length + orphaned.length === 0) return;
+  await step(context, "Protect stored data", async (progress) => {
+    requireLock(context);
+    await mapParallel(patches, ({ object, metadata }) => patchMetadata(client, object, metadata));
+    await mapParallel(retentions, (retention) => retainClaims(context, client, progress, retention));
+    await mapParallel(orphaned, ({ object, owners }) => removeOwners(client, object, owners));
+  });
+}
+
+export async function protectFromUninstall(
+  client: KubeClient,
+  leaving: Leaving,
+  charts: readonly ReleaseTransition[],
+): Promise<void> {
+  await mapParallel(charts, async (chart) => {
+    if (!chart.uninstalls) return;
+    const isWithheld = among(leaving.withheld);
+    const keeps = (object: KubeObject): boolean =>
+      isGuarded(object) ||
+      [object.metadata.namespace || chart.release.namespace, undefined].some((namespace) =>
+        isWithheld({ ...object, metadata: { ...object.metadata, namespace } }),
+      );
+    await keepOnUninstall(client, chart.uninstalls, keeps, skipsHooks(leaving, chart));
+  });
+}
+
+/** A delete hook can run any program, and removing the release's volumes is a common job for one. */
+export function skipsHooks({ data }: Leaving, chart: ReleaseTransition): boolean {
+  const hooks = hooksRun({ ...chart, action: "uninstall" });
+  const namespaces = new Set([chart.release.namespace, ...chart.before.map(({ metadata }) => metadata.namespace)]);
+  return (
+    hooks.some((hook) => isNamespace(hook) || data.kept.some(({ object }) => among([hook])(object))) ||
+    (hooks.length > 0 && data.kept.some(({ object }) => namespaces.has(object.metadata.namespace)))
+  );
+}
+
+async function patchMetadata(client: KubeClient, object: KubeObject, metadata: object): Promise<void> {
+  await client
+    .patch(object, object.metadata, { metadata }, { fieldManager: RETENTION_MANAGER })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+    });
+}
+
+async function removeOwners(client: KubeClient, object: KubeObject, owners: readonly string[]): Promise<void> {
+  const current = (await client.get(object, object.metadata))?.metadata.ownerReferences ?? [];
+  const ownerReferences = current.filter(({ uid }) => !owners.includes(uid));
+  if (ownerReferences.length < current.length) await patchMetadata(client, object, { ownerReferences });
+}

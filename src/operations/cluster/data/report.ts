@@ -1,0 +1,132 @@
+import type { V1StorageClass } from "@kubernetes/client-node";
+import { AWS_PRICES } from "../../../catalog/aws-prices.ts";
+import { type KubeObject, objectAddress, type Typed } from "../../../catalog/kubernetes-objects.ts";
+import { finding } from "../../../checks/rules/index.ts";
+import type { Finding } from "../../../diagnostics/finding.ts";
+import { firstOf } from "../../../diagnostics/words.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { textOf, valueAt } from "../../../spec/documents/fields.ts";
+import type { Context } from "../../context.ts";
+import type { Change, Leftover } from "../../reports.ts";
+import { releaseAddress } from "../inventory.ts";
+import type { Kept, Leaving } from "../leaving.ts";
+import { isNamespace, isPersistentVolume, isVolume, isVolumeClaim } from "./kinds.ts";
+import { skipsHooks } from "./protect.ts";
+import { among } from "./storage.ts";
+
+const STORAGE_CLASSES = kindOf<Typed<V1StorageClass>>("storage.k8s.io/v1", "StorageClass");
+const EBS_PROVISIONERS = ["ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs"];
+
+/** Every deletion of a run in the cluster, apart from the objects that go with an uninstalled release. */
+export function leavingChanges(leaving: Leaving): Change[] {
+  const inCharts = { stage: "charts", layer: "charts" } as const;
+  const noteOn = (object: KubeObject): string | undefined => {
+    if (isNamespace(object)) return "data loss: everything in the namespace is deleted with it";
+    const { volumes = [] } = leaving.data.operators.find((one) => among([object])(one.object)) ?? {};
+    return volumes.length > 0 ? `data loss: its operator may delete ${firstOf(volumes.map(objectAddress))}` : undefined;
+  };
+  return [
+    ...leaving.dropped.map((object) => ({ ...deletion(object, "its chart no longer has it"), ...inCharts })),
+    ...leaving.hookData.map(
+      ({ object }): Change => ({
+        ...deletion(object, "data loss: Helm deletes it with a hook"),
+        ...inCharts,
+        action: "replace",
+      }),
+    ),
+    ...leaving.objects.map((object) => deletion(object, noteOn(object))),
+    ...leaving.charts
+      .filter(({ action }) => action === "uninstall")
+      .toReversed()
+      .map(
+        (chart): Change => ({
+          ...inCharts,
+          action: "delete",
+          address: releaseAddress(chart.release),
+          ...(skipsHooks(leaving, chart) && { note: "without its delete hooks, which could delete what is kept" }),
+        }),
+      ),
+  ];
+}
+
+export function deletion(object: KubeObject, remark?: string): Change {
+  const note = remark ?? (isVolume(object) ? "data loss: its contents are deleted" : undefined);
+  const volume = isVolumeClaim(object) ? object.spec?.volumeName : undefined;
+  return {
+    stage: "workloads",
+    layer: "workloads",
+    action: "delete",
+    address: objectAddress(object),
+    ...(note && { note }),
+    ...(volume && { volume }),
+  };
+}
+
+/** The hooks that would delete data, which stop the run; and what is kept for others' sake. */
+export function leavingFindings({ loaded, permissions }: Context, { hookData, kept }: Leaving): Finding[] {
+  return [
+    ...(permissions.deleteVolumes ? [] : hookData).map(({ object, release }) =>
+      finding("data-loss", {
+        resource: objectAddress(object),
+        at: loaded.locate(["charts", release.name], "key"),
+        message: `The delete policy of a hook of the chart ${release.name} would have Helm delete ${objectAddress(object)}, which holds data.`,
+        fix: "Annotate the hook with `helm.sh/hook-delete-policy: hook-failed`, or run it on pre-install only. To lose the data, pass --delete-volumes.",
+      }),
+    ),
+    ...kept
+      .filter(({ forOthers }) => forOthers)
+      .map(
+        ({ address, reason }): Finding => ({
+          rule: "not-ours",
+          severity: "warning",
+          resource: address,
+          message: `${address} has left the spec, but is kept: ${reason}.`,
+          fix: "It goes with the first `up` after nothing else depends on it.",
+        }),
+      ),
+  ];
+}
+
+/** What is kept, with the size of each volume and, where it is on EBS, its price. */
+export async function keptList(client: KubeClient, kept: readonly Kept[]): Promise<Leftover[]> {
+  const classes = kept.some(({ object }) => object && isVolume(object)) ? await client.list(STORAGE_CLASSES) : [];
+  const claimed = new Set(kept.map(({ object }) => valueAt(object, "spec", "volumeName")));
+  return kept.map(({ address, reason, object }) => {
+    const size = object && sizeOf(object);
+    const storageClass = classes.find(({ metadata }) => metadata.name === valueAt(object, "spec", "storageClassName"));
+    const isBilled =
+      object &&
+      (isPersistentVolume(object) ? !claimed.has(object.metadata.name) : valueAt(object, "spec", "volumeName"));
+    const monthlyUsd = size && isBilled && storageClass ? ebsPrice(storageClass, size) : undefined;
+    return {
+      kind: object?.kind ?? "Helm release",
+      id: address,
+      kept: reason,
+      ...(size && { size }),
+      ...(monthlyUsd !== undefined && { monthlyUsd }),
+    };
+  });
+}
+
+function sizeOf(object: KubeObject): string | undefined {
+  if (!isVolume(object)) return undefined;
+  return textOf(
+    valueAt(object, "status", "capacity", "storage") ??
+      valueAt(object, "spec", "capacity", "storage") ??
+      valueAt(object, "spec", "resources", "requests", "storage") ??
+      valueAt(object, "status", "restoreSize"),
+  );
+}
+
+/** EBS bills whole GiB. */
+export function ebsPrice(
+  { provisioner, parameters }: Pick<V1StorageClass, "provisioner" | "parameters">,
+  size: string,
+): number | undefined {
+  const price = Object.entries(AWS_PRICES.monthly.gigabyte).find(([type]) => type === (parameters?.type ?? "gp3"))?.[1];
+  const [, number, unit = "", binary] = /^([\d.]+)([kKMGTP]?)(i?)$/.exec(size) ?? [];
+  if (!EBS_PROVISIONERS.includes(provisioner) || price === undefined || number === undefined) return undefined;
+  const bytes = Number(number) * (binary ? 1024 : 1000) ** (unit ? "KMGTP".indexOf(unit.toUpperCase()) + 1 : 0);
+  return Math.round(Math.ceil(bytes / 2 ** 30) * price * 100) / 100;
+}

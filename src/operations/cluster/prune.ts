@@ -1,0 +1,39 @@
+import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { sleep } from "../../drivers/wait.ts";
+import { type Context, step } from "../context.ts";
+import type { ClusterAccess } from "../target.ts";
+import { uninstallCharts } from "./charts/apply.ts";
+import { isCrd, isGuarded, isNamespace, isVolume } from "./data/kinds.ts";
+import { protectFromUninstall } from "./data/protect.ts";
+import { type Kept, type Leaving, withoutNonEmpty } from "./leaving.ts";
+import { deleteObjects } from "./objects/delete.ts";
+import { isAlb, isIngress } from "./routes/entrances.ts";
+import { RELOAD_TIME } from "./routes/nginx-controller.ts";
+
+/** Deletes routes, then what they led to, then the charts, the volumes, and last the Namespaces. Returns what it kept. */
+export async function prune(context: Context, cluster: ClusterAccess, leaving: Leaving): Promise<Kept[]> {
+  const { client } = cluster;
+  const { objects, charts, releases } = leaving;
+  const remove = async (name: string, some: KubeObject[]): Promise<void> => {
+    if (some.length > 0) await step(context, name, (progress) => deleteObjects(context, client, progress, some));
+  };
+  const routes = objects.filter((object) => isIngress(object));
+  await remove("Delete routes", routes);
+  if (routes.some((route) => !isAlb(route))) await sleep(RELOAD_TIME, context.signal);
+  await remove(
+    "Delete workloads",
+    objects.filter((object) => !isGuarded(object) && !isIngress(object)),
+  );
+  await protectFromUninstall(
+    client,
+    leaving,
+    charts.filter(({ action }) => action === "uninstall"),
+  );
+  await uninstallCharts(context, cluster, releases);
+  await remove("Delete volumes", objects.filter(isVolume));
+  // Looked into again: minutes have passed, in which others may have put something there.
+  const last = await withoutNonEmpty(context, client, leaving);
+  await remove("Delete CustomResourceDefinitions", last.objects.filter(isCrd));
+  await remove("Delete namespaces", last.objects.filter(isNamespace));
+  return last.kept;
+}

@@ -1,0 +1,86 @@
+import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { readRelease } from "../../drivers/helm/releases.ts";
+import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import type { Context } from "../context.ts";
+import { mapParallel } from "../parallel.ts";
+import type { ClusterAccess } from "../target.ts";
+import { renderChart } from "./charts/apply.ts";
+import type { ReleaseState } from "./charts/survey.ts";
+import { manifestObjects, type ReleaseTransition, storedObjects } from "./data/charts.ts";
+import { isGuarded } from "./data/kinds.ts";
+import { isStatefulSet } from "./data/stateful-sets.ts";
+import { distinctObjects, listVolumes } from "./data/storage.ts";
+import { type Leaving, sortOutLeaving } from "./leaving.ts";
+import { needsApply, needsReplacing } from "./objects/apply.ts";
+import { tryApply } from "./objects/survey.ts";
+import { isNginxController } from "./routes/nginx-controller.ts";
+import type { Survey } from "./survey.ts";
+
+export interface UpLeaving extends Leaving {
+  /** The Jobs that can only be replaced. */
+  replaced: KubeObject[];
+  /** Charts that Helm cannot render yet, perhaps for want of a CRD or an output that this run brings. */
+  unrendered: Map<ReleaseState, SlipwayError>;
+}
+
+/** What `up` deletes and keeps. When nothing changes that could delete anything, the cluster is asked nothing. */
+export async function leavingOf(context: Context, cluster: ClusterAccess, survey: Survey): Promise<UpLeaving> {
+  const { client } = cluster;
+  const changed = survey.states.filter((state) => state.live && needsApply(state));
+  const jobs = await mapParallel(
+    changed.filter(({ desired }) => desired.kind === "Job"),
+    async (state) =>
+      state.rerun || needsReplacing(state.desired, await tryApply(client, state)) ? [state.desired] : [],
+  );
+  const replaced = jobs.flat();
+  const mayDelete =
+    survey.stale.length + survey.staleReleases.length + replaced.length > 0 ||
+    survey.releases.some(({ verdict }) => verdict !== "same") ||
+    changed.some(({ desired }) => isStatefulSet(desired));
+  const volumes = mayDelete ? await listVolumes(client) : [];
+  const hasData = volumes.length > 0 || survey.stale.some(isGuarded) || survey.staleReleases.length > 0;
+  const unrendered: UpLeaving["unrendered"] = new Map();
+  const render = (state: ReleaseState): Promise<KubeObject[] | undefined> =>
+    renderChart(context, cluster, state).then(
+      (manifest) => manifestObjects(client, state.desired, [manifest]),
+      (error: unknown) => {
+        if (!(error instanceof SlipwayError) || context.signal.aborted) throw error;
+        unrendered.set(state, error);
+        return undefined;
+      },
+    );
+  const charts = await mapParallel(
+    survey.releases.filter(({ verdict }) => (mayDelete && hasData) || (verdict !== "same" && verdict !== "create")),
+    (state) => transitionOf(client, state, render),
+    4,
+  );
+  const successor = survey.releases.some(({ desired }) => desired.builtIn && isNginxController(desired));
+  const transition = {
+    objects: survey.stale,
+    releases: survey.staleReleases,
+    wanted: survey.states.map(({ desired }) => desired),
+    charts,
+    alsoDeleted: replaced,
+    superseded: (release: Survey["staleReleases"][number]): boolean => successor && isNginxController(release),
+  };
+  return { ...(await sortOutLeaving(context, client, transition, volumes)), replaced, unrendered };
+}
+
+async function transitionOf(
+  client: KubeClient,
+  state: ReleaseState,
+  render: (state: ReleaseState) => Promise<KubeObject[] | undefined>,
+): Promise<ReleaseTransition> {
+  const { desired: release, live, verdict } = state;
+  if (!live || verdict === "create")
+    return { release, action: "install", before: [], after: (await render(state)) ?? [] };
+  const stored = await storedObjects(client, live);
+  if (verdict === "same") return { release, action: "none", before: stored, after: stored };
+  // After a failed revision, Helm deletes by comparing with the last one that was deployed.
+  const deployed = live.status === "deployed" ? undefined : await readRelease(client, release, "deployed");
+  const before = distinctObjects([...(deployed ? await storedObjects(client, deployed) : []), ...stored]);
+  const after = (await render(state)) ?? before;
+  if (live.status === "uninstalling") return { release, action: "install", before, after, uninstalls: live };
+  return { release, action: live.status === "pending-install" ? "install" : "upgrade", before, after };
+}

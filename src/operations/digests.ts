@@ -1,0 +1,94 @@
+import { createHash, createHmac, scrypt } from "node:crypto";
+import { resolve } from "node:path";
+import { promisify } from "node:util";
+import { chartDigest } from "../drivers/helm/local-chart.ts";
+import { NAMESPACES } from "../drivers/kubernetes/kinds.ts";
+import { isShutOut } from "../drivers/kubernetes/transport.ts";
+import { referencesIn } from "../render/references.ts";
+import type { LoadedSpec } from "../spec/loaded.ts";
+import type { Context, Permissions } from "./context.ts";
+import type { PlanReport } from "./reports.ts";
+import type { Resolved, Target } from "./target.ts";
+
+/** Helm reads a chart's other hidden files: `.helmignore`, and whatever `.Files.Get` names. */
+const NOT_OF_THE_CHART = /^\.(git|DS_Store$|#)|^\..*\.sw.$/;
+
+/**
+ * What `up --plan` compares. Inputs can hold weak passwords, so the digests are keyed with the uid of `kube-system`,
+ * which only the cluster tells. While there is no cluster, they are slow to compute and leave `${secret:…}` out.
+ */
+export async function digestsOf(
+  context: Context,
+  target: Target,
+  { model }: Resolved,
+): Promise<Pick<PlanReport, "digests" | "flags">> {
+  const { loaded } = context;
+  const [key, charts] = await Promise.all([clusterKey(target), localChartDigests(loaded)]);
+  const digest = (value: unknown): Promise<string> =>
+    protectedDigest(value, key, `${loaded.spec.name} ${target.place}`);
+  const names = referencesIn(loaded.spec).flatMap(({ reference }) => ("secret" in reference ? [reference.secret] : []));
+  return {
+    flags: flagsOf(context.permissions),
+    digests: {
+      spec: await digest(specInputs(loaded)),
+      choices: await digest(model ?? null),
+      ...(Object.keys(charts).length > 0 && { charts: await digest(charts) }),
+      ...(key && names.length > 0 && { secrets: await digest(names.map((name) => loaded.secret(name))) }),
+    },
+  };
+}
+
+export async function protectedDigest(value: unknown, key: string | undefined, salt: string): Promise<string> {
+  const text = JSON.stringify(value);
+  if (key) return createHmac("sha256", key).update(text).digest("hex");
+  return (await promisify<string, string, number, Buffer>(scrypt)(text, salt, 32)).toString("hex");
+}
+
+/** By release name. They are never printed or saved as they are. */
+export async function localChartDigests({ spec, dir }: LoadedSpec, only?: string): Promise<Record<string, string>> {
+  const digests: Record<string, string> = {};
+  for (const [name, { chart, repository }] of Object.entries(spec.charts ?? {})) {
+    if (repository === undefined && (only ?? name) === name)
+      digests[name] = await chartDigest(resolve(dir, chart), (file) => NOT_OF_THE_CHART.test(file));
+  }
+  return digests;
+}
+
+/** What a saved plan of format 1 is compared with. */
+export interface FirstFormat {
+  digests: { spec: string; choices: string };
+  /** The names of the releases whose files it has no digest of. */
+  localCharts: string[];
+}
+
+export function firstFormatOf(loaded: LoadedSpec, { model }: Pick<Resolved, "model">): FirstFormat {
+  const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+  return {
+    digests: { spec: digest(specInputs(loaded)), choices: digest(model ?? null) },
+    localCharts: Object.entries(loaded.spec.charts ?? {}).flatMap(([name, { repository }]) =>
+      repository === undefined ? [name] : [],
+    ),
+  };
+}
+
+function specInputs({ spec, files, folders, manifests }: LoadedSpec): unknown {
+  return [spec, files, folders, manifests.map(({ object }) => object)];
+}
+
+function flagsOf({ allow = [], adopt, refreshImages, deleteVolumes }: Permissions): string[] {
+  return [
+    ...(adopt ? ["--adopt"] : []),
+    ...(deleteVolumes ? ["--delete-volumes"] : []),
+    ...(refreshImages ? ["--refresh-images"] : []),
+    ...[...new Set(allow)].sort().map((rule) => `--allow ${rule}`),
+  ];
+}
+
+async function clusterKey(target: Target): Promise<string | undefined> {
+  try {
+    return (await (await target.cluster())?.client.get(NAMESPACES, { name: "kube-system" }))?.metadata.uid;
+  } catch (error) {
+    if (isShutOut(error)) return undefined;
+    throw error;
+  }
+}
