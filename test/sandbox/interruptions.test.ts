@@ -46,7 +46,9 @@ describe("a platform with its state in S3, killed along the way", () => {
     expect(second.stderr).toMatch(new RegExp(`holds the lock on shop: .*process ${first.pid}`));
     if (!(await applying)) throw new Error((await first).all);
     first.kill("SIGKILL");
-    expect((await first).stdout).not.toContain("(replaced)");
+    const { stdout } = await first;
+    expect(stdout).toMatch(/Plan: \d+ to create/);
+    expect(stdout).not.toMatch(/to replace|to delete/);
     expect(() => process.kill(enginePid(box), 0)).not.toThrow();
   });
 
@@ -109,7 +111,8 @@ describe("a platform with its state in S3, killed along the way", () => {
     const { exitCode, stderr } = await running;
     expect(exitCode).toBe(1);
     expect(stderr).toMatch(/Stop argocd-application-controller[\s\S]*Remove routes[\s\S]*Stopped on request/);
-    expect((await box.tool("aws s3 ls --recursive s3://shop-state")).stdout).not.toContain(".tflock");
+    const { Contents } = await aws("s3api list-objects-v2 --bucket shop-state");
+    expect(Contents.map(({ Key }) => Key)).toEqual(["slipway/shop/terraform.tfstate"]);
     const state = succeeded(await box.tool("aws s3 cp s3://shop-state/slipway/shop/terraform.tfstate -")).stdout;
     const addresses = JSON.parse(state).resources.map(({ type, name }) => `${type}.${name}`);
     expect(addresses).toContain("terraform_data.slipway");

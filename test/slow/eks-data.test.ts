@@ -46,7 +46,7 @@ describe("the shop with data stores in its own Terraform", () => {
   const rows = async () => (await aws("dynamodb scan --table-name orders")).Count;
   const losses = (plan) => errorsOf(plan).map(({ rule, resource }) => `${rule} ${resource}`);
   const tofu = async (command) =>
-    succeeded(await box.tool(`tofu -chdir=.slipway/sandbox/platforms/shop/terraform ${command}`));
+    succeeded(await box.tool(`tofu -chdir=.slipway/sandbox/work/platforms/shop/terraform ${command}`));
   let cloud;
   let zone;
   let before;

@@ -72,17 +72,24 @@ describe("ALB", () => {
     const urls = ["a.t.test", "b.t.test", "z.test"].flatMap((host) =>
       ["/", "/a", "/a/", "/ab", "/a/b", "/a/c", "/a/b/c", "/zb"].map((path) => host + path),
     );
+    const rules = new Set();
     fc.assert(
       fc.property(fc.array(line, { minLength: 2, maxLength: 5 }), (lines) => {
         const objects = lines.map(([host, path], index) =>
-          albIngress(`a/${index}`, [`${path.replace("/", `${host}/`)} x`]),
+          albIngress(`a/${index}`, [`${path.replace("/", `${host}/`)} ${"xy"[index % 2]}`]),
         );
         const { decide } = modelOf(objects);
-        const reached = new Set(urls.map((url) => `route-shadowed? ${decide(url).winner?.key}`));
-        expect(found(objects).filter((one) => reached.has(one))).toEqual([]);
+        const reached = new Set(urls.map((url) => decide(url).winner?.key));
+        expect([...reached]).toContainEqual(expect.stringMatching(/^a\/\d$/));
+        const shadowed = found(objects)
+          .map((one) => one.split(" "))
+          .filter(([rule]) => rule.startsWith("route-shadowed"));
+        for (const [rule] of shadowed) rules.add(rule);
+        expect(shadowed.filter(([, key]) => reached.has(key))).toEqual([]);
       }),
       { seed: 1, numRuns: 100 },
     );
+    expect(rules).toEqual(new Set(["route-shadowed", "route-shadowed?"]));
   });
 
   it.each([

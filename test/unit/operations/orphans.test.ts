@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { classify } from "../../../src/operations/eks/removal/orphans.ts";
+import { classify, goesBeforeDestroy } from "../../../src/operations/eks/removal/orphans.ts";
 
 const owner = { cluster: "shop", vpcId: "vpc-1", clusterGone: false };
 const OWNED = { "kubernetes.io/cluster/shop": "owned" };
@@ -47,4 +47,9 @@ test("EKS's own security group is an orphan only once the cluster is gone", () =
   const group = { kind: "security group", id: "x", vpcId: "vpc-1", tags: { ...OWNED, "aws:eks:cluster-name": "shop" } };
   expect(classify(group, owner)).toBeUndefined();
   expect(classify(group, { ...owner, clusterGone: true })).toBe("orphans");
+});
+
+test("the destroy does not wait for what Karpenter would replace, or for what its nodes use", () => {
+  const kinds = ["load balancer", "target group", "instance", "launch template", "security group"];
+  expect(kinds.filter((kind) => goesBeforeDestroy({ kind }))).toEqual(["load balancer", "target group"]);
 });
