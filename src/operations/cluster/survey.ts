@@ -9,6 +9,7 @@ import { revealSecrets } from "../../render/workloads/environment.ts";
 import type { Context } from "../context.ts";
 import { mapParallel } from "../parallel.ts";
 import { providerOf } from "./charts/provided.ts";
+import { withReaders } from "./charts/readers.ts";
 import { isRelease, ownReleases, type ReleaseState, surveyRelease } from "./charts/survey.ts";
 import { type Inventory, readInventory, releaseAddress } from "./inventory.ts";
 import { surveyJobs } from "./jobs/manifests.ts";
@@ -49,7 +50,14 @@ export async function surveyCluster(context: Context, client: KubeClient, conten
     ownReleases(client, platform, unwanted),
   ]);
   const states = await surveyJobs(client, platform, borrowAccounts(context.loaded.spec, objectSurvey.states));
-  return { ...objectSurvey, states, inventory, releases, staleReleases, provided };
+  return {
+    ...objectSurvey,
+    states,
+    inventory,
+    releases: await withReaders({ states, releases }),
+    staleReleases,
+    provided,
+  };
 }
 
 /** Refuses what is there under one of our names without being ours, unless it is to be adopted. */
