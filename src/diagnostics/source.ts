@@ -1,4 +1,5 @@
 import type { SourceRange } from "./finding.ts";
+import { withoutUrlCredentials } from "./url-credentials.ts";
 
 /** Keys and list positions, from a document's root to one of its values. */
 export type Path = readonly (string | number)[];
@@ -15,15 +16,26 @@ export function pathText(path: Path): string {
   return steps.join("").replace(/^\./, "");
 }
 
+/** A Secret in flow style, wherever it stands: in a chart's values, or in a document that does not parse. */
+const INLINE_SECRET = /[{,]\s*["']?kind["']?\s*:\s*["']?Secret\b/;
+/** A file that is one long line would be searched again for each place in it. */
+const LONGEST_LINE = 10_000;
+
 /** A file's text, which turns offsets into lines and columns. */
 export class SourceFile {
   readonly file: string;
   readonly text: string;
   #lineStarts: number[] | undefined;
+  readonly #concealed: [start: number, end: number][] = [];
 
   constructor(file: string, text: string) {
     this.file = file;
     this.text = text;
+  }
+
+  /** No range shows a line that any of this text lies on. */
+  conceal(start: number, end: number): void {
+    this.#concealed.push([start, end]);
   }
 
   /** The part of `start` to `end` that lies on its first line. */
@@ -39,12 +51,17 @@ export class SourceFile {
     const from = starts[low] ?? 0;
     let to = (starts[low + 1] ?? this.text.length + 1) - 1;
     if (this.text[to - 1] === "\r") to--;
+    const line = this.text.slice(from, to);
+    const concealed =
+      to - from > LONGEST_LINE ||
+      INLINE_SECRET.test(line) ||
+      this.#concealed.some(([first, last]) => first < to && last > from);
     return {
       file: this.file,
       line: low + 1,
       column: start - from + 1,
       length: Math.max(1, Math.min(end, to) - start),
-      excerpt: this.text.slice(from, to),
+      excerpt: concealed ? undefined : withoutUrlCredentials(line),
     };
   }
 }

@@ -1,3 +1,5 @@
+import { withoutUrlCredentials } from "./url-credentials.ts";
+
 /** `a, b or c`. */
 export function listed(words: readonly string[], conjunction: "and" | "or" = "or"): string {
   return words.length < 2 ? words.join("") : `${words.slice(0, -1).join(", ")} ${conjunction} ${words.at(-1)}`;
@@ -5,7 +7,8 @@ export function listed(words: readonly string[], conjunction: "and" | "or" = "or
 
 /** A user's value in a message: quoted, on one line, and short. */
 export function quoted(value: string): string {
-  return JSON.stringify(value.length > 80 ? `${value.slice(0, 77)}…` : value);
+  const shown = withoutUrlCredentials(value);
+  return JSON.stringify(shown.length > 80 ? `${shown.slice(0, 77)}…` : shown);
 }
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {

@@ -90,9 +90,10 @@ function isPlan(value: Record<string, unknown>): boolean {
   return "planned_values" in value || "resource_changes" in value;
 }
 
-function addFlaws({ flaws, place }: Document, findings: Finding[]): void {
+function addFlaws({ flaws, place, value }: Document, findings: Finding[]): void {
   const { text } = place.source;
   const secret = /kind["']?\s*:\s*["']?Secret\b|"format_version"/.test(text.slice(place.start, place.end));
+  if (secret && value === undefined) place.source.conceal(place.start, place.end);
   const shown = (flaw: Flaw): Finding => ({
     ...inputInvalid(flaw.message, flaw.fix, discreet(flaw.at, secret)),
     ...(flaw.kind === "duplicate" && {

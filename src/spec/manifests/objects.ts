@@ -31,12 +31,15 @@ export function inputInvalid(message: string, fix: string, at: Finding["at"]): F
 /** Adds a document's objects: itself, or the items of a list. An API server's own lists leave out each item's kind. */
 export function harvest({ value, place }: Placed, into: Harvest, implied?: { apiVersion: string; kind: string }): void {
   if (Array.isArray(value)) {
+    // An earlier item may share a line with a Secret.
+    for (const [index, item] of value.entries()) concealSecret(item, childOf(place, index) ?? place, implied?.kind);
     for (const [index, item] of value.entries()) {
       harvest({ value: item, place: childOf(place, index) ?? place }, into, implied);
     }
     return;
   }
   if (value === null) return;
+  concealSecret(value, place, implied?.kind);
   if (!isMapping(value)) return void into.others.push(place);
   const { apiVersion = implied?.apiVersion, kind = implied?.kind, metadata, items } = value;
   if (typeof kind === "string" && kind.endsWith("List") && (Array.isArray(items) || items === null)) {
@@ -81,6 +84,10 @@ export function harvest({ value, place }: Placed, into: Harvest, implied?: { api
     into.findings.push(inputInvalid(`Kubernetes does not know ${quoted(written)}.`, `Write ${meant}.`, locate(path)));
   }
   into.objects.push({ object, place, locate });
+}
+
+function concealSecret(value: unknown, { source, start, end }: Place, impliedKind: string | undefined): void {
+  if (isMapping(value) && (value.kind ?? impliedKind) === "Secret") source.conceal(start, end);
 }
 
 /** A finding shows its source line, except where that could be a secret. */

@@ -4,7 +4,7 @@ import { nearest } from "../../diagnostics/nearest.ts";
 import { quoted } from "../../diagnostics/words.ts";
 import { freeForm } from "./free-form.ts";
 import type { Report } from "./issues.ts";
-import { dnsLabel, duration, filePath, flag, matching, nameOrPath } from "./scalars.ts";
+import { dnsLabel, duration, filePath, flag, matching, nameOrPath, scalar } from "./scalars.ts";
 import { checked, converted, list, mapOf, optional, required, section } from "./structure.ts";
 
 /** A range would make every plan a guess. */
@@ -14,11 +14,20 @@ export const chartVersion = matching(
   "Write all three numbers, as 3.4.0.",
 );
 
+const REPOSITORY_FIX =
+  "Write an https:// or oci:// URL alone. For a private one, first run `helm repo add` or `helm registry login`.";
+
 /** Credentials in a URL would reach Helm's command line. */
-export const chartRepository = matching(
-  /^(https?|oci):\/\/[^\s@/]+(\/\S*)?$/,
-  "a chart repository without credentials",
-  "Write an https:// or oci:// URL. For a private one, use `helm registry login` and oci://.",
+export const chartRepository = scalar(
+  { type: "a chart repository without credentials" },
+  REPOSITORY_FIX,
+  (url, refuse) => {
+    if (/^(https?|oci):\/\/([^\s@/:]+|\[[\da-f:]+\])(:\d+)?(\/\S*)?$/.test(url)) return url;
+    return refuse(
+      `${url.includes("@") ? "This" : quoted(url)} is not a chart repository without credentials.`,
+      REPOSITORY_FIX,
+    );
+  },
 );
 
 export const builtInChartFields = {
