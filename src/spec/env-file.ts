@@ -1,4 +1,6 @@
 import { LIMITS, megabytes } from "./documents/limits.ts";
+import { effectsOf, hereDocumentEnd } from "./env-commands.ts";
+import { isSopsEncrypted } from "./sops.ts";
 import { expand, type Variables } from "./variables.ts";
 import type { Problem } from "./written.ts";
 
@@ -9,6 +11,7 @@ const VARIABLE = /\$(?:([A-Za-z_]\w*)|\{[A-Za-z_]\w*(?::-[^{}$`"'\\\n]*)?\})/y;
 const OPENS_BLOCK = /(?:^|[;&|] *)(?:if|for|while|until|case)\s|\{$/g;
 const CLOSES_BLOCK = /(?:^|; *)(?:fi|done|esac|\})(?![^\s;])/g;
 const NEEDS_SHELL = "its value needs a shell, and slipway never runs an env file";
+const NOT_READ = "slipway reads only lines of the form NAME=value";
 
 interface Value {
   text: string;
@@ -22,11 +25,19 @@ interface Value {
  * could work out becomes a problem, which is reported if the spec uses it.
  */
 export function withEnvFile(earlier: Variables, file: string, text: string): Variables {
-  const variables = new Map(earlier);
+  const variables = Object.assign(new Map(earlier), { unreadFrom: earlier.unreadFrom });
   let blocks = 0;
   let line = 1;
   const set = (name: string, { text: value, fault }: Omit<Value, "end">): void => {
     variables.set(name, fault ? unusable(name, `${file}:${line}`, fault) : value);
+  };
+  const passOver = (command: string): void => {
+    const { names, any } = effectsOf(command);
+    if (any) {
+      variables.clear();
+      variables.unreadFrom = `${file}:${line}`;
+    }
+    for (const name of names) set(name, { text: "", fault: NOT_READ });
   };
 
   for (let at = 0; at < text.length; ) {
@@ -36,10 +47,15 @@ export function withEnvFile(earlier: Variables, file: string, text: string): Var
       const [whole, keyword, name = "", appends] = head;
       exporting ||= keyword !== undefined;
       const value = readValue(text, at + whole.length, exporting, variables);
+      // Commands and further assignments may follow on this line. A subshell's own commands set nothing here.
+      if (value.fault)
+        passOver(
+          `local ${name}=${text.slice(at + whole.length, endOfLine(text, at)).replace(/\$\([^()]*\)|`[^`]*`/g, "_")}`,
+        );
       set(name, blocks > 0 || appends ? { text: "", fault: NEEDS_SHELL } : value);
       at = value.end;
     }
-    const end = endOfLine(text, at);
+    let end = endOfLine(text, at);
     if (at === start) {
       const command = text
         .slice(at, end)
@@ -48,9 +64,9 @@ export function withEnvFile(earlier: Variables, file: string, text: string): Var
       const opened = (command.match(OPENS_BLOCK)?.length ?? 0) - (command.match(CLOSES_BLOCK)?.length ?? 0);
       blocks = Math.max(0, blocks + opened);
       if (/^unset\s/.test(command)) for (const name of command.split(/\s+/).slice(1)) variables.delete(name);
-      for (const [, name = ""] of command.matchAll(/(?:[;&|{)]|\b(?:then|else|do))\s(?:export )?([A-Za-z_]\w*)=/g)) {
-        set(name, { text: "", fault: NEEDS_SHELL });
-      }
+      passOver(command);
+      const word = hereDocumentEnd(command);
+      if (word) end = endOfHereDocument(text, end, word);
     }
     at = end + 1;
     line += text.slice(start, at).split("\n").length - 1;
@@ -72,6 +88,8 @@ function readValue(text: string, start: number, exporting: boolean, variables: V
       if (next) return { text: value, end: at + next[0].length };
       const gap = matchAt(/[ \t]+/y, text, at)?.[0];
       if (gap) {
+        if (at > start && matchAt(/[ \t]+[A-Z_][A-Z\d_]*=/y, text, at))
+          fault ??= "a second assignment follows on its line";
         if (at > start) value += gap;
         at += gap.length;
         continue;
@@ -104,19 +122,25 @@ function readValue(text: string, start: number, exporting: boolean, variables: V
   if (quote) return { text: "", fault: "its quote is never closed", end: endOfLine(text, start) };
   if (value.includes("\uFFFD")) fault ??= "its value has bytes that are not UTF-8";
   if (/^[“‘].*[”’]$/.test(value)) fault ??= "its value is in typographic quotes";
+  if (isSopsEncrypted(value)) fault ??= "its value is encrypted with SOPS (run slipway under `sops exec-env` instead)";
   return { text: value, fault, end: endOfLine(text, at) };
 }
 
 function unusable(name: string, place: string, fault: string): Problem {
   return {
     message: `The variable ${name} is set at ${place}, but ${fault}.`,
-    fix: "Write the plain value there, in single quotes; or remove that line and export the variable yourself.",
+    fix: `Write ${name}='value' there, on a line of its own; or remove that line and export the variable yourself.`,
   };
 }
 
 function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at;
   return pattern.exec(text);
+}
+
+function endOfHereDocument(text: string, from: number, word: string): number {
+  const last = matchAt(new RegExp(`^\\t*${word}$`, "gm"), text, from);
+  return last ? last.index + last[0].length : from;
 }
 
 function endOfLine(text: string, from: number): number {

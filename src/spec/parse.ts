@@ -12,7 +12,7 @@ import type { SpecReader } from "./reader.ts";
 import { outlineOf } from "./schema/outline.ts";
 import { specSchema } from "./schema/spec.ts";
 import { validate } from "./validate.ts";
-import type { Variables } from "./variables.ts";
+import { secretOf, type Variables } from "./variables.ts";
 
 /** Text to a spec. Throws a `SlipwayError` that holds every mistake. */
 export function parseSpec(file: string, text: string, variables: Variables, reader: SpecReader): LoadedSpec {
@@ -31,8 +31,8 @@ export function parseSpec(file: string, text: string, variables: Variables, read
     locate: locator(root.place),
     ...pointed,
     secret: (name: string): string => {
-      const value = variables.get(name) ?? variables.unsetSecret?.(name);
-      if (typeof value !== "string") throw new SlipwayError(`The secret ${name} is not set.`);
+      const value = secretOf(name, variables);
+      if (typeof value !== "string") throw new SlipwayError(value.message, { fix: value.fix });
       return value;
     },
     merged: (): string => mergedText(root.value),

@@ -5,12 +5,16 @@ import { type Problem, type Reference, Template } from "./written.ts";
 
 /** A variable's value, or why it has none that slipway can use. */
 export interface Variables extends ReadonlyMap<string, string | Problem> {
-  /** Gives a value for a `${secret:NAME}` that is not set, which is otherwise a mistake. */
+  /** The line of an env file that may have set any variable that is not in the map, as `FILE:LINE`. */
+  readonly unreadFrom?: string | undefined;
+  /** Gives a value for a `${secret:NAME}` that has none, which is otherwise a mistake. */
   readonly unsetSecret?: ((name: string) => string) | undefined;
 }
 
 export type Expansion = string | Template | Problem[];
 
+/** A secret or an output, in text that is never expanded. `${secret:-x}` and `${output:0:4}` are a shell's. */
+export const REFERENCE = /\$\{(?:secret|output):[A-Za-z_][\w-]*\}/;
 const NAME = /^[A-Za-z_]\w*$/;
 const SYNTAX = "Write ${NAME} or ${NAME:-default}, or $${ for a literal ${.";
 const MOST_NESTED_DEFAULTS = 8;
@@ -41,10 +45,10 @@ export function expand(text: string, variables: Variables): Expansion {
       problems.push({ message: `${quoted(`\${${body}}`)} is not a variable.`, fix: SYNTAX });
       return;
     }
-    const value = variables.get(name) ?? (kind === "secret" ? variables.unsetSecret?.(name) : undefined);
+    const value = kind === "secret" ? secretOf(name, variables) : variableOf(name, variables);
     if (typeof value === "object") problems.push(value);
     else if (!value && split !== -1) scan(body.slice(split + 2), depth + 1);
-    else if (value === undefined) problems.push(unset(name, kind === "secret", variables));
+    else if (value === undefined) problems.push(unset(name, false, variables));
     else add(kind === "secret" ? { secret: name } : value);
   };
 
@@ -75,6 +79,32 @@ export function expand(text: string, variables: Variables): Expansion {
   }
   if (problems.length > 0) return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
   return parts.every((part) => typeof part === "string") ? parts.join("") : new Template(parts);
+}
+
+/** CI gives an empty variable for a secret that it lacks; Azure Pipelines leaves `$(NAME)`. Neither is a password. */
+export function secretOf(name: string, variables: Variables): string | Problem {
+  const value = variableOf(name, variables);
+  const unfilled =
+    typeof value === "string" && (REFERENCE.test(value) || [`$(${name})`, `\${${name}}`, `$${name}`].includes(value));
+  if (typeof value === "string" && value.trim() !== "" && !unfilled) return value;
+  const fix = "Give it a value. In CI, check that a secret of this name exists, and that this job may read it.";
+  const problem =
+    typeof value === "string"
+      ? {
+          message: `The variable ${name} ${unfilled ? "holds a placeholder" : "is empty"}, so it cannot be a secret.`,
+          fix,
+        }
+      : (value ?? unset(name, true, variables));
+  return variables.unsetSecret?.(name) ?? problem;
+}
+
+function variableOf(name: string, variables: Variables): string | Problem | undefined {
+  const { unreadFrom } = variables;
+  if (variables.has(name) || unreadFrom === undefined) return variables.get(name);
+  return {
+    message: `The variable ${name} may be set by the command at ${unreadFrom}, but slipway never runs an env file.`,
+    fix: `Remove that line and pass the file that it reads as another --env-file; or set ${name} below it; or run the script in your shell.`,
+  };
 }
 
 function closingBrace(text: string, from: number): number {

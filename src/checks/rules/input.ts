@@ -31,6 +31,14 @@ export const INPUT_RULES = {
     consequence: "What it holds is not checked.",
     fix: "Mend the file at the place that is shown, or leave it out.",
   },
+  "placeholder-unexpanded": {
+    severity: "error",
+    mistake:
+      "A manifest or a values file has `${NAME}` where a value belongs. Scripts and programs' own settings files may have it.",
+    consequence:
+      "slipway applies these files as they are written, so the image, host or password would be that very text.",
+    fix: "Write the value, or move it to the spec. Allow this rule only if a program in the cluster fills it in.",
+  },
   "not-checked": {
     severity: "warning",
     mistake: "Part of what was asked for could not be read, such as a kind that this user may not list.",

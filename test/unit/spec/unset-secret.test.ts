@@ -11,3 +11,9 @@ test("an unset secret is a mistake, unless the caller gives a value for it; a pl
   expect([secret("KEY"), secret("SET")]).toEqual(["no KEY", "real"]);
   expect(() => specFromText("s.yaml", spec("${KEY}"), lenient)).toThrow("1 mistake");
 });
+
+test.each(["", " \n", "$(KEY)", "${secret:KEY}"])("a secret of %j is refused like an unset one", (KEY) => {
+  const load = (options) => specFromText("s.yaml", spec("db://${secret:KEY}@x"), { variables: { KEY }, ...options });
+  expect(load).toThrow("1 mistake");
+  expect(load({ unsetSecret: () => "unused" }).secret("KEY")).toBe("unused");
+});

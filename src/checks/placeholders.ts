@@ -1,0 +1,136 @@
+import { objectAddress } from "../catalog/kubernetes-objects.ts";
+import type { Finding } from "../diagnostics/finding.ts";
+import { type Path, pathText } from "../diagnostics/source.ts";
+import type { Sourced } from "../diagnostics/sourced.ts";
+import { valuesFilesOf } from "../render/charts/releases.ts";
+import { mergeValues } from "../render/charts/values.ts";
+import { type Fields, isFields, itemsOf, textsOf, valueAt } from "../spec/documents/fields.ts";
+import type { LoadedSpec } from "../spec/loaded.ts";
+import { isSopsEncrypted } from "../spec/sops.ts";
+import { REFERENCE } from "../spec/variables.ts";
+import { finding } from "./rules/index.ts";
+
+/** As `envsubst` fills it in. Names in lower case within other text are mostly nginx's, Terraform's or a regex's. */
+const VARIABLE = /(?<!\$)\$\{([A-Z_][A-Z\d_]*)(?::?[-?=][^}]*)?\}|^\s*\$\{([A-Za-z_]\w*)(?::?[-?=][^}]*)?\}\s*$/;
+const IN_IMAGE = /\$\{?([A-Za-z_]\w*)/;
+const SHELL_SYNTAX =
+  /\n\s*\S|&&|\|\||[;|] |`|^\s*(#!|(echo|exec|export|cd|printf|test|set|source|curl|sleep|(\/\S*\/)?(ba|z|a|da)?sh) )/;
+const FILE_NAME =
+  /\.(sh|bash|py|rb|pl|lua|[cm]?js|ts|groovy|sql|conf|cnf|cfg|ini|env|properties|toml|ya?ml|json|xml|html|te?mpl(ate)?|tpl)$/;
+const COMMAND_KEY = /(command|cmd|args|script|entrypoint)s?$/i;
+/** A program that may hand its arguments to a shell. */
+const MAY_RUN_SHELL = /(sh|entrypoint|env|init|tini|busybox|envsubst|^-\w*c|^--)$|\s/;
+
+interface Text {
+  text: string;
+  path: Path;
+}
+
+const FIXES = {
+  manifest: {
+    reference:
+      "Use it in an app's `env`; or move this object into a local chart, and give it to the chart in `values`.",
+    variable:
+      "Write the value; or use the variable in `apps`, in `patches` or in a local chart's `values`. For one of the container's own variables, Kubernetes expands $(NAME).",
+  },
+  values: {
+    reference: "Move this key to the chart's `values` in the spec, where it is filled in.",
+    variable:
+      "Move this key to the chart's `values` in the spec, where it is filled in. If the app expands it itself, write $${ there.",
+  },
+};
+
+/** What would reach the cluster unfilled or undecrypted from the files that slipway applies as they are written. */
+export function placeholderFindings(loaded: LoadedSpec): Finding[] {
+  const inManifests = loaded.manifests.flatMap((manifest) => {
+    const { object } = manifest;
+    // A CRD's descriptions may quote anything.
+    if (object.kind === "CustomResourceDefinition") return [];
+    const texts = textsIn(object)
+      .filter(({ path }) => path[0] !== "status" && path.at(-1) !== "kubectl.kubernetes.io/last-applied-configuration")
+      .map(({ text, path }) => {
+        const encoded = path[0] === "binaryData" || (object.kind === "Secret" && path[0] === "data");
+        return { path, text: encoded && !/[${[]/.test(text) ? Buffer.from(text, "base64").toString() : text };
+      });
+    const resource = isSopsEncrypted(object.kind) ? undefined : objectAddress(object);
+    return findingsOf(manifest, texts, "manifest").map((one) => ({ ...one, resource }));
+  });
+  const inValues = Object.values(loaded.spec.charts ?? {}).flatMap((chart) => {
+    const files = valuesFilesOf(loaded, chart);
+    const merged = [...files.map(({ object }) => object), chart.values ?? {}].reduce(mergeValues);
+    return files.flatMap((file) =>
+      findingsOf(
+        file,
+        textsIn(file.object).filter(({ text, path }) => memberAt(merged, path) === text),
+        "values",
+      ),
+    );
+  });
+  return [...inManifests, ...inValues];
+}
+
+function findingsOf({ object, locate }: Sourced<Fields>, texts: readonly Text[], where: keyof typeof FIXES): Finding[] {
+  const encrypted = texts.find(({ text }) => isSopsEncrypted(text));
+  if (encrypted) {
+    return [
+      finding("spec-invalid", {
+        at: locate(encrypted.path),
+        message: `This ${where === "values" ? "values file" : "object"} is encrypted with SOPS, which slipway does not decrypt; the cluster would get the ciphertext.`,
+        fix: "Run `sops decrypt` into a file that git ignores, and name that file; or pass the values as ${secret:NAME}, under `sops exec-env`.",
+      }),
+    ];
+  }
+  const place = where === "values" ? "a values file" : "`manifests`";
+  return texts.flatMap(({ text, path }) => {
+    const reference = REFERENCE.exec(text)?.[0];
+    const name = reference === undefined ? variableIn(object, { text, path }) : undefined;
+    if (reference === undefined && name === undefined) return [];
+    // A variable's default may be a password, so only its name is quoted.
+    const message = `${pathText(path)} holds ${reference ?? `\${${name}}`}, which is not filled in within ${place}; the cluster would get this very text as the value.`;
+    const fix = FIXES[where][reference ? "reference" : "variable"];
+    return [finding(reference ? "spec-invalid" : "placeholder-unexpanded", { at: locate(path), message, fix })];
+  });
+}
+
+/** The name of a variable that stands for a value here. One in a script or a program's own settings file does not. */
+function variableIn(object: Fields, { text, path }: Text): string | undefined {
+  const key = String(path.findLast((step) => typeof step === "string"));
+  if (key === "image" && !/\s/.test(text)) return IN_IMAGE.exec(text)?.[1];
+  const [whole, name, alone] = VARIABLE.exec(text) ?? [];
+  if (whole === undefined) return undefined;
+  if (COMMAND_KEY.test(key)) {
+    // Without `command`, the image's own entrypoint gets the arguments, and that may be a shell.
+    const holder = memberAt(object, path.slice(0, -2));
+    const command = textsOf(valueAt(holder, "command"));
+    const words = [...command, ...textsOf(valueAt(holder, "args"))];
+    if (command.length === 0 || words.some((word) => MAY_RUN_SHELL.test(word))) return undefined;
+  } else if (whole.trim() !== text.trim()) {
+    const prose = object.kind === "ConfigMap" && path[0] !== "metadata" && /\s/.test(text.trim());
+    if (prose || FILE_NAME.test(key) || SHELL_SYNTAX.test(text)) return undefined;
+  }
+  return name ?? alone;
+}
+
+/** The texts that could matter, which are few, so that no path is built for the others. */
+function textsIn(root: Fields): Text[] {
+  const found: Text[] = [];
+  const path: (string | number)[] = [];
+  const visit = (value: unknown): void => {
+    if (typeof value === "string") {
+      const data = path[0] === "data" || path[0] === "binaryData";
+      if (data || value.includes("$") || isSopsEncrypted(value)) found.push({ text: value, path: [...path] });
+    } else if (typeof value === "object" && value !== null) {
+      for (const [key, member] of Object.entries(value)) {
+        path.push(Array.isArray(value) ? Number(key) : key);
+        visit(member);
+        path.pop();
+      }
+    }
+  };
+  visit(root);
+  return found;
+}
+
+function memberAt(root: unknown, path: Path): unknown {
+  return path.reduce((value, step) => (isFields(value) ? value[step] : itemsOf(value)[Number(step)]), root);
+}
