@@ -37,7 +37,7 @@ export function eksCost({ previous, model, observed, balancers, today }: Costed)
     previous && observed.cluster
       ? bill(previous, observed.cluster.version, (pool) => live(pool) ?? 0, balancers.before, today)
       : new Map();
-  return costOf(before, after, notes(model));
+  return costOf(before, after, { region: model.region, priceRegion: AWS_PRICES.region }, notes(model));
 }
 
 function bill(

@@ -1,3 +1,4 @@
+import { shortLocation } from "../../catalog/azure-locations.ts";
 import { checkAksChange } from "../../checks/azure/platform.ts";
 import { checkUpgradePath } from "../../checks/azure/upgrade-path.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
@@ -103,7 +104,8 @@ export function planAks(
     }
     findings.push(...(await preflightAll(management, openCluster, later)));
     const before = aksBill(observed.cluster && recorded, observed);
-    return { stages, findings, cost: costOf(before, aksBill(model, observed), AKS_BILL_NOTES) };
+    const regions = { region: shortLocation(model.location), priceRegion: "eastus" };
+    return { stages, findings, cost: costOf(before, aksBill(model, observed), regions, AKS_BILL_NOTES) };
   });
 }
 

@@ -93,7 +93,9 @@ export class AwsStandIns {
       ?.filter(({ id }) => !ZONE_IDS_WITHOUT_EKS.includes(id))
       .map(({ name }) => name);
     const named = Object.values(pools).flatMap((pool) => pool.zones ?? []);
-    const zones = [...new Set([...named, ...(usual ?? [`${region}a`, `${region}b`])])];
+    // The real zones are unknown, so the private subnets stay in those that the public ones can cover.
+    const count = Math.max(2, new Set(named).size, network.publicSubnets.length || network.privateSubnets.length);
+    const zones = [...new Set([...named, ...(usual ?? [`${region}a`, `${region}b`])])].slice(0, count);
     for (const id of network.privateSubnets) await this.#once("subnet", id, () => vpc.subnet("private", zones));
     for (const id of network.publicSubnets) await this.#once("subnet", id, () => vpc.subnet("public", zones));
     for (const id of ids.filter((one) => one.startsWith("sg-"))) {

@@ -38,7 +38,11 @@ test("extended support is an item of its own", () => {
 });
 
 test("an unknown price is not zero, and another region's is said", () => {
-  const { items, notes } = cost({ "eks.pools.general.instanceTypes": ["m12i.large"], "eks.region": "eu-west-1" });
+  const { items, notes, region, priceRegion } = cost({
+    "eks.pools.general.instanceTypes": ["m12i.large"],
+    "eks.region": "eu-west-1",
+  });
   expect(items["nodes of general"]).toBeNull();
   expect(notes[0]).toContain("eu-west-1 has its own");
+  expect([region, priceRegion]).toEqual(["eu-west-1", "us-east-1"]);
 });
