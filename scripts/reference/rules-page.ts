@@ -8,7 +8,7 @@ An error fails \`slipway check\` and stops \`up\` before anything is changed. A 
 Where the input cannot tell for certain, an error is reported as a warning, or not at all.
 
 \`--allow RULE\` lifts a rule for one run. \`checks.allow\` in the spec lifts it for good, except for the \`*-replaced\`
-guards. \`slipway explain RULE\` prints a section of this page, and [check.md](check.md) says what can be checked.`;
+and \`data-loss\` guards. \`slipway explain RULE\` prints a section of this page, and [check.md](check.md) says what can be checked.`;
 
 export function rulesPage(): string {
   const families = Object.entries(FAMILIES).flatMap(([family, rules]) => [

@@ -271,6 +271,6 @@ export type SpecInput = {
   /** Files and folders of Kubernetes objects, applied and pruned with the apps. */ manifests?: ReadonlyArray<string>;
   /** Merged into what slipway generates, before the checks, by address; `*` stands for any text. */ patches?: Record<string, Record<string, unknown>>;
   /** How the checks treat this platform. */ checks?: {
-    /** Rules to lift. The `*-replaced` guards cannot be lifted here. */ allow?: ReadonlyArray<string>;
+    /** Rules to lift. The `*-replaced` and `data-loss` guards cannot be lifted here. */ allow?: ReadonlyArray<string>;
   };
 };

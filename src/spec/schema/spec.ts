@@ -63,7 +63,13 @@ const fields = section({
   ),
   checks: optional(
     "How the checks treat this platform.",
-    section({ allow: defaulted("Rules to lift. The `*-replaced` guards cannot be lifted here.", list(text()), []) }),
+    section({
+      allow: defaulted(
+        "Rules to lift. The `*-replaced` and `data-loss` guards cannot be lifted here.",
+        list(text()),
+        [],
+      ),
+    }),
   ),
 });
 
