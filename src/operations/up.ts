@@ -8,6 +8,8 @@ import { withManagedHosts } from "./dns.ts";
 import { judge, refuseErrors } from "./judge.ts";
 import { recordLineage } from "./lineage.ts";
 import { type OperationOptions, withTarget } from "./open.ts";
+import { ownerInCluster } from "./ownership/in-cluster.ts";
+import { recordOwner } from "./ownership/index.ts";
 import { planPlatform } from "./plan.ts";
 import type { Endpoint, Leftover, PlanReport } from "./reports.ts";
 import { requireSamePlan, type SavedPlan } from "./saved-plan.ts";
@@ -45,6 +47,7 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
     const last = CLUSTER_STAGES.includes(until) ? undefined : stageIndex(stages, until);
     if (options.approve && !(await options.approve(plan))) throw new SlipwayError("Not approved; nothing was changed.");
     context.approved = { changes: plan.changes, charts };
+    const owner = await recordOwner(context, target.owner);
     recordLineage(context, target.place);
 
     const stopped = (stoppedAfter?: string): UpResult => ({ plan, endpoints: [], kept: plan.kept ?? [], stoppedAfter });
@@ -55,11 +58,14 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
     };
     const applyAbove = async (): Promise<UpResult> => {
       if (last !== undefined) return stopped(until);
+      const cluster = await requireCluster(target);
+      // A spec of this name could also reach a cluster that we made through `existing`.
+      if (cluster.profile.owned) await ownerInCluster(cluster.client, loaded.spec.name).write(owner);
       if (until === "charts") {
-        await applyCluster(context, await requireCluster(target), until);
+        await applyCluster(context, cluster, until);
         return stopped(until);
       }
-      return fillCluster(context, await requireCluster(target), plan, keptBelow);
+      return fillCluster(context, cluster, plan, keptBelow);
     };
 
     if (shutOut) {

@@ -6,6 +6,7 @@ import { print } from "../print/output.ts";
 interface DownFlags {
   yes?: boolean;
   allow?: string[];
+  adopt?: boolean;
   deleteVolumes?: boolean;
   uninstallCrossplane?: boolean;
 }
@@ -17,6 +18,7 @@ export function register(program: Command): void {
     .option("-y, --yes", "do not ask")
     .option("--delete-volumes", "also delete the volumes and snapshots, as the plan lists them")
     .option("--allow <rule>", "go on despite this rule's findings, such as data-loss; may be repeated", repeated)
+    .option("--adopt", "remove the platform of this name even if another project owns it")
     .option("--uninstall-crossplane", "on AKS, also remove Crossplane and its providers if nothing else uses them")
     .addHelpText("after", examples("slipway down", "slipway down --sandbox --yes"))
     .action(async ({ yes, ...permissions }: DownFlags, command: Command) => {

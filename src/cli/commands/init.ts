@@ -11,7 +11,7 @@ export function register(program: Command): void {
     .command("init")
     .description("write a short spec to start from; on a terminal it asks for what the flags leave open")
     .addArgument(new Argument("[target]", "where the platform runs; by default eks").choices(TARGETS))
-    .option("--name <name>", "the platform's name; by default the folder's")
+    .option("--name <name>", "the platform's name; by default the project folder's")
     .option("--kubernetes <version>", "by default the newest known")
     .option("--region <region>", "eks: the AWS region")
     .option("--location <location>", "aks: the Azure location")

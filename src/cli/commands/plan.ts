@@ -27,7 +27,10 @@ export function register(program: Command): void {
     .option("--out <file>", "save the plan for `up --plan`; it holds no secret")
     .option("--detailed-exitcode", "exit 2 when there are changes")
     .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
-    .option("--adopt", "plan to take over same-named objects that slipway did not make")
+    .option(
+      "--adopt",
+      "plan to take over a same-named platform of another project, and objects that slipway did not make",
+    )
     .option("--refresh-images", "look up the pools' images again")
     .option("--delete-volumes", "plan to delete the volumes and snapshots that have left the spec")
     .addHelpText("after", examples("slipway plan", "slipway plan --detailed-exitcode   # a nightly drift check"))

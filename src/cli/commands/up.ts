@@ -22,7 +22,7 @@ export function register(program: Command): void {
     .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
     .option("--until <stage>", "stop after this stage of the plan")
     .option("--plan <file>", "apply what `plan --out` saved, without asking; refuse if anything has moved since")
-    .option("--adopt", "take over same-named objects that slipway did not make")
+    .option("--adopt", "take over a same-named platform of another project, and objects that slipway did not make")
     .option("--refresh-images", "look up the pools' images again, and roll the nodes if they changed")
     .option("--delete-volumes", "delete the volumes and snapshots that have left the spec, as the plan lists them")
     .addHelpText("after", examples("slipway up --sandbox", "slipway up -f production.yaml --yes"))

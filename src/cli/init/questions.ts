@@ -1,8 +1,9 @@
-import { basename, dirname, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { TARGETS } from "../../spec/targets.ts";
 import { hint } from "../print/output.ts";
+import { defaultName } from "./name.ts";
 import { type Answers, defaultAnswers, OWN_ADDRESS_COMMAND } from "./starter.ts";
 import { validStarter } from "./write.ts";
 
@@ -23,7 +24,7 @@ const QUESTIONS: readonly [field: keyof Answers, question: string, targets: read
 
 /** What was given, then what the user answers, then the defaults. A wrong answer is asked for again. */
 export async function gatherAnswers(file: string, given: Partial<Answers>, ask: boolean): Promise<Answers> {
-  let answers = { ...defaultAnswers(basename(dirname(resolve(file)))), ...given };
+  let answers = { ...defaultAnswers(defaultName(dirname(resolve(file)))), ...given };
   validStarter(file, answers);
   if (ask) {
     const terminal = createInterface({ input: process.stdin, output: process.stderr });

@@ -19,15 +19,9 @@ export interface Answers {
   cidr: string;
 }
 
-export function defaultAnswers(folderName: string): Answers {
-  const name = folderName
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, "-")
-    .replace(/^[^a-z]+/, "")
-    .slice(0, 24)
-    .replace(/-$/, "");
+export function defaultAnswers(name: string): Answers {
   const rest = { region: "us-east-1", location: "eastus", context: "my-cluster", cidr: PLACEHOLDER_CIDR };
-  return { target: "eks", name: name || "platform", kubernetes: NEWEST_EKS_VERSION, ...rest };
+  return { target: "eks", name, kubernetes: NEWEST_EKS_VERSION, ...rest };
 }
 
 /** A short spec to start from. `schema` is the path of the JSON Schema, for editors. */
