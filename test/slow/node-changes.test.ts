@@ -67,7 +67,8 @@ test("the plan names a pod without a controller, and refuses to leave its volume
 test("new tags replace each pool's nodes, and Karpenter's, only in its own stage", async () => {
   const before = await namesOf();
   box.set({ tags: { team: "new" } });
-  const { plan } = await box.json("up --yes --until infrastructure");
+  const plan = await box.plan();
+  await box.run("up --yes --until infrastructure");
   expect(plan.stages.slice(0, 4)).toEqual(["infrastructure", "pool-general", "pool-own", "karpenter-1.33"]);
   expect(before).toEqual(expect.arrayContaining(await namesOf()));
   expect(await box.failuresDuring(() => box.run("up --yes"))).toEqual([]);

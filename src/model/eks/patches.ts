@@ -28,6 +28,17 @@ export function templatePatches(pool: Pool): Patch["body"][] {
   return patchesFor(`aws_launch_template.${pool.id}`, pool).map(({ body }) => body);
 }
 
+/** The patches, less what sets a group's upper bound or its size. */
+export function withoutSizes(patches: Patch[] | undefined): Patch[] | undefined {
+  const without = (body: Patch["body"]): Patch["body"] =>
+    Object.fromEntries(
+      Object.entries(body)
+        .filter(([name]) => !["max_size", "desired_size", "desired_capacity"].includes(name))
+        .map(([name, value]) => [name, name === "scaling_config" && isMapping(value) ? without(value) : value]),
+    );
+  return patches?.map(({ pattern, body }) => ({ pattern, body: without(body) }));
+}
+
 /** Gives a pool its patches. One that forces a replacement gives it a new id, so that it goes the safe way. */
 export function withPatches(pool: Pool, patches: Patch[] | undefined): Pool {
   if (!patches) return pool;
@@ -39,11 +50,15 @@ export function withPatches(pool: Pool, patches: Patch[] | undefined): Pool {
     role: fieldsOf(`aws_iam_role.pool_${pool.id}`),
   };
   const { instance_types: types, capacity_type: capacity, launch_template: template } = fields.group;
-  // The Model takes these two over, since the sizing of a replacement and the cost depend on them.
+  const { min_size: min, max_size: max } = isMapping(fields.group.scaling_config)
+    ? fields.group.scaling_config
+    : fields.group;
+  // The Model takes these over, since a shrink, the sizing of a replacement and the cost depend on them.
   const patched: Pool = {
     ...pool,
     instanceTypes: Array.isArray(types) && types.length > 0 ? types.map(String) : pool.instanceTypes,
     capacity: capacity === "SPOT" ? "spot" : capacity === "ON_DEMAND" ? "on-demand" : pool.capacity,
+    size: { ...pool.size, ...(typeof min === "number" && { min }), ...(typeof max === "number" && { max }) },
     patches,
   };
   const forcing = [

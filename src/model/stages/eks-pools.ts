@@ -3,7 +3,7 @@ import { instanceType } from "../../catalog/instance-types.ts";
 import type { Network, Pool } from "../eks/model.ts";
 import { subnetKey } from "../eks/names.ts";
 import type { LivePool } from "../eks/observed.ts";
-import { templatePatches } from "../eks/patches.ts";
+import { templatePatches, withoutSizes } from "../eks/patches.ts";
 import { type NodeRoom, replacementSize } from "./size.ts";
 
 export type LivePools = Readonly<Record<string, LivePool>>;
@@ -45,6 +45,7 @@ export function holdingSize(pool: Pool, { size, appliedDesired }: LivePool): Poo
   return {
     ...pool,
     resizeTo: undefined,
+    patches: withoutSizes(pool.patches),
     size: { min: pool.size.min, desired: appliedDesired, max: Math.max(size, pool.size.max) },
   };
 }

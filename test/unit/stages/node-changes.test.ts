@@ -29,6 +29,16 @@ describe("shrinking a pool", () => {
     expect([names(world.stages(next)), Object.values(world.pools)[0].size]).toEqual([["infrastructure"], 3]);
   });
 
+  test("by a patch waits too", () => {
+    const size = { [SIZE]: { min: 2, max: 9 } };
+    const patches = { "aws_eks_node_group.general*": { scaling_config: { max_size: 3 } } };
+    const stages = new World(spec(size)).scale(5).stages(spec({ ...size, patches }));
+    expect(stages.map((stage) => `${stage.name} ${/max_size += (\d+)/.exec(pools(stage))[1]}`)).toEqual([
+      "infrastructure 5",
+      "shrink-pool-general 3",
+    ]);
+  });
+
   test("comes after an upgrade, which keeps the live size", () => {
     const stages = new World(spec({ [SIZE]: 5 })).stages(spec({ [SIZE]: 3, kubernetes: "1.33" }));
     expect(stages.map(({ name, model }) => `${name} ${model.pools[0].size.max}`).slice(-2)).toEqual([
