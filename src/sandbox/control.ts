@@ -44,6 +44,7 @@ export interface ControlApi {
   fault(request: FaultRequest): Promise<void>;
   azureList(input: object): Promise<ListedResource[]>;
   azureDelete(input: { kind?: string | undefined; name: string }): Promise<ListedResource>;
+  azureCapacity(input: { vcpus?: number | undefined }): Promise<object>;
   loadBalancerUrl(input: { address: string; protocol: "http" | "https" | "tcp"; port: number }): Promise<string>;
 }
 
@@ -74,6 +75,10 @@ export function controlApi(world: World): ControlApi {
     fault: (request: FaultRequest): Promise<void> => injectFault(world, request),
     azureList: async (): Promise<ListedResource[]> => azure.list(),
     azureDelete: (input): Promise<ListedResource> => azure.removeNamed(input),
+    azureCapacity: async ({ vcpus = Infinity }): Promise<object> => {
+      azure.limitCapacity(vcpus);
+      return {};
+    },
     loadBalancerUrl: async ({ address, protocol, port }): Promise<string> =>
       (await world.planes.serviceBalancers.url(address, protocol, port)) ??
       world.balancers.url(address, protocol, port),

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { SlipwayError } from "../../diagnostics/error.ts";
 import type { DaemonRecord } from "../../sandbox/record.ts";
 import { examples, globalOptions } from "../options.ts";
 import { print, printJson } from "../print/output.ts";
@@ -41,6 +42,20 @@ export function registerAzure(sandbox: Command): void {
       const { callDaemon } = await import("../../sandbox/index.ts");
       const deleted = await callDaemon(await daemonOf(command), "azureDelete", { kind, name });
       print(`Deleted ${deleted.kind} ${deleted.name}.`);
+    });
+
+  azure
+    .command("capacity")
+    .description("limit each cluster's vCPUs, so that allocating more machines fails")
+    .argument("[vcpus]", "the limit; left out, there is none")
+    .action(async (text: string | undefined, _: object, command: Command) => {
+      if (text !== undefined && !/^\d+$/.test(text))
+        throw new SlipwayError(`"${text}" is not a number of vCPUs.`, { fix: "Give a whole number, such as 8." });
+      const { callDaemon } = await import("../../sandbox/index.ts");
+      await callDaemon(await daemonOf(command), "azureCapacity", {
+        vcpus: text === undefined ? undefined : Number(text),
+      });
+      print(text === undefined ? "Capacity is unlimited." : `Each cluster may have ${text} vCPUs.`);
     });
 }
 

@@ -5,10 +5,19 @@ import type { Fields } from "../../spec/documents/fields.ts";
 import type { ClusterStatus, Inventory } from "../control.ts";
 import { Aks, type AksHost } from "./aks/index.ts";
 import { IDENTITIES, NETWORKS, RESOURCE_GROUPS, ROLE_ASSIGNMENTS, SUBNETS } from "./foundations.ts";
-import { type Holdings, isInside, nameOf, type Resource, refuse, type Service, sameId } from "./resource.ts";
+import {
+  type Holdings,
+  isInside,
+  nameOf,
+  OperationFailure,
+  type Resource,
+  refuse,
+  type Service,
+  sameId,
+} from "./resource.ts";
 
 export interface ListedResource {
-  kind: AzureKind;
+  kind: AzureKind | "Disk";
   name: string;
   id: string;
 }
@@ -69,7 +78,8 @@ export class Azure implements Holdings {
       if (previous && !service.update) previous.fields = fields;
       this.#changed();
     } catch (error) {
-      if (!previous && this.find(id) === next) this.#resources.delete(id.toLowerCase());
+      if (!previous && !(error instanceof OperationFailure) && this.find(id) === next)
+        this.#resources.delete(id.toLowerCase());
       throw error;
     } finally {
       if (resource.state !== "Deleting") resource.state = "Succeeded";
@@ -101,13 +111,23 @@ export class Azure implements Holdings {
   }
 
   list(): ListedResource[] {
-    return this.all().map(({ kind, id }) => ({ kind, name: nameOf(id), id }));
+    const disks = this.#aks.disks().map((id) => ({ kind: "Disk" as const, id }));
+    return [...this.all(), ...disks].map(({ kind, id }) => ({ kind, name: nameOf(id), id }));
+  }
+
+  /** Allocating a machine fails once a cluster's machines would have more vCPUs than this. */
+  limitCapacity(vcpus: number): void {
+    this.#aks.capacity.vcpus = vcpus;
+    this.#changed();
   }
 
   /** Deletes as the portal would. `name` may be an id, and `kind` may be left out where the name is enough. */
   async removeNamed({ kind, name }: { kind?: string | undefined; name: string }): Promise<ListedResource> {
     const matches = this.list().filter(
-      (held) => (sameId(name, held.name) || sameId(name, held.id)) && (kind === undefined || sameId(kind, held.kind)),
+      (held) =>
+        held.kind !== "Disk" &&
+        (sameId(name, held.name) || sameId(name, held.id)) &&
+        (kind === undefined || sameId(kind, held.kind)),
     );
     const [only] = matches;
     if (!only) {

@@ -35,6 +35,9 @@ export function refuse(code: string, message: string): never {
   throw new Error(`${code}: ${message}`);
 }
 
+/** An operation that Azure accepted and could not finish. The resource stays, and reports what it was asked to be. */
+export class OperationFailure extends Error {}
+
 export function nameOf(id: string): string {
   return id.slice(id.lastIndexOf("/") + 1);
 }

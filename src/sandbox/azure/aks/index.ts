@@ -1,5 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { gpuVendor } from "../../../catalog/azure-vm-sizes.ts";
 import { minorVersion } from "../../../catalog/versions.ts";
+import { messageOf } from "../../../diagnostics/error.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
 import { type Fields, textsOf } from "../../../spec/documents/fields.ts";
 import type { ClusterStatus } from "../../control.ts";
@@ -14,15 +16,25 @@ import {
   groupIdOf,
   type Holdings,
   nameOf,
+  OperationFailure,
   parentId,
   type Resource,
   refuse,
   requireResource,
   type Service,
 } from "../resource.ts";
+import { diskClasses, startDiskDriver } from "./disks.ts";
 import { labelsOf, Pool, type PoolHost } from "./pool.ts";
 import { checkCluster, checkPool } from "./rules.ts";
-import { clusterSettings, defaultPool, fullVersion, machineOf, poolSettings, taintsOf } from "./settings.ts";
+import {
+  clusterSettings,
+  defaultPool,
+  fullVersion,
+  machineOf,
+  poolSettings,
+  taintsOf,
+  wantedCount,
+} from "./settings.ts";
 import { systemWorkloads } from "./system-workloads.ts";
 
 export interface AksHost {
@@ -35,11 +47,21 @@ interface Running extends PoolHost {
   pools: Map<Resource, Pool>;
   /** AKS does one thing at a time to a cluster. */
   turn: Promise<unknown>;
+  disks: ReadonlySet<string>;
 }
 
 /** The subnet of a cluster that is given none. */
 const OWN_SUBNET = "10.224.0.0/16";
 const SCAN_INTERVAL = 3 * SECOND;
+
+/** For a first pool that does not exist, the provider reports the first system pool that AKS lists. */
+function reportFallback({ pools }: Running): void {
+  const [cluster, first] = [...pools][0] ?? [];
+  if (!cluster || !first?.isMissing) return;
+  const older = [...pools.values()].find((pool) => pool !== first && pool.settings.mode === "System");
+  const name = older?.settings.name ?? first.settings.temporaryNameForRotation;
+  cluster.fields = withValue(cluster.fields, "defaultNodePool.name", name);
+}
 
 /** AKS: a real control plane for each cluster, with simulated pools. */
 export class Aks {
@@ -47,6 +69,8 @@ export class Aks {
   readonly #azure: Holdings;
   readonly #changed: () => void;
   readonly #running = new Map<Resource | undefined, Running>();
+
+  readonly capacity = { vcpus: Infinity };
 
   readonly clusters: Service = {
     check: (azure, next, previous) => {
@@ -105,6 +129,11 @@ export class Aks {
     });
   }
 
+  /** They are in their cluster's node resource group, and are deleted with it. */
+  disks(): string[] {
+    return [...this.#running.values()].flatMap(({ disks }) => [...disks]);
+  }
+
   #clusterOf(pool: Resource): Resource | undefined {
     return this.#azure.find(parentId(pool.id));
   }
@@ -131,7 +160,12 @@ export class Aks {
       serviceAccountIssuer: oidcIssuerUrl,
     });
     const subnetRange = (id = ""): string => textsOf(this.#azure.find(id)?.fields.addressPrefixes)[0] ?? OWN_SUBNET;
+    const group = groupIdOf(resource.id);
+    const nodeGroup = nodeResourceGroup ?? `MC_${nameOf(group)}_${name}_${location}`;
     const running: Running = {
+      capacity: this.capacity,
+      usedVcpus: 0,
+      disks: await startDiskDriver(plane, `${parentId(group)}/resourceGroups/${nodeGroup}`),
       plane,
       location,
       podCidr,
@@ -142,10 +176,11 @@ export class Aks {
     };
     try {
       await this.#applyPool(running, resource, resource.fields);
-      for (const object of systemWorkloads()) await plane.client.apply(object, { fieldManager: "aks" });
+      for (const object of [...systemWorkloads(), ...diskClasses()])
+        await plane.client.apply(object, { fieldManager: "aks" });
     } catch (error) {
       await plane.stop();
-      throw error;
+      throw new Error(messageOf(error));
     }
     this.#running.set(resource, running);
     planes.serviceBalancers.adopt(plane);
@@ -166,7 +201,7 @@ export class Aks {
     resource.outputs = {
       fqdn: `${dnsPrefix}-${randomBytes(4).toString("hex")}.hcp.${location}.azmk8s.io`,
       currentKubernetesVersion: fullVersion(kubernetesVersion),
-      nodeResourceGroup: nodeResourceGroup ?? `MC_${nameOf(groupIdOf(resource.id))}_${name}_${location}`,
+      nodeResourceGroup: nodeGroup,
       oidcIssuerUrl,
       ...(identity?.type === "SystemAssigned" && { identity: { principalId: randomUUID() } }),
     };
@@ -178,7 +213,9 @@ export class Aks {
       await running.plane.restart(minorVersion(kubernetesVersion));
     resource.fields = { ...resource.fields, kubernetesVersion };
     resource.outputs = { ...resource.outputs, currentKubernetesVersion: fullVersion(kubernetesVersion) };
-    await this.#applyPool(running, resource, fields);
+    // A request without authorized IP ranges leaves them as they are.
+    const { apiServerAccessProfile } = clusterSettings(resource.fields);
+    await this.#applyPool(running, resource, overlay(apiServerAccessProfile ? { apiServerAccessProfile } : {}, fields));
   }
 
   async #removeCluster(resource: Resource): Promise<void> {
@@ -194,22 +231,27 @@ export class Aks {
     const given = isFirst ? defaultPool(clusterSettings(fields)) : poolSettings(fields, nameOf(resource.id));
     const controlPlane = (isFirst ? fields : this.#clusterOf(resource)?.fields)?.kubernetesVersion;
     const settings = { ...given, orchestratorVersion: given.orchestratorVersion ?? String(controlPlane) };
-    const known = running.pools.get(resource);
-    const pool = known ?? new Pool(running, settings);
+    const pool = running.pools.get(resource) ?? new Pool(running, settings);
+    running.pools.set(resource, pool);
     try {
       await pool.apply(settings);
     } catch (error) {
-      if (!known) await pool.destroy();
-      throw error;
+      throw new OperationFailure(messageOf(error));
+    } finally {
+      // Azure reports what it has accepted, whatever the nodes have come to.
+      if (pool.settings === settings) {
+        const { orchestratorVersion, vmSize, gpuDriver = gpuVendor(vmSize) && "Install" } = settings;
+        const chosen = { orchestratorVersion, nodeCount: wantedCount(settings), ...(gpuDriver && { gpuDriver }) };
+        resource.fields = overlay(fields, isFirst ? { defaultNodePool: chosen } : chosen);
+      }
+      reportFallback(running);
     }
-    running.pools.set(resource, pool);
-    const chosen = { orchestratorVersion: settings.orchestratorVersion, nodeCount: pool.size };
-    resource.fields = overlay(fields, isFirst ? { defaultNodePool: chosen } : chosen);
   }
 
   async #removePool(running: Running, resource: Resource): Promise<void> {
     await running.pools.get(resource)?.destroy();
     running.pools.delete(resource);
+    reportFallback(running);
   }
 
   /** AKS's own Cluster Autoscaler, as far as scaling up goes: one more node at a time for pods that fit nowhere. */

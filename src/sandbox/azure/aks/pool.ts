@@ -16,6 +16,8 @@ export interface PoolHost {
   addresses: AddressBook;
   /** With an overlay; otherwise pods take their addresses from the nodes' subnet. */
   podCidr: string | undefined;
+  capacity: { readonly vcpus: number };
+  usedVcpus: number;
   subnetRange(id: string | undefined): string;
 }
 
@@ -24,6 +26,7 @@ interface Instance {
   address: string;
   zone: string | undefined;
   version: string;
+  vcpus: number;
 }
 
 /** AKS waits 30 minutes. */
@@ -43,6 +46,8 @@ export class Pool {
   readonly #instances: Instance[] = [];
   #scaleSet = randomInt(10_000_000, 100_000_000);
   #made = 0;
+  /** The provider's temporary pool, from when this one is deleted until it has been created again. */
+  #temporary: Pool | undefined;
 
   constructor(host: PoolHost, settings: PoolSettings) {
     this.#host = host;
@@ -53,9 +58,14 @@ export class Pool {
     return this.#instances.length;
   }
 
+  /** A rotation has deleted it, and failed to create it again. */
+  get isMissing(): boolean {
+    return this.#temporary !== undefined;
+  }
+
   /** Brings the nodes in line with the settings, as AKS and the provider between them do. */
   async apply(next: PoolSettings): Promise<void> {
-    if (needsRotation(next, this.settings)) await this.#rotate(next);
+    if (this.isMissing || needsRotation(next, this.settings)) await this.#rotate(next);
     await this.#relabel(next);
     this.settings = next;
     await this.scaleTo(wantedCount(next));
@@ -71,6 +81,7 @@ export class Pool {
   async destroy(instances: readonly Instance[] = [...this.#instances]): Promise<void> {
     for (const instance of instances) {
       await this.#host.plane.removeNode(instance.name);
+      this.#host.usedVcpus -= instance.vcpus;
       this.#host.addresses.release(instance.address);
       this.#instances.splice(this.#instances.indexOf(instance), 1);
     }
@@ -78,15 +89,27 @@ export class Pool {
 
   /** The provider makes a temporary pool, deletes this one, makes it anew and deletes the other. It never drains. */
   async #rotate(next: PoolSettings): Promise<void> {
-    const temporary = new Pool(this.#host, { ...next, name: next.temporaryNameForRotation ?? "" });
-    await temporary.scaleTo(wantedCount(next));
+    const temporary = this.#temporary ?? new Pool(this.#host, { ...next, name: next.temporaryNameForRotation ?? "" });
+    if (!this.#temporary) await temporary.#createOrDelete();
+    this.#temporary = temporary;
     await this.destroy();
     this.settings = next;
     this.#scaleSet++;
     this.#made = 0;
     await sleep(SETTLE);
-    await this.scaleTo(wantedCount(next));
+    await this.#createOrDelete();
     await temporary.destroy();
+    this.#temporary = undefined;
+  }
+
+  /** During a rotation, the provider deletes a pool whose creation has failed. */
+  async #createOrDelete(): Promise<void> {
+    try {
+      await this.scaleTo(wantedCount(this.settings));
+    } catch (error) {
+      await this.destroy();
+      throw error;
+    }
   }
 
   /** Adds a surge of new nodes, drains as many old ones, and so on. */
@@ -153,13 +176,16 @@ export class Pool {
   async #add(): Promise<void> {
     const { plane, addresses, location, podCidr } = this.#host;
     const pool = this.settings;
+    const { vcpus, memoryMib, maxPods } = machineOf(pool);
+    if (this.#host.usedVcpus + vcpus > this.#host.capacity.vcpus)
+      refuse("AllocationFailed", `There is not enough capacity for ${pool.vmSize} in ${location}.`);
     const range = this.#host.subnetRange(pool.vnetSubnetId);
     const address = addresses.take(range) ?? refuse("SubnetIsFull", `Subnet ${range} has no address left.`);
     const crowding = (zone: string): number =>
       this.#instances.filter((other) => other.zone === zone && other.version === this.#version()).length;
     const zone = pool.zones?.toSorted((a, b) => crowding(a) - crowding(b))[0];
     const name = `aks-${pool.name}-${this.#scaleSet}-vmss${(this.#made++).toString(36).padStart(6, "0")}`;
-    const { vcpus, memoryMib, maxPods } = machineOf(pool);
+    this.#host.usedVcpus += vcpus;
     await plane.addNode({
       name,
       address,
@@ -176,7 +202,7 @@ export class Pool {
       labels: labelsOf(pool),
       taints: taintsOf(pool),
     });
-    this.#instances.push({ name, address, zone, version: this.#version() });
+    this.#instances.push({ name, address, zone, version: this.#version(), vcpus });
   }
 
   #version(): string {

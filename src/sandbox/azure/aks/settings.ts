@@ -15,6 +15,7 @@ export interface PoolSettings {
   orchestratorVersion?: string;
   zones?: string[];
   maxPods?: number;
+  gpuDriver?: string;
   nodeLabels?: Record<string, string>;
   nodeTaints?: string[];
   onlyCriticalAddonsEnabled?: boolean;
@@ -32,6 +33,7 @@ export interface ClusterSettings {
   oidcIssuerEnabled?: boolean;
   workloadIdentityEnabled?: boolean;
   identity?: { type?: string; identityIds?: string[] };
+  apiServerAccessProfile?: { authorizedIpRanges?: string[] };
   networkProfile: {
     networkPlugin?: string;
     networkPluginMode?: string;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { EXTERNAL_NAME, PAUSED, RECONCILE_REQUEST } from "../../../catalog/crossplane.ts";
+import { EXTERNAL_NAME, PAUSED } from "../../../catalog/crossplane.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECRETS } from "../../../drivers/kubernetes/kinds.ts";
 import { KubeError, UnreachableError } from "../../../drivers/kubernetes/transport.ts";
@@ -26,6 +26,7 @@ interface Failure {
   generation: number | undefined;
   /** Azure's, when it failed. Once that has moved on, the cause may have gone. */
   revision: number;
+  isReported?: true;
 }
 
 export interface ProviderHost {
@@ -101,6 +102,13 @@ export class ManagedReconciler {
   async #keep(found: Resource): Promise<void> {
     await this.#hold(true);
     await this.#publish(found);
+    // The provider reads nothing while an operation runs, and reports its failure before it reads again.
+    if (this.#running) return this.#progress([]);
+    if (this.#failure && !this.#failure.isReported) {
+      await this.#progress([]);
+      if (this.#failure) this.#failure.isReported = true;
+      return this.#host.trigger();
+    }
     const held = found.fields;
     if (permits(this.#managed, "LateInitialize")) await this.#fillIn(lateFields(this.#managed, held), "provider");
     const wanted = wantedFields(this.#managed, held);
@@ -185,8 +193,7 @@ export class ManagedReconciler {
   }
 
   #report(conditions: Condition[], fields: Fields = {}): Promise<void> {
-    const lastHandledReconcileAt = this.#managed.metadata.annotations?.[RECONCILE_REQUEST];
-    return reportStatus(this.#host.cluster.client, this.#managed, conditions, { ...fields, lastHandledReconcileAt });
+    return reportStatus(this.#host.cluster.client, this.#managed, conditions, fields);
   }
 
   async #hold(present: boolean): Promise<void> {

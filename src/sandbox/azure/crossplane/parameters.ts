@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { shortLocation } from "../../../catalog/azure-locations.ts";
 import { EXTERNAL_NAME } from "../../../catalog/crossplane.ts";
 import { selectorMatches } from "../../../catalog/label-selector.ts";
-import { type Fields, fieldsOf, isFields, itemsOf } from "../../../spec/documents/fields.ts";
+import { type Fields, fieldsOf, itemsOf } from "../../../spec/documents/fields.ts";
 import { argumentName, overlay, pruned, valueAt, withValue } from "../fields.ts";
 import { MANAGED_TYPES, type Managed, type Reference } from "./types.ts";
 
@@ -43,19 +43,24 @@ function extract({ path, to, takes }: Reference, target: Managed | undefined): u
 export function wantedFields({ kind, spec }: Managed, held: Fields | undefined): Fields {
   const isParameter = (key: string, value: unknown): boolean =>
     typeof value !== "object" || !/(Refs?|Selector)$/.test(key);
-  const initial = pruned(spec.initProvider ?? {}, isParameter);
-  let fields = overlay(held ? sameKeys(initial, held) : initial, pruned(spec.forProvider, isParameter));
+  const given = pruned(spec.forProvider, isParameter);
+  const { initProvider = {} } = spec;
+  let fields = overlay(pruned(held ? ignoringChanges(initProvider, given, held) : initProvider, isParameter), given);
   for (const [path, fallback] of Object.entries(MANAGED_TYPES[kind].computed ?? {})) {
     if (valueAt(fields, path) === undefined) fields = withValue(fields, path, held ? valueAt(held, path) : fallback);
   }
   return pruned(typeof fields.location === "string" ? { ...fields, location: shortLocation(fields.location) } : fields);
 }
 
-function sameKeys(shape: Fields, source: Fields): Fields {
-  const entries = Object.entries(shape).map(([key, value]) => [
-    key,
-    isFields(value) ? sameKeys(value, fieldsOf(source[key])) : source[key],
-  ]);
+/**
+ * `initProvider`, with Azure's values for the fields whose changes the provider ignores: whole arguments, and keys of
+ * `tags`. It fails to ignore a field inside a block, since it leaves the block's index out of the field's path.
+ */
+function ignoringChanges(initial: Fields, given: Fields, held: Fields): Fields {
+  const entries = Object.entries(initial).map(([key, value]) => {
+    if (given[key] === undefined) return [key, held[key]];
+    return [key, key === "tags" ? ignoringChanges(fieldsOf(value), {}, fieldsOf(held.tags)) : value];
+  });
   return Object.fromEntries(entries);
 }
 
@@ -71,8 +76,11 @@ export function lateFields({ kind, spec }: Managed, held: Fields): Fields {
 
 /** The provider's refusal when a change would replace the resource. */
 export function replacement({ kind }: Managed, held: Fields, wanted: Fields): string | undefined {
+  const resumesRotation = (field: string): boolean =>
+    field === "defaultNodePool.name" &&
+    valueAt(held, field) === valueAt(wanted, "defaultNodePool.temporaryNameForRotation");
   const path = MANAGED_TYPES[kind].immutable.find(
-    (field) => !isDeepStrictEqual(valueAt(held, field), valueAt(wanted, field)),
+    (field) => !resumesRotation(field) && !isDeepStrictEqual(valueAt(held, field), valueAt(wanted, field)),
   );
   if (!path) return undefined;
   const change = `"${argumentName(path)}" from "${valueAt(held, path) ?? ""}" to "${valueAt(wanted, path) ?? ""}"`;

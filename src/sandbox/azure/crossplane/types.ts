@@ -127,6 +127,8 @@ export const MANAGED_TYPES: Readonly<Record<AzureKind, ManagedType>> = {
         "privateClusterEnabled",
         "roleBasedAccessControlEnabled",
         "diskEncryptionSetId",
+        "defaultNodePool.name",
+        "defaultNodePool.gpuDriver",
       ],
       ...["networkPlugin", "podCidr", "serviceCidr", "dnsServiceIp", "loadBalancerSku", "ipVersions"].map(
         (key) => `networkProfile.${key}`,
@@ -154,7 +156,7 @@ export const MANAGED_TYPES: Readonly<Record<AzureKind, ManagedType>> = {
     demanded: {},
     parents: ["kubernetesClusterId"],
     required: ["vmSize"],
-    immutable: ["priority", "evictionPolicy", "spotMaxPrice", "osType"],
+    immutable: ["priority", "evictionPolicy", "spotMaxPrice", "osType", "gpuDriver"],
     computed: { ...POOL_DEFAULTS, mode: "User" },
     references: [
       { path: "kubernetesClusterId", to: "KubernetesCluster", takes: "id" },

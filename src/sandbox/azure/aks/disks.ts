@@ -1,0 +1,63 @@
+import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
+import type { KubeObject, Typed } from "../../../catalog/kubernetes-objects.ts";
+import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { reconcileEach, reconcileLoop } from "../../kubernetes/reconcile.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+
+const CLAIMS = kindOf<Typed<V1PersistentVolumeClaim>>("v1", "PersistentVolumeClaim");
+const VOLUMES = kindOf<Typed<V1PersistentVolume>>("v1", "PersistentVolume");
+const CLASSES = kindOf<Typed<V1StorageClass>>("storage.k8s.io/v1", "StorageClass");
+const DRIVER = "disk.csi.azure.com";
+
+export function diskClasses(): KubeObject[] {
+  return ["default", "managed-csi", "managed-csi-premium"].map((name) => ({
+    ...CLASSES,
+    metadata: { name, annotations: { "storageclass.kubernetes.io/is-default-class": String(name === "default") } },
+    provisioner: DRIVER,
+    reclaimPolicy: "Delete",
+    volumeBindingMode: "WaitForFirstConsumer",
+  }));
+}
+
+/** Stands in for the Azure Disk CSI driver. Gives the ids of the disks in the node resource group, kept up to date. */
+export async function startDiskDriver(plane: SimulatedCluster, nodeGroupId: string): Promise<ReadonlySet<string>> {
+  const disks = new Set<string>();
+  const [claims, volumes, classes] = await Promise.all([
+    plane.informer(CLAIMS),
+    plane.informer(VOLUMES),
+    plane.informer(CLASSES),
+  ]);
+  const trigger = reconcileLoop(plane, DRIVER, async () => {
+    await reconcileEach(volumes.list(), async ({ metadata, spec, status }) => {
+      if (spec?.csi?.driver !== DRIVER || spec.persistentVolumeReclaimPolicy !== "Delete") return;
+      if (status?.phase !== "Released" || metadata.deletionTimestamp) return;
+      disks.delete(spec.csi.volumeHandle);
+      await plane.client.delete(VOLUMES, metadata);
+    });
+    await reconcileEach(claims.list(), async ({ metadata, spec }) => {
+      const storageClass = classes.get({ name: spec?.storageClassName ?? "" });
+      const name = `pvc-${metadata.uid}`;
+      const volumeHandle = `${nodeGroupId}/providers/Microsoft.Compute/disks/${name}`;
+      const waits =
+        storageClass?.volumeBindingMode === "WaitForFirstConsumer" &&
+        !metadata.annotations?.["volume.kubernetes.io/selected-node"];
+      if (storageClass?.provisioner !== DRIVER || waits || spec?.volumeName || disks.has(volumeHandle)) return;
+      await plane.client.create({
+        ...VOLUMES,
+        metadata: { name, annotations: { "pv.kubernetes.io/provisioned-by": DRIVER } },
+        spec: {
+          capacity: spec?.resources?.requests,
+          accessModes: spec?.accessModes,
+          volumeMode: spec?.volumeMode,
+          storageClassName: storageClass.metadata.name,
+          persistentVolumeReclaimPolicy: storageClass.reclaimPolicy,
+          claimRef: { ...CLAIMS, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
+          csi: { driver: DRIVER, volumeHandle },
+        },
+      });
+      disks.add(volumeHandle);
+    });
+  });
+  for (const informer of [claims, volumes, classes]) informer.onChange(trigger);
+  return disks;
+}
