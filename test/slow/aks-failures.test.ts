@@ -85,6 +85,7 @@ describe("an AKS platform", () => {
     sandbox.set({ "aks.pools.more": { size: 1 } });
     await expectFailure(UP, /the pool more lacks 1 node[\s\S]*AllocationFailed/);
     expect(await stages()).toEqual(["resume-pool-more"]);
+    expect(await unhealthy()).toMatchObject([{ detail: "the pool more lacks 1 node" }]);
     sandbox.set({ "aks.pools.more": undefined, "aks.pools.gpu": undefined });
     await sandbox.run(UP);
     expect(await sandbox.nodes()).toEqual(["system Standard_D2s_v5 v1.36"]);

@@ -16,7 +16,7 @@ import { exists, failureOf, isPaused, pendingOf, reported, stateText } from "./s
 /** Crossplane's own health first: while it is down, the resources' conditions are only what they last were. */
 export async function aksHealth(
   management: Management,
-  { resources, observed }: Snapshot,
+  { resources, observed, model }: Snapshot,
   openCluster: OpenCluster,
 ): Promise<Health[]> {
   const { recorded } = management;
@@ -26,7 +26,7 @@ export async function aksHealth(
     (wanted) => !resources.some((live) => sameObject(live, wanted)),
   );
   const [crossplane, kubelets] = await Promise.all([crossplaneHealth(management), readKubelets(openCluster)]);
-  const unfinished = recorded && kubelets && unfinishedPools(recorded, observed, kubelets);
+  const unfinished = kubelets && unfinishedPools([model, recorded ?? model], observed, kubelets);
   return [
     crossplane,
     ...resources.map((resource) => resourceHealth(resource, unfinished?.get(objectAddress(resource)))),
@@ -36,14 +36,21 @@ export async function aksHealth(
   ];
 }
 
-/** By the address of the pool's resource. */
-function unfinishedPools(model: AksModel, observed: AksObserved, kubelets: readonly Kubelet[]): Map<string, string> {
+/** By the address of the pool's resource. A pool whose creation failed is only in the spec's Model. */
+function unfinishedPools(
+  models: readonly AksModel[],
+  observed: AksObserved,
+  kubelets: readonly Kubelet[],
+): Map<string, string> {
   const found = new Map<string, string>();
-  for (const recorded of allPools(model)) {
-    const running = runningPool(observed, recorded.id);
-    const pool = { ...recorded, version: running?.version ?? recorded.version };
-    const state = running && unfinishedPool(pool, running.nodes, kubelets);
-    if (state) found.set(objectAddress(poolResource(model, recorded)), unfinishedText(pool, state));
+  for (const model of models) {
+    for (const listed of allPools(model)) {
+      const running = runningPool(observed, listed.id);
+      if (!running) continue;
+      const pool = { ...listed, size: running.size, version: running.version ?? listed.version };
+      const state = unfinishedPool(pool, running.nodes, kubelets);
+      if (state) found.set(objectAddress(poolResource(model, listed)), unfinishedText(pool, state));
+    }
   }
   return found;
 }

@@ -85,7 +85,7 @@ export async function planRemoval(management: Management, openCluster: OpenClust
     ...ordered.map((object) => change("infrastructure", object)),
     ...own.map((object) => change(MANAGEMENT_STAGE, object)),
   ];
-  return { changes: [...changes, ...uninstall.changes], apply };
+  return { changes: [...changes, ...uninstall.changes], verify: data.requireNoMore, apply };
 }
 
 function leftover(platform: string, resource: KubeObject): Leftover {
