@@ -26,7 +26,7 @@ const READ_SECONDS = 60;
  */
 const CONTROLLER = "k8s.io/ingress-nginx-slipway";
 /** The values with which Traefik's chart makes custom resources of its own. */
-const CUSTOM_RESOURCE_VALUES = ["extraObjects", "hub", "ingressRoute", "tlsOptions", "tlsStore"];
+const CUSTOM_RESOURCE_VALUES = ["hub", "ingressRoute", "tlsOptions", "tlsStore"];
 const REQUESTS = { requests: { cpu: "100m", memory: "128Mi" } };
 
 /** It belongs to neither chart, so that the routes keep their class when one controller replaces the other. */
@@ -89,8 +89,10 @@ export function skipsCrds({ builtIn, values }: ChartRelease): boolean {
 /** Left on, it would serve another Traefik's IngressRoutes. */
 function customResourceProvider({ spec, manifests }: LoadedSpec): Values {
   const values = spec.ingress?.nginx?.values ?? {};
-  if (valueAt(values, "providers", "kubernetesCRD") || CUSTOM_RESOURCE_VALUES.some((key) => key in values))
-    return { enabled: true };
+  const makesSome =
+    CUSTOM_RESOURCE_VALUES.some((key) => key in values) ||
+    JSON.stringify(values.extraObjects ?? []).includes("traefik.io/");
+  if (makesSome || valueAt(values, "providers", "kubernetesCRD")) return { enabled: true };
   return manifests.some(({ object }) => object.apiVersion.startsWith("traefik.io/"))
     ? { enabled: true, labelSelector: platformSelector(spec.name) }
     : { enabled: false };

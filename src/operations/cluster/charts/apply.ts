@@ -1,5 +1,5 @@
 import { CHARTS } from "../../../catalog/charts.ts";
-import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
+import type { Job, KubeObject } from "../../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import { Helm, type Installation } from "../../../drivers/helm/helm.ts";
 import {
@@ -12,18 +12,20 @@ import {
 import { chartMirrorOf } from "../../../drivers/helm/repositories.ts";
 import { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../../drivers/wait.ts";
+import { skipsCrds } from "../../../render/charts/nginx-controllers.ts";
 import type { ChartRelease } from "../../../render/cluster-contents.ts";
-import { valueAt } from "../../../spec/documents/fields.ts";
 import { type Context, type Step, step } from "../../context.ts";
 import { allFinished, mapParallel } from "../../parallel.ts";
 import type { ClusterAccess } from "../../target.ts";
 import { releaseAddress } from "../inventory.ts";
+import { awaitChartJobs, deleteFailedJobs, watchJobs } from "../jobs/charts.ts";
 import { requireLock } from "../lease.ts";
 import { awaitGone } from "../objects/delete.ts";
 import { awaitRollouts, ROLLOUT_TIMEOUT } from "../rollouts/await.ts";
 import { isWorkload } from "../rollouts/state.ts";
 import { isEntrance } from "../routes/entrances.ts";
 import { whenAdmitted } from "../webhooks.ts";
+import { restoreConfiguration } from "./configuration.ts";
 import { helmFailure, installRedaction, redactStored } from "./errors.ts";
 import { localChartPath, plainValues, type ReleaseState } from "./survey.ts";
 
@@ -44,16 +46,19 @@ export async function applyCharts(
       await Promise.all(releases.filter((other) => desired.after.includes(other.desired.name)).map(start));
       if (verdict === "same" && desired.bootstrap) return;
       await step(context, `${verdict === "same" ? "Check" : "Install"} chart ${desired.name}`, async (progress) => {
-        if (verdict === "same" && state.live) return awaitRelease(context, cluster, progress, desired, state.live);
+        await restoreConfiguration(cluster.client, desired, state.restore ?? []);
+        if (state.live && (verdict === "same" || state.restoreOnly))
+          return awaitRelease(context, cluster, progress, desired, state.live);
         await beforeInstall?.(state);
         helm ??= openHelm(context, cluster);
-        await awaitRelease(
-          context,
-          cluster,
-          progress,
-          desired,
-          await install(context, cluster, progress, await helm, state),
-        );
+        if (state.live) await deleteFailedJobs(context, cluster, progress, state.live);
+        const jobs = desired.builtIn ? undefined : await watchJobs(cluster.client);
+        try {
+          const release = await install(context, cluster, progress, await helm, state);
+          await awaitRelease(context, cluster, progress, desired, release, jobs?.finished);
+        } finally {
+          jobs?.stop();
+        }
       });
     };
     const running = started.get(desired.name) ?? work();
@@ -111,15 +116,13 @@ function installationOf(context: Context, { desired, labels }: ReleaseState): In
     desired.repository === undefined
       ? { chart: localChartPath(context, desired) }
       : { repository: (desired.builtIn && mirror) || desired.repository };
-  // Traefik's CRDs may be those of another Traefik, and ours has no use for them while it does not watch them.
-  const skipCrds = desired.builtIn && valueAt(desired.values, "providers", "kubernetesCRD", "enabled") === false;
   return {
     ...desired,
     ...source,
     values: plainValues(context, desired),
     labels,
     timeoutSeconds,
-    skipCrds,
+    skipCrds: skipsCrds(desired),
   };
 }
 
@@ -177,15 +180,12 @@ async function awaitRelease(
   progress: Step,
   desired: ChartRelease,
   release: StoredRelease,
+  finished?: (job: Job) => Job | undefined,
 ): Promise<void> {
-  const workloads = (await releaseObjects(release)).filter(isWorkload);
-  await awaitRollouts(
-    context,
-    cluster,
-    progress,
-    workloads,
-    (desired.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * SECOND,
-  );
+  const objects = await releaseObjects(release);
+  const timeoutMs = (desired.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * SECOND;
+  await awaitChartJobs(context, cluster, progress, { release, objects, timeoutMs }, finished);
+  await awaitRollouts(context, cluster, progress, objects.filter(isWorkload), timeoutMs);
   const probe = desired.builtIn ? webhookProbe(desired) : undefined;
   if (!probe) return;
   await whenAdmitted(context, progress, `objects through the webhook of ${desired.name}`, () =>

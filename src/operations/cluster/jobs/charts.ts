@@ -1,15 +1,17 @@
 import { type Job, type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { releaseObjects, type StoredRelease } from "../../../drivers/helm/releases.ts";
+import { readRelease, releaseObjects, type StoredRelease } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { Informer } from "../../../drivers/kubernetes/informer.ts";
 import { EVENTS, JOBS } from "../../../drivers/kubernetes/kinds.ts";
 import type { Context, Step } from "../../context.ts";
 import { mapParallel } from "../../parallel.ts";
 import type { ClusterAccess } from "../../target.ts";
+import type { ReleaseState } from "../charts/survey.ts";
 import { objectKey } from "../inventory.ts";
 import { awaitGone } from "../objects/delete.ts";
 import { sentence, timeOf } from "../rollouts/causes.ts";
 import { awaitJobs } from "./await.ts";
+import { isCronJob } from "./cron-jobs.ts";
 import { readJobResults, writeJobResult } from "./results.ts";
 import { isJob, type JobOutcome, outcomeOf, startFailure } from "./state.ts";
 
@@ -77,12 +79,23 @@ export async function watchJobs(client: KubeClient): Promise<{ finished(job: Job
   return { finished: (job) => finished.get(objectKey(job)), stop: () => informer.stop() };
 }
 
+/** The CronJobs of these releases as they are installed now. */
+export async function chartCronJobs(client: KubeClient, releases: readonly ReleaseState[]): Promise<KubeObject[]> {
+  const lists = await mapParallel(releases, async ({ desired, live, verdict }) => {
+    if (desired.builtIn || desired.bootstrap) return [];
+    const release = verdict === "same" ? live : await readRelease(client, desired);
+    // Parsing a large manifest is slow, and most have none.
+    return release?.manifest.includes("CronJob") ? (await releaseObjects(release)).filter(isCronJob) : [];
+  });
+  return lists.flat();
+}
+
 export async function awaitChartJobs(
   context: Context,
   cluster: ClusterAccess,
   step: Step,
   { release, objects, timeoutMs }: { release: StoredRelease; objects: readonly KubeObject[]; timeoutMs: number },
-  finished: (job: Job) => Job | undefined,
+  finished?: (job: Job) => Job | undefined,
 ): Promise<void> {
   const { client } = cluster;
   const platform = context.loaded.spec.name;
@@ -95,7 +108,7 @@ export async function awaitChartJobs(
   }
   await awaitJobs(context, cluster, step, {
     jobs,
-    current: async (job) => (await client.get(JOBS, job.metadata)) ?? finished(job),
+    current: async (job) => (await client.get(JOBS, job.metadata)) ?? finished?.(job),
     onFinished: record,
     timeoutMs,
   });

@@ -1,0 +1,114 @@
+import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { APP_LABEL } from "../../catalog/labels.ts";
+import { messageOf } from "../../diagnostics/error.ts";
+import { sleep } from "../../drivers/wait.ts";
+import { type Context, type Step, step } from "../context.ts";
+import { mapParallel } from "../parallel.ts";
+import type { ClusterAccess } from "../target.ts";
+import { chartCronJobs } from "./jobs/charts.ts";
+import { awaitCronJobs, isCronJob } from "./jobs/cron-jobs.ts";
+import { runJobs } from "./jobs/manifests.ts";
+import type { Leaving } from "./leaving.ts";
+import { applyObjects } from "./objects/apply.ts";
+import { deleteObject, deleteObjects } from "./objects/delete.ts";
+import type { ObjectState } from "./objects/survey.ts";
+import { awaitRollouts } from "./rollouts/await.ts";
+import { isWorkload } from "./rollouts/state.ts";
+import { reconciledWithGroup } from "./routes/attribute-defaults.ts";
+import { awaitRoutes } from "./routes/await.ts";
+import { albGroupOf, type Entrance, getsAddress, isAlb, isIngress } from "./routes/entrances.ts";
+import { isNginxController, RELOAD_TIME } from "./routes/nginx-controller.ts";
+import { stagePortChange } from "./routes/service-ports.ts";
+import { stageRouteChange } from "./routes/warm-up.ts";
+import type { Survey } from "./survey.ts";
+
+/** Applies what comes after the charts, in the order that drops no request: Jobs, rollouts, routes, old ports. */
+export async function applyWorkloads(
+  context: Context,
+  cluster: ClusterAccess,
+  survey: Survey,
+  changed: readonly ObjectState[],
+  leaving: Leaving,
+): Promise<Entrance[]> {
+  const { client } = cluster;
+  const desired = survey.states.map((state) => state.desired);
+  const live = [...survey.states.flatMap((state) => state.live ?? []), ...survey.stale];
+  const staleRoutes = new Set(leaving.objects.filter(isIngress));
+  /** Routes that are leaving normally serve until the end, but a controller may refuse the new ones beside them. */
+  const clearAway = async (inTheWay: (stale: KubeObject) => boolean): Promise<boolean> => {
+    const found = [...staleRoutes].filter(inTheWay);
+    for (const stale of found) staleRoutes.delete(stale);
+    await mapParallel(found, (stale) => deleteObject(client, stale));
+    return found.length > 0;
+  };
+  const onRefusal = (refused: Entrance): Promise<boolean> =>
+    clearAway((stale) => isAlb(stale) && isAlb(refused) && albGroupOf(stale) === albGroupOf(refused));
+  const apply = async (progress: Step, states: readonly ObjectState[]): Promise<void> => {
+    for (;;) {
+      try {
+        return await applyObjects(context, cluster, progress, states, survey.states);
+      } catch (error) {
+        const holder = /is already defined in ingress (\S+)/.exec(messageOf(error))?.[1];
+        if (!(await clearAway(({ metadata }) => `${metadata.namespace}/${metadata.name}` === holder))) throw error;
+      }
+    }
+  };
+
+  const ports = stagePortChange(changed);
+  const afterJobs = await runJobs(context, cluster, survey, ports.first, apply);
+  const { atOnce, warmUps, afterwards } = stageRouteChange(afterJobs, live);
+  if (changed.length > 0) {
+    await step(context, "Apply workloads", async (progress) => {
+      // An autoscaler that is leaving would undo the number of replicas that takes its place.
+      await deleteObjects(
+        context,
+        client,
+        progress,
+        leaving.objects.filter(({ kind }) => kind === "HorizontalPodAutoscaler"),
+      );
+      await mapParallel(reconciledWithGroup([...staleRoutes], desired), (stale) =>
+        client.patch(stale, stale.metadata, { metadata: { annotations: stale.metadata.annotations } }),
+      );
+      await apply(progress, [...atOnce, ...warmUps]);
+    });
+  }
+  const workloads = desired.filter(isWorkload);
+  if (workloads.length > 0)
+    await step(context, "Wait for rollouts", (progress) => awaitRollouts(context, cluster, progress, workloads));
+  if (afterwards.length > 0) {
+    await step(context, "Switch routes", async (progress) => {
+      if (warmUps.length > 0)
+        await awaitRoutes(context, cluster, progress, {
+          wanted: warmUps.map((state) => state.desired),
+          releases: [],
+          onRefusal,
+        });
+      await apply(progress, afterwards);
+    });
+  }
+  const wanted = desired.filter(getsAddress);
+  const releases = survey.releases.map((state) => state.desired);
+  const serving = async (progress: Step): Promise<Entrance[]> =>
+    awaitRoutes(context, cluster, progress, { wanted, releases, onRefusal });
+  const routed = wanted.length > 0 || releases.some(isNginxController);
+  let entrances = routed ? await step(context, "Wait for routes", serving) : [];
+  if (ports.last.length > 0) {
+    entrances = await step(context, "Close old ports", async (progress) => {
+      // A route that is leaving still names the old port, and the ALB's controller would refuse its whole group.
+      const apps = new Set(ports.last.map((state) => state.desired.metadata.labels?.[APP_LABEL]));
+      if (routed) await sleep(RELOAD_TIME, context.signal);
+      await deleteObjects(
+        context,
+        client,
+        progress,
+        [...staleRoutes].filter(({ metadata }) => apps.has(metadata.labels?.[APP_LABEL])),
+      );
+      await apply(progress, ports.last);
+      return routed ? serving(progress) : [];
+    });
+  }
+  const cronJobs = [...desired.filter(isCronJob), ...(await chartCronJobs(client, survey.releases))];
+  if (cronJobs.length > 0)
+    await step(context, "Check CronJobs", (progress) => awaitCronJobs(context, cluster, progress, cronJobs));
+  return entrances;
+}
