@@ -11,7 +11,7 @@ export type { OperationEvent } from "./operations/events.ts";
 export { kubeconfig } from "./operations/kubeconfig.ts";
 export { type MigrateOptions, type MigrationReport, migrate } from "./operations/migrate.ts";
 export type { OperationOptions } from "./operations/open.ts";
-export { plan } from "./operations/plan.ts";
+export { type PlanOptions, plan } from "./operations/plan.ts";
 export { type Rendered, type RenderOptions, render } from "./operations/render.ts";
 export type {
   Change,

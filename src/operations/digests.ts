@@ -1,13 +1,18 @@
 import { createHash, createHmac, scrypt } from "node:crypto";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
+import { SlipwayError } from "../diagnostics/error.ts";
+import { Helm } from "../drivers/helm/helm.ts";
 import { chartDigest } from "../drivers/helm/local-chart.ts";
 import { NAMESPACES } from "../drivers/kubernetes/kinds.ts";
 import { isShutOut } from "../drivers/kubernetes/transport.ts";
+import type { ChartRelease } from "../render/cluster-contents.ts";
 import { referencesIn } from "../render/references.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
+import { releaseAddress } from "./cluster/inventory.ts";
 import type { Context, Permissions } from "./context.ts";
-import type { PlanReport } from "./reports.ts";
+import { mapParallel } from "./parallel.ts";
+import type { Change, PlanReport } from "./reports.ts";
 import type { Resolved, Target } from "./target.ts";
 
 /** Helm reads a chart's other hidden files: `.helmignore`, and whatever `.Files.Get` names. */
@@ -52,6 +57,47 @@ export async function localChartDigests({ spec, dir }: LoadedSpec, only?: string
       digests[name] = await chartDigest(resolve(dir, chart), (file) => NOT_OF_THE_CHART.test(file));
   }
   return digests;
+}
+
+/** A version is exact, but an OCI tag or a repository's archive can be overwritten. */
+export async function remoteChartDigests(
+  context: Context,
+  charts: readonly ChartRelease[],
+  changes: readonly Change[],
+): Promise<Record<string, string>> {
+  const { environment, signal, emit } = context;
+  const installed = charts.filter(
+    (chart) =>
+      !chart.builtIn &&
+      chart.repository !== undefined &&
+      changes.some(({ address }) => address === releaseAddress(chart)),
+  );
+  const digests = await mapParallel(installed, async (chart) => {
+    const onCommand = (argv: readonly string[]): void => emit({ type: "command", argv });
+    // Pulling a chart asks no cluster.
+    const helm = new Helm({
+      program: await environment.tool("helm"),
+      variables: environment.variables,
+      cluster: { context: "" },
+      signal,
+      onCommand,
+    });
+    try {
+      return [
+        [
+          chart.name,
+          createHash("sha256")
+            .update(await helm.chartText(chart))
+            .digest("hex"),
+        ],
+      ];
+    } catch (error) {
+      if (signal.aborted || !(error instanceof SlipwayError)) throw error;
+      emit({ type: "notice", message: `The chart ${chart.name} cannot be fetched, so only its version is recorded.` });
+      return [];
+    }
+  });
+  return Object.fromEntries(digests.flat());
 }
 
 /** What a saved plan of format 1 is compared with. */

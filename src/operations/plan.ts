@@ -3,23 +3,34 @@ import type { LoadedSpec } from "../spec/loaded.ts";
 import { planCluster } from "./cluster/plan.ts";
 import { uncertifiedHosts } from "./cluster/routes/certificates.ts";
 import { type Context, step } from "./context.ts";
-import { digestsOf } from "./digests.ts";
+import { digestsOf, remoteChartDigests } from "./digests.ts";
 import { examine, judge, refuseErrors } from "./judge.ts";
 import { checkLineage } from "./lineage.ts";
 import { type OperationOptions, withTarget } from "./open.ts";
-import { refuseDeletingVolumes } from "./protect.ts";
+import { refuseDeletingVolumes, refuseProtectedDataLoss } from "./protect.ts";
 import type { Change, Leftover, PlanReport } from "./reports.ts";
 import type { Resolved, Stage, Target } from "./target.ts";
 import { topologyOf } from "./topology.ts";
 
+export interface PlanOptions extends OperationOptions {
+  /** Fetch the remote charts that would be installed, so that a saved plan is refused if one is published anew. */
+  pinCharts?: boolean;
+}
+
 /** Every change that `up` would make, in all layers. It changes nothing. */
-export function plan(loaded: LoadedSpec, options: OperationOptions = {}): Promise<PlanReport> {
-  return withTarget(loaded, options, "plan", async (context, target) => (await planPlatform(context, target)).report);
+export function plan(loaded: LoadedSpec, options: PlanOptions = {}): Promise<PlanReport> {
+  return withTarget(
+    loaded,
+    options,
+    "plan",
+    async (context, target) => (await planPlatform(context, target, options.pinCharts)).report,
+  );
 }
 
 export async function planPlatform(
   context: Context,
   target: Target,
+  pinCharts = false,
 ): Promise<{ report: PlanReport; stages: Stage[]; shutOut: boolean; resolved: Resolved; keptBelow: Leftover[] }> {
   if (context.loaded.spec.protect) refuseDeletingVolumes(context);
   const resolved = await target.resolve();
@@ -46,11 +57,13 @@ export async function planPlatform(
   const shutOut = above.status === "rejected";
   if (shutOut) allowForBeingShutOut(context, above.reason, stages);
   const inside = shutOut ? { changes: [], findings: [], kept: [] } : above.value;
+  refuseProtectedDataLoss(context, inside.findings);
   const changes = [...stages.flatMap((stage) => stage.changes), ...inside.changes];
   const findings = judge(context, [...checked, ...below.value.findings, ...inside.findings]);
   const { name } = context.loaded.spec;
   const topology = topologyOf(contents.objects, resolved.profile, resolved.layout, changes);
   if (inputs.status === "rejected") throw inputs.reason;
+  const remoteCharts = pinCharts ? await remoteChartDigests(context, contents.charts, changes) : undefined;
   const kept = [...inside.kept, ...keptBelow];
   return {
     stages,
@@ -67,6 +80,7 @@ export async function planPlatform(
       cost,
       topology,
       ...inputs.value,
+      ...(remoteCharts && { remoteCharts }),
     },
   };
 }

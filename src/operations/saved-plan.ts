@@ -14,12 +14,13 @@ export interface SavedPlan {
   name: string;
   place: string;
   digests: PlanReport["digests"];
+  remoteCharts?: Record<string, string> | undefined;
   flags?: string[] | undefined;
   changes: Pick<Change, "stage" | "layer" | "action" | "address" | "details" | "volume">[];
 }
 
-export function savedPlan({ name, place, digests, flags, changes }: PlanReport): SavedPlan {
-  return { slipwayPlan: FORMAT, name, place, digests, flags, changes };
+export function savedPlan({ name, place, digests, remoteCharts, flags, changes }: PlanReport): SavedPlan {
+  return { slipwayPlan: FORMAT, name, place, digests, remoteCharts, flags, changes };
 }
 
 export function parseSavedPlan(file: string, text: string): SavedPlan {
@@ -41,6 +42,7 @@ export function parseSavedPlan(file: string, text: string): SavedPlan {
       charts: z.optional(z.string()),
       secrets: z.optional(z.string()),
     }),
+    remoteCharts: z.optional(z.record(z.string(), z.string())),
     flags: z.optional(z.array(z.string())),
     changes: z.array(change),
   });
@@ -95,6 +97,10 @@ export function requireSamePlan(saved: SavedPlan, now: PlanReport, firstFormat?:
     ...[...then].filter((line) => !current.has(line)).map((line) => `no longer  ${line}`),
   ];
   if (differences.length > 0) throw refuse("The platform has moved since the plan was made", differences.join("\n"));
+  for (const [name, digest] of Object.entries(saved.remoteCharts ?? {})) {
+    if (now.remoteCharts?.[name] !== digest)
+      throw refuse(`The repository no longer serves the chart ${name} as it was reviewed`);
+  }
   if (differs("choices")) {
     throw refuse("An image, an add-on's version or another choice has moved since the plan was made");
   }

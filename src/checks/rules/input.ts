@@ -15,9 +15,10 @@ export const INPUT_RULES = {
   },
   "data-loss": {
     severity: "error",
-    mistake: "A Terraform plan deletes or replaces a data store, such as a database, bucket, volume, queue or key.",
+    mistake:
+      "A Terraform plan deletes or replaces a data store, such as a database, bucket, volume, queue or key; or the delete policy of a Helm hook deletes a volume.",
     consequence: "The data in it is lost. `checks.allow` cannot suppress this rule.",
-    fix: "Undo the edit; use a `moved` block to rename the resource; or keep it with a `removed` block that has `destroy = false`. If the data may go, pass `--allow data-loss`.",
+    fix: "Undo the edit; use a `moved` block to rename the resource; or keep it with a `removed` block that has `destroy = false`. Give a hook the delete policy `hook-failed`. If the data may go, pass `--allow data-loss`.",
   },
   "platform-renamed": {
     severity: "warning",

@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import type { Endpoint, Leftover, StatusReport } from "../../operations/reports.ts";
 import { groupBy } from "../../routing/maps.ts";
 import { coloursFor } from "../colours.ts";
-import { dollars } from "./plan.ts";
+import { keptLines, leftoverCells } from "./plan.ts";
 import { table } from "./table.ts";
 
 const LONGEST_OUTPUT = 100;
@@ -64,15 +64,12 @@ function curlLine({ hosts, url, httpsUrl }: Endpoint, authority: string | undefi
 
 export function leftoverLines(name: string, leftovers: readonly Leftover[]): string[] {
   if (leftovers.length === 0) return [`Nothing is left of ${name}.`];
-  const price = ({ monthlyUsd }: Leftover): string =>
-    monthlyUsd === undefined ? "" : `${dollars(monthlyUsd)} a month`;
-  const section = (title: string, items: readonly Leftover[]): string[] =>
-    items.length > 0 ? [title, ...table(items.map((item) => [item.kind, item.id, price(item), item.kept ?? ""]))] : [];
   const kept = leftovers.filter((item) => item.kept !== undefined);
   const stuck = leftovers.filter((item) => item.kept === undefined);
   return [
-    ...section("Kept on purpose:", kept),
-    ...section("Still there, and should not be:", stuck),
-    ...(stuck.length === 0 ? [`Nothing else is left of ${name}.`] : []),
+    ...keptLines(kept),
+    ...(stuck.length === 0
+      ? [`Nothing else is left of ${name}.`]
+      : ["Still there, and should not be:", ...table(stuck.map(leftoverCells))]),
   ];
 }

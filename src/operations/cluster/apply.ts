@@ -13,7 +13,7 @@ import type { ClusterAccess } from "../target.ts";
 import { checkLateChart, requireApprovedInCluster } from "./approved.ts";
 import { applyCharts } from "./charts/apply.ts";
 import { restartingReaders } from "./charts/readers.ts";
-import { protectData, recordedObjects } from "./data/protect.ts";
+import { keptKeys, protectData, recordedObjects } from "./data/protect.ts";
 import { keptList } from "./data/report.ts";
 import { distinctObjects } from "./data/storage.ts";
 import { writeInventory } from "./inventory.ts";
@@ -64,6 +64,7 @@ export async function applyCluster(
   await writeInventory(client, platform, {
     objects: [...objects, ...leavingObjects],
     releases: [...releases, ...survey.staleReleases],
+    kept: keptKeys(leaving.kept),
     protect,
     unfinished,
   });
@@ -107,6 +108,7 @@ export async function applyCluster(
     await writeInventory(client, platform, {
       objects: [...objects, ...kept.flatMap(({ object }) => object ?? [])],
       releases: [...releases, ...kept.flatMap(({ release }) => release ?? [])],
+      kept: keptKeys(kept),
       protect,
     });
   }

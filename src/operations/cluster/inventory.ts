@@ -14,6 +14,8 @@ export interface Inventory {
   objects: ObjectHead[];
   /** In the order of their installation. */
   releases: ReleaseName[];
+  /** The keys of those of `objects` that have left the spec and were kept. They may be deleted by hand. */
+  kept?: string[] | undefined;
   /** It was last applied with `protect: true`. */
   protect?: boolean | undefined;
   /** A run has listed objects that it may never have got to make, so a missing one is no sign of drift. */
@@ -25,6 +27,7 @@ interface StoredInventory {
   /** From `apiVersion kind` to `namespace/name`, the namespace being empty outside namespaces. */
   objects: Record<string, string[]>;
   releases: string[];
+  kept?: string[] | undefined;
   unfinished?: boolean | undefined;
   protect?: boolean | undefined;
 }
@@ -81,7 +84,7 @@ export async function deleteInventory(client: KubeClient, platform: string): Pro
   await client.delete(CONFIG_MAPS, recordName(platform));
 }
 
-function serialize({ objects, releases, protect, unfinished }: Inventory): StoredInventory {
+function serialize({ objects, releases, kept, protect, unfinished }: Inventory): StoredInventory {
   const kinds = [...groupBy(objects, kindKey)].map(([kind, members]): [string, string[]] => [
     kind,
     members.map(({ metadata }) => `${metadata.namespace ?? ""}/${metadata.name}`).sort(),
@@ -90,6 +93,7 @@ function serialize({ objects, releases, protect, unfinished }: Inventory): Store
     format: FORMAT,
     objects: Object.fromEntries(kinds),
     releases: releases.map(releaseAddress),
+    kept,
     protect,
     unfinished,
   };
@@ -106,5 +110,11 @@ function parse(stored: StoredInventory): Inventory {
       .map(split)
       .map(({ namespace, name }) => ({ apiVersion, kind, metadata: { name, ...(namespace && { namespace }) } }));
   });
-  return { objects, releases: stored.releases.map(split), protect: stored.protect, unfinished: stored.unfinished };
+  return {
+    objects,
+    releases: stored.releases.map(split),
+    kept: stored.kept,
+    protect: stored.protect,
+    unfinished: stored.unfinished,
+  };
 }

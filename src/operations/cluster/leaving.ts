@@ -1,5 +1,4 @@
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
-import { CHART_ANNOTATION, platformOf } from "../../catalog/labels.ts";
 import { firstOf } from "../../diagnostics/words.ts";
 import type { ReleaseName, StoredRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
@@ -7,20 +6,13 @@ import { valueAt } from "../../spec/documents/fields.ts";
 import type { Context } from "../context.ts";
 import { mapParallel } from "../parallel.ts";
 import { dependantsOf } from "./charts/provided.ts";
-import { isRelease } from "./charts/survey.ts";
-import {
-  hooksDeleted,
-  isHook,
-  leavesWithChart,
-  type ReleaseTransition,
-  releaseOf,
-  storedObjects,
-} from "./data/charts.ts";
+import { classify } from "./classify.ts";
+import { leavesWithChart, type ReleaseTransition, storedObjects } from "./data/charts.ts";
 import { type Fates, notEmpty } from "./data/contents.ts";
-import { type DataDecision, decideData } from "./data/decide.ts";
+import type { DataDecision } from "./data/decide.ts";
 import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "./data/kinds.ts";
 import { among, distinctObjects, listKinds, listOtherVolumes, readStorage, type Storage } from "./data/storage.ts";
-import { objectKey, releaseAddress } from "./inventory.ts";
+import { releaseAddress } from "./inventory.ts";
 
 /** What a run is about to do to a cluster. */
 export interface Transition {
@@ -64,8 +56,6 @@ export interface Leaving {
   data: DataDecision;
 }
 
-const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
-
 /** Spares data, and whatever others depend on: a controller that serves their objects, a Namespace that holds them. */
 export async function sortOutLeaving(
   context: Context,
@@ -100,7 +90,12 @@ export async function sortOutLeaving(
           ? { release, action: "none", before, after: before }
           : { release, action: "uninstall", before, after: [], uninstalls: release },
     );
-    const leaving = divide(context, { ...transition, charts: [...transition.charts, ...charts] }, storage, chartsLive);
+    const leaving = classify(
+      context,
+      { ...transition, charts: [...transition.charts, ...charts] },
+      storage,
+      chartsLive,
+    );
     const before = needed.size;
     for (const { release, before: objects } of transition.clusterEnds ? [] : uninstalls) {
       const user = needed.has(release) ? undefined : dataNeeding(release, objects, leaving, storage);
@@ -147,105 +142,6 @@ export async function withoutNonEmpty({ loaded }: Context, client: KubeClient, l
         forOthers: isNamespace(one.object) && !holdsOurs(one.object),
       })),
     ],
-  };
-}
-
-function divide(
-  { loaded, permissions }: Context,
-  transition: Transition,
-  storage: Storage,
-  chartsLive: readonly KubeObject[],
-): Leaving {
-  const { charts } = transition;
-  const deleteVolumes = permissions.deleteVolumes === true;
-  const live = new Map([...chartsLive, ...storage.volumes].map((object) => [objectKey(object), object]));
-  const wanted = [...transition.wanted, ...charts.flatMap(({ after }) => after)];
-  const isWanted = among(wanted);
-  const keptCharts = charts.filter(
-    ({ action, release }) => action === "none" && transition.releases.some(isRelease(release)),
-  );
-  const keptChartOf = (object: KubeObject): string | undefined =>
-    keptCharts.find(
-      ({ release }) =>
-        release.name === object.metadata.annotations?.[CHART_ANNOTATION] ||
-        (isNamespace(object) && release.namespace === object.metadata.name),
-    )?.release.name;
-  const stale = transition.objects.filter((object) => !isWanted(object));
-  const leftBy = ({ release, before, after, uninstalls }: ReleaseTransition): KubeObject[] => {
-    const stays = among(uninstalls ? [] : after);
-    const isAnothers = (object: KubeObject): boolean => {
-      const owner = releaseOf(live.get(objectKey(object)) ?? object);
-      return isGuarded(object) && owner !== undefined && !isRelease(release)(owner);
-    };
-    return before.filter((object) => !stays(object) && leavesWithChart(object) && !isAnothers(object));
-  };
-  const left = charts.flatMap(leftBy);
-  const hooks = charts.flatMap((chart) => hooksDeleted(chart).map((hook) => ({ hook, chart })));
-  const removed = [
-    ...stale.filter((object) => !keptChartOf(object)),
-    ...left,
-    ...transition.alsoDeleted,
-    ...hooks.map(({ hook }) => hook),
-  ];
-  const data = decideData(storage, { removed, wanted, deleteVolumes });
-
-  const isDataKept = among(data.kept.map(({ object }) => object));
-  const isOperated = among([...data.kept, ...data.operators].map(({ object }) => object));
-  const liveOf = (objects: readonly KubeObject[]): KubeObject[] =>
-    objects.flatMap((object) => live.get(objectKey(object)) ?? []);
-  const withheld = liveOf(charts.flatMap(({ action, before }) => (action === "none" ? [] : before))).filter(
-    (object) => isGuarded(object) || isOperated(object),
-  );
-  const isWithheld = among(withheld);
-  const unwanted = distinctObjects([...liveOf(left.filter(isWithheld)), ...stale]).filter(
-    (object) => !isWanted(object) && !isVolume(object) && !isDataKept(object),
-  );
-  const kept: Kept[] = data.kept.map((one) => ({ ...one, address: objectAddress(one.object) }));
-  const objects = [...data.deleted];
-  for (const object of unwanted) {
-    const keep = (reason: string, forOthers?: boolean): void =>
-      void kept.push({ address: objectAddress(object), reason, object, forOthers });
-    const chart = keptChartOf(object);
-    if (isGuarded(object) && transition.clusterEnds) continue;
-    if (isNamespace(object) && SYSTEM_NAMESPACES.includes(object.metadata.name)) continue;
-    if (chart) keep(`the chart ${chart} stays`, true);
-    else if (isCrd(object) && !deleteVolumes)
-      keep("it would take every object of its kind with it; --delete-volumes deletes it if there is none");
-    else objects.push(object);
-  }
-  const isOurs = (object: KubeObject): boolean => platformOf(object) === loaded.spec.name || isWithheld(object);
-  const isDeclared = among(transition.wanted);
-  const candidates = distinctObjects([...transition.objects, ...withheld]).filter(
-    (object) => isOurs(object) && !isDeclared(object),
-  );
-  return {
-    objects,
-    releases: charts.flatMap(({ action, uninstalls }) => (action === "uninstall" ? (uninstalls ?? []) : [])),
-    kept,
-    charts: [...charts],
-    dropped: charts
-      .flatMap((chart) => (chart.uninstalls ? [] : leftBy(chart)))
-      .filter((object) => !isGuarded(object) && !isWithheld(object) && !isWanted(object)),
-    hookData: hooks
-      .filter(({ chart }) => chart.action !== "uninstall")
-      .flatMap(({ hook, chart: { release } }) =>
-        [...storage.volumes, ...data.kept.map(({ object }) => object).filter(isCustomResource)]
-          .filter(
-            (object) =>
-              objectKey(object) === objectKey(hook) ||
-              (isNamespace(hook) && object.metadata.namespace === hook.metadata.name),
-          )
-          .map((object) => ({ object, release })),
-      ),
-    withheld,
-    returning: charts.flatMap(({ release, action, after }) => {
-      const isIncluded = among(action === "none" ? [] : after.filter((object) => !isHook(object)));
-      const isFree = among([...transition.objects, ...left]);
-      return candidates
-        .filter((object) => isIncluded(object) && isFree(object) && (isGuarded(object) || isCustomResource(object)))
-        .map((object) => ({ object, release }));
-    }),
-    data,
   };
 }
 

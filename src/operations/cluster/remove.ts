@@ -9,7 +9,7 @@ import type { ClusterAccess } from "../target.ts";
 import { isRelease, ownReleases } from "./charts/survey.ts";
 import { releaseOf } from "./data/charts.ts";
 import { isVolumeClaim } from "./data/kinds.ts";
-import { protectData, recordedObjects } from "./data/protect.ts";
+import { keptKeys, protectData, recordedObjects } from "./data/protect.ts";
 import { deletion, keptList, leavingChanges } from "./data/report.ts";
 import { distinctObjects, listVolumes } from "./data/storage.ts";
 import { deleteInventory, type Inventory, objectKey, readInventory, writeInventory } from "./inventory.ts";
@@ -67,6 +67,7 @@ export async function removeCluster(
       ...inventory,
       objects: kept.flatMap(({ object }) => object ?? []),
       releases: kept.flatMap(({ release }) => release ?? []),
+      kept: keptKeys(kept),
     });
   return outliving(cluster, kept);
 }

@@ -38,7 +38,9 @@ export async function clusterStatus(
 
   const ours = await listOurs(client, platform, inventory.objects);
   const objects = inventory.objects.flatMap((head) => ours.get(objectKey(head)) ?? []);
-  const missing = inventory.objects.filter((head) => !ours.has(objectKey(head)) && !isJob(head));
+  const missing = inventory.objects.filter(
+    (head) => !ours.has(objectKey(head)) && !isJob(head) && !inventory.kept?.includes(objectKey(head)),
+  );
   const entrances = objects.flatMap((object) => (getsAddress(object) ? [object] : []));
   const routes = groupBy(
     await routeStates(cluster, entrances),

@@ -1,13 +1,11 @@
 import { destroyLosesData } from "../../catalog/data-stores.ts";
 import { dataLoss } from "../../checks/plan/data-loss.ts";
-import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { resourceType } from "../../drivers/opentofu/address.ts";
 import type { State } from "../../drivers/opentofu/state.ts";
 import { ADDRESS_TAG } from "../../model/tags.ts";
 import { CREATED_KEY } from "../../render/eks/kms.ts";
 import { fieldsOf } from "../../spec/documents/fields.ts";
-import type { Context } from "../context.ts";
 import type { Change } from "../reports.ts";
 
 /** Whether a change destroys a data store. slipway's own log group and queue go with what they serve; its key does not. */
@@ -34,17 +32,4 @@ export function dataLossFindings(changes: readonly Change[], state: State): Find
       const causes = attributes.flatMap(({ path, forcesReplacement }) => (forcesReplacement ? path.slice(0, 1) : []));
       return dataLoss(address, action === "replace" ? "replace" : "delete", [...new Set(causes)]);
     });
-}
-
-/** Like `--delete-volumes`, `--allow data-loss` is refused for a protected platform. */
-export function refuseProtectedDataLoss({ loaded, permissions }: Context, findings: readonly Finding[]): void {
-  const losses = findings.filter(({ rule }) => rule === "data-loss");
-  if (!loaded.spec.protect || losses.length === 0 || !permissions.allow?.includes("data-loss")) return;
-  throw new SlipwayError(
-    `${loaded.spec.name} has \`protect: true\`, which refuses --allow data-loss; nothing was changed.`,
-    {
-      findings: losses,
-      fix: "If the data may go, take `protect` out of the spec for this run.",
-    },
-  );
 }

@@ -1,5 +1,6 @@
+import { refuseProtectedDataLoss } from "../protect.ts";
 import type { ClusterAccess, InfrastructurePlan } from "../target.ts";
-import { dataLossFindings, refuseProtectedDataLoss, withDataLossNotes } from "./data-loss.ts";
+import { dataLossFindings, withDataLossNotes } from "./data-loss.ts";
 import { importLogGroup } from "./log-group.ts";
 import { type Choices, planInfrastructure } from "./plan.ts";
 import type { EksPlatform } from "./platform.ts";

@@ -152,8 +152,9 @@ function exposureIn(storage: Storage, { removed, wanted }: Intent): (volume: Kub
       wantedSets.some(({ desired, ordinals }) => runsIn(desired, ordinals)) ||
       holders.some((holder) => {
         if (isDoomed(holder)) return false;
+        if (withOwners(storage, [holder]).some(isCustomResource)) return true;
         if (isStatefulSet(holder)) return !isWanted(holder) && runsIn(holder, ordinalsOf(holder));
-        return isCustomResource(holder) || (!isRemoved(volume) && scaledDown.length === 0);
+        return !isRemoved(volume) && scaledDown.length === 0;
       });
     const owning = withOwners(storage, holders).filter((holder) => isCustomResource(holder) && isDoomed(holder));
     // Some operators set no owner reference, and find their volumes by a label that holds their resource's name.

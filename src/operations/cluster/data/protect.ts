@@ -5,8 +5,9 @@ import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import { type Context, step } from "../../context.ts";
 import { mapParallel } from "../../parallel.ts";
+import { objectKey } from "../inventory.ts";
 import { requireLock } from "../lease.ts";
-import type { Leaving } from "../leaving.ts";
+import type { Kept, Leaving } from "../leaving.ts";
 import { helmOwnership, hooksRun, type ReleaseTransition } from "./charts.ts";
 import { isGuarded, isNamespace } from "./kinds.ts";
 import { RETENTION_MANAGER, retainClaims } from "./stateful-sets.ts";
@@ -15,6 +16,10 @@ import { among, distinctObjects } from "./storage.ts";
 /** What the inventory must list before anything changes: later, nothing else may tell that it was the platform's. */
 export function recordedObjects({ objects, kept }: Pick<Leaving, "objects" | "kept">): KubeObject[] {
   return distinctObjects([...kept.flatMap(({ object }) => object ?? []), ...objects]);
+}
+
+export function keptKeys(kept: readonly Kept[]): string[] | undefined {
+  return kept.length > 0 ? kept.flatMap(({ object }) => (object ? objectKey(object) : [])) : undefined;
 }
 
 /** Closes every way by which the run could delete data that is to stay. It deletes nothing, so it can be interrupted. */
