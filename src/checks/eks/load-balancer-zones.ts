@@ -74,8 +74,9 @@ function plannedBalancers({ loaded: { spec } }: EksPlatformFacts, objects: reado
       .filter(({ kind }) => kind === "Service")
       .map((one) => [`${one.metadata.namespace}/${one.metadata.name}`, one]),
   );
+  const classSubnets = valueAt(spec.ingress?.alb?.values, "ingressClassParams", "spec", "subnets");
   const planned = albTable(routeObjects(objects), {})
-    .groups.filter(({ subnets }) => !subnets)
+    .groups.filter(({ subnets }) => !subnets && !classSubnets)
     .map(({ id, scheme, targetGroups }): Planned => {
       const backends = targetGroups.filter(({ targetType }) => targetType === "ip").map(({ backend }) => backend);
       const pods = backends.flatMap(({ namespace, service }) =>

@@ -1,6 +1,7 @@
 import type { LoadBalancer } from "@aws-sdk/client-elastic-load-balancing-v2";
 import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import { objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { poolsFor } from "../../checks/eks/placement.ts";
 import { finding } from "../../checks/rules/index.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
@@ -11,7 +12,7 @@ import { isShutOut } from "../../drivers/kubernetes/transport.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import type { EksModel, SubnetKey } from "../../model/eks/model.ts";
 import { type Subnet, subnetsOf } from "../../model/eks/network.ts";
-import { nodeZones } from "../../model/eks/node-zones.ts";
+import { nodeZones, poolZones } from "../../model/eks/node-zones.ts";
 import { itemsOf, textOf, valueAt } from "../../spec/documents/fields.ts";
 import { step } from "../context.ts";
 import type { Change } from "../reports.ts";
@@ -53,6 +54,7 @@ export async function planLoadBalancerSubnets(
   if (!previous || !cluster) return plan;
   const vpcId = model.network.kind === "own" ? platform.state.outputs.vpc_id : model.network.vpcId;
   const [zones, zonesBefore] = [nodeZones(model), nodeZones(previous)];
+  const untaintedZones = poolsFor(model, {}).flatMap((pool) => poolZones(model, pool));
   const differing = (await loadBalancersIn(platform, vpcId)).flatMap((balancer) => {
     const tier = balancer.Scheme === "internal" ? "private" : "public";
     const held = balancer.AvailabilityZones ?? [];
@@ -74,23 +76,24 @@ export async function planLoadBalancerSubnets(
     const report = (problem: string, fix: string): void => {
       const at = platform.context.loaded.locate(["eks", "network"], "key");
       const message = `The load balancer of ${owner.address} ${problem}.`;
-      plan.findings.push(finding("load-balancer-zones", { at, resource: owner.address, message, fix }));
+      // Where the controller chose the subnets, the spec's own check has already refused what cannot work.
+      const severity = owner.fixed ? "error" : "warning";
+      plan.findings.push(finding("load-balancer-zones", { at, resource: owner.address, message, fix, severity }));
     };
-    const unserved = lacking.filter((zone) => !zonesBefore.includes(zone) && !add.some((one) => one.zone === zone));
+    const unserved = lacking.filter(
+      (zone) => untaintedZones.includes(zone) && !zonesBefore.includes(zone) && !add.some((one) => one.zone === zone),
+    );
     if (unserved.length > 0) {
       report(
         `would lack ${listed(unserved, "and")}, where this change puts nodes, and its pods there would never turn Ready`,
         owner.fixed
-          ? "Its annotations or IngressClassParams fix its subnets. Add the zone with the pools' `zones` unchanged, give the load balancer a subnet there, and then extend the pools."
+          ? "Its annotations or IngressClassParams fix its subnets. Hold the pools to their present `zones` until you have given it a subnet there."
           : "List a subnet of its scheme in that zone, or keep the pools out of it with their `zones`.",
       );
     }
-    if (owner.fixed && remove.length > 0) {
+    if (owner.fixed && remove[0]) {
       report(
-        `is fixed to ${listed(
-          remove.map(({ key }) => key),
-          "and",
-        )}, which this change deletes`,
+        `is fixed to subnet ${remove[0].key}, which this change deletes`,
         "Take the subnet out of its annotations or IngressClassParams in an earlier `up`.",
       );
     }
