@@ -27,6 +27,8 @@ export interface Flaw {
   fix: string;
   at: SourceRange;
   related?: SourceRange[];
+  /** The YAML parser itself gave up on the text. */
+  invalidYaml?: true;
 }
 
 /** One document of a YAML or JSON file. */

@@ -22,7 +22,7 @@ export function syntaxFlaws(source: SourceFile, errors: readonly YAMLError[]): F
   // The library quotes the text that it did not expect, which may be a secret.
   const reason = message.replace(/: ["|>].*$/s, "").slice(0, 160);
   const fix = fixForLine(at.excerpt ?? "") ?? FIXES[code] ?? "Check the indentation, brackets and quotes around here.";
-  return [{ kind: "syntax", message: `This is not valid YAML: ${reason}.`, fix, at }];
+  return [{ kind: "syntax", invalidYaml: true, message: `This is not valid YAML: ${reason}.`, fix, at }];
 }
 
 function openingQuote(text: string, message: string, end: number): number {

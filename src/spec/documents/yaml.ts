@@ -30,7 +30,7 @@ export function* yamlDocuments(source: SourceFile, dialect: Dialect): Generator<
       const at = source.range(token.offset, token.offset + token.source.length);
       const fix = "Remove it, or check the brackets and the indentation above it.";
       yield unreadable(source, token.offset, token.offset, [
-        { kind: "syntax", message: "This is not valid YAML.", fix, at },
+        { kind: "syntax", invalidYaml: true, message: "This is not valid YAML.", fix, at },
       ]);
     }
     if (token.type !== "document") return;

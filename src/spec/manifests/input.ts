@@ -51,11 +51,15 @@ export function readInput(file: string, text: string, expectation: Expectation):
 
   const found: Harvest = { objects: [], findings: [], others: [] };
   const plans: PlanDocument[] = [];
+  const flaws = new Map<Finding, Flaw>();
   let broken = false;
   let otherTerraform = false;
   for (const document of inputDocuments(source)) {
     const { value, place } = document;
-    if (document.flaws.length > 0) addFlaws(document, found.findings);
+    for (const [finding, flaw] of flawFindings(document)) {
+      found.findings.push(finding);
+      flaws.set(finding, flaw);
+    }
     broken ||= value === undefined;
     if (isMapping(value) && "slipway" in value && expectation === "named") return { ...nothing, spec: true };
     const extendsSpec = isMapping(value) && /\.ya?ml$/.test(String(value.extends)) && !("apiVersion" in value);
@@ -67,9 +71,10 @@ export function readInput(file: string, text: string, expectation: Expectation):
   }
   const input = { ...nothing, objects: found.objects, plans, findings: found.findings };
   if (expectation === "applied") return { ...input, findings: [...input.findings, ...found.others.map(notAnObject)] };
-  if (expectation === "found" && broken && TEMPLATE.test(text) && !input.findings.some(isLimit)) return nothing;
+  const overLimit = [...flaws.values()].some(({ kind }) => kind === "limit");
+  if (expectation === "found" && broken && TEMPLATE.test(text) && !overLimit) return nothing;
   if (input.objects.length + plans.length > 0) return input;
-  if (expectation === "found") return { ...input, findings: ofStrayFile(file, text, input.findings) };
+  if (expectation === "found") return { ...input, findings: ofStrayFile(file, text, input.findings, flaws) };
   if (input.findings.length > 0) return input;
   if (otherTerraform) return refuse(`${file} is Terraform's state or log, not a plan.`, MAKE_JSON);
   // An empty list is a fair answer from a cluster.
@@ -90,7 +95,8 @@ function isPlan(value: Record<string, unknown>): boolean {
   return "planned_values" in value || "resource_changes" in value;
 }
 
-function addFlaws({ flaws, place, value }: Document, findings: Finding[]): void {
+function flawFindings({ flaws, place, value }: Document): [Finding, Flaw][] {
+  if (flaws.length === 0) return [];
   const { text } = place.source;
   const secret = /kind["']?\s*:\s*["']?Secret\b|"format_version"/.test(text.slice(place.start, place.end));
   if (secret && value === undefined) place.source.conceal(place.start, place.end);
@@ -101,20 +107,23 @@ function addFlaws({ flaws, place, value }: Document, findings: Finding[]): void 
       related: flaw.related?.map((at) => discreet(at, secret)),
     }),
   });
-  for (const flaw of flaws) findings.push(shown(flaw));
-}
-
-function isLimit({ message }: Finding): boolean {
-  return message.endsWith("which is the limit.");
+  return flaws.map((flaw) => [shown(flaw), flaw]);
 }
 
 /** A broken file in a folder is an error only if it was plainly meant for us. */
-function ofStrayFile(file: string, text: string, findings: readonly Finding[]): Finding[] {
+function ofStrayFile(
+  file: string,
+  text: string,
+  findings: readonly Finding[],
+  flaws: ReadonlyMap<Finding, Flaw>,
+): Finding[] {
   if (findings.length === 0) return [];
   const meant = /^(?:apiVersion|kind) *:/m.test(text) && !/(^|\/)Chart\.yaml$/.test(file);
   if (meant || /^\s*\{\s*"(?:apiVersion|kind|format_version)"/.test(text)) return [...findings];
-  const unread = findings.filter((finding) => isLimit(finding) || /^This is not valid YAML/.test(finding.message));
-  return unread.slice(0, 1).map((finding) => ({ ...finding, severity: isLimit(finding) ? "error" : "warning" }));
+  const unread = [...flaws].filter(([, { kind, invalidYaml }]) => kind === "limit" || invalidYaml);
+  return unread
+    .slice(0, 1)
+    .map(([finding, { kind }]) => ({ ...finding, severity: kind === "limit" ? "error" : "warning" }));
 }
 
 function notAnObject(place: Place): Finding {
