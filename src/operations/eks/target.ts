@@ -14,6 +14,7 @@ import { observe } from "./observe/index.ts";
 import type { Choices } from "./plan.ts";
 import { EksPlatform } from "./platform.ts";
 import { restartUnidentified } from "./pod-identity.ts";
+import { isBusy, waitForEks } from "./recovery/settle.ts";
 
 export async function openEks(context: Context, intent: Intent): Promise<Target> {
   const platform = await EksPlatform.open(context, intent);
@@ -29,6 +30,8 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
   const lookAndResolve = async (): Promise<Choices> => {
     const previous = platform.recorded;
     const observed = { ...(await observe(context, aws, previous)), identity };
+    // An update outlives the run that timed out on it, and its result decides what is left to do.
+    if (intent === "change" && isBusy(observed)) return waitForEks(platform).then(lookAndResolve);
     return { previous, observed, model: resolveEks(loaded, previous, observed) };
   };
   const chooseOnce = async (): Promise<Choices> => {

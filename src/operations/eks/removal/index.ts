@@ -12,6 +12,7 @@ import { deleteRecreatedLogGroup, LOG_GROUP_ADDRESS } from "../log-group.ts";
 import { findNamesake, namesakeError } from "../namesakes.ts";
 import type { EksPlatform } from "../platform.ts";
 import { RECORD_ADDRESS } from "../record.ts";
+import { waitForEks } from "../recovery/settle.ts";
 import { isValidationRecord } from "../validation-records.ts";
 import { ownRecords, recordAddress, removeOwnRecords } from "./dns-records.ts";
 import { keptKey, keptVolume, leftoverOf } from "./leftovers.ts";
@@ -53,7 +54,7 @@ export async function planRemoval(platform: EksPlatform): Promise<RemovalPlan> {
       if (recorded.dns) await step(context, "Remove DNS records", () => removeOwnRecords(platform.aws, recorded));
       await sweeper.beforeDestroy();
       const engine = await platform.engine();
-      await sweeper.during(() => engine.destroy(recorded, [...kept.keys()]));
+      await sweeper.during(() => waitForEks(platform).then(() => engine.destroy(recorded, [...kept.keys()])));
       await store.forget();
     }
     const isShown = ({ id }: CloudResource): boolean => volumes.some((volume) => volume.id === id);
