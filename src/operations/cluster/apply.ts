@@ -1,11 +1,9 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { messageOf } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { sleep } from "../../drivers/wait.ts";
 import { renderCluster } from "../../render/cluster.ts";
 import { requireOutputs } from "../../render/references.ts";
 import { precedesCharts } from "../../render/workloads/apply-order.ts";
-import { type Context, type Step, step } from "../context.ts";
+import { type Context, step } from "../context.ts";
 import { judge, refuseErrors } from "../judge.ts";
 import { mapParallel } from "../parallel.ts";
 import type { Endpoint, Leftover } from "../reports.ts";
@@ -17,21 +15,15 @@ import { keptKeys, protectData, recordedObjects } from "./data/protect.ts";
 import { keptList } from "./data/report.ts";
 import { distinctObjects } from "./data/storage.ts";
 import { writeInventory } from "./inventory.ts";
-import type { Leaving } from "./leaving.ts";
 import { addGates, applyObjects, lacksGates, needsApply, withoutUnserved } from "./objects/apply.ts";
-import { deleteObject, deleteObjects } from "./objects/delete.ts";
-import type { ObjectState } from "./objects/survey.ts";
 import { prune } from "./prune.ts";
-import { awaitRollouts } from "./rollouts/await.ts";
 import { deleteSecretsDigests } from "./rollouts/secret-digests.ts";
-import { isWorkload } from "./rollouts/state.ts";
-import { awaitRoutes } from "./routes/await.ts";
 import { awaitCertificates, isCertificate, uncertifiedHosts } from "./routes/certificates.ts";
-import { albGroupOf, type Entrance, endpointsOf, getsAddress, isAlb, isIngress } from "./routes/entrances.ts";
-import { controllerService, isNginxController, RELOAD_TIME } from "./routes/nginx-controller.ts";
-import { stageRouteChange } from "./routes/warm-up.ts";
-import { ownershipFindings, type Survey, surveyCluster } from "./survey.ts";
+import { endpointsOf, isAlb, isIngress } from "./routes/entrances.ts";
+import { controllerService, RELOAD_TIME } from "./routes/nginx-controller.ts";
+import { ownershipFindings, surveyCluster } from "./survey.ts";
 import { leavingOf } from "./transition.ts";
+import { applyWorkloads } from "./workloads.ts";
 
 /** Brings charts and workloads to what the spec says, waits until they serve, and only then prunes. */
 export async function applyCluster(
@@ -117,70 +109,4 @@ export async function applyCluster(
     findings,
     kept: await keptList(client, kept),
   };
-}
-
-async function applyWorkloads(
-  context: Context,
-  cluster: ClusterAccess,
-  survey: Survey,
-  changed: readonly ObjectState[],
-  leaving: Leaving,
-): Promise<Entrance[]> {
-  const { client } = cluster;
-  const desired = survey.states.map((state) => state.desired);
-  const live = [...survey.states.flatMap((state) => state.live ?? []), ...survey.stale];
-  const { atOnce, warmUps, afterwards } = stageRouteChange(changed, live);
-  const staleRoutes = new Set(leaving.objects.filter(isIngress));
-  /** Routes that are leaving normally serve until the end, but a controller may refuse the new ones beside them. */
-  const clearAway = async (inTheWay: (stale: KubeObject) => boolean): Promise<boolean> => {
-    const found = [...staleRoutes].filter(inTheWay);
-    for (const stale of found) staleRoutes.delete(stale);
-    await mapParallel(found, (stale) => deleteObject(client, stale));
-    return found.length > 0;
-  };
-  const onRefusal = (refused: Entrance): Promise<boolean> =>
-    clearAway((stale) => isAlb(stale) && isAlb(refused) && albGroupOf(stale) === albGroupOf(refused));
-  const apply = async (progress: Step, states: readonly ObjectState[]): Promise<void> => {
-    for (;;) {
-      try {
-        return await applyObjects(context, cluster, progress, states, survey.states);
-      } catch (error) {
-        const holder = /is already defined in ingress (\S+)/.exec(messageOf(error))?.[1];
-        if (!(await clearAway(({ metadata }) => `${metadata.namespace}/${metadata.name}` === holder))) throw error;
-      }
-    }
-  };
-
-  if (changed.length > 0) {
-    await step(context, "Apply workloads", async (progress) => {
-      // An autoscaler that is leaving would undo the number of replicas that takes its place.
-      await deleteObjects(
-        context,
-        client,
-        progress,
-        leaving.objects.filter(({ kind }) => kind === "HorizontalPodAutoscaler"),
-      );
-      await apply(progress, [...atOnce, ...warmUps]);
-    });
-  }
-  const workloads = desired.filter(isWorkload);
-  if (workloads.length > 0)
-    await step(context, "Wait for rollouts", (progress) => awaitRollouts(context, cluster, progress, workloads));
-  if (afterwards.length > 0) {
-    await step(context, "Switch routes", async (progress) => {
-      if (warmUps.length > 0)
-        await awaitRoutes(context, cluster, progress, {
-          wanted: warmUps.map((state) => state.desired),
-          releases: [],
-          onRefusal,
-        });
-      await apply(progress, afterwards);
-    });
-  }
-  const wanted = desired.filter(getsAddress);
-  const releases = survey.releases.map((state) => state.desired);
-  if (wanted.length === 0 && !releases.some(isNginxController)) return [];
-  return step(context, "Wait for routes", (progress) =>
-    awaitRoutes(context, cluster, progress, { wanted, releases, onRefusal }),
-  );
 }

@@ -9,6 +9,7 @@ import { mapParallel } from "../parallel.ts";
 import { refuseDeletingVolumes } from "../protect.ts";
 import type { Change, Leftover } from "../reports.ts";
 import type { ClusterAccess } from "../target.ts";
+import { undeliveredSecrets } from "./charts/bootstrap.ts";
 import { isRelease } from "./charts/survey.ts";
 import { keptList, leavingChanges, leavingFindings } from "./data/report.ts";
 import { among } from "./data/storage.ts";
@@ -102,6 +103,7 @@ export async function planSurveyed(
         changed.map(({ desired }) => desired),
       )),
       ...(await routeFindings(context, client, survey, leaving)),
+      ...undeliveredSecrets(context, survey.releases),
       ...leavingFindings(context, leaving),
     ],
     kept: await keptList(client, leaving.kept),
