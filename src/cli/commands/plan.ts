@@ -42,7 +42,7 @@ export function register(program: Command): void {
       ]);
       const { allow, adopt, refreshImages, deleteVolumes } = flags;
       const planning = session(command, (loaded, options) =>
-        plan(loaded, { ...options, allow, adopt, refreshImages, deleteVolumes }),
+        plan(loaded, { ...options, allow, adopt, refreshImages, deleteVolumes, pinCharts: flags.out !== undefined }),
       );
       const report = await planning.catch((error: unknown) => {
         const findings = error instanceof SlipwayError ? error.findings : [];
