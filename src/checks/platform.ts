@@ -11,6 +11,7 @@ import { checkEks } from "./eks/index.ts";
 import { checkStorage } from "./eks/storage.ts";
 import { documentationRanges } from "./infrastructure/endpoint.ts";
 import { checkObjects, type ObjectFacts } from "./objects.ts";
+import { placeholderFindings } from "./placeholders.ts";
 import { unreachableChallenges } from "./routes/challenges.ts";
 import { splitHosts } from "./routes/split-hosts.ts";
 
@@ -30,7 +31,11 @@ export interface Platform {
 
 /** Every rule that a spec can break. Nothing is lifted here: see `withoutAllowed`. */
 export function checkPlatform(platform: Platform): Finding[] {
-  return [...checkTarget(platform), ...checkObjects(objectFactsOf(platform.loaded, platform.objects ?? []))];
+  return [
+    ...checkTarget(platform),
+    ...placeholderFindings(platform.loaded),
+    ...checkObjects(objectFactsOf(platform.loaded, platform.objects ?? [])),
+  ];
 }
 
 /** The rules that read the spec or the infrastructure, and not the objects. */

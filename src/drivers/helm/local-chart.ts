@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
+import { REFERENCE } from "../../spec/variables.ts";
 
 /** Changes whenever a file of the chart does, which its version need not. Short enough for a label's value. */
 export async function chartDigest(path: string, isSkipped: (name: string) => boolean = isHidden): Promise<string> {
@@ -10,6 +11,7 @@ export async function chartDigest(path: string, isSkipped: (name: string) => boo
     const full = join(path, relative);
     if (!(await stat(full)).isDirectory()) {
       const bytes = await readFile(full);
+      if (/(^|\/)(values\.yaml$|templates\/)/.test(relative)) refuseReferences(full, bytes.toString());
       hash.update(`${relative}\0${bytes.length}\0`).update(bytes);
       return;
     }
@@ -18,6 +20,7 @@ export async function chartDigest(path: string, isSkipped: (name: string) => boo
   try {
     await add("");
   } catch (cause) {
+    if (cause instanceof SlipwayError) throw cause;
     const fix = "Point `chart` at a chart's folder or archive, or give its `repository`.";
     throw new SlipwayError(`The chart ${path} cannot be read: ${messageOf(cause)}.`, { fix, cause });
   }
@@ -27,4 +30,17 @@ export async function chartDigest(path: string, isSkipped: (name: string) => boo
 /** Hidden files are mostly those of editors and of git, which differ between two checkouts of the same chart. */
 function isHidden(name: string): boolean {
   return name.startsWith(".");
+}
+
+function refuseReferences(file: string, text: string): void {
+  for (const [index, line] of text.split("\n").entries()) {
+    const reference = REFERENCE.exec(line.replace(/(^|\s)#.*|\/\*.*/, ""))?.[0];
+    if (reference === undefined) continue;
+    throw new SlipwayError(
+      `${file}:${index + 1} holds ${reference}, which is not filled in within a chart's own files.`,
+      {
+        fix: "Read it from .Values there, and give it in the chart's `values` in the spec.",
+      },
+    );
+  }
 }

@@ -1,0 +1,93 @@
+import { afterAll, expect, test } from "vitest";
+import { checkPlatform } from "../../../src/checks/platform.ts";
+import { chartDigest } from "../../../src/drivers/helm/local-chart.ts";
+import { Folder } from "../../support/folder.ts";
+import { EXISTING, load } from "../render/support.ts";
+
+const folder = new Folder();
+afterAll(() => folder.remove());
+
+function findings(fields, name, text) {
+  folder.write(name, text);
+  return checkPlatform({
+    loaded: load({ ...EXISTING, ...fields }, { file: folder.path("slipway.yaml") }),
+    today: "2026-01-01",
+  });
+}
+const inObject = (kind, fields) =>
+  findings(
+    { manifests: ["./a.json"] },
+    "a.json",
+    JSON.stringify({ apiVersion: "v1", kind, metadata: { name: "a" }, ...fields }),
+  );
+const inValues = (text, values = {}) =>
+  findings(
+    { charts: { db: { chart: "oci://a.test/db", version: "1.0.0", valuesFiles: ["v.yaml"], values } } },
+    "v.yaml",
+    text,
+  );
+const rules = (found) => found.map(({ rule }) => rule);
+const pod = (container) => ["Pod", { spec: { containers: [{ name: "a", image: "a:1", ...container }] } }];
+
+test.each([
+  ["Secret", { stringData: { password: "${secret:DB}" } }],
+  ["Secret", { data: { password: btoa("${secret:DB}") } }],
+  ["Secret", { data: { password: "${secret:DB}" } }],
+  ["ConfigMap", { data: { "run.sh": "#!/bin/sh\npsql ${output:db_host}\n" } }],
+  pod({ command: ["sh", "-c", "login ${secret:DB}"] }),
+])("a secret or an output cannot be allowed in a %s: %j", (kind, fields) => {
+  expect(rules(inObject(kind, fields))).toEqual(["spec-invalid"]);
+});
+
+test.each([
+  pod({ image: "api:${TAG}" }),
+  pod({ image: "api:${tag:-latest}" }),
+  pod({ image: "$REGISTRY/api:1" }),
+  pod({ env: [{ name: "AUTH", value: "Bearer ${TOKEN}" }] }),
+  pod({ command: ["/app"], args: ["--password=${PASSWORD}"] }),
+  ["Secret", { stringData: { url: "postgres://a:${PASSWORD}@db" } }],
+  ["Secret", { data: { "settings.json": btoa("${settings}\n") } }],
+  ["ConfigMap", { data: { HOST: "db.${DOMAIN}" } }],
+  ["ClusterIssuer", { spec: { acme: { email: "${EMAIL}" } } }],
+])("a variable is refused as a value in a %s: %j", (kind, fields) => {
+  expect(rules(inObject(kind, fields))).toEqual(["placeholder-unexpanded"]);
+});
+
+test.each([
+  ["ConfigMap", { data: { start: "set -e\nexec app --home ${HOME} ${secret:-none} ${output:0:4}\n" } }],
+  ["ConfigMap", { data: { hook: "app --home ${HOME}", "app.properties": "url=${DB_URL}" } }],
+  ["Secret", { data: { init: btoa("#!/bin/sh\necho ${PASSWORD}\n") } }],
+  ["Service", { metadata: { name: "a", annotations: { rewrite: "/${1}/$2", redirect: "https://${host}/" } } }],
+  ["Task", { spec: { steps: [{ image: "$(params.image)", script: "build ${DIR}" }] } }],
+  pod({ command: ["sh", "-c", "${START}"] }),
+  pod({ command: ["/bin/bash", "-ec"], args: ["migrate --url ${URL}"] }),
+  pod({ args: ["--port=${PORT}"], env: [{ name: "A", value: "$(OTHER)/x" }] }),
+  pod({ livenessProbe: { exec: { command: ["sh", "-c", "pg_isready -U ${USER}"] } } }),
+])("a script or a program's own variable passes in a %s: %j", (kind, fields) => {
+  expect(inObject(kind, fields)).toEqual([]);
+});
+
+test("a values file is checked where the spec does not override it, and its line is named but not shown", () => {
+  const text = "user: app\nauth: {password: '${secret:DB}', other: hunter2}\ntag: ${TAG}\n";
+  expect(inValues(text).map(({ rule, at }) => [rule, at.line, at.excerpt])).toEqual([
+    ["spec-invalid", 2, undefined],
+    ["placeholder-unexpanded", 3, undefined],
+  ]);
+  expect(inValues(text, { auth: { password: "x" }, tag: "1" })).toEqual([]);
+});
+
+test("SOPS is named, once for each object or file", () => {
+  const encrypted = "ENC[AES256_GCM,data:abc,iv:abc,tag:abc,type:str]";
+  const found = [
+    ...inObject("Secret", { data: { a: encrypted, b: encrypted }, sops: { mac: encrypted } }),
+    ...inValues(`a: ${encrypted}`),
+  ];
+  expect(found.map(({ message }) => /encrypted with SOPS/.test(message))).toEqual([true, true]);
+});
+
+test("a local chart's own files may name a secret only in a comment", async () => {
+  folder.write("chart/values.yaml", "password: '' # from ${secret:DB}\n");
+  await expect(chartDigest(folder.path("chart"))).resolves.toHaveLength(40);
+  folder.write("chart/templates/secret.yaml", "stringData:\n  password: ${secret:DB}\n");
+  await expect(chartDigest(folder.path("chart"))).rejects.toThrow("secret.yaml:2 holds ${secret:DB}");
+});
