@@ -1,4 +1,5 @@
 import type { KubeObject } from "../catalog/kubernetes-objects.ts";
+import { type Reference, Template } from "../spec/written.ts";
 
 /** The infrastructure's outputs by name. */
 export type Outputs = Readonly<Record<string, unknown>>;
@@ -6,13 +7,16 @@ export type Outputs = Readonly<Record<string, unknown>>;
 /** Stands in a chart's values for an output that does not exist yet. No text of a user can be mistaken for it. */
 export class UnknownOutput {
   readonly output: string;
+  /** The whole value that names it. */
+  readonly parts: readonly (string | Reference)[];
 
-  constructor(output: string) {
+  constructor(output: string, parts: readonly (string | Reference)[] = [{ output }]) {
     this.output = output;
+    this.parts = parts;
   }
 
   toJSON(): string {
-    return `\${output:${this.output}}`;
+    return new Template(this.parts).toString();
   }
 }
 

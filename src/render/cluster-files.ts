@@ -1,9 +1,13 @@
-import { type KubeObject, objectAddress } from "../catalog/kubernetes-objects.ts";
+import { type Deployment, type KubeObject, objectAddress } from "../catalog/kubernetes-objects.ts";
 import { APP_LABEL } from "../catalog/labels.ts";
-import { skipsCrds } from "./charts/nginx-controllers.ts";
-import type { ChartRelease, ClusterContents } from "./cluster-contents.ts";
+import { listed } from "../diagnostics/words.ts";
+import { mergeValues } from "./charts/values.ts";
+import type { ClusterContents } from "./cluster-contents.ts";
+import { valuesFile } from "./values-file.ts";
 import { applyRank, precedesCharts } from "./workloads/apply-order.ts";
 import { toYaml } from "./yaml.ts";
+
+const UNKNOWN_OUTPUT = /(?<!\$)\$\{output:([\w-]+)\}/g;
 
 /** The files of `charts/` and `manifests/`. They hold no Secret, and `kubectl apply -f` reads them in a working order. */
 export function clusterFiles({ charts, objects }: ClusterContents): Record<string, string> {
@@ -15,12 +19,14 @@ export function clusterFiles({ charts, objects }: ClusterContents): Record<strin
     documents.set(file, texts);
     texts.push(
       object.kind === "Secret"
-        ? `# ${objectAddress(object)} is left out, since it is secret. Make it before you apply these files.\n`
-        : toYaml(object),
+        ? `# ${objectAddress(object)} is left out, since it is secret. Make it before you apply these files${keysOf(object)}.\n`
+        : isApp(object)
+          ? withoutUnknownOutputs(object)
+          : toYaml(object),
     );
   }
   return Object.fromEntries([
-    ...charts.map((release) => [`charts/${release.name}.values.yaml`, valuesHeader(release) + toYaml(release.values)]),
+    ...charts.map((release) => [`charts/${release.name}.values.yaml`, valuesFile(release)]),
     ...[...documents].map(([file, texts]) => [file, texts.join("---\n")]),
   ]);
 }
@@ -32,21 +38,33 @@ function manifestFile(object: KubeObject): string {
   return precedesCharts(object) ? "10-configuration" : "others";
 }
 
-/** How `helm install` names a release's chart. */
-export function helmSource({ chart, repository }: ChartRelease): string {
-  if (!repository) return JSON.stringify(chart);
-  return repository.startsWith("oci://")
-    ? `${repository.replace(/\/+$/, "")}/${chart}`
-    : `${chart} --repo ${repository}`;
+function keysOf({ data, stringData }: KubeObject): string {
+  const keys = Object.keys(Object.assign({}, data, stringData)).filter((key) => /^[\w.-]+$/.test(key));
+  return keys.length > 0 ? `, with ${listed(keys, "and")}` : "";
 }
 
-function valuesHeader(release: ChartRelease): string {
-  const { name, namespace, repository, version, after } = release;
-  const lines = [
-    `helm upgrade --install ${name} ${helmSource(release)}${version ? ` --version ${version}` : ""} \\`,
-    `  --namespace ${namespace} --values ${name}.values.yaml --wait${skipsCrds(release) ? " --skip-crds" : ""}`,
-    ...(after.length > 0 ? [`Install it after ${after.join(", ")}.`] : []),
-    ...(repository ? [] : ["The chart's path starts at the spec's folder."]),
-  ];
-  return lines.map((line) => `# ${line}\n`).join("");
+function isApp(object: KubeObject): object is KubeObject & Deployment {
+  return object.kind === "Deployment" && object.metadata.labels?.[APP_LABEL] !== undefined;
+}
+
+/** A variable that needs an output is read from a ConfigMap, so that no pod starts before the user has filled it in. */
+function withoutUnknownOutputs(app: Deployment): string {
+  const spec = app.spec?.template.spec;
+  const unknown = spec?.containers.flatMap(({ env = [] }) =>
+    env.filter(({ value }) => String(value).match(UNKNOWN_OUTPUT)),
+  );
+  if (!spec || !unknown?.length) return toYaml(app);
+  const name = `${app.metadata.labels?.[APP_LABEL]}-outputs`;
+  const containers = spec.containers.map((container) => ({
+    ...container,
+    env: container.env?.map((one) =>
+      unknown.includes(one) ? { name: one.name, valueFrom: { configMapKeyRef: { name, key: one.name } } } : one,
+    ),
+  }));
+  const wanted = Object.fromEntries(
+    unknown.map((one) => [one.name, one.value?.replace(UNKNOWN_OUTPUT, "<output $1>")]),
+  );
+  const comment = `Make ConfigMap/${app.metadata.namespace}/${name} from the infrastructure's outputs, with this data:\n${toYaml(wanted)}`;
+  const patched = mergeValues({ ...app }, { spec: { template: { spec: { containers } } } });
+  return comment.replace(/^(?=.)/gm, "# ") + toYaml(patched);
 }

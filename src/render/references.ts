@@ -16,7 +16,7 @@ export function withOutputs(value: unknown, outputs: Outputs | undefined): unkno
   return mapTemplates(value, ({ parts }) => {
     const names = parts.flatMap((part) => (typeof part === "object" && "output" in part ? [part.output] : []));
     const unknown = names.find((name) => !outputs || !Object.hasOwn(outputs, name));
-    if (unknown !== undefined) return new UnknownOutput(unknown);
+    if (unknown !== undefined) return new UnknownOutput(unknown, parts);
     // Alone in a value, an output keeps its type, so that a list of subnets is a list.
     if (parts.length === 1 && names[0] !== undefined) return outputs?.[names[0]];
     const filled = parts.map((part) =>

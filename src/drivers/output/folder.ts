@@ -37,7 +37,11 @@ function replaceFiles(dir: string, files: Readonly<Record<string, string>>): voi
   const stale = [...earlier].filter((path) => !Object.hasOwn(files, path));
   // Both old and new are listed while we work, so that an interrupted render loses track of none.
   writeFileSync(index, `${[...paths, ...stale].join("\n")}\n`);
-  for (const [path, text] of Object.entries(files)) writeFileSync(join(root, path), text);
+  for (const [path, text] of Object.entries(files)) {
+    // Values files, variables and user data may hold passwords. A mode is set only on a new file.
+    rmSync(join(root, path), { force: true });
+    writeFileSync(join(root, path), text, { mode: 0o600 });
+  }
   if (stale.length === 0) return;
   for (const path of stale) {
     rmSync(join(root, path), { force: true });

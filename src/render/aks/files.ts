@@ -3,7 +3,7 @@ import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import type { AksModel } from "../../model/aks/model.ts";
 import { connectionSecretName, credentialsSecretName } from "../../model/aks/names.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
-import { helmSource } from "../cluster-files.ts";
+import { helmSource } from "../values-file.ts";
 import { byLibrary } from "../yaml.ts";
 import {
   activationPolicy,

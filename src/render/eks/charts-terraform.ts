@@ -133,6 +133,10 @@ function withVariables(value: unknown, variables: Variables): Value {
       description: `The secret ${name}. Terraform keeps it in this root's state.`,
       type: ref("string"),
       sensitive: true,
+      validation: nested({
+        condition: ref(`trimspace(var.secret_${name}) != ""`),
+        error_message: "A secret cannot be empty.",
+      }),
     });
   const unmarked = (text: string): (string | Expression)[] =>
     text

@@ -4,7 +4,7 @@ import { createServer } from "node:https";
 const digest = (bytes) => `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
 
 /** Serves one packaged chart on loopback, both as a Helm repository and as an OCI registry. */
-export async function serveChart({ name, version, archive, certificate, key }) {
+export async function serveChart({ name, version, archive, certificate, key, login }) {
   const config = Buffer.from(JSON.stringify({ apiVersion: "v2", name, version }));
   const describe = (bytes, mediaType) => ({ mediaType, digest: digest(bytes), size: bytes.length });
   const manifestType = "application/vnd.oci.image.manifest.v1+json";
@@ -26,6 +26,7 @@ export async function serveChart({ name, version, archive, certificate, key }) {
     ...[config, archive].map((blob) => [`/v2/charts/${name}/blobs/${digest(blob)}`, blob]),
   ]);
   const server = createServer({ cert: certificate, key }, (request, response) => {
+    if (login && request.headers.authorization !== `Basic ${btoa(login)}`) return response.writeHead(401).end();
     const body = files.get(request.url.split("?")[0]);
     if (!body) return response.writeHead(404).end();
     const type = body === manifest ? manifestType : "application/octet-stream";

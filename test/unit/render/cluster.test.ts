@@ -106,7 +106,7 @@ test("an output is spelled out until it is known, and keeps its type alone in a 
     charts: { c: chart },
     apps: { api: { ...APP, env: { SUBNETS: "in ${output:private_subnet_ids}" } } },
   };
-  expect(container(rendered(spec), "api").env[0].value).toBe("${output:private_subnet_ids}");
+  expect(container(rendered(spec), "api").env[0].value).toBe("in ${output:private_subnet_ids}");
   const known = rendered(spec, { profile: { outputs: { private_subnet_ids: ["a", "b"] } } });
   expect(container(known, "api").env[0].value).toBe("in a,b");
   expect(known.charts.at(-1).values).toEqual({ subnets: ["a", "b"] });
