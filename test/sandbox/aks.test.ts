@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { afterAll, describe, expect, it, vi } from "vitest";
-import { AksSandbox, SECRET } from "../support/aks.ts";
+import { AksSandbox, ANY_DATE, SECRET } from "../support/aks.ts";
 import { succeeded } from "../support/folder.ts";
 import { underTraffic } from "../support/traffic.ts";
 
@@ -36,10 +36,10 @@ describe("the AKS example", () => {
 
   it("upgrades, and takes a new VM size, without a failed request", async () => {
     sandbox.set({ kubernetes: "1.36", "aks.pools.system.vmSize": "Standard_D4s_v5" });
-    expect((await sandbox.json("plan")).stages.join(" ")).toBe(
+    expect((await sandbox.json(`plan ${ANY_DATE}`)).stages.join(" ")).toBe(
       "new-pool-system rotate-pool-system drain-pool-system control-plane-1.36 pool-system-1.36",
     );
-    const traffic = await underTraffic([await sandbox.route()], () => sandbox.run("up --yes"));
+    const traffic = await underTraffic([await sandbox.route()], () => sandbox.run(`up --yes ${ANY_DATE}`));
     expect(traffic.failures).toEqual([]);
     expect(await sandbox.nodes()).toEqual(["system Standard_D4s_v5 v1.36"]);
     await sandbox.run("plan --detailed-exitcode");

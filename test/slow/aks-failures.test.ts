@@ -1,20 +1,22 @@
 import { afterAll, describe, expect, it, vi } from "vitest";
-import { AksSandbox } from "../support/aks.ts";
+import { parse } from "yaml";
+import { AksSandbox, ANY_DATE } from "../support/aks.ts";
 import { succeeded } from "../support/folder.ts";
 
 const sandbox = new AksSandbox();
 afterAll(() => sandbox.stop());
 
 const PATIENCE = { timeout: 120_000, interval: 1000 };
-// The check of the upgrade path depends on the date.
-const UP = "up --yes --allow aks-upgrade-unsupported";
+const UP = `up --yes ${ANY_DATE}`;
 const capacity = async (vcpus = "") => succeeded(await sandbox.slipway(`sandbox azure capacity ${vcpus}`.trim()));
 const cluster = async () => (await sandbox.managed("kubernetesclusters"))[0];
-const stages = async () => (await sandbox.json("plan --allow aks-upgrade-unsupported")).stages;
+const stages = async () => (await sandbox.json(`plan ${ANY_DATE}`)).stages;
 const unhealthy = async () =>
   JSON.parse((await sandbox.attempt("status --json")).stdout).health.filter(({ healthy }) => !healthy);
 const kubectl = async (args, object = undefined) =>
   succeeded(await sandbox.tool(`kubectl --context demo-aks ${args}`, { input: object && JSON.stringify(object) }));
+const manage = async (args, input = undefined) =>
+  succeeded(await sandbox.tool(`${sandbox.kubectl} -n crossplane-system ${args}`, { input }));
 const pod = (name, spec, container = {}) => ({
   apiVersion: "v1",
   kind: "Pod",
@@ -38,6 +40,21 @@ describe("an AKS platform", () => {
     await sandbox.run(UP);
     expect((await sandbox.nodes()).filter((node) => node.startsWith("system"))).toHaveLength(2);
     expect(await stages()).toEqual([]);
+  });
+
+  it("takes new authorized IP ranges from someone whom its API refuses", async () => {
+    // The sandbox enforces no ranges, so a token that the cluster does not know stands in for a wrong address.
+    await manage("annotate kubernetescluster demo-aks crossplane.io/paused=true");
+    const { data } = await sandbox.management("get secret demo-aks-kubeconfig -n crossplane-system");
+    const config = parse(atob(data.kubeconfig));
+    config.users[0].user = { token: "unknown" };
+    const patch = JSON.stringify({ data: { kubeconfig: btoa(JSON.stringify(config)) } });
+    await manage(`patch secret demo-aks-kubeconfig --type merge -p ${patch}`);
+    await expectFailure("down --yes", /volumes cannot be listed/);
+
+    sandbox.set({ "aks.endpoint.publicCidrs": ["198.51.100.7/32"] });
+    expect((await sandbox.run(UP)).all).toContain("does not let you in");
+    expect((await cluster()).status.atProvider.apiServerAccessProfile.authorizedIpRanges).toEqual(["198.51.100.7/32"]);
   });
 
   it("takes edits after the first pool has grown, keeps its nodes, and opens the API without `publicCidrs`", async () => {
@@ -105,8 +122,6 @@ describe("an AKS platform", () => {
 
 describe("`down` on AKS", () => {
   const disks = async () => (await sandbox.azure()).filter(({ kind }) => kind === "Disk");
-  const manage = async (args, input = undefined) =>
-    succeeded(await sandbox.tool(`${sandbox.kubectl} -n crossplane-system ${args}`, { input }));
 
   it("refuses while the cluster has a disk", async () => {
     const claim = {

@@ -47,6 +47,8 @@ export function withAksExample(folder) {
 }
 
 export const ENV_FILE = "--env-file 4-aks.vars.sh";
+/** Whether AKS still offers an upgrade depends on the date, and no test may. */
+export const ANY_DATE = "--allow aks-upgrade-unsupported";
 export const SECRET = JSON.parse(example("4-aks.creds.json")).clientSecret;
 
 /** The AKS example in a sandbox of its own. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { compareVersions, meetsVersion, minorOf } from "../../catalog/versions.ts";
+import { disruptedPools } from "./disruption.ts";
 import { type AksModel, type AksPool, allPools, type Fields, isAutoscaled } from "./model.ts";
 import { azurePoolId } from "./names.ts";
 import type { AksObserved, ObservedPool, PoolState } from "./observed.ts";
@@ -73,7 +74,7 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
     const resized = withEditedSizes(model, previous, [cluster.firstPool, ...live], only);
     return [...(resized ? [{ model: resized }] : []), { model }];
   };
-  stages.push({ name: "infrastructure", moves: resizing() });
+  stages.push({ name: "infrastructure", drains: disruptedPools(model, previous), moves: resizing() });
 
   const drain = (name: string): void => {
     const retire = leaving.filter((old) => old.name === name);

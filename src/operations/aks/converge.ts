@@ -1,6 +1,8 @@
+import { AGENT_POOL_LABEL } from "../../catalog/aks.ts";
 import { type AzureKind, azureKind, PAUSED, RECONCILE_REQUEST } from "../../catalog/crossplane.ts";
 import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
+import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import { type AksModel, type AksPool, allPools, isAutoscaled } from "../../model/aks/model.ts";
 import { poolObjectName } from "../../model/aks/names.ts";
 import type { AksObserved } from "../../model/aks/observed.ts";
@@ -18,7 +20,7 @@ import type { Management } from "./management.ts";
 import { observe } from "./observe.ts";
 import { awaitPool, nodesOf, poolResource, requestUpdate, resumePool } from "./pools.ts";
 import { annotate, awaitResources, deleteResources, untilSettled } from "./settle.ts";
-import { asked, exists, failureOf, isPaused, isUpgradeStopped, pendingOf } from "./state.ts";
+import { asked, exists, isPaused, isUpgradeStopped, pendingOf } from "./state.ts";
 
 export type OpenCluster = () => Promise<ClusterAccess | undefined>;
 
@@ -84,8 +86,9 @@ async function applyMove(
     const name = { namespace: model.namespace, name: poolObjectName(model.name, pool.id) };
     const live = await client.get(azureKind("KubernetesClusterNodePool"), name);
     if (!live) continue;
-    // Azure counts the instances of a failed pool too, though they may never have joined.
-    const size = failureOf(live) ? 0 : (observe(model.name, [live]).pools?.[0]?.running?.nodes ?? 0);
+    // Azure counts the instances of a failed pool too. If every node names its pool, those never joined.
+    const unlabelled = await cluster.client.list(NODES, { labelSelector: `!${AGENT_POOL_LABEL}` });
+    const size = unlabelled.length > 0 ? (observe(model.name, [live]).pools?.[0]?.running?.nodes ?? 0) : 0;
     await drainNodes(context, cluster, { ...nodesOf(pool), size });
     await step(context, `Delete the pool ${pool.id}`, (progress) => deleteResources(management, progress, [live]));
   }

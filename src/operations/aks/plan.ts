@@ -84,7 +84,7 @@ export function planAks(
     }
     const applyInfrastructure = (): Promise<void> => applyFirst(management, openCluster, [...planned, ...resuming]);
     // Any update of a pool resumes its stopped upgrade.
-    const drains = firstChanges.length > 0 ? drainScope(resuming) : undefined;
+    const drains = firstChanges.length > 0 ? drainScope([...planned.slice(0, 1), ...resuming]) : undefined;
     const stages: Stage[] = [
       { name: MANAGEMENT_STAGE, changes: setupChanges, apply: prepare },
       {
@@ -102,7 +102,7 @@ export function planAks(
       stages.push({ name: stage.name, changes: stageChanges(stage, from, resources), apply });
       from = stage.moves.at(-1)?.model ?? from;
     }
-    findings.push(...(await preflightAll(management, openCluster, later)));
+    findings.push(...(await preflightAll(management, openCluster, [...planned.slice(0, 1), ...later])));
     const before = aksBill(observed.cluster && recorded, observed);
     const regions = { region: shortLocation(model.location), priceRegion: "eastus" };
     return { stages, findings, cost: costOf(before, aksBill(model, observed), regions, AKS_BILL_NOTES) };
@@ -125,9 +125,10 @@ async function preflightAll(
   openCluster: OpenCluster,
   stages: readonly AksStage[],
 ): Promise<Finding[]> {
-  const cluster = stages.length > 0 ? await openCluster() : undefined;
   const kubernetes = stages.findLast(({ upgradesTo }) => upgradesTo)?.upgradesTo;
-  return cluster ? preflight(context, cluster, { kubernetes, drains: drainScope(stages) }) : [];
+  const drains = drainScope(stages);
+  const cluster = kubernetes || drains ? await openCluster() : undefined;
+  return cluster ? preflight(context, cluster, { kubernetes, drains }) : [];
 }
 
 /** Looking at Azure may find more than the plan knew of, so this stage is worked out again afterwards. */

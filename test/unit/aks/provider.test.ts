@@ -100,11 +100,11 @@ describe("a GPU pool", () => {
 describe("scaling in", () => {
   const sizes = (from, to, nodeCount) =>
     edited({ "aks.pools.system.size": from }, { "aks.pools.system.size": to }, firstPoolWith({ nodeCount })).stages.map(
-      ({ name, evicts, moves }) => [name, evicts, ...moves.map(({ model }) => model.firstPool.size.max)],
+      ({ name, drains, moves }) => [name, drains, ...moves.map(({ model }) => model.firstPool.size.max)],
     );
   const staged = (before, ...after) => [
-    ["infrastructure", undefined, before],
-    ["scale-in-pool-system", true, ...after],
+    ["infrastructure", [], before],
+    ["scale-in-pool-system", ["system"], ...after],
   ];
 
   it("is a stage that evicts, however the size is lowered", () => {
@@ -115,22 +115,31 @@ describe("scaling in", () => {
   });
 
   it("is not one when no node goes", () => {
-    expect(sizes(3, 5, 3)).toEqual([["infrastructure", undefined, 5]]);
-    expect(sizes({ min: 2, max: 9 }, { min: 1, max: 6 }, 6)).toEqual([["infrastructure", undefined, 6]]);
+    expect(sizes(3, 5, 3)).toEqual([["infrastructure", [], 5]]);
+    expect(sizes({ min: 2, max: 9 }, { min: 1, max: 6 }, 6)).toEqual([["infrastructure", [], 6]]);
   });
+});
+
+it("guards an edit in place only if it evicts pods", () => {
+  const drained = (edits) => edited({ "aks.pools.apps": {} }, edits).stages[0].drains.map((id) => id.slice(0, 4));
+  const patched = (forProvider) => ({ patches: { "KubernetesCluster/*": { spec: { forProvider } } } });
+  expect(drained({ tags: { team: "shop" }, ...patched({ azurePolicyEnabled: true }) })).toEqual([]);
+  expect(drained(patched({ httpProxyConfig: { noProxy: ["example.com"] } }))).toEqual(["syst", "apps"]);
+  expect(drained({ "aks.pools.apps": { taints: [{ key: "own", effect: "NoSchedule" }] } })).toEqual([]);
+  expect(drained({ "aks.pools.apps": { taints: [{ key: "own", effect: "NoExecute" }] } })).toEqual(["apps"]);
 });
 
 describe("an unfinished operation", () => {
   const resumed = (...versions) => {
     const { model, seen } = edited({}, {});
     const kubelets = versions.map((version) => ({ pool: "system", version }));
-    return resumingStages(model, seen, kubelets).map(({ evicts, moves }) => ({ evicts, ...moves[0].resumes }));
+    return resumingStages(model, seen, kubelets).map(({ drains, moves }) => ({ drains, ...moves[0].resumes }));
   };
 
   it("is found from the kubelets", () => {
     expect(resumed("v1.36.2", "v1.36.0")).toEqual([]);
-    expect(resumed("v1.36.2", "v1.35.9")).toEqual([{ id: "system", evicts: true, outdated: 1, missing: 0 }]);
-    expect(resumed("v1.36.2")).toEqual([{ id: "system", evicts: false, outdated: 0, missing: 1 }]);
+    expect(resumed("v1.36.2", "v1.35.9")).toEqual([{ id: "system", drains: ["system"], outdated: 1, missing: 0 }]);
+    expect(resumed("v1.36.2")).toEqual([{ id: "system", drains: [], outdated: 0, missing: 1 }]);
   });
 
   it("on the control plane is told from one that still runs", () => {
