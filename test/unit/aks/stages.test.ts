@@ -121,7 +121,7 @@ describe("stages", () => {
   it("reaches the spec by steps that Azure takes, wherever the run is killed", () => {
     const pool = fc.record({
       vmSize: fc.constantFrom("Standard_D4s_v5", "Standard_D8s_v5"),
-      size: fc.constantFrom(2, { min: 2, max: 6 }),
+      size: fc.constantFrom(2, 4, { min: 2, max: 6 }, { min: 2, desired: 3, max: 3 }),
     });
     const spec = fc.record({ system: pool, apps: fc.option(pool), web: fc.option(pool) });
     const property = fc.property(spec, spec, fc.nat(2), fc.nat(9), (from, to, minors, killAfter) => {
