@@ -9,8 +9,10 @@ import type { Change } from "./reports.ts";
 export interface Permissions {
   /** Rules that `--allow` lifts. */
   allow?: readonly string[];
-  /** Take over same-named objects that do not carry this platform's label. */
+  /** Take over a same-named platform of another project, and objects that do not carry this platform's label. */
   adopt?: boolean;
+  /** Only the first of those, as a rehearsal needs: its two specs may be in different folders. */
+  adoptPlatform?: boolean;
   /** Look up the node images again. */
   refreshImages?: boolean;
   /** Also delete the volumes and snapshots that the plan would otherwise keep. */

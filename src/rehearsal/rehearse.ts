@@ -72,7 +72,7 @@ async function inSandbox(
   const { allow, onEvent, signal, today, variables = definedVariables(process.env) } = given;
   const notify = (message: string): void => onEvent?.({ type: "notice", message });
   const environment = await sandboxEnvironment(dir, { ...needsOf(from.spec), variables, notify, signal });
-  const options = { allow, onEvent, signal, today, environment };
+  const options = { allow, onEvent, signal, today, environment, adoptPlatform: true };
   const context = createContext(to, options);
   const authority = await Authority.open(join(dir, "authority"));
   const aws = new Aws(environment.variables, from.spec.eks?.region ?? "");

@@ -112,7 +112,10 @@ describe("a platform with its state in S3, killed along the way", () => {
     expect(exitCode).toBe(1);
     expect(stderr).toMatch(/Stop argocd-application-controller[\s\S]*Remove routes[\s\S]*Stopped on request/);
     const { Contents } = await aws("s3api list-objects-v2 --bucket shop-state");
-    expect(Contents.map(({ Key }) => Key)).toEqual(["slipway/shop/terraform.tfstate"]);
+    expect(Contents.map(({ Key }) => Key)).toEqual([
+      "slipway/shop/terraform.tfstate",
+      "slipway/shop/terraform.tfstate.owner",
+    ]);
     const state = succeeded(await box.tool("aws s3 cp s3://shop-state/slipway/shop/terraform.tfstate -")).stdout;
     const addresses = JSON.parse(state).resources.map(({ type, name }) => `${type}.${name}`);
     expect(addresses).toContain("terraform_data.slipway");

@@ -53,3 +53,12 @@ test("a platform with no recorded owner is taken by the next up", async () => {
   succeeded(await project("old", "ghcr.io/acme/renamed:1")("up --yes"));
   expect((await project("old", "ghcr.io/other/blog:1")("plan")).stderr).toContain("not-ours");
 });
+
+test("a rehearsal goes from a spec in one folder to a very different one in another", async () => {
+  const folder = new Folder(specOf("moved", "ghcr.io/acme/new:1"));
+  onTestFinished(() => folder.remove());
+  folder.write("before/slipway.yaml", specOf("moved", "ghcr.io/acme/old:1"));
+  const { stdout, all } = await folder.slipway("rehearse --from before/slipway.yaml --json");
+  expect(stdout, all).toContain('"workloads"');
+  expect(JSON.parse(stdout).error).toBeUndefined();
+});

@@ -66,6 +66,16 @@ describe("on the Crossplane that was installed by hand", () => {
     expect((await sandbox.hello()).status).toBe(200);
   });
 
+  it("refuses another project of the same name, but not a copy of this one", async () => {
+    const other = withAksExample(new Folder());
+    const run = async (command) => other.slipway(`${command} ${ENV_FILE}`, { env: await sandbox.variables() });
+    succeeded(await run("plan"));
+    other.set({ "apps.hello.image": "ghcr.io/other/blog:1" });
+    for (const command of ["plan", "up --yes", "down --yes"])
+      expect((await run(command)).stderr).toMatch(/not-ours[\s\S]*slipway-demo-aks\.aks/);
+    other.remove();
+  });
+
   it("refuses down until protect has been lifted by an up", async () => {
     sandbox.set({ protect: false });
     const refused = await sandbox.attempt("down --yes");

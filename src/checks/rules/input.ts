@@ -9,7 +9,8 @@ export const INPUT_RULES = {
   },
   "not-ours": {
     severity: "error",
-    mistake: "Something with the name of one of this platform's objects exists, and does not carry its label or tag.",
+    mistake:
+      "A platform of this name belongs to another project; or something with the name of one of its objects exists, and does not carry its label or tag.",
     consequence: "Applying would overwrite someone else's object, and `down` would later delete it.",
     fix: "Choose another name, or take it over with `--adopt`.",
   },

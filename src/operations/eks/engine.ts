@@ -13,6 +13,7 @@ import { type Context, step } from "../context.ts";
 import type { Change } from "../reports.ts";
 import { RECORD_ADDRESS } from "./record.ts";
 import { Journal } from "./recovery/journal.ts";
+import { awaitSettled } from "./recovery/settle.ts";
 import type { StateStore } from "./state-store.ts";
 import { remainders, requireShown, wasShown } from "./unshown.ts";
 import { atUsersSource, userAddresses, userRequirements } from "./user-files.ts";
@@ -134,8 +135,11 @@ export class Engine {
     try {
       await step(this.#context, "Apply infrastructure", (progress) =>
         this.#renewing(async (again) => {
-          // The saved plan is used up, so what is left of it is planned anew.
-          if (again) await this.verify(model, stage, shown.flatMap(remainders), remade);
+          if (again) {
+            // The saved plan is used up, so what is left of it is planned anew, once EKS has done what it was asked.
+            await awaitSettled(this.#aws, model.name, { signal: this.#context.signal, onPending: progress.waiting });
+            await this.verify(model, stage, shown.flatMap(remainders), remade);
+          }
           const isDone = this.#held?.applicable === false;
           this.#held = undefined;
           if (!isDone) await this.#root.apply(progress);

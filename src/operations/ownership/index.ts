@@ -27,7 +27,7 @@ const SAVED = z.object({ id: z.string(), dir: z.string(), file: z.string() });
 /** Refuses a platform that belongs to another project, unless it is to be adopted. */
 export async function requireOwner(context: Context, record: OwnerRecord | undefined): Promise<void> {
   const json = await record?.read();
-  if (!record || json === undefined) return;
+  if (!record || json === undefined || context.permissions.adoptPlatform) return;
   const owner = parseOwner(json, record.where);
   const saved = savedId(context);
   // The usual case needs no git.
@@ -81,7 +81,7 @@ function savedFile(context: Context): string {
 }
 
 function refuseUnlessAdopted({ loaded, permissions }: Context, { where }: OwnerRecord, owner: Owner): void {
-  if (permissions.adopt) return;
+  if (permissions.adopt || permissions.adoptPlatform) return;
   const refusal = finding("not-ours", {
     at: loaded.locate(["name"]),
     message: `A platform named ${loaded.spec.name} already exists, and ${where} says that it belongs to ${describe(owner)}. This spec would overwrite or delete what runs there.`,

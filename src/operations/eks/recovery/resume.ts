@@ -26,12 +26,10 @@ export function resume(context: Context, aws: Aws, store: StateStore, root: Root
       rmSync(errored);
       progress(`saved errored.tfstate to ${store.where}`);
     }
-    if (interruption?.addresses.length) {
+    const tainted = (await store.read())?.tainted?.filter((one) => interruption?.addresses.includes(one)) ?? [];
+    if (tainted.length > 0)
       await awaitSettled(aws, context.loaded.spec.name, { signal: context.signal, onPending: waiting });
-      const tainted = (await store.read())?.tainted ?? [];
-      for (const address of tainted.filter((one) => interruption.addresses.includes(one)))
-        await root.command(["untaint", "-no-color", address]);
-    }
+    for (const address of tainted) await root.command(["untaint", "-no-color", address]);
     forgetInterruption(root.dir);
   });
 }
