@@ -33,6 +33,10 @@ export interface Cost {
   /** The sums of the items whose price is known. */
   monthlyUsd: number;
   deltaUsd: number;
+  /** The spec's region or location. */
+  region: string;
+  /** The one whose prices were used. Where it is another, the cost is only an estimate for `region`. */
+  priceRegion: string;
   items: CostItem[];
   /** What is left out, and whose prices these are. */
   notes: string[];
@@ -97,4 +101,6 @@ export interface Leftover {
   /** A volume's capacity, such as `10Gi`. Without `monthlyUsd`, its price is unknown. */
   size?: string;
   monthlyUsd?: number;
+  /** The region whose prices gave `monthlyUsd`, wherever the resource is. */
+  priceRegion?: string;
 }

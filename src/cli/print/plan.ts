@@ -30,8 +30,9 @@ export function keptLines(kept: readonly Leftover[]): string[] {
 }
 
 /** Its kind, its name, what it goes on costing, and why it is kept. */
-export function leftoverCells({ kind, id, size, monthlyUsd, kept = "" }: Leftover): string[] {
-  const price = monthlyUsd === undefined ? size && "price unknown" : `${dollars(monthlyUsd)} a month`;
+export function leftoverCells({ kind, id, size, monthlyUsd, priceRegion, kept = "" }: Leftover): string[] {
+  const price =
+    monthlyUsd === undefined ? size && "price unknown" : `${dollars(monthlyUsd)} a month at ${priceRegion} prices`;
   return [kind, id, [size, price].filter(Boolean).join(", "), kept];
 }
 
@@ -69,9 +70,15 @@ function costLines(cost: Cost, colours: Colours): string[] {
   ];
 }
 
-export function costSummary({ monthlyUsd, deltaUsd, items }: Cost): string {
-  const floor = items.some((item) => item.monthlyUsd === null) ? "at least " : "";
-  return `Cost: ${floor}${dollars(monthlyUsd)} a month (${dollarChange(deltaUsd) || "unchanged"})`;
+export function costSummary(cost: Cost): string {
+  const floor = cost.items.some((item) => item.monthlyUsd === null) ? "at least " : "";
+  return `Cost: ${floor}${dollars(cost.monthlyUsd)} ${costCaption(cost)}`;
+}
+
+/** What follows the total, wherever it is shown. */
+export function costCaption({ deltaUsd, region, priceRegion }: Cost): string {
+  const elsewhere = region === priceRegion ? "" : `, from the prices of ${priceRegion}, not of ${region}`;
+  return `a month (${dollarChange(deltaUsd) || "unchanged"})${elsewhere}`;
 }
 
 export function dollars(amount: number | null): string {

@@ -1,6 +1,14 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Change, Cost, Leftover, PlanReport } from "../../operations/reports.ts";
-import { ACTION_SIGNS, changeSummary, dollarChange, dollars, leftoverCells, remarksOn } from "../print/plan.ts";
+import {
+  ACTION_SIGNS,
+  changeSummary,
+  costCaption,
+  dollarChange,
+  dollars,
+  leftoverCells,
+  remarksOn,
+} from "../print/plan.ts";
 import { diagram } from "./diagram.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { page, tile } from "./page.ts";
@@ -14,7 +22,7 @@ export function planPage(plan: PlanReport): string {
     const count = changes.filter((change) => change.action === action).length;
     return count > 0 && tile(`${sign} ${count}`, `to ${action}`, action);
   });
-  const price = cost && tile(dollars(cost.monthlyUsd), `a month (${dollarChange(cost.deltaUsd) || "unchanged"})`);
+  const price = cost && tile(dollars(cost.monthlyUsd), costCaption(cost));
   return page(`Plan for ${plan.name}`, [
     html`<p class="soft">${plan.place}</p><div class="tiles">${changes.length > 0 ? counts : tile(0, "changes")}${price}</div>`,
     findingsSection(plan.findings),

@@ -1,7 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { planText } from "../../../src/cli/print/plan.ts";
 import { html } from "../../../src/cli/report/markup.ts";
 import { planMarkdown } from "../../../src/cli/report/plan-markdown.ts";
+import { planPage } from "../../../src/cli/report/plan-page.ts";
 import { parseSavedPlan, requireSamePlan, savedPlan } from "../../../src/operations/saved-plan.ts";
 import { example } from "../../support/folder.ts";
 import { planOf, withApps } from "../../support/plans.ts";
@@ -25,6 +27,17 @@ test("the diagram leads from the load balancer to the subnets, and marks only wh
     ["loja/api", "update"],
     ["loja/old", "delete"],
   ]);
+});
+
+test.each([
+  ["text", (plan) => planText(plan, process.stdout)],
+  ["Markdown", (plan) => planMarkdown(plan).replaceAll("\\", "")],
+  ["HTML", planPage],
+])("in %s, the total says when its prices are another region's", (_, print) => {
+  const cost = { monthlyUsd: 73, deltaUsd: 0, priceRegion: "us-east-1", items: [], notes: [] };
+  const printed = (region) => print(planOf(SHOP, () => [], { cost: { ...cost, region } }));
+  expect(printed("eu-west-1")).toContain("a month (unchanged), from the prices of us-east-1, not of eu-west-1");
+  expect(printed("us-east-1")).not.toContain("from the prices of");
 });
 
 test("any text in a page comes back unchanged, and opens no tag or attribute", () => {

@@ -104,7 +104,7 @@ export async function keptList(client: KubeClient, kept: readonly Kept[]): Promi
       id: address,
       kept: reason,
       ...(size && { size }),
-      ...(monthlyUsd !== undefined && { monthlyUsd }),
+      ...(monthlyUsd !== undefined && { monthlyUsd, priceRegion: AWS_PRICES.region }),
     };
   });
 }

@@ -12,7 +12,7 @@ export function leftoverOf(resource: CloudResource, kept?: string): Leftover {
     kind: resource.kind,
     id: resource.id,
     ...(kept && { kept }),
-    ...(rounded !== undefined && { monthlyUsd: rounded }),
+    ...(rounded !== undefined && { monthlyUsd: rounded, priceRegion: AWS_PRICES.region }),
   };
 }
 
@@ -28,6 +28,7 @@ export function keptKey(arn: string): Leftover {
     id: arn,
     kept: "snapshots and kept volumes need it",
     monthlyUsd: AWS_PRICES.monthly.kmsKey,
+    priceRegion: AWS_PRICES.region,
   };
 }
 
