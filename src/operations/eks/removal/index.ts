@@ -48,13 +48,16 @@ export async function planRemoval(platform: EksPlatform): Promise<RemovalPlan> {
   }
 
   async function apply(): Promise<Leftover[]> {
-    await refuseAdditions([]);
-    const kept = keptResources(platform.state);
     if (recorded) {
       if (recorded.dns) await step(context, "Remove DNS records", () => removeOwnRecords(platform.aws, recorded));
       await sweeper.beforeDestroy();
       const engine = await platform.engine();
-      await sweeper.during(() => waitForEks(platform).then(() => engine.destroy(recorded, [...kept.keys()])));
+      await sweeper.during(async () => {
+        await waitForEks(platform);
+        // The engine destroys whatever the state holds, and emptying the cluster took minutes.
+        await refuseAdditions([]);
+        await engine.destroy(recorded, [...keptResources(platform.state).keys()]);
+      });
       await store.forget();
     }
     const isShown = ({ id }: CloudResource): boolean => volumes.some((volume) => volume.id === id);
@@ -66,7 +69,7 @@ export async function planRemoval(platform: EksPlatform): Promise<RemovalPlan> {
     return [
       ...[...rest.orphans, ...rest.declared].map((resource) => leftoverOf(resource)),
       ...rest.volumes.map((volume) => keptVolume(volume, "down")),
-      ...kept.values(),
+      ...keptResources(platform.state).values(),
       ...(store.shared && recorded ? [{ kind: "state", id: store.where, kept: "its bucket is never deleted" }] : []),
     ];
   }
