@@ -50,6 +50,7 @@ export function parseSavedPlan(file: string, text: string): SavedPlan {
     return shape.parse(JSON.parse(text));
   } catch (cause) {
     throw new SlipwayError(`${file} is not a plan that this slipway can read.`, {
+      detail: cause instanceof z.core.$ZodError ? z.prettifyError(cause) : "It is empty, cut short or not JSON.",
       fix: "Make it with `slipway plan --out FILE`, using the same version of slipway.",
       cause,
     });

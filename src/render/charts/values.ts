@@ -29,6 +29,8 @@ export function parseValues(file: string, text: string): Sourced<Values> {
       findings: [{ rule: "input-invalid", severity: "error", message, fix, at: { ...at, excerpt: undefined } }],
     });
   };
+  const garbled = text.indexOf("\uFFFD");
+  if (garbled !== -1) refuse("This text has bytes that are not UTF-8.", placeAt(garbled), "Save the file as UTF-8.");
   const documents = parseAllDocuments(text, {
     version: "1.1",
     prettyErrors: false,

@@ -57,7 +57,7 @@ test("the object after a Secret keeps its excerpt", () => {
   expect(readInput("a.yaml", text, "named").findings[0].at.excerpt).toContain("deployment");
 });
 
-test.each(["a: *hunter2", 'a: "x"hunter2', "a: |hunter2\n  b", 'a: "hunter2\\q"', "a: b: hunter2"])(
+test.each(["a: *hunter2", "a: hunter2\uFFFD", 'a: "x"hunter2', "a: |hunter2\n  b", 'a: "hunter2\\q"', "a: b: hunter2"])(
   "a broken values file is not quoted: %j",
   (text) => expect(thrown(() => parseValues("v.yaml", text))).not.toContain("hunter2"),
 );
