@@ -81,8 +81,11 @@ export function checkDrainScope(
       : drained.find(({ metadata }) => canAttach(volume, metadata.labels ?? {}));
     if (!from) return [];
     const all = [...staying, ...scope.future.flatMap((future) => destinationsOf(future, from))];
-    const suitable = all.filter(({ labels, taints }) => pod && accepts(pod, labels, taints));
-    // A pod that no node suits names its old pool, and is given the new name before the drain.
+    const zone = Object.fromEntries(
+      Object.entries(from.metadata.labels ?? {}).filter(([key]) => key.endsWith("/zone")),
+    );
+    const suitable = all.filter(({ labels, taints }) => pod && accepts(pod, { ...labels, ...zone }, taints));
+    // A pod that no node suits, zones aside, names its old pool, and is given the new name before the drain.
     if ((suitable.length > 0 ? suitable : all).some(({ labels }) => canAttach(volume, labels))) return [];
     return [strandedVolume(claim, from, pod)];
   });

@@ -64,6 +64,12 @@ describe("preflight for a drain", () => {
     );
   });
 
+  test("is not misled by a pod that selects its zone too", () => {
+    const nodeSelector = { "slipway.dev/pool": "general", [CSI_ZONE]: "us-east-1b" };
+    const pods = [pod("db-0", "b1", { ...mounting, nodeSelector })];
+    expect(findings({ [ZONES]: ["us-east-1a"] }, { others: [node("b2")], pods })).toEqual(STRANDED);
+  });
+
   test("refuses to roll the node of a local volume", () => {
     expect(findings({ kubernetes: "1.33" }, { volumes: [volume("kubernetes.io/hostname", "b1")] })).toEqual(STRANDED);
   });
