@@ -1,8 +1,12 @@
 import { createHash } from "node:crypto";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { readFileSync } from "node:fs";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { down, up } from "../../../src/index.ts";
+import { Authority } from "../../../src/sandbox/certificates/authority.ts";
+import { succeeded } from "../../support/folder.ts";
 import { reached } from "../../support/kill.ts";
 import { Sandbox } from "../../support/sandbox.ts";
+import { serveChart } from "./chart-server.ts";
 import { claim, configMap, crd, statefulSet, Tenant } from "./data-fixtures.ts";
 
 const box = new Sandbox(`{slipway: 1, name: data, kubernetes: "1.34", existing: {context: data}}`);
@@ -227,5 +231,29 @@ describe("a run does what was approved and no more", () => {
     await expect(app.asking(up, async () => app.chart("store", configMap("three")))).rejects.toThrow(
       "have changed since the plan",
     );
+  });
+
+  test("a saved plan is refused once its remote chart is published anew under the same version", async () => {
+    const app = new Tenant(box, "remote");
+    const authority = await Authority.create("charts");
+    const pair = await authority.issue({ commonName: "charts", hosts: ["127.0.0.1"] });
+    const pack = async (object) => {
+      app.chart("store", object);
+      succeeded(await box.tool("helm package remote/store"));
+      return readFileSync(box.path("store-0.1.0.tgz"));
+    };
+    const [reviewed, other] = [await pack(configMap("reviewed")), await pack(configMap("other"))];
+    const server = await serveChart({ name: "store", version: "0.1.0", archive: reviewed, ...pair });
+    onTestFinished(server.close);
+    box.write("charts-ca.pem", authority.certificate);
+    const env = { SSL_CERT_FILE: box.path("charts-ca.pem") };
+    app.set({ charts: { store: { repository: `https://${server.host}`, chart: "store", version: "0.1.0" } } });
+    await app.run("plan --out remote.json", env);
+
+    server.files.set("/chart.tgz", other);
+    expect((await app.attempt("up --plan remote.json", env)).stderr).toContain("no longer serves the chart store");
+    server.files.set("/chart.tgz", reviewed);
+    await app.run("up --plan remote.json", env);
+    expect(await app.names("configmaps")).toContain("reviewed");
   });
 });
