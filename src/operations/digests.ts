@@ -20,33 +20,37 @@ const NOT_OF_THE_CHART = /^\.(git|DS_Store$|#)|^\..*\.sw.$/;
 
 /**
  * What `up --plan` compares. Inputs can hold weak passwords, so the digests are keyed with the uid of `kube-system`,
- * which only the cluster tells. While there is no cluster, they are slow to compute and leave `${secret:…}` out.
+ * which only the cluster tells. Monitoring agents export that uid, so the likeliest places for a password get a slow
+ * hash too. While there is no cluster, all digests are slow and `${secret:…}` values are left out.
  */
 export async function digestsOf(
   context: Context,
   target: Target,
   { model }: Resolved,
+  withSecrets: boolean,
 ): Promise<Pick<PlanReport, "digests" | "flags">> {
   const { loaded } = context;
   const [key, charts] = await Promise.all([clusterKey(target), localChartDigests(loaded)]);
-  const digest = (value: unknown): Promise<string> =>
-    protectedDigest(value, key, `${loaded.spec.name} ${target.place}`);
-  const names = referencesIn(loaded.spec).flatMap(({ reference }) => ("secret" in reference ? [reference.secret] : []));
+  const digest = async (value: unknown, slow = false): Promise<string> => {
+    const text = JSON.stringify(value);
+    if (key && !slow) return createHmac("sha256", key).update(text).digest("hex");
+    const salt = `${key ?? ""} ${loaded.spec.name} ${target.place}`;
+    return (await promisify<string, string, number, Buffer>(scrypt)(text, salt, 32)).toString("hex");
+  };
+  const mayHoldPasswords =
+    Object.keys(loaded.files).length > 0 || loaded.manifests.some(({ object }) => object.kind === "Secret");
+  const secrets = referencesIn(loaded.spec).flatMap(({ reference }) =>
+    withSecrets && "secret" in reference ? [loaded.secret(reference.secret)] : [],
+  );
   return {
     flags: flagsOf(context.permissions),
     digests: {
-      spec: await digest(specInputs(loaded)),
+      spec: await digest(specInputs(loaded), mayHoldPasswords),
       choices: await digest(model ?? null),
       ...(Object.keys(charts).length > 0 && { charts: await digest(charts) }),
-      ...(key && names.length > 0 && { secrets: await digest(names.map((name) => loaded.secret(name))) }),
+      ...(key && secrets.length > 0 && { secrets: await digest(secrets, true) }),
     },
   };
-}
-
-export async function protectedDigest(value: unknown, key: string | undefined, salt: string): Promise<string> {
-  const text = JSON.stringify(value);
-  if (key) return createHmac("sha256", key).update(text).digest("hex");
-  return (await promisify<string, string, number, Buffer>(scrypt)(text, salt, 32)).toString("hex");
 }
 
 /** By release name. They are never printed or saved as they are. */

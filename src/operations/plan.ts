@@ -13,8 +13,8 @@ import type { Resolved, Stage, Target } from "./target.ts";
 import { topologyOf } from "./topology.ts";
 
 export interface PlanOptions extends OperationOptions {
-  /** Fetch the remote charts that would be installed, so that a saved plan is refused if one is published anew. */
-  pinCharts?: boolean;
+  /** For a plan that will be saved: also take digests of the secrets, and of the remote charts that would be installed. */
+  pinInputs?: boolean;
 }
 
 /** Every change that `up` would make, in all layers. It changes nothing. */
@@ -23,14 +23,14 @@ export function plan(loaded: LoadedSpec, options: PlanOptions = {}): Promise<Pla
     loaded,
     options,
     "plan",
-    async (context, target) => (await planPlatform(context, target, options.pinCharts)).report,
+    async (context, target) => (await planPlatform(context, target, options.pinInputs)).report,
   );
 }
 
 export async function planPlatform(
   context: Context,
   target: Target,
-  pinCharts = false,
+  pinInputs = false,
 ): Promise<{ report: PlanReport; stages: Stage[]; shutOut: boolean; resolved: Resolved; keptBelow: Leftover[] }> {
   if (context.loaded.spec.protect) refuseDeletingVolumes(context);
   const resolved = await target.resolve();
@@ -50,7 +50,7 @@ export async function planPlatform(
   const [below, above, inputs] = await Promise.allSettled([
     target.plan(),
     inCluster(),
-    digestsOf(context, target, resolved),
+    digestsOf(context, target, resolved, pinInputs),
   ]);
   if (below.status === "rejected") throw below.reason;
   const { stages, cost, kept: keptBelow = [] } = below.value;
@@ -63,7 +63,7 @@ export async function planPlatform(
   const { name } = context.loaded.spec;
   const topology = topologyOf(contents.objects, resolved.profile, resolved.layout, changes);
   if (inputs.status === "rejected") throw inputs.reason;
-  const remoteCharts = pinCharts ? await remoteChartDigests(context, contents.charts, changes) : undefined;
+  const remoteCharts = pinInputs ? await remoteChartDigests(context, contents.charts, changes) : undefined;
   const kept = [...inside.kept, ...keptBelow];
   return {
     stages,

@@ -56,7 +56,7 @@ export interface PlanReport {
   topology?: Topology;
   /** Of the spec with the files that it reads, the choices made for it, its local charts and its secrets. Absent from a plan to remove. */
   digests?: { spec: string; choices: string; charts?: string | undefined; secrets?: string | undefined };
-  /** With `pinCharts`, the digests of the remote charts that would be installed, by release name. */
+  /** With `pinInputs`, the digests of the remote charts that would be installed, by release name. */
   remoteCharts?: Record<string, string>;
   /** The flags that widen what the run may do, such as `--adopt`. */
   flags?: string[];

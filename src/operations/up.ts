@@ -40,8 +40,8 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
   return withTarget(loaded, options, "change", async (context, target) => {
     // Taken first, so that a chart that is edited at any time after its plan began is noticed.
     const charts = await localChartDigests(context.loaded);
-    const pinCharts = options.reviewed?.remoteCharts !== undefined;
-    const { report: plan, stages, shutOut, resolved, keptBelow } = await planPlatform(context, target, pinCharts);
+    const pinInputs = options.reviewed?.remoteCharts !== undefined;
+    const { report: plan, stages, shutOut, resolved, keptBelow } = await planPlatform(context, target, pinInputs);
     refuseErrors(plan.findings, "nothing was changed");
     if (options.reviewed) requireSamePlan(options.reviewed, plan, () => firstFormatOf(context.loaded, resolved));
     const { until = "workloads" } = options;

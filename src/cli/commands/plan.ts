@@ -42,7 +42,7 @@ export function register(program: Command): void {
       ]);
       const { allow, adopt, refreshImages, deleteVolumes } = flags;
       const planning = session(command, (loaded, options) =>
-        plan(loaded, { ...options, allow, adopt, refreshImages, deleteVolumes, pinCharts: flags.out !== undefined }),
+        plan(loaded, { ...options, allow, adopt, refreshImages, deleteVolumes, pinInputs: flags.out !== undefined }),
       );
       const report = await planning.catch((error: unknown) => {
         const findings = error instanceof SlipwayError ? error.findings : [];
@@ -55,7 +55,9 @@ export function register(program: Command): void {
         writeFileSync(flags.out, `${JSON.stringify(savedPlan(report), null, 2)}\n`);
       }
       if (flags.html) writeFileSync(flags.html, (await import("../report/plan-page.ts")).planPage(report));
-      if (flags.json) printJson({ ...report, topology: undefined, findings: report.findings.map(findingJson) });
+      const digests = { ...report.digests, secrets: undefined };
+      if (flags.json)
+        printJson({ ...report, digests, topology: undefined, findings: report.findings.map(findingJson) });
       else if (flags.markdown) print((await import("../report/plan-markdown.ts")).planMarkdown(report));
       else print(planText(report, process.stdout));
       if (hasErrors(report.findings)) process.exitCode = 1;

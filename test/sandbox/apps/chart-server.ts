@@ -35,5 +35,5 @@ export async function serveChart({ name, version, archive, certificate, key, log
       .end(body);
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  return { host: `127.0.0.1:${server.address().port}`, close: () => server.close() };
+  return { host: `127.0.0.1:${server.address().port}`, files, close: () => server.close() };
 }

@@ -27,7 +27,7 @@ async function planOf({ files = {}, variables = {}, permissions = {}, uid = "clu
   for (const [name, text] of Object.entries({ ...FILES, ...files })) folder.write(name, text);
   const loaded = await loadSpec(folder.path("slipway.yaml"), { variables: { TAG: "1", PASSWORD: "a", ...variables } });
   const cluster = uid ? { client: { get: async () => ({ metadata: { uid } }) } } : undefined;
-  const inputs = await digestsOf({ loaded, permissions }, { place: "here", cluster: async () => cluster }, {});
+  const inputs = await digestsOf({ loaded, permissions }, { place: "here", cluster: async () => cluster }, {}, true);
   return { loaded, name: "shop", place: "here", changes: [CHANGE], ...inputs };
 }
 const reopened = (plan) => parseSavedPlan("plan.json", JSON.stringify(savedPlan(plan)));
