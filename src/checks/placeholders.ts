@@ -66,7 +66,19 @@ export function placeholderFindings(loaded: LoadedSpec): Finding[] {
       ),
     );
   });
-  return [...inManifests, ...inValues];
+  return [...inManifests, ...inValues, ...inUserData(loaded)];
+}
+
+function inUserData({ spec, files, locate }: LoadedSpec): Finding[] {
+  return Object.entries(spec.eks?.pools ?? {}).flatMap(([name, { userData, userDataFile }]) => {
+    const reference = REFERENCE.exec(userData ?? files[userDataFile ?? ""] ?? "")?.[0];
+    if (reference === undefined) return [];
+    return finding("spec-invalid", {
+      at: locate(["eks", "pools", name, userData === undefined ? "userDataFile" : "userData"], "key"),
+      message: `The user data holds ${reference}, which is not filled in there; the nodes would get this very text.`,
+      fix: "Have the script read the value from Secrets Manager or Parameter Store, with the node's role.",
+    });
+  });
 }
 
 function findingsOf({ object, locate }: Sourced<Fields>, texts: readonly Text[], where: keyof typeof FIXES): Finding[] {

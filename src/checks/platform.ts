@@ -31,16 +31,13 @@ export interface Platform {
 
 /** Every rule that a spec can break. Nothing is lifted here: see `withoutAllowed`. */
 export function checkPlatform(platform: Platform): Finding[] {
-  return [
-    ...checkTarget(platform),
-    ...placeholderFindings(platform.loaded),
-    ...checkObjects(objectFactsOf(platform.loaded, platform.objects ?? [])),
-  ];
+  return [...checkTarget(platform), ...checkObjects(objectFactsOf(platform.loaded, platform.objects ?? []))];
 }
 
 /** The rules that read the spec or the infrastructure, and not the objects. */
 export function checkTarget({ loaded, model, previous, observed = {}, objects = [], today }: Platform): Finding[] {
   const general = [
+    ...placeholderFindings(loaded),
     ...[...unreachableChallenges(loaded), ...splitHosts(loaded)],
     ...documentationRanges(
       loaded.spec.aks?.endpoint?.publicCidrs,

@@ -1,8 +1,10 @@
 import { afterAll, expect, test } from "vitest";
+import { placeholderFindings } from "../../../src/checks/placeholders.ts";
 import { checkPlatform } from "../../../src/checks/platform.ts";
 import { chartDigest } from "../../../src/drivers/helm/local-chart.ts";
+import { check } from "../../../src/operations/check/index.ts";
 import { Folder } from "../../support/folder.ts";
-import { EXISTING, load } from "../render/support.ts";
+import { EKS, EXISTING, load } from "../render/support.ts";
 
 const folder = new Folder();
 afterAll(() => folder.remove());
@@ -74,6 +76,28 @@ test("a values file is checked where the spec does not override it, and its line
     ["placeholder-unexpanded", 3, undefined],
   ]);
   expect(inValues(text, { auth: { password: "x" }, tag: "1" })).toEqual([]);
+});
+
+test("`check` of a spec reports them, and `check` of manifests that are yet to pass through envsubst does not", async () => {
+  inObject(...pod({ image: "api:${TAG}" }));
+  folder.write(
+    "slipway.yaml",
+    "slipway: 1\nname: a\nkubernetes: '1.34'\nexisting: {context: c}\nmanifests: [./a.json]\n",
+  );
+  expect(rules((await check([folder.path("slipway.yaml")])).findings)).toEqual(["placeholder-unexpanded"]);
+  expect((await check([folder.path("a.json")])).findings).toEqual([]);
+});
+
+test("user data may have a shell's variables, but no secret", () => {
+  const withScript = (userData) =>
+    placeholderFindings(
+      load(
+        { eks: { ...EKS.eks, pools: { general: { ...EKS.eks.pools.general, userData } } } },
+        { variables: { KEY: "k" } },
+      ),
+    );
+  expect(rules(withScript("#!/bin/sh\nlogin ${secret:KEY}"))).toEqual(["spec-invalid"]);
+  expect(withScript("#!/bin/sh\nlogin ${KEY}")).toEqual([]);
 });
 
 test("SOPS is named, once for each object or file", () => {
