@@ -19,7 +19,12 @@ export function beforeScaleIn(
   previous: AksModel | undefined,
   seen: ObservedPool | undefined,
 ): AksPool | undefined {
-  if (!seen?.running || (editedDesired(pool, previous) ?? pool.size.max) >= seen.running.nodes) return undefined;
+  if (!seen?.running) return undefined;
+  const { nodes, size } = seen.running;
+  // A maximum that Azure holds already is no change, even while the pool is above it.
+  const most =
+    editedDesired(pool, previous) ?? (pool.size.max === size.max && isAutoscaled(pool) ? nodes : pool.size.max);
+  if (most >= nodes) return undefined;
   const desired = recordedPool(pool, previous)?.size.desired;
   return { ...pool, size: { ...(seen.asked ?? seen.running).size, desired } };
 }

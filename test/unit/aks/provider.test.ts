@@ -115,6 +115,7 @@ describe("scaling in", () => {
   });
 
   it("is not one when no node goes", () => {
+    expect(sizes({ min: 2, max: 4 }, { min: 2, max: 4 }, 6)).toEqual([["infrastructure", [], 4]]);
     expect(sizes(3, 5, 3)).toEqual([["infrastructure", [], 5]]);
     expect(sizes({ min: 2, max: 9 }, { min: 1, max: 6 }, 6)).toEqual([["infrastructure", [], 6]]);
   });
