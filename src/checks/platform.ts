@@ -38,7 +38,8 @@ export function checkPlatform(platform: Platform): Finding[] {
 export function checkTarget({ loaded, model, previous, observed = {}, objects = [], today }: Platform): Finding[] {
   const general = [
     ...placeholderFindings(loaded),
-    ...[...unreachableChallenges(loaded), ...splitHosts(loaded)],
+    ...unreachableChallenges(loaded),
+    ...splitHosts(loaded),
     ...documentationRanges(
       loaded.spec.aks?.endpoint?.publicCidrs,
       { at: loaded.locate(["aks", "endpoint", "publicCidrs"]) },

@@ -1,6 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import type { KubeObject, ObjectHead } from "../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
+import { HELM_YAML } from "../../spec/documents/helm-yaml.ts";
 import type { KubeClient } from "../kubernetes/client.ts";
 import { SECRETS } from "../kubernetes/kinds.ts";
 
@@ -101,7 +102,7 @@ export function documentsOf(manifest: string): string[] {
 export async function objectsIn(texts: readonly string[]): Promise<KubeObject[]> {
   const { parseAllDocuments } = await import("yaml");
   return texts
-    .flatMap((text) => [...parseAllDocuments(text, { version: "1.1", uniqueKeys: false, logLevel: "silent" })])
+    .flatMap((text) => [...parseAllDocuments(text, { ...HELM_YAML, uniqueKeys: false, logLevel: "silent" })])
     .map((document) => document.toJS())
     .flatMap((value) => (/List$/.test(value?.kind) && Array.isArray(value.items) ? value.items : [value]))
     .filter((value) => value?.apiVersion && value.kind && value.metadata?.name);

@@ -3,6 +3,7 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import type { SourceRange } from "../../diagnostics/finding.ts";
 import { type Path, SourceFile } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
+import { HELM_YAML } from "../../spec/documents/helm-yaml.ts";
 import { syntaxFlaws } from "../../spec/documents/yaml-errors.ts";
 import { isMapping } from "../../spec/written.ts";
 
@@ -32,11 +33,9 @@ export function parseValues(file: string, text: string): Sourced<Values> {
   const garbled = text.indexOf("\uFFFD");
   if (garbled !== -1) refuse("This text has bytes that are not UTF-8.", placeAt(garbled), "Save the file as UTF-8.");
   const documents = parseAllDocuments(text, {
-    version: "1.1",
+    ...HELM_YAML,
     prettyErrors: false,
     logLevel: "error",
-    customTags: (tags) =>
-      tags.filter((tag) => typeof tag === "string" || !(tag.tag.endsWith(":timestamp") || tag.format === "TIME")),
   });
   const layers = documents.map((document): Values => {
     const [flaw] = syntaxFlaws(source, document.errors);

@@ -3,6 +3,7 @@ import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { PODS } from "../../../drivers/kubernetes/kinds.ts";
 import { type Cause, podCause, sentence, warningsOf } from "../rollouts/causes.ts";
 import { newestFirst, selectorText } from "../rollouts/state.ts";
+import { missingReference } from "./references.ts";
 
 export type JobOutcome = { succeeded: true } | { succeeded: false; reason: string };
 
@@ -45,11 +46,14 @@ export async function startFailure(client: KubeClient, job: Job): Promise<Cause 
   const cause = pod && podCause(pod);
   if (cause || (!pod && pods.length > 0)) return cause;
   // A quota, a missing ServiceAccount and a volume that cannot be mounted show in events only.
-  const warning = (await warningsOf(client, pod ?? job)).at(-1);
+  const warning = (await warningsOf(client, pod ?? job)).findLast(({ reason }) => reason !== "FailedScheduling");
   if (!warning) return undefined;
   const text = sentence(warning.reason, warning.message);
   if (!pod) return { text, nature: "plain" };
-  // A volume may take minutes to attach, and its pod has warnings meanwhile.
-  const starting = pod.status?.initContainerStatuses?.some(({ state }) => state?.running || state?.terminated);
-  return starting ? undefined : { text: `pod ${pod.metadata.name}: ${text}`, nature: "unclear" };
+  if (pod.status?.initContainerStatuses?.some(({ state }) => !state?.waiting)) return undefined;
+  const missing = pod.spec && (await missingReference(client, pod.metadata.namespace, pod.spec));
+  // A volume that does exist may take minutes to attach, and its pod has warnings meanwhile.
+  return missing
+    ? { text: missing, nature: "plain" }
+    : { text: `pod ${pod.metadata.name}: ${text}`, nature: "unclear" };
 }
