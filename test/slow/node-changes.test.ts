@@ -82,14 +82,14 @@ test("Karpenter keeps its drifted nodes until its stage, also if its NodePool ha
   box.set({ kubernetes: "1.34" });
   await box.run("up --yes --until control-plane-1.34");
   await allDrifted();
-  await box.run("up --yes --until addons-1.34");
+  await box.run("up --yes --until infrastructure");
   expect(await karpenters()).toEqual(before);
 });
 
 test("up waits for an update that EKS is still making, and an instance in Standby does not block down", async () => {
   const [group] = await box.groups();
   await box.eks(`update-nodegroup-version --nodegroup-name ${group}`);
-  expect((await box.run("up --yes --until infrastructure")).stderr).toContain("Wait for EKS");
+  expect((await box.run("up --yes --until infrastructure")).stderr).toMatch(/Wait for EKS.*Plan infrastructure/s);
   const { AutoScalingGroupName, Instances } = await ownGroup();
   const standby = `--auto-scaling-group-name ${AutoScalingGroupName} --instance-ids ${Instances[0].InstanceId}`;
   succeeded(await box.tool(`aws autoscaling enter-standby ${standby} --no-should-decrement-desired-capacity`));

@@ -169,8 +169,8 @@ export interface Pool {
   patches?: Patch[];
   /** The id that it would have without them, if that is another. */
   unpatchedId?: string;
-  /** The platform's earlier `tags`, which its launch template keeps until the stage that rolls the pool. */
-  heldTags?: Record<string, string>;
+  /** Its group stays on the launch template version that it has, until the stage that rolls the pool. */
+  holdsTemplate?: true;
 }
 
 export type Image =

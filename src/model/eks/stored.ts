@@ -137,7 +137,7 @@ function storedPool(): z.ZodMiniType<Pool> {
     securityGroups: z.array(text),
     patches: storedPatches(),
     unpatchedId: maybeText,
-    heldTags: z.optional(z.record(text, text)),
+    holdsTemplate: z.optional(z.literal(true)),
   });
 }
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { instanceType } from "../../catalog/instance-types.ts";
-import type { Network, Pool } from "../eks/model.ts";
+import type { EksModel, Network, Pool } from "../eks/model.ts";
 import { subnetKey } from "../eks/names.ts";
 import type { LivePool } from "../eks/observed.ts";
 import { templatePatches, withoutSizes } from "../eks/patches.ts";
@@ -14,7 +14,7 @@ export function needsNewNodes(before: Pool, after: Pool): boolean {
 }
 
 function machineOf(pool: Pool): unknown {
-  const { version, image, disk, kubelet, tags, heldTags, ssm, userData, securityGroups, labels, taints } = pool;
+  const { version, image, disk, kubelet, tags, holdsTemplate, ssm, userData, securityGroups, labels, taints } = pool;
   // EKS sets a managed group's labels and taints in place, unless they are in the user data of an image of our choice.
   const booted = image.source === "eks" ? [version] : [labels, taints];
   // As it would be stored, where a field that is undefined and one that is absent are the same.
@@ -24,7 +24,7 @@ function machineOf(pool: Pool): unknown {
       disk,
       kubelet,
       tags,
-      heldTags,
+      holdsTemplate,
       ssm,
       userData,
       securityGroups,
@@ -34,10 +34,9 @@ function machineOf(pool: Pool): unknown {
   );
 }
 
-/** A running pool whose launch template keeps the platform's tags as they were, so that new tags do not roll it yet. */
-export function holdingTags(pool: Pool, previous: Pool["tags"], wanted: Pool["tags"]): Pool {
-  const tags = pool.heldTags ?? previous;
-  return { ...pool, heldTags: isDeepStrictEqual({ ...tags }, { ...wanted }) ? undefined : tags };
+/** Whether the platform's own settings change every launch template. */
+export function changesTemplates(before: EksModel, after: EksModel): boolean {
+  return before.kmsKey !== after.kmsKey || !isDeepStrictEqual({ ...before.tags }, { ...after.tags });
 }
 
 /** A pool that is to shrink, before it does. Only `min` is lowered, since Auto Scaling decrements no group below it. */

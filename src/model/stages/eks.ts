@@ -5,8 +5,8 @@ import { startingSize } from "../eks/pools.ts";
 import { storedModel } from "../eks/stored.ts";
 import { addonsAt, cniSteps, withAddon } from "./eks-addons.ts";
 import {
+  changesTemplates,
   holdingSize,
-  holdingTags,
   type LivePools,
   neededSize,
   needsNewNodes,
@@ -107,8 +107,13 @@ class Route {
     this.#shrinking = new Set(
       wanted.pools.filter((pool) => shrinks(pool) && !broken?.has(pool.id)).map(({ id }) => id),
     );
-    const tagged = (pool: Pool): Pool => holdingTags(pool, previous.tags, wanted.tags);
-    const pools = [...leaving.map(tagged), ...kept.map((pool) => this.#sized(this.#atFirst(tagged(pool)))), ...missing];
+    const holding = (pool: Pool): Pool =>
+      changesTemplates(previous, wanted) ? { ...pool, holdsTemplate: true } : pool;
+    const pools = [
+      ...leaving.map(holding),
+      ...kept.map((pool) => this.#sized(this.#atFirst(holding(pool)))),
+      ...missing,
+    ];
     const addons = upgrading ? this.#addonsAt(live, previous.addons) : wanted.addons;
     const [cni] = this.#cniSteps(live, previous.addons, addons);
     this.#laterAddons = cni && addons;
@@ -235,9 +240,13 @@ class Route {
   /** A pool that stays, in the first stage: all that needs no new nodes is done, and the rest is held back. */
   #atFirst(held: Pool): Pool {
     const wanted = this.#wanted(held.id) ?? held;
-    const behind = (this.#pools[held.id]?.version ?? held.version) !== held.version && held.image.source === "eks";
+    const running = (held.image.source === "eks" && this.#pools[held.id]?.version) || held.version;
+    // Someone else upgraded the node group, and EKS takes none back.
+    const upgraded =
+      minorOf(running) > minorOf(held.version) && this.#modelAt(running).pools.find(({ id }) => id === held.id);
+    if (upgraded) return upgraded;
     // Holding an unfinished change would try it again, and the spec may have been mended or put back since.
-    if (behind || this.#journey.unsettled?.has(held.id)) return this.#atItsVersion(held);
+    if (running !== held.version || this.#journey.unsettled?.has(held.id)) return this.#atItsVersion(held);
     if (!needsNewNodes(held, wanted))
       return held.version === wanted.version || this.#live === this.#final ? wanted : this.#atItsVersion(held);
     const { size, resizeTo, maxUnavailable } = wanted;

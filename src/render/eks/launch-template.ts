@@ -2,7 +2,6 @@ import { dataDevice } from "../../catalog/machine-images.ts";
 import type { EksModel, Pool } from "../../model/eks/model.ts";
 import { clusterTag, poolResourceName } from "../../model/eks/names.ts";
 import { POOL_LABEL, shortHash } from "../../model/pools.ts";
-import { PLATFORM_TAG } from "../../model/tags.ts";
 import {
   type Block,
   block,
@@ -44,7 +43,7 @@ export function launchTemplate(
         ]
       : [];
   const nodeTags = (more: Fields = {}): Value =>
-    call("merge", pool.heldTags ? { ...pool.heldTags, [PLATFORM_TAG]: model.name } : ref("local.tags"), {
+    call("merge", ref("local.tags"), {
       Name: `${model.name}-${pool.name}`,
       ...pool.tags,
       [POOL_LABEL]: pool.name,

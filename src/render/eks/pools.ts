@@ -70,9 +70,11 @@ function groupTags(model: EksModel, pool: Pool): Record<string, string> {
   };
 }
 
-function leaveSize({ resizeTo }: Pool, path: string): Draft[string] {
-  if (resizeTo !== undefined) return undefined;
-  return nested({ ignore_changes: why("The live size belongs to the autoscaler.", [ref(path)]) });
+function ignored({ resizeTo, holdsTemplate }: Pool, size: string, template: string): Draft[string] {
+  const paths = [...(resizeTo === undefined ? [ref(size)] : []), ...(holdsTemplate ? [ref(template)] : [])];
+  return paths.length > 0
+    ? nested({ ignore_changes: why("The live size belongs to the autoscaler.", paths) })
+    : undefined;
 }
 
 function nodeGroup(model: EksModel, pool: Pool, role: Block, template: Block, subnets: Value, order: Extras): Block {
@@ -102,7 +104,11 @@ function nodeGroup(model: EksModel, pool: Pool, role: Block, template: Block, su
         update: why("In a roll, EKS allows each node 15 minutes to drain.", `${60 + 20 * size.max}m`),
       }),
     },
-    { ...order, tags: groupTags(model, pool), lifecycle: leaveSize(pool, "scaling_config[0].desired_size") },
+    {
+      ...order,
+      tags: groupTags(model, pool),
+      lifecycle: ignored(pool, "scaling_config[0].desired_size", "launch_template"),
+    },
   );
 }
 
@@ -139,6 +145,9 @@ function autoScalingGroup(model: EksModel, pool: Pool, template: Block, subnets:
         nested(...Object.entries(tags).map(([key, value]) => ({ key, value, propagate_at_launch: false }))),
       ),
     },
-    { ...order, lifecycle: leaveSize(pool, "desired_capacity") },
+    {
+      ...order,
+      lifecycle: ignored(pool, "desired_capacity", typeInTemplate(pool) ? "launch_template" : "mixed_instances_policy"),
+    },
   );
 }

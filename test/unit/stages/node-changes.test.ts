@@ -57,7 +57,7 @@ describe("new tags", () => {
   const two = { "eks.pools.batch": { managed: false, size: 2 }, tags: { team: "old" } };
   const next = spec({ ...two, tags: { team: "new" } });
 
-  test("reach one pool's launch template at a time, each in its own stage", () => {
+  test("roll one pool at a time, each in its own stage", () => {
     const world = new World(spec(two));
     const stages = outline(world.stages(next), [], new Set(), world.pools);
     expect(stages.map(({ name, rolls }) => [name, rolls.length])).toEqual([
@@ -65,15 +65,28 @@ describe("new tags", () => {
       ["pool-batch", 1],
       ["pool-general", 1],
     ]);
-    expect(stages.map((stage) => pools(stage).match(/merge\(local\.tags/g)?.length ?? 0)).toEqual([0, 3, 6]);
+    expect(stages.map((stage) => pools(stage).match(/ignore_changes.*launch_template/g)?.length ?? 0)).toEqual([
+      2, 1, 0,
+    ]);
   });
 
-  test("are resumed after a kill, and roll nothing if they are put back", () => {
+  test("are resumed after a kill", () => {
     const world = new World(spec(two));
     world.apply(world.stages(next)[0]);
     expect(names(world.stages(next))).toEqual(["infrastructure", "pool-batch", "pool-general"]);
-    expect(names(world.stages(spec(two)))).toEqual(["infrastructure"]);
   });
+});
+
+test("a new key rolls each pool in its own stage too", () => {
+  expect(names(new World(spec()).stages(spec({ "eks.kmsKey": "create" })))).toEqual(["infrastructure", "pool-general"]);
+});
+
+test("a node group that someone else upgraded is not taken back", () => {
+  const world = new World(spec());
+  const next = spec({ kubernetes: "1.33" });
+  world.apply(world.stages(next)[1]);
+  Object.values(world.pools)[0].version = "1.33";
+  expect(world.stages(next).map(({ model }) => model.pools[0].version)).toEqual(["1.33"]);
 });
 
 test("Karpenter's drifted nodes get a stage, and in an upgrade no extra one", () => {

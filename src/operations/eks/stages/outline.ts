@@ -35,7 +35,10 @@ export function outline(
   return stages.map((stage, index) => {
     const [before, after] = [configurations[index - 1], configurations[index]];
     const own = before && after ? configurationChanges(before, after, stage.name) : first;
-    const rolls = stage.model.pools.filter((pool) => rollsPool(own, pool) || (index === 0 && outdated.has(pool.id)));
+    const rolled = stage.work.kind === "roll" ? stage.work.pool.id : undefined;
+    const rolls = stage.model.pools.filter(
+      (pool) => pool.id === rolled || rollsPool(own, pool) || (index === 0 && outdated.has(pool.id)),
+    );
     return { ...stage, rolls, changes: annotated(stage, rolls, own, live) };
   });
 }
