@@ -11,6 +11,7 @@ kubernetes: "1.33"
 eks:
   region: us-east-1
   state: {bucket: shop-state}
+  endpoint: {publicCidrs: [203.0.113.7/32]}
   pools: {general: {instanceTypes: [t3.medium], size: 2}}
 apps: {web: {image: ghcr.io/example/web:1, port: 8080}}
 `;
@@ -62,6 +63,8 @@ describe("a platform with its state in S3, deployed in sessions that expire", ()
       `[profile keys]\naws_access_key_id = ${id}\naws_secret_access_key = ${secret}\n[profile role]\nrole_arn = ${arn}\nsource_profile = keys\n`,
     );
     profile = { ...rest, AWS_CONFIG_FILE: box.path("aws-config"), AWS_PROFILE: "role" };
+    // The sandbox's proxy forwards nothing, so no call for a role can leave this machine.
+    profile.HTTPS_PROXY = rest.HTTP_PROXY;
   });
   afterAll(() => box.stop());
 
@@ -100,8 +103,10 @@ describe("a platform with its state in S3, deployed in sessions that expire", ()
   });
 
   test("keys that expire during a rollout end the wait for it", async () => {
-    box.set({ "apps.web.image": "ghcr.io/example/web:2" });
+    const neverReady = { metadata: { annotations: { "sandbox.slipway.dev/unready": "true" } } };
+    box.set({ patches: { "Deployment/shop/web": { spec: { template: neverReady } } } });
     const { stderr } = await upExpiringAt(await session(), /> Wait for rollouts/);
+    box.set({ patches: undefined });
     expect(stderr).toContain("Error: The AWS credentials have expired");
   });
 
