@@ -215,12 +215,8 @@ describe("secrets and Helm on an existing cluster", () => {
     box.write("ca.pem", authority.certificate);
     const repository = `https://${server.host}`;
     const add = `helm repo add ours ${repository}/ --ca-file ${box.path("ca.pem")} --username me --password-stdin`;
-    const env = {
-      PASSWORD,
-      HELM_REPOSITORY_CONFIG: box.path("repositories.yaml"),
-      HELM_REPOSITORY_CACHE: box.path("cache"),
-    };
-    succeeded(await box.tool(add, { input: PASSWORD, env }));
+    const env = { PASSWORD };
+    succeeded(await box.tool(add, { input: PASSWORD }));
     box.set({ charts: { closed: { repository, chart: "closed", version: "0.1.0" } } });
     await box.run("up --yes", { env });
     expect((await read("configmap/closed -n closed")).kind).toBe("ConfigMap");
