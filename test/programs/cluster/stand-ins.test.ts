@@ -102,7 +102,7 @@ describe.concurrent("Traefik", () => {
       expect((await get(`${url}/?delay=30000`, { host: "slow.example.com" })).status).toBe(504),
     );
     const logs = await bench.tool(cluster, "kubectl", ["logs", "deployment/traefik", "--namespace", "traefik"]);
-    expect(logs.stdout).toContain("The sandbox ignores --tracing.otlp.");
+    expect(logs.stdout).toContain("The sandbox ignores --providers.kubernetescrd, --tracing.otlp.");
   });
 
   test("has no address to dial where it goes round its proxy", async () => {
