@@ -8,6 +8,7 @@ name: shop
 kubernetes: "1.34"
 eks:
   region: us-east-1
+  endpoint: {publicCidrs: [203.0.113.7/32]}
   addons: {aws-ebs-csi-driver: {}}
   pools: {general: {instanceTypes: [t3.medium], size: 1}}
 charts: {store: {chart: ./store}}
