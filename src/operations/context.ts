@@ -31,7 +31,7 @@ export interface Context {
   signal: AbortSignal;
   /** Ends the run as an aborted signal does, with this as its error: every wait ends, and tools save their state. */
   stop(reason: SlipwayError): void;
-  /** What `up` was approved to do, once it has been: the plan's changes, and the digests of the local charts. */
+  /** What the run was approved to do, once it has been: the plan's changes, and the digests of the local charts. */
   approved?: { changes: readonly Change[]; charts: Readonly<Record<string, string>> };
   emit(event: OperationEvent): void;
 }

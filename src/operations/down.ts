@@ -41,6 +41,7 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
       kept: toKeep,
     };
     if (options.approve && !(await options.approve(plan))) throw new SlipwayError("Not approved; nothing was changed.");
+    context.approved = { changes, charts: {} };
     await removal.verify?.();
     const kept =
       cluster && inside

@@ -1,4 +1,7 @@
 import { afterAll, expect, test } from "vitest";
+import { down, loadSpec } from "../../src/index.ts";
+import { sandboxEnvironment } from "../../src/sandbox/index.ts";
+import { needsOf } from "../../src/sandbox/needs.ts";
 import { claim, statefulSet } from "../sandbox/apps/data-fixtures.ts";
 import { Platform } from "../support/platform.ts";
 
@@ -36,6 +39,17 @@ test("a chart's EBS volumes outlive its upgrade and the cluster, until a run nam
   expect(await volumes()).toContain(ids.cache);
   await box.run("up --yes --delete-volumes");
   await expect.poll(volumes, { timeout: 120_000, interval: 2000 }).not.toContain(ids.cache);
+
+  const loaded = await loadSpec(box.path("slipway.yaml"));
+  const environment = await sandboxEnvironment(box.dir, {
+    ...needsOf(loaded.spec),
+    variables: process.env,
+    notify() {},
+  });
+  const approve = () => box.kubectl("create ingress late -n default --default-backend=web:80").then(() => true);
+  await expect(down(loaded, { environment, approve })).rejects.toMatchObject({
+    detail: expect.stringContaining("delete Ingress/default/late  (not approved)"),
+  });
 
   const staying = [ids.uploads, ids["data-db-0"]];
   const { stdout } = await box.run("down --yes");

@@ -103,12 +103,21 @@ export async function sortOutLeaving(
     }
     if (needed.size > before) continue;
     for (const [release, why] of needed) leaving.kept.push({ address: releaseAddress(release), release, ...why });
-    return withoutNonEmpty(context, client, leaving);
+    // What was approved is looked into just before its deletion, so once is enough.
+    const approved = new Set(
+      context.approved?.changes.flatMap(({ action, address }) => (action === "delete" ? address : [])),
+    );
+    return withoutNonEmpty(context, client, leaving, (object) => approved.has(objectAddress(object)));
   }
 }
 
 /** Moves the Namespaces and CRDs that still hold something from what goes to what is kept. */
-export async function withoutNonEmpty({ loaded }: Context, client: KubeClient, leaving: Leaving): Promise<Leaving> {
+export async function withoutNonEmpty(
+  { loaded }: Context,
+  client: KubeClient,
+  leaving: Leaving,
+  skip: (object: KubeObject) => boolean = () => false,
+): Promise<Leaving> {
   const uninstalled = leaving.charts.flatMap(({ action, before }) => (action === "uninstall" ? before : []));
   const isKept = among(leaving.kept.flatMap(({ object }) => object ?? []));
   const isGoing = among([
@@ -125,7 +134,7 @@ export async function withoutNonEmpty({ loaded }: Context, client: KubeClient, l
   };
   const held = await notEmpty(
     client,
-    leaving.objects.filter((object) => isNamespace(object) || isCrd(object)),
+    leaving.objects.filter((object) => (isNamespace(object) || isCrd(object)) && !skip(object)),
     fates,
   );
   const isHeld = among(held.map(({ object }) => object));

@@ -162,6 +162,7 @@ function exposureIn(storage: Storage, { removed, wanted }: Intent): (volume: Kub
     const isMounter = among(withOwners(storage, mountersOf(storage, volume)));
     const suspected = removedResources.filter(
       (resource) =>
+        isVolumeClaim(volume) &&
         !isDeclared &&
         resource.metadata.namespace === volume.metadata.namespace &&
         (isMounter(resource) || Object.values(volume.metadata.labels ?? {}).includes(resource.metadata.name)),
