@@ -150,7 +150,7 @@ describe("charts, apps and manifests on an existing cluster", () => {
       .poll(() => exists("lease/slipway-depot -n kube-system"), { timeout: 120_000, interval: 500 })
       .toBe(true);
     box.write("other/slipway.yaml", "{slipway: 1, name: depot, kubernetes: '1.34', existing: {context: depot}}");
-    const second = await box.slipway("up --yes -f other/slipway.yaml", { env: await box.variables() });
+    const second = await box.slipway("up --yes --adopt -f other/slipway.yaml", { env: await box.variables() });
     expect(second.all).toMatch(new RegExp(`locked by .*process ${first.pid},`));
     first.kill("SIGKILL");
     await first;
