@@ -103,6 +103,13 @@ describe("the shop with data stores in its own Terraform", () => {
   test("up copes with a log group and a validation record that exist, and with a host of over 64 characters", async () => {
     const refused = await box.tool(`aws acm request-certificate --domain-name ${LONG_HOST}`);
     expect(refused.stderr).toContain("64 octets");
+    const Changes = (await validationRecords()).map((one) => ({
+      Action: "CREATE",
+      ResourceRecordSet: { ...one, TTL: 1 },
+    }));
+    await expect(
+      cloud.route53("ChangeResourceRecordSets", { HostedZoneId: zone, ChangeBatch: { Changes } }),
+    ).rejects.toThrow("already exists");
     await box.run("up --yes");
     expect(await validationRecords()).toHaveLength(3);
     expect((await box.plan()).changes).toEqual([]);

@@ -16,6 +16,7 @@ import type { Moto } from "./moto.ts";
 import { networkRefusals } from "./network-refusals.ts";
 import { instanceTypeOfferings } from "./offerings.ts";
 import { Keyring, type Keys, OWNER, SERVICE } from "./principals.ts";
+import { recordRefusals } from "./record-refusals.ts";
 import { ScalingGroups } from "./scaling-groups.ts";
 import { tokenService } from "./sts.ts";
 import { TAG_KEY_FILTERS } from "./tag-filters.ts";
@@ -49,6 +50,7 @@ export class Cloud {
       cloud.faults.interceptors(),
       authorization(cloud),
       limits(cloud),
+      recordRefusals(cloud),
       TAG_KEY_FILTERS,
       autoScaling(cloud),
       tokenService(cloud),

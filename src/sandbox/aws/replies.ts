@@ -54,7 +54,7 @@ export function errorReply(service: string, { code, message, status }: AwsError)
 }
 
 /** The text of every element of that name in one of moto's answers. Meant for ids, which need no unescaping. */
-export function elementsOf(reply: Reply, name: string): string[] {
+export function elementsOf(reply: Pick<Reply, "body">, name: string): string[] {
   return [...reply.body.toString().matchAll(new RegExp(`<${name}>([^<]*)</${name}>`, "g"))].map(
     ([, text = ""]) => text,
   );
