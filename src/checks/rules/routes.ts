@@ -93,6 +93,13 @@ export const ROUTES_RULES = {
     consequence: "That request changes its backend when the controller is swapped.",
     fix: "Rewrite the paths so that both agree; `slipway routes --url` shows where a request goes.",
   },
+  "traefik-resources-dropped": {
+    severity: "error",
+    mistake:
+      "The installed Traefik reads IngressRoutes or Middlewares that are not in the spec, and the spec does not say whether it should.",
+    consequence: "Requests that depend on them would fail.",
+    fix: "Set `ingress.nginx.values.providers.kubernetesCRD.enabled` to `true` to go on serving them, or to `false` if they are another Traefik's.",
+  },
   "controller-missing": {
     severity: "error",
     mistake: "A route's ingress class is not in the cluster, and nothing in the spec installs it.",

@@ -26,6 +26,7 @@ import {
   schemeOf,
 } from "./entrances.ts";
 import { isNginxController } from "./nginx-controller.ts";
+import { droppedTraefikResources } from "./traefik-resources.ts";
 
 /** What only the live cluster tells about a plan's routes. */
 export async function routeFindings(
@@ -53,6 +54,7 @@ export async function routeFindings(
     }),
     ...lostServiceAddresses(context, live, desired),
     ...(await lostChartAddresses(context, client, survey, leaving)),
+    ...(await droppedTraefikResources(loaded, client, survey.releases)),
     ...(await missingControllers(context, client, survey, desired)),
   ];
 }
