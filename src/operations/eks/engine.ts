@@ -14,6 +14,7 @@ import type { Change } from "../reports.ts";
 import { RECORD_ADDRESS } from "./record.ts";
 import { Journal } from "./recovery/journal.ts";
 import { awaitSettled } from "./recovery/settle.ts";
+import { watchingSession } from "./session.ts";
 import type { StateStore } from "./state-store.ts";
 import { remainders, requireShown, wasShown } from "./unshown.ts";
 import { atUsersSource, userAddresses, userRequirements } from "./user-files.ts";
@@ -185,7 +186,7 @@ export class Engine {
   /** The engine renews a session only when it is due. If AWS refuses one earlier, a new process gets a new one. */
   async #renewing<T>(command: (again: boolean) => Promise<T>): Promise<T> {
     for (let renewals = 0; ; renewals++) {
-      const [outcome] = await Promise.allSettled([this.#explained(command(renewals > 0))]);
+      const [outcome] = await Promise.allSettled([this.#explained(watchingSession(this.#aws, command(renewals > 0)))]);
       const expired = !this.#readOnly && !this.#context.signal.aborted && readInterruption(this.#root.dir);
       // Even a command that succeeded may have failed to free its lock.
       if (expired) await whoAmI(this.#aws).then(() => this.resume());

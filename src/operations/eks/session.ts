@@ -1,11 +1,13 @@
 import { SlipwayError } from "../../diagnostics/error.ts";
+import { whoAmI } from "../../drivers/aws/caller.ts";
 import { Aws } from "../../drivers/aws/clients.ts";
 import { credentialSource, signInHint } from "../../drivers/aws/credentials.ts";
-import { MINUTE } from "../../drivers/wait.ts";
+import { MINUTE, SECOND } from "../../drivers/wait.ts";
 import type { Context } from "../context.ts";
 
 /** What OpenTofu gets to save its state and free its lock. */
 const MARGIN = MINUTE;
+const CHECK_INTERVAL = 15 * SECOND;
 const LONGEST_SESSION = 36 * 60 * MINUTE;
 
 /** The AWS clients of a run. Once their credentials have expired for good, the run stops rather than wait in vain. */
@@ -27,6 +29,18 @@ export function stopBeforeExpiry(context: Context): NodeJS.Timeout | undefined {
   const message = `The AWS credentials expire at ${variables.AWS_CREDENTIAL_EXPIRATION}, so the run has stopped: ${signInHint(variables)}.`;
   const error = new SlipwayError(message, { fix: "Then run the same command again; it goes on from here." });
   return setTimeout(() => context.stop(error), Math.max(0, left - MARGIN)).unref();
+}
+
+/** The AWS provider retries EC2's refusal of an expired session until each resource's timeout. STS tells at once. */
+export async function watchingSession<T>(aws: Aws, running: Promise<T>): Promise<T> {
+  const check = async (): Promise<unknown> => (await aws.credentials()).sessionToken && whoAmI(aws);
+  // An expiry stops the run through `openAws`. Any other failure is the engine's to report.
+  const timer = setInterval(() => check().catch(() => undefined), CHECK_INTERVAL);
+  try {
+    return await running;
+  } finally {
+    clearInterval(timer);
+  }
 }
 
 function rerunHint({ loaded }: Context): string {
