@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { afterAll, describe, expect, it, vi } from "vitest";
+import { hostEnvironment } from "../../src/drivers/host-environment.ts";
+import { down, loadSpec } from "../../src/index.ts";
 import { AksSandbox, ANY_DATE, SECRET } from "../support/aks.ts";
 import { succeeded } from "../support/folder.ts";
 import { underTraffic } from "../support/traffic.ts";
@@ -51,6 +53,23 @@ describe("the AKS example", () => {
     await vi.waitFor(async () => expect(await healthy()).toBe(false), { timeout: 120_000, interval: 1000 });
     await sandbox.run("up --yes");
     expect((await sandbox.hello()).json.workload).toBe("hello");
+  });
+
+  it("stays up when a volume appears while `down` is asking", async () => {
+    const volume = JSON.stringify({
+      apiVersion: "v1",
+      kind: "PersistentVolume",
+      metadata: { name: "late" },
+      spec: { capacity: { storage: "1Gi" }, accessModes: ["ReadWriteOnce"], hostPath: { path: "/data" } },
+    });
+    const kubectl = async (verb) =>
+      succeeded(await sandbox.tool(`kubectl --context demo-aks ${verb} -f -`, { input: volume }));
+    const loaded = await loadSpec(sandbox.path("slipway.yaml"), { envFiles: [sandbox.path("4-aks.vars.sh")] });
+    const environment = hostEnvironment(loaded.dir, await sandbox.variables());
+    const approve = () => kubectl("create").then(() => true);
+    await expect(down(loaded, { environment, deleteVolumes: true, approve })).rejects.toThrow("PersistentVolume/late");
+    expect((await sandbox.hello()).status).toBe(200);
+    await kubectl("delete");
   });
 
   it("goes down clean, and leaves Crossplane", async () => {
