@@ -20,7 +20,7 @@ import type { Management } from "./management.ts";
 import { observe } from "./observe.ts";
 import { awaitPool, nodesOf, poolResource, requestUpdate, resumePool } from "./pools.ts";
 import { annotate, awaitResources, deleteResources, untilSettled } from "./settle.ts";
-import { asked, exists, isPaused, isUpgradeStopped, pendingOf } from "./state.ts";
+import { asked, exists, isPaused, isUpgradeStopped, pendingOf, reported } from "./state.ts";
 
 export type OpenCluster = () => Promise<ClusterAccess | undefined>;
 
@@ -96,14 +96,22 @@ async function applyMove(
 
 /** The provider resumes a failed rotation only if the system pool that it falls back to is its own. */
 async function releaseFallbackPool(
-  { client }: Management,
+  management: Management,
   { name, namespace }: AksModel,
   { cluster, pools = [] }: AksObserved,
 ): Promise<void> {
   const ours = pools.find(({ id, name: pool }) => id === cluster?.fallbackPool && pool === cluster.firstPool.name);
   if (!ours) return;
-  const where = { namespace, name: poolObjectName(name, ours.id) };
-  await client.patch(azureKind("KubernetesClusterNodePool"), where, { spec: { forProvider: { mode: "User" } } });
+  const head = {
+    ...azureKind("KubernetesClusterNodePool"),
+    metadata: { namespace, name: poolObjectName(name, ours.id) },
+  };
+  await step(management.context, `Make ${ours.id} a user pool`, async (progress) => {
+    await management.client.patch(head, head.metadata, { spec: { forProvider: { mode: "User" } } });
+    await awaitResources(management, progress, [head], (live) =>
+      reported(live, "mode") === "User" ? undefined : "Azure is changing mode",
+    );
+  });
 }
 
 /** Applies what differs, wave by wave, and waits until Azure holds it. Gives the resources that were not so before. */

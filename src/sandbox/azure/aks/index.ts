@@ -90,7 +90,7 @@ export class Aks {
   readonly pools: Service = {
     check: (azure, { id, fields }, previous) => {
       const cluster = clusterSettings(requireResource(azure, parentId(id)).fields);
-      if (cluster.defaultNodePool.name === nameOf(id))
+      if (!previous && cluster.defaultNodePool.name === nameOf(id))
         refuse("AgentPoolAlreadyExists", `${nameOf(id)} is the cluster's own pool.`);
       checkPool(
         azure,
