@@ -58,8 +58,7 @@ export function resolveAks(loaded: LoadedSpec, previous: AksModel | undefined, o
     resourceGroup: { name: aks.resourceGroup ?? name, borrowed: observed.groupBorrowed ?? false },
     dnsPrefix: aks.dnsPrefix ?? name,
     network: resolveNetwork(name, aks.network, previous?.network),
-    publicCidrs:
-      aks.endpoint?.publicCidrs.toSorted() ?? (observed.cluster?.authorizedIpRanges.length ? ANY_ADDRESS : undefined),
+    publicCidrs: aks.endpoint?.publicCidrs.toSorted() ?? (previous?.publicCidrs ? ANY_ADDRESS : undefined),
     tier: aks.tier,
     nodeOsUpgrade: aks.nodeOsUpgrade,
     grant: observed.grant,

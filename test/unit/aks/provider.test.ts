@@ -63,10 +63,12 @@ describe("what the provider asks of Azure", () => {
     expect(window({ patches })).toEqual(daily);
   });
 
-  it("opens the API only if it had authorized IP ranges", () => {
+  it("opens the API only when `endpoint` is taken out of the spec", () => {
     const closed = { "aks.endpoint": { publicCidrs: ["203.0.113.7/32"] } };
     const stillClosed = () => ({ apiServerAccessProfile: { authorizedIpRanges: ["203.0.113.7/32"] } });
-    expect(edited({}, {}, stillClosed).model.publicCidrs).toEqual(["0.0.0.0/0"]);
+    expect(edited({}, {}, stillClosed).model.publicCidrs).toBeUndefined();
+    const opened = modelOf({}, modelOf(closed));
+    expect([opened.publicCidrs, modelOf({}, opened).publicCidrs]).toEqual([["0.0.0.0/0"], ["0.0.0.0/0"]]);
     expect(edited(closed, {}).model.publicCidrs).toEqual(["203.0.113.7/32"]);
     expect(edited({}, {}).model.publicCidrs).toBeUndefined();
   });
