@@ -52,7 +52,7 @@ const [whole, forRender] = await Promise.all([
   build(cli),
   build({ ...cli, minify: true, plugins: [onlyRender] }),
   build({ ...esm, entryPoints: ["src/index.ts"], outfile: "dist/index.js" }),
-  build({ ...esm, entryPoints: ["src/sandbox/daemon.ts"], outfile: "dist/sandbox-daemon.js" }),
+  build({ ...esm, entryPoints: ["src/sandbox/daemon/main.ts"], outfile: "dist/sandbox-daemon.js" }),
 ]);
 for (const name of readdirSync("dist")) if (name.endsWith(".bytecode")) rmSync(join("dist", name));
 replace("dist/slipway.cjs", readFileSync("scripts/launcher.cjs"), 0o755);

@@ -7,10 +7,8 @@ export { loadSpec, type SpecOptions } from "./drivers/files/spec-file.ts";
 export type { Kubeconfig } from "./drivers/kubernetes/kubeconfig-file.ts";
 export { type CheckOptions, type CheckReport, check } from "./operations/check/index.ts";
 export { type DownOptions, type DownResult, down } from "./operations/down.ts";
-export type { OperationEvent } from "./operations/events.ts";
 export { kubeconfig } from "./operations/kubeconfig.ts";
 export { type MigrateOptions, type MigrationReport, migrate } from "./operations/migrate.ts";
-export type { OperationOptions } from "./operations/open.ts";
 export { type PlanOptions, plan } from "./operations/plan.ts";
 export { type Rendered, type RenderOptions, render } from "./operations/render.ts";
 export type {
@@ -23,9 +21,11 @@ export type {
   Leftover,
   PlanReport,
   StatusReport,
-} from "./operations/reports.ts";
+} from "./operations/report/reports.ts";
+export { parseSavedPlan, type SavedPlan, savedPlan } from "./operations/report/saved-plan.ts";
 export { type RouteResult, type RoutesOptions, type RoutesReport, routes } from "./operations/routes.ts";
-export { parseSavedPlan, type SavedPlan, savedPlan } from "./operations/saved-plan.ts";
+export type { OperationEvent } from "./operations/run/events.ts";
+export type { OperationOptions } from "./operations/run/open.ts";
 export { status } from "./operations/status.ts";
 export { type UpOptions, type UpResult, up } from "./operations/up.ts";
 export type { LoadedSpec } from "./spec/loaded.ts";

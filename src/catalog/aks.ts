@@ -1,4 +1,4 @@
-import { minorVersion } from "./versions.ts";
+import { minorVersion } from "../kubernetes/versions.ts";
 
 export interface AksVersion {
   version: string;

@@ -1,4 +1,4 @@
-import { compareVersions } from "./versions.ts";
+import { compareVersions } from "../kubernetes/versions.ts";
 
 export interface PolicyStatement {
   Sid: string;

@@ -1,4 +1,4 @@
-import { minorOf } from "./versions.ts";
+import { minorOf } from "../kubernetes/versions.ts";
 
 /** What an add-on's pods need from IAM. */
 export interface AddonIdentity {

@@ -1,4 +1,4 @@
-import { minorOf } from "./versions.ts";
+import { minorOf } from "../kubernetes/versions.ts";
 
 export interface EksVersion {
   /** Such as `1.34`. */

@@ -1,5 +1,5 @@
+import { minorOf } from "../kubernetes/versions.ts";
 import type { Accelerator, Architecture } from "./instance-types.ts";
-import { minorOf } from "./versions.ts";
 
 export type NodeOs = "al2023" | "al2" | "bottlerocket";
 

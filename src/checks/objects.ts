@@ -1,7 +1,7 @@
-import type { KubeObject } from "../catalog/kubernetes-objects.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import type { Sourced } from "../diagnostics/sourced.ts";
-import { checkAzure } from "./azure/objects.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
+import { checkAzure } from "./aks/objects.ts";
 import { checkRoutes } from "./routes/index.ts";
 import { checkWorkloads } from "./workloads/index.ts";
 

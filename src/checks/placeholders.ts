@@ -1,13 +1,13 @@
-import { objectAddress } from "../catalog/kubernetes-objects.ts";
+import { type Fields, isFields, itemsOf, textsOf, valueAt } from "../collections/fields.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import { type Path, pathText } from "../diagnostics/source.ts";
 import type { Sourced } from "../diagnostics/sourced.ts";
+import { objectAddress } from "../kubernetes/objects.ts";
+import { isSopsEncrypted } from "../manifests/sops.ts";
 import { valuesFilesOf } from "../render/charts/releases.ts";
 import { mergeValues } from "../render/charts/values.ts";
-import { type Fields, isFields, itemsOf, textsOf, valueAt } from "../spec/documents/fields.ts";
+import { REFERENCE } from "../spec/load/variables.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { isSopsEncrypted } from "../spec/sops.ts";
-import { REFERENCE } from "../spec/variables.ts";
 import { finding } from "./rules/index.ts";
 
 /** As `envsubst` fills it in. Names in lower case within other text are mostly nginx's, Terraform's or a regex's. */

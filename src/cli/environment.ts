@@ -5,7 +5,7 @@ import type { LoadedSpec } from "../spec/loaded.ts";
 import type { GlobalOptions } from "./options.ts";
 import { hint } from "./print/output.ts";
 
-export { needsOf } from "../sandbox/needs.ts";
+export { needsOf } from "../sandbox/client/needs.ts";
 
 /** A command that only looks at a platform or removes it has no use for secrets, and must work without them. */
 export async function readSpec(
@@ -30,6 +30,6 @@ export async function environmentFor({ file, sandbox }: GlobalOptions, needs: Sa
 /** The CA behind the HTTPS routes, where it is not a public one. */
 export async function privateAuthority({ file, sandbox }: GlobalOptions): Promise<string | undefined> {
   return sandbox
-    ? relative(".", (await import("../sandbox/layout.ts")).layoutOf(dirname(resolve(file))).authority)
+    ? relative(".", (await import("../sandbox/daemon/layout.ts")).layoutOf(dirname(resolve(file))).authority)
     : undefined;
 }

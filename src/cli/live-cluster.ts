@@ -4,7 +4,7 @@ import { KubeClient } from "../drivers/kubernetes/client.ts";
 import { connectKubeconfig } from "../drivers/kubernetes/connect.ts";
 import { readContext } from "../drivers/kubernetes/contexts.ts";
 import type { LiveCluster } from "../operations/check/live.ts";
-import { withTarget } from "../operations/open.ts";
+import { withTarget } from "../operations/run/open.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { environmentFor, needsOf } from "./environment.ts";
 import { globalOptions } from "./options.ts";

@@ -1,5 +1,5 @@
 import { formatDuration, SECOND } from "../drivers/wait.ts";
-import type { OperationEvent } from "../operations/events.ts";
+import type { OperationEvent } from "../operations/run/events.ts";
 import { type Colours, coloursFor } from "./colours.ts";
 import { findingsText } from "./print/findings.ts";
 

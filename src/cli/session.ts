@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { messageOf, SlipwayError } from "../diagnostics/error.ts";
 import { findingJson } from "../diagnostics/finding.ts";
-import type { OperationEvent } from "../operations/events.ts";
-import type { OperationOptions } from "../operations/open.ts";
+import type { OperationEvent } from "../operations/run/events.ts";
+import type { OperationOptions } from "../operations/run/open.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { environmentFor, needsOf, readSpec } from "./environment.ts";
 import { globalOptions } from "./options.ts";

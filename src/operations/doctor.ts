@@ -4,7 +4,7 @@ import { OLDEST, toolOnPath } from "../drivers/toolchain/find.ts";
 import { findInstaller, isInstalled, toolsetDir } from "../drivers/toolchain/install.ts";
 import { TOOLSETS } from "../drivers/toolchain/packages.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { type OperationOptions, withTarget } from "./open.ts";
+import { type OperationOptions, withTarget } from "./run/open.ts";
 
 export interface Diagnosis {
   subject: string;

@@ -1,16 +1,16 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { requireApproved, UnapprovedError } from "./approval.ts";
+import { planStoppingRedeployers, stopRedeployers } from "./cluster/gitops-controllers.ts";
 import { withClusterLock } from "./cluster/lease.ts";
-import { planStoppingRedeployers, stopRedeployers } from "./cluster/redeployers.ts";
 import { planClusterRemoval, removeCluster } from "./cluster/remove.ts";
-import type { Context } from "./context.ts";
-import { forgetLineage } from "./lineage.ts";
-import { type OperationOptions, withTarget } from "./open.ts";
 import { stageNames } from "./plan.ts";
-import { protectedPlatform } from "./protect.ts";
-import type { Change, Leftover, PlanReport } from "./reports.ts";
-import type { ClusterAccess } from "./target.ts";
+import type { Change, Leftover, PlanReport } from "./report/reports.ts";
+import { forgetLineage } from "./run/applied-platforms.ts";
+import { requireApproved, UnapprovedError } from "./run/approval.ts";
+import type { Context } from "./run/context.ts";
+import { type OperationOptions, withTarget } from "./run/open.ts";
+import { protectedPlatform } from "./run/protect.ts";
+import type { ClusterAccess } from "./targets/target.ts";
 
 export interface DownOptions extends OperationOptions {
   /** Sees what would be removed; false stops there. Left out, it is removed without a question. */

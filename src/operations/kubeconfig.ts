@@ -1,7 +1,7 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { Kubeconfig } from "../drivers/kubernetes/kubeconfig-file.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { type OperationOptions, withTarget } from "./open.ts";
+import { type OperationOptions, withTarget } from "./run/open.ts";
 
 export function kubeconfig(loaded: LoadedSpec, options: OperationOptions = {}): Promise<Kubeconfig> {
   return withTarget(loaded, options, "read", async (_context, target) => {

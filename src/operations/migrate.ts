@@ -1,13 +1,13 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { Finding } from "../diagnostics/finding.ts";
+import { LIMITS } from "../documents/limits.ts";
 import { readManifests, STANDARD_INPUT } from "../drivers/files/manifests.ts";
 import { rewriteText } from "../drivers/files/rewrite.ts";
 import { readBytes, textOf } from "../drivers/files/text.ts";
-import { LIMITS } from "../spec/documents/limits.ts";
-import { wholeFile } from "../spec/manifests/input.ts";
-import { inputInvalid } from "../spec/manifests/objects.ts";
-import { apiToLeave } from "../spec/migration/conversions.ts";
-import { type MigratedObject, migrateText } from "../spec/migration/migrate.ts";
+import { wholeFile } from "../manifests/input.ts";
+import { apiToLeave } from "../manifests/migrate/conversions.ts";
+import { type MigratedObject, migrateText } from "../manifests/migrate/migrate.ts";
+import { inputInvalid } from "../manifests/objects.ts";
 
 export interface MigrateOptions {
   /** Replace the files. */

@@ -2,15 +2,15 @@ import { isShutOut } from "../drivers/kubernetes/transport.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { planCluster } from "./cluster/plan.ts";
 import { uncertifiedHosts } from "./cluster/routes/certificates.ts";
-import { type Context, step } from "./context.ts";
-import { digestsOf, remoteChartDigests } from "./digests.ts";
-import { examine, judge, refuseErrors } from "./judge.ts";
-import { checkLineage } from "./lineage.ts";
-import { type OperationOptions, withTarget } from "./open.ts";
-import { refuseDeletingVolumes, refuseProtectedDataLoss } from "./protect.ts";
-import type { Change, Leftover, PlanReport } from "./reports.ts";
-import type { Resolved, Stage, Target } from "./target.ts";
-import { topologyOf } from "./topology.ts";
+import { digestsOf, remoteChartDigests } from "./report/digests.ts";
+import type { Change, Leftover, PlanReport } from "./report/reports.ts";
+import { topologyOf } from "./report/topology.ts";
+import { checkLineage } from "./run/applied-platforms.ts";
+import { examine, judge, refuseErrors } from "./run/checks.ts";
+import { type Context, step } from "./run/context.ts";
+import { type OperationOptions, withTarget } from "./run/open.ts";
+import { refuseDeletingVolumes, refuseProtectedDataLoss } from "./run/protect.ts";
+import type { Resolved, Stage, Target } from "./targets/target.ts";
 
 export interface PlanOptions extends OperationOptions {
   /** For a plan that will be saved: also take digests of the secrets, and of the remote charts that would be installed. */

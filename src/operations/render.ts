@@ -2,10 +2,10 @@ import type { Finding } from "../diagnostics/finding.ts";
 import { chartMirrorOf } from "../drivers/helm/repositories.ts";
 import { clusterFiles } from "../render/cluster-files.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { examine, refuseErrors } from "./judge.ts";
-import type { OperationOptions } from "./open.ts";
-import type { Resolved } from "./target.ts";
-import { targetOf } from "./targets.ts";
+import { examine, refuseErrors } from "./run/checks.ts";
+import type { OperationOptions } from "./run/open.ts";
+import { targetOf } from "./targets/registry.ts";
+import type { Resolved } from "./targets/target.ts";
 
 export interface RenderOptions extends OperationOptions {
   /** Use the choices that were applied, instead of leaving them to data sources. This needs credentials. */
@@ -32,6 +32,6 @@ export async function render(written: LoadedSpec, options: RenderOptions = {}): 
 }
 
 async function resolveLive(loaded: LoadedSpec, options: OperationOptions): Promise<Resolved> {
-  const { withTarget } = await import("./open.ts");
+  const { withTarget } = await import("./run/open.ts");
   return withTarget(loaded, options, "read", (_context, target) => target.resolve());
 }

@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { type KubeObject, objectAddress } from "../catalog/kubernetes-objects.ts";
 import type { ObjectFacts } from "../checks/objects.ts";
 import { objectFactsOf } from "../checks/platform.ts";
 import { locator, placeFindings } from "../checks/routes/reporter.ts";
@@ -9,6 +8,7 @@ import { type Sourced, unsourced } from "../diagnostics/sourced.ts";
 import { readManifests } from "../drivers/files/manifests.ts";
 import { type SpecOptions, specFromText } from "../drivers/files/spec-file.ts";
 import * as kinds from "../drivers/kubernetes/kinds.ts";
+import { type KubeObject, objectAddress } from "../kubernetes/objects.ts";
 import { renderCluster } from "../render/cluster.ts";
 import { findControllers } from "../routing/controllers.ts";
 import type { Entry, Loser, NginxController, Outcome, Row } from "../routing/entry.ts";
@@ -18,7 +18,7 @@ import { type AskedRequest, parseRequest } from "../routing/request.ts";
 import { routeTable } from "../routing/table.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import type { LiveCluster } from "./check/live.ts";
-import { targetOf } from "./targets.ts";
+import { targetOf } from "./targets/registry.ts";
 
 export interface RoutesOptions extends SpecOptions {
   /** Say where this one request goes, instead of listing every route. */

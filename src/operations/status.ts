@@ -1,11 +1,11 @@
 import { isShutOut } from "../drivers/kubernetes/transport.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { clusterStatus } from "./cluster/status.ts";
-import type { Context } from "./context.ts";
-import { withManagedHosts } from "./dns.ts";
-import { type OperationOptions, withTarget } from "./open.ts";
-import type { Endpoint, Health, StatusReport } from "./reports.ts";
-import type { Target } from "./target.ts";
+import { withManagedHosts } from "./report/managed-hosts.ts";
+import type { Endpoint, Health, StatusReport } from "./report/reports.ts";
+import type { Context } from "./run/context.ts";
+import { type OperationOptions, withTarget } from "./run/open.ts";
+import type { Target } from "./targets/target.ts";
 
 /** The health of each layer, with the outputs and the URLs. */
 export function status(loaded: LoadedSpec, options: OperationOptions = {}): Promise<StatusReport> {

@@ -2,18 +2,18 @@ import { SlipwayError } from "../diagnostics/error.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { applyCluster } from "./cluster/apply.ts";
 import { withClusterLock } from "./cluster/lease.ts";
-import { type Context, stage } from "./context.ts";
-import { firstFormatOf, localChartDigests } from "./digests.ts";
-import { withManagedHosts } from "./dns.ts";
-import { judge, refuseErrors } from "./judge.ts";
-import { recordLineage } from "./lineage.ts";
-import { type OperationOptions, withTarget } from "./open.ts";
-import { ownerInCluster } from "./ownership/in-cluster.ts";
-import { recordOwner } from "./ownership/index.ts";
 import { planPlatform } from "./plan.ts";
-import type { Endpoint, Leftover, PlanReport } from "./reports.ts";
-import { requireSamePlan, type SavedPlan } from "./saved-plan.ts";
-import type { ClusterAccess, Stage, Target } from "./target.ts";
+import { firstFormatOf, localChartDigests } from "./report/digests.ts";
+import { withManagedHosts } from "./report/managed-hosts.ts";
+import type { Endpoint, Leftover, PlanReport } from "./report/reports.ts";
+import { requireSamePlan, type SavedPlan } from "./report/saved-plan.ts";
+import { recordLineage } from "./run/applied-platforms.ts";
+import { judge, refuseErrors } from "./run/checks.ts";
+import { type Context, stage } from "./run/context.ts";
+import { type OperationOptions, withTarget } from "./run/open.ts";
+import { ownerInCluster } from "./run/ownership/in-cluster.ts";
+import { recordOwner } from "./run/ownership/index.ts";
+import type { ClusterAccess, Stage, Target } from "./targets/target.ts";
 
 export interface UpOptions extends OperationOptions {
   /** Sees the plan before anything changes; false stops there. Left out, every plan without errors is applied. */

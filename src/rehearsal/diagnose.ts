@@ -1,11 +1,6 @@
-import {
-  type Deployment,
-  objectAddress,
-  type PodDisruptionBudget,
-  type StatefulSet,
-} from "../catalog/kubernetes-objects.ts";
-import { selectorMatches } from "../catalog/label-selector.ts";
-import { APP_LABEL } from "../catalog/labels.ts";
+import { selectorMatches } from "../kubernetes/label-selector.ts";
+import { APP_LABEL } from "../kubernetes/labels.ts";
+import { type Deployment, objectAddress, type PodDisruptionBudget, type StatefulSet } from "../kubernetes/objects.ts";
 import type { Diagnosis, RehearsedRoute } from "./report.ts";
 
 export type Served = Deployment | StatefulSet;

@@ -1,5 +1,5 @@
 import type { Finding } from "../diagnostics/finding.ts";
-import type { PlanReport } from "../operations/reports.ts";
+import type { PlanReport } from "../operations/report/reports.ts";
 
 /** What stood in for something outside the spec. */
 export interface StandIn {

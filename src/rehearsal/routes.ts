@@ -1,9 +1,11 @@
-import type { Ingress, KubeObject } from "../catalog/kubernetes-objects.ts";
-import { platformOf } from "../catalog/labels.ts";
+import { fieldsOf, itemsOf, textOf } from "../collections/fields.ts";
+import { mapParallel } from "../collections/parallel.ts";
 import type { Environment } from "../drivers/environment.ts";
 import type { KubeClient } from "../drivers/kubernetes/client.ts";
 import { INGRESSES, SERVICES } from "../drivers/kubernetes/kinds.ts";
 import { SECOND, sleep } from "../drivers/wait.ts";
+import { platformOf } from "../kubernetes/labels.ts";
+import type { Ingress, KubeObject } from "../kubernetes/objects.ts";
 import {
   ALB,
   type Entrance,
@@ -14,9 +16,7 @@ import {
   isNginxCanary,
   jsonAnnotation,
   NGINX,
-} from "../operations/cluster/routes/entrances.ts";
-import { mapParallel } from "../operations/parallel.ts";
-import { fieldsOf, itemsOf, textOf } from "../spec/documents/fields.ts";
+} from "../operations/cluster/routes/exposed-resources.ts";
 import { ask, type Destination, isFailure } from "./traffic.ts";
 
 /** A proxy in the cluster may learn of a route a moment after the APIs call it ready. */

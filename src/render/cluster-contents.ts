@@ -1,4 +1,4 @@
-import type { KubeObject } from "../catalog/kubernetes-objects.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
 import { type Reference, Template } from "../spec/written.ts";
 
 /** The infrastructure's outputs by name. */

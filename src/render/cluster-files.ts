@@ -1,6 +1,6 @@
-import { type Deployment, type KubeObject, objectAddress } from "../catalog/kubernetes-objects.ts";
-import { APP_LABEL } from "../catalog/labels.ts";
 import { listed } from "../diagnostics/words.ts";
+import { APP_LABEL } from "../kubernetes/labels.ts";
+import { type Deployment, type KubeObject, objectAddress } from "../kubernetes/objects.ts";
 import { mergeValues } from "./charts/values.ts";
 import type { ClusterContents } from "./cluster-contents.ts";
 import { valuesFile } from "./values-file.ts";

@@ -1,7 +1,7 @@
 import { CHARTS } from "../catalog/charts.ts";
-import { type KubeObject, objectAddress } from "../catalog/kubernetes-objects.ts";
-import { PLATFORM_LABEL, platformOf } from "../catalog/labels.ts";
 import type { Finding } from "../diagnostics/finding.ts";
+import { PLATFORM_LABEL, platformOf } from "../kubernetes/labels.ts";
+import { type KubeObject, objectAddress } from "../kubernetes/objects.ts";
 import { invalidSpec } from "../spec/invalid.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { namespaceOf, placedRoutes, usesNginx } from "../spec/routes.ts";

@@ -1,3 +1,4 @@
+import { isMapping } from "../collections/fields.ts";
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import { nearest } from "../diagnostics/nearest.ts";
@@ -5,7 +6,7 @@ import type { Path } from "../diagnostics/source.ts";
 import { specInvalid } from "../spec/invalid.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { declaredOutputs } from "../spec/terraform-text.ts";
-import { isMapping, type Problem, type Reference, Template } from "../spec/written.ts";
+import { type Problem, type Reference, Template } from "../spec/written.ts";
 import { type Outputs, UnknownOutput } from "./cluster-contents.ts";
 
 /**

@@ -1,5 +1,6 @@
+import { isMapping } from "../collections/fields.ts";
 import type { Path } from "../diagnostics/source.ts";
-import { isMapping, type Reference, Template } from "../spec/written.ts";
+import { type Reference, Template } from "../spec/written.ts";
 import { skipsCrds } from "./charts/nginx-controllers.ts";
 import { type ChartRelease, UnknownOutput } from "./cluster-contents.ts";
 import { toYaml } from "./yaml.ts";

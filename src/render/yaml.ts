@@ -1,5 +1,5 @@
 import { Document, Scalar, visit } from "yaml";
-import { isMapping } from "../spec/written.ts";
+import { isMapping } from "../collections/fields.ts";
 
 /** Go's reader takes these for numbers, though one or both versions of YAML do not. */
 const NUMBER_TO_GO = /^[-+]?(0[xob][\da-f_]+|[\d._]+(e[-+]?[\d_]+)?)$/i;

@@ -1,5 +1,5 @@
-import type { KubeObject } from "../catalog/kubernetes-objects.ts";
-import { fieldsOf, itemsOf, textOf, textsOf } from "../spec/documents/fields.ts";
+import { fieldsOf, itemsOf, textOf, textsOf } from "../collections/fields.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
 import type { AlbOptions } from "./alb/table.ts";
 import type { NginxController } from "./entry.ts";
 

@@ -1,5 +1,5 @@
-import type { KubeObject } from "../catalog/kubernetes-objects.ts";
-import { fieldsOf, isFields, itemsOf, textMapOf, textOf, textsOf } from "../spec/documents/fields.ts";
+import { fieldsOf, isFields, itemsOf, textMapOf, textOf, textsOf } from "../collections/fields.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
 import type { FieldPath, Origin } from "./problem.ts";
 
 export type PathType = "Exact" | "Prefix" | "ImplementationSpecific";

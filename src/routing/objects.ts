@@ -1,5 +1,5 @@
-import type { KubeObject } from "../catalog/kubernetes-objects.ts";
-import { type Fields, fieldsOf, itemsOf, textMapOf, textOf } from "../spec/documents/fields.ts";
+import { type Fields, fieldsOf, itemsOf, textMapOf, textOf } from "../collections/fields.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
 import { type Annotated, portOf, type RouteIngress, readAnnotated, readIngress } from "./ingress.ts";
 
 export interface ServicePort {

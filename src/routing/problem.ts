@@ -1,4 +1,4 @@
-import type { KubeObject } from "../catalog/kubernetes-objects.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
 
 export type FieldPath = readonly (string | number)[];
 

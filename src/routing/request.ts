@@ -1,7 +1,7 @@
 import ipaddr from "ipaddr.js";
+import { ensure } from "../collections/maps.ts";
 import { SlipwayError } from "../diagnostics/error.ts";
 import { quoted } from "../diagnostics/words.ts";
-import { ensure } from "./maps.ts";
 
 /** What a proxy can see of a request when it chooses a route. */
 export interface RouteRequest {

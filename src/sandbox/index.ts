@@ -1,10 +1,10 @@
-export { callDaemon } from "./control-client.ts";
+export { callDaemon } from "./client/control-client.ts";
 export {
   prepareSandbox,
   type SandboxNeeds,
   type SandboxOptions,
   sandboxEnvironment,
   sandboxShell,
-} from "./environment.ts";
-export { findSandbox, type RunningSandbox, requireSandbox, startSandbox, stopSandbox } from "./lifecycle.ts";
-export { type SandboxStatus, sandboxStatus } from "./status.ts";
+} from "./client/environment.ts";
+export { findSandbox, type RunningSandbox, requireSandbox, startSandbox, stopSandbox } from "./client/lifecycle.ts";
+export { type SandboxStatus, sandboxStatus } from "./client/status.ts";

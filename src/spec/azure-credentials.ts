@@ -1,6 +1,7 @@
+import { isMapping } from "../collections/fields.ts";
 import { listed } from "../diagnostics/words.ts";
-import { jsonOf } from "./documents/json.ts";
-import { isMapping, type Problem } from "./written.ts";
+import { jsonOf } from "../documents/json.ts";
+import type { Problem } from "./written.ts";
 
 export interface AzureCredentials {
   subscription: string;

@@ -1,6 +1,6 @@
-import type { KubeObject } from "../catalog/kubernetes-objects.ts";
 import type { Locate } from "../diagnostics/source.ts";
 import type { Sourced } from "../diagnostics/sourced.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
 import type { Spec } from "./schema/spec.ts";
 
 /** A valid spec, with all that it points to. Paths in `spec` are relative to `dir`. */

@@ -1,5 +1,6 @@
 import { type ScalarTag, stringify } from "yaml";
-import { isMapping, Template, Written } from "./written.ts";
+import { isMapping } from "../collections/fields.ts";
+import { Template, Written } from "./written.ts";
 
 /** Writes numbers, booleans and empty values as the user spelled them. */
 const AS_WRITTEN: ScalarTag = {

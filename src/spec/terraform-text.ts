@@ -1,6 +1,7 @@
 // What can be told of a user's Terraform by searching it, without parsing it.
-import { jsonOf } from "./documents/json.ts";
-import { isMapping } from "./written.ts";
+
+import { isMapping } from "../collections/fields.ts";
+import { jsonOf } from "../documents/json.ts";
 
 const HEREDOC_STRING_OR_COMMENT =
   /<<-?([\w-]+)\n(?:.*\n)*?[ \t]*\1$|"(?:[^"\\\n]|\\.)*"|(?:#|\/\/).*|\/\*[\s\S]*?\*\//gm;

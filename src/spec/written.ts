@@ -51,7 +51,3 @@ export class Written {
 
 /** A key with nothing after its colon. */
 export const EMPTY = new Written("", { kind: "value", text: "", value: null });
-
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
-}

@@ -5,9 +5,9 @@ import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { defineSpec } from "../../src/drivers/files/define-spec.ts";
 import { loadSpec } from "../../src/drivers/files/spec-file.ts";
 import { remotePath } from "../../src/drivers/git.ts";
-import { platformDir } from "../../src/operations/context.ts";
-import { createContext } from "../../src/operations/open.ts";
-import { recordOwner, requireOwner } from "../../src/operations/ownership/index.ts";
+import { platformDir } from "../../src/operations/run/context.ts";
+import { createContext } from "../../src/operations/run/open.ts";
+import { recordOwner, requireOwner } from "../../src/operations/run/ownership/index.ts";
 import { Folder } from "../support/folder.ts";
 
 const SHOP = { web: "ghcr.io/acme/web:1", api: "ghcr.io/acme/api:1" };

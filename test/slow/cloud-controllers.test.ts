@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { KubeClient } from "../../src/drivers/kubernetes/client.ts";
 import { DEPLOYMENTS, EVENTS, NODES, PODS } from "../../src/drivers/kubernetes/kinds.ts";
-import { NODE_CLAIMS, NODE_CLASSES, NODE_POOLS } from "../../src/sandbox/karpenter/kinds.ts";
+import { NODE_CLAIMS, NODE_CLASSES, NODE_POOLS } from "../../src/sandbox/controllers/karpenter/kinds.ts";
 import { Account, PATIENTLY } from "../support/account.ts";
 import { succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";

@@ -1,6 +1,6 @@
 import { checkObjects } from "../../src/checks/objects.ts";
 import { specFromText } from "../../src/drivers/files/spec-file.ts";
-import { readInput } from "../../src/spec/manifests/input.ts";
+import { readInput } from "../../src/manifests/input.ts";
 
 export const SEEDED = { seed: 20261225, numRuns: Number(process.env.FUZZ_RUNS ?? 60) };
 

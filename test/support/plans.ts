@@ -1,8 +1,8 @@
 import { specFromText } from "../../src/drivers/files/spec-file.ts";
-import { resolveOffline } from "../../src/operations/eks/index.ts";
-import { eksLayout } from "../../src/operations/eks/layout.ts";
 import { stageNames } from "../../src/operations/plan.ts";
-import { topologyOf } from "../../src/operations/topology.ts";
+import { topologyOf } from "../../src/operations/report/topology.ts";
+import { resolveOffline } from "../../src/operations/targets/eks/index.ts";
+import { eksLayout } from "../../src/operations/targets/eks/layout.ts";
 import { renderCluster } from "../../src/render/cluster.ts";
 
 /** A plan report with the diagram of a real spec, and the changes that `changesOf` picks for its objects and Model. */

@@ -1,9 +1,9 @@
 import { instanceType } from "../../catalog/instance-types.ts";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { fieldsOf, itemsOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { EksModel, Pool } from "../../model/eks/model.ts";
 import { POOL_LABEL } from "../../model/pools.ts";
-import { fieldsOf, itemsOf } from "../../spec/documents/fields.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { usableAddresses } from "../infrastructure/network.ts";
 import { finding } from "../rules/index.ts";

@@ -1,5 +1,5 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import { type EksPlatformFacts, factsFromModel } from "../infrastructure/from-model.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { checkCapacity } from "./capacity.ts";

@@ -1,12 +1,12 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { type Fields, fieldsOf, textMapOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { Tier } from "../../model/eks/model.ts";
 import { clusterTag, ROLE_TAGS } from "../../model/eks/names.ts";
 import { subnetsOf } from "../../model/eks/network.ts";
 import { albTable } from "../../routing/alb/build.ts";
 import { routeObjects } from "../../routing/objects.ts";
-import { type Fields, fieldsOf, textMapOf, valueAt } from "../../spec/documents/fields.ts";
 import { placedRoutes, usesNginx } from "../../spec/routes.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { finding } from "../rules/index.ts";

@@ -1,7 +1,7 @@
 import { osOfAmiType } from "../../catalog/machine-images.ts";
+import { fieldsOf, textMapOf, textOf, textsOf } from "../../collections/fields.ts";
 import { ipv4Range } from "../../model/cidr.ts";
 import { patchesOf } from "../../render/eks/extensions.ts";
-import { fieldsOf, textMapOf, textOf, textsOf } from "../../spec/documents/fields.ts";
 import type { InfrastructureFacts, Origin } from "../infrastructure/facts.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 

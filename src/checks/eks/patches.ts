@@ -1,3 +1,4 @@
+import { isMapping } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
 import { quoted } from "../../diagnostics/words.ts";
@@ -7,7 +8,7 @@ import { RECORD, terraformConfiguration } from "../../render/eks/terraform.ts";
 import { invalidNames } from "../../render/hcl/patch.ts";
 import { addressOf } from "../../render/hcl/tree.ts";
 import { AUTO_MODE, IPV6, WINDOWS } from "../../spec/unsupported.ts";
-import { isMapping, type Problem } from "../../spec/written.ts";
+import type { Problem } from "../../spec/written.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { finding } from "../rules/index.ts";
 

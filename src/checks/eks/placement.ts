@@ -1,9 +1,9 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { type Fields, fieldsOf, itemsOf, textMapOf, textOf, textsOf, valueAt } from "../../collections/fields.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { EksModel, Pool, Taint } from "../../model/eks/model.ts";
 import { subnetsOf } from "../../model/eks/network.ts";
 import { karpenterZones, poolZones } from "../../model/eks/node-zones.ts";
 import { nodeLabels } from "../../model/eks/pools.ts";
-import { type Fields, fieldsOf, itemsOf, textMapOf, textOf, textsOf, valueAt } from "../../spec/documents/fields.ts";
 
 const ZONE_LABEL = "topology.kubernetes.io/zone";
 

@@ -1,10 +1,10 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { type Fields, fieldsOf, itemsOf, textOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { Pool } from "../../model/eks/model.ts";
 import { renderReleases } from "../../render/charts/releases.ts";
 import { eksProfile } from "../../render/eks/profile.ts";
-import { type Fields, fieldsOf, itemsOf, textOf, valueAt } from "../../spec/documents/fields.ts";
 import { placedRoutes, usesNginx } from "../../spec/routes.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { finding } from "../rules/index.ts";

@@ -4,9 +4,9 @@ import { NEWEST_CONTROLLER_CHART, OLDEST_CONTROLLER_CHART } from "../../catalog/
 import { EKS_ADDONS, eksAddon } from "../../catalog/eks-addons.ts";
 import { AUTOSCALER_CHART, EXTERNAL_DNS_CHART, serviceAccountOf } from "../../catalog/eks-charts.ts";
 import { KARPENTER_CHART, KARPENTER_NEWEST_KUBERNETES, KARPENTER_SERVICE_ACCOUNT } from "../../catalog/karpenter.ts";
-import { compareVersions } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
+import { compareVersions } from "../../kubernetes/versions.ts";
 import { commonName } from "../../model/eks/dns.ts";
 import { nameInRoot } from "../../render/eks/extensions.ts";
 import { namespaceOf } from "../../spec/routes.ts";

@@ -1,9 +1,9 @@
 import { eksAddon } from "../../catalog/eks-addons.ts";
+import { fieldsOf, itemsOf, textOf, textsOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { EBS_DRIVER } from "../../render/eks/addons.ts";
-import { fieldsOf, itemsOf, textOf, textsOf, valueAt } from "../../spec/documents/fields.ts";
 import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
 import { finding } from "../rules/index.ts";
 import { about, addressOf, type Item, ofKind } from "../workloads/read.ts";

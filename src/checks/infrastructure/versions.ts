@@ -6,8 +6,8 @@ import {
   OLDEST_EKS_VERSION,
   supportOn,
 } from "../../catalog/eks-versions.ts";
-import { minorOf } from "../../catalog/versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
 import { finding } from "../rules/index.ts";
 import { type AddonFacts, about, type InfrastructureFacts, type PoolFacts } from "./facts.ts";
 

@@ -1,7 +1,7 @@
 import { controllerPolicy, OLDEST_CONTROLLER_CHART } from "../../catalog/controller-policy.ts";
+import { fieldsOf, textsOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
-import { fieldsOf, textsOf } from "../../spec/documents/fields.ts";
 import { finding } from "../rules/index.ts";
 import type { Links } from "./links.ts";
 import type { Plan } from "./plan.ts";

@@ -1,7 +1,7 @@
-import { minorOf } from "../../catalog/versions.ts";
+import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
-import { textOf } from "../../spec/documents/fields.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
 import { finding } from "../rules/index.ts";
 import type { Plan } from "./plan.ts";
 import { minorIn } from "./pools.ts";

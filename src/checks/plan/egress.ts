@@ -1,5 +1,5 @@
+import { itemsOf } from "../../collections/fields.ts";
 import type { Path } from "../../diagnostics/source.ts";
-import { itemsOf } from "../../spec/documents/fields.ts";
 import type { SubnetFacts } from "../infrastructure/facts.ts";
 import type { Links } from "./links.ts";
 import type { Resource } from "./resource.ts";

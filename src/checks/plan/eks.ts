@@ -1,6 +1,6 @@
+import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { ipv4Range } from "../../model/cidr.ts";
-import { textOf } from "../../spec/documents/fields.ts";
 import type { ClusterFacts, InfrastructureFacts } from "../infrastructure/facts.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { finding } from "../rules/index.ts";

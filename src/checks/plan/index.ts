@@ -1,9 +1,9 @@
+import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { textOf } from "../../spec/documents/fields.ts";
-import { type PlanDocument, wholeFile } from "../../spec/manifests/input.ts";
+import { type PlanDocument, wholeFile } from "../../manifests/input.ts";
 import { finding } from "../rules/index.ts";
 import { checkControllerPolicy } from "./addons.ts";
-import { checkAzurePlan } from "./azure.ts";
+import { checkAzurePlan } from "./aks.ts";
 import { checkChanges } from "./changes.ts";
 import { checkDataLoss } from "./data-loss.ts";
 import { checkEksPlan } from "./eks.ts";

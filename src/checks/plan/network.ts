@@ -1,8 +1,8 @@
+import { fieldsOf, textMapOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { contains, firstAddress, ipv4Range, overlap, prefixOf } from "../../model/cidr.ts";
 import { clusterTag, ROLE_TAGS } from "../../model/eks/names.ts";
-import { fieldsOf, textMapOf } from "../../spec/documents/fields.ts";
 import type { Origin, SubnetFacts, VpcFacts } from "../infrastructure/facts.ts";
 import { finding } from "../rules/index.ts";
 import { Routing } from "./egress.ts";

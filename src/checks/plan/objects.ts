@@ -1,7 +1,7 @@
-import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { fieldsOf, isFields } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { fieldsOf, isFields } from "../../spec/documents/fields.ts";
-import { readInput } from "../../spec/manifests/input.ts";
+import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
+import { readInput } from "../../manifests/input.ts";
 import { checkObjects } from "../objects.ts";
 import type { Plan } from "./plan.ts";
 import type { Resource } from "./resource.ts";

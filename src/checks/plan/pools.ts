@@ -1,8 +1,8 @@
 import { type NodeOs, osOfAmiType } from "../../catalog/machine-images.ts";
-import { minorOf } from "../../catalog/versions.ts";
+import { itemsOf } from "../../collections/fields.ts";
 import type { Path } from "../../diagnostics/source.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
 import { clusterTag } from "../../model/eks/names.ts";
-import { itemsOf } from "../../spec/documents/fields.ts";
 import type { PoolFacts } from "../infrastructure/facts.ts";
 import type { Link, Links } from "./links.ts";
 import { type Network, originOf } from "./network.ts";

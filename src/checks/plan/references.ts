@@ -1,6 +1,6 @@
+import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf, valueAt } from "../../collections/fields.ts";
+import { groupBy } from "../../collections/maps.ts";
 import type { Path } from "../../diagnostics/source.ts";
-import { groupBy } from "../../routing/maps.ts";
-import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf, valueAt } from "../../spec/documents/fields.ts";
 import type { Plan } from "./plan.ts";
 import type { InstanceKey, Resource } from "./resource.ts";
 

@@ -1,6 +1,6 @@
+import { itemsOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
-import { itemsOf } from "../../spec/documents/fields.ts";
 import { finding } from "../rules/index.ts";
 import type { Links } from "./links.ts";
 import type { PlannedPool } from "./pools.ts";

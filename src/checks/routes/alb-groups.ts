@@ -1,15 +1,15 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { platformOf } from "../../catalog/labels.ts";
+import { fieldsOf, itemsOf, textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
 import { listed } from "../../diagnostics/words.ts";
+import { platformOf } from "../../kubernetes/labels.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import { ALB_PREFIX } from "../../routing/alb/annotations.ts";
 import { albTable } from "../../routing/alb/build.ts";
 import type { AlbGroup, AlbTable } from "../../routing/alb/table.ts";
 import { annotationOrigin, type RouteIngress } from "../../routing/ingress.ts";
 import { routeObjects } from "../../routing/objects.ts";
 import type { Origin } from "../../routing/problem.ts";
-import { fieldsOf, itemsOf, textOf } from "../../spec/documents/fields.ts";
 import type { Problem } from "../../spec/written.ts";
 import { placeFindings, type RouteFinding } from "./reporter.ts";
 

@@ -1,12 +1,12 @@
+import { globMatches } from "../../collections/glob.ts";
+import { ensure } from "../../collections/maps.ts";
 import { conditionsKey } from "../../routing/alb/elbv2.ts";
 import { conditionsText, outcomeOf, whyLater } from "../../routing/alb/entry.ts";
 import type { AlbGroup, AlbListener, AlbRule } from "../../routing/alb/table.ts";
 import { outcomeText } from "../../routing/entry.ts";
 import { originIn } from "../../routing/ingress.ts";
-import { ensure } from "../../routing/maps.ts";
 import { PrefixIndex } from "../../routing/prefix-index.ts";
 import type { Origin } from "../../routing/problem.ts";
-import { globMatches } from "../../spec/glob.ts";
 import type { RouteFinding } from "./reporter.ts";
 
 type Shadow = AlbListener["pruned"][number];

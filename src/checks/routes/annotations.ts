@@ -1,8 +1,8 @@
+import { fieldsOf } from "../../collections/fields.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
 import { ALB_PREFIX } from "../../routing/alb/annotations.ts";
 import { annotationOrigin, annotationsUnder, type RouteIngress } from "../../routing/ingress.ts";
 import { NGINX_PREFIX } from "../../routing/nginx/ingresses.ts";
-import { fieldsOf } from "../../spec/documents/fields.ts";
 import type { RouteFinding } from "./reporter.ts";
 
 /** The annotations whose misspelling changes where requests go or who can send them. */

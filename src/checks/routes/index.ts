@@ -1,6 +1,6 @@
-import { objectAddress } from "../../catalog/kubernetes-objects.ts";
-import { platformOf } from "../../catalog/labels.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
+import { platformOf } from "../../kubernetes/labels.ts";
+import { objectAddress } from "../../kubernetes/objects.ts";
 import { albTable } from "../../routing/alb/build.ts";
 import type { AlbOptions } from "../../routing/alb/table.ts";
 import { findControllers } from "../../routing/controllers.ts";

@@ -1,6 +1,6 @@
+import { ensure } from "../../collections/maps.ts";
 import { type Decision, type Entry, outcomeText } from "../../routing/entry.ts";
 import { annotationOrigin, backendName } from "../../routing/ingress.ts";
-import { ensure } from "../../routing/maps.ts";
 import { NGINX_PREFIX, type NginxIngress, type ServicePath, servicePaths } from "../../routing/nginx/ingresses.ts";
 import { isPlain, ownPaths, probe } from "./probes.ts";
 import type { RouteFinding } from "./reporter.ts";

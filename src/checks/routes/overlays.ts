@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { ensure } from "../../collections/maps.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
-import { ensure } from "../../routing/maps.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 
 /**
  * The sets of objects that could be applied together. Where the inputs define an Ingress or a Service more than once,

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import type { Finding, SourceRange } from "../../diagnostics/finding.ts";
 import type { Locate } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { Origin } from "../../routing/problem.ts";
 import { type FindingDetails, finding, type RuleName } from "../rules/index.ts";
 

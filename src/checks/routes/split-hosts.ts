@@ -1,5 +1,5 @@
+import { groupBy } from "../../collections/maps.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { groupBy } from "../../routing/maps.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { type PlacedRoute, placedRoutes } from "../../spec/routes.ts";
 import { finding } from "../rules/index.ts";

@@ -1,5 +1,5 @@
+import { ensure } from "../../collections/maps.ts";
 import { type Decision, type Entry, type Outcome, outcomeText } from "../../routing/entry.ts";
-import { ensure } from "../../routing/maps.ts";
 import { type NginxIngress, servicePaths, wildcardOf } from "../../routing/nginx/ingresses.ts";
 import type { Origin } from "../../routing/problem.ts";
 import { type RouteRequest, requestUrl } from "../../routing/request.ts";

@@ -1,5 +1,5 @@
 import type { Finding, Severity } from "../../diagnostics/finding.ts";
-import { AZURE_RULES } from "./azure.ts";
+import { AZURE_RULES } from "./aks.ts";
 import { INPUT_RULES } from "./input.ts";
 import { NETWORK_RULES } from "./network.ts";
 import { NODES_RULES } from "./nodes.ts";

@@ -1,5 +1,5 @@
+import { fieldsOf, itemsOf, textOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { fieldsOf, itemsOf, textOf, valueAt } from "../../spec/documents/fields.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
 import type { Inventory, Match } from "./inventory.ts";

@@ -1,7 +1,7 @@
+import { fieldsOf, isFields, textOf, valueAt } from "../../collections/fields.ts";
+import { groupBy } from "../../collections/maps.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { counted } from "../../diagnostics/words.ts";
-import { groupBy } from "../../routing/maps.ts";
-import { fieldsOf, isFields, textOf, valueAt } from "../../spec/documents/fields.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { type FindingDetails, finding } from "../rules/index.ts";
 import type { Inventory, Match } from "./inventory.ts";

@@ -1,6 +1,6 @@
+import { fieldsOf, textMapOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { readIngress } from "../../routing/ingress.ts";
-import { fieldsOf, textMapOf, valueAt } from "../../spec/documents/fields.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
 import type { Inventory } from "./inventory.ts";

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { groupBy } from "../../routing/maps.ts";
-import { fieldsOf, itemsOf, textMapOf, textOf, textsOf, valueAt } from "../../spec/documents/fields.ts";
+import { fieldsOf, itemsOf, textMapOf, textOf, textsOf, valueAt } from "../../collections/fields.ts";
+import { groupBy } from "../../collections/maps.ts";
 import { containersOf, type Item, namespaceOf, ofKind } from "./read.ts";
 
 const WORKLOAD_KINDS = new Set(["Deployment", "StatefulSet", "ReplicaSet", "DaemonSet", "ReplicationController"]);

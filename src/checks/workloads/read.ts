@@ -1,8 +1,8 @@
-import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { type Fields, fieldsOf, itemsOf, textMapOf, textOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
-import { type Fields, fieldsOf, itemsOf, textMapOf, textOf, valueAt } from "../../spec/documents/fields.ts";
+import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 
 export type Item = Sourced<KubeObject>;
 

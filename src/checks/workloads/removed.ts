@@ -1,9 +1,9 @@
-import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
 import { type RemovedApi, removedApi } from "../../catalog/removed-apis.ts";
-import { minorOf } from "../../catalog/versions.ts";
+import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { textOf } from "../../spec/documents/fields.ts";
-import { canMigrate } from "../../spec/migration/conversions.ts";
+import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
+import { canMigrate } from "../../manifests/migrate/conversions.ts";
 import { finding } from "../rules/index.ts";
 import { about, addressOf, type Item, isLive, lastApplied } from "./read.ts";
 

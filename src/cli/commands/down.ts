@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { PlanReport } from "../../operations/reports.ts";
+import type { PlanReport } from "../../operations/report/reports.ts";
 import { examples, repeated } from "../options.ts";
 import { print } from "../print/output.ts";
 

@@ -1,6 +1,6 @@
 import { Argument, type Command } from "commander";
 import { TARGETS } from "../../spec/targets.ts";
-import type { Answers } from "../init/starter.ts";
+import type { Answers } from "../init/template.ts";
 import { examples, globalOptions } from "../options.ts";
 import { hint, print } from "../print/output.ts";
 

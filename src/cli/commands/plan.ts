@@ -51,7 +51,7 @@ export function register(program: Command): void {
         throw error;
       });
       if (flags.out && !hasErrors(report.findings)) {
-        const { savedPlan } = await import("../../operations/saved-plan.ts");
+        const { savedPlan } = await import("../../operations/report/saved-plan.ts");
         writeFileSync(flags.out, `${JSON.stringify(savedPlan(report), null, 2)}\n`);
       }
       if (flags.html) writeFileSync(flags.html, (await import("../report/plan-page.ts")).planPage(report));

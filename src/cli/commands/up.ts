@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { PlanReport } from "../../operations/reports.ts";
-import type { SavedPlan } from "../../operations/saved-plan.ts";
+import type { PlanReport } from "../../operations/report/reports.ts";
+import type { SavedPlan } from "../../operations/report/saved-plan.ts";
 import { examples, globalOptions, repeated } from "../options.ts";
 import { print } from "../print/output.ts";
 
@@ -61,7 +61,7 @@ export function register(program: Command): void {
 async function readPlan(file: string): Promise<SavedPlan> {
   const [{ readText }, { parseSavedPlan }] = await Promise.all([
     import("../../drivers/files/text.ts"),
-    import("../../operations/saved-plan.ts"),
+    import("../../operations/report/saved-plan.ts"),
   ]);
   return parseSavedPlan(file, readText(file, 100 * 2 ** 20));
 }

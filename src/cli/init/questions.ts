@@ -4,7 +4,7 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import { TARGETS } from "../../spec/targets.ts";
 import { hint } from "../print/output.ts";
 import { defaultName } from "./name.ts";
-import { type Answers, defaultAnswers, OWN_ADDRESS_COMMAND } from "./starter.ts";
+import { type Answers, defaultAnswers, OWN_ADDRESS_COMMAND } from "./template.ts";
 import { validStarter } from "./write.ts";
 
 const QUESTIONS: readonly [field: keyof Answers, question: string, targets: readonly string[]][] = [

@@ -2,9 +2,9 @@ import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, writeFi
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { distFile } from "../../drivers/package.ts";
-import { parseSpec } from "../../spec/parse.ts";
-import type { SpecReader } from "../../spec/reader.ts";
-import { type Answers, CREDENTIALS_FILE, exampleCredentials, starterSpec } from "./starter.ts";
+import { parseSpec } from "../../spec/load/parse.ts";
+import type { SpecReader } from "../../spec/load/reader.ts";
+import { type Answers, CREDENTIALS_FILE, exampleCredentials, starterSpec } from "./template.ts";
 
 const IGNORED = {
   ".slipway/": "slipway's working files. Without eks.state, the state is in here: keep this folder, but not in git.",

@@ -1,4 +1,4 @@
-import type { Change, Cost, Leftover, PlanReport } from "../../operations/reports.ts";
+import type { Change, Cost, Leftover, PlanReport } from "../../operations/report/reports.ts";
 import { type Colours, coloursFor } from "../colours.ts";
 import { findingsText } from "./findings.ts";
 import { table } from "./table.ts";

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
-import type { Endpoint, Leftover, StatusReport } from "../../operations/reports.ts";
-import { groupBy } from "../../routing/maps.ts";
+import { groupBy } from "../../collections/maps.ts";
+import type { Endpoint, Leftover, StatusReport } from "../../operations/report/reports.ts";
 import { coloursFor } from "../colours.ts";
 import { keptLines, leftoverCells } from "./plan.ts";
 import { table } from "./table.ts";

@@ -1,5 +1,5 @@
-import type { Change, PlanReport } from "../../operations/reports.ts";
-import type { Topology } from "../../operations/topology.ts";
+import type { Change, PlanReport } from "../../operations/report/reports.ts";
+import type { Topology } from "../../operations/report/topology.ts";
 import {
   ACTION_SIGNS,
   changeSummary,

@@ -1,5 +1,5 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import type { Change, Cost, Leftover, PlanReport } from "../../operations/reports.ts";
+import type { Change, Cost, Leftover, PlanReport } from "../../operations/report/reports.ts";
 import {
   ACTION_SIGNS,
   changeSummary,

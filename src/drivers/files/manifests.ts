@@ -2,9 +2,9 @@ import { existsSync, type Stats, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { codeOf, SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { LIMITS } from "../../spec/documents/limits.ts";
-import { type Expectation, type PlanDocument, readInput, wholeFile } from "../../spec/manifests/input.ts";
-import { inputInvalid, type PlacedObject } from "../../spec/manifests/objects.ts";
+import { LIMITS } from "../../documents/limits.ts";
+import { type Expectation, type PlanDocument, readInput, wholeFile } from "../../manifests/input.ts";
+import { inputInvalid, type PlacedObject } from "../../manifests/objects.ts";
 import { readStream, readText, textOf, unreadablePath } from "./text.ts";
 import { firstVisit, walkFolder } from "./walk.ts";
 

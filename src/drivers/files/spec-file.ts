@@ -2,13 +2,13 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { checkAllowList } from "../../checks/allow.ts";
 import { codeOf, SlipwayError } from "../../diagnostics/error.ts";
-import { LIMITS } from "../../spec/documents/limits.ts";
-import { withEnvFile } from "../../spec/env-file.ts";
+import { LIMITS } from "../../documents/limits.ts";
 import { invalidSpec } from "../../spec/invalid.ts";
+import { withEnvFile } from "../../spec/load/env-file.ts";
+import { parseSpec } from "../../spec/load/parse.ts";
+import type { SpecReader } from "../../spec/load/reader.ts";
+import type { Variables } from "../../spec/load/variables.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
-import { parseSpec } from "../../spec/parse.ts";
-import type { SpecReader } from "../../spec/reader.ts";
-import type { Variables } from "../../spec/variables.ts";
 import { readManifests } from "./manifests.ts";
 import { readText, unreadablePath } from "./text.ts";
 

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, messageOf, SlipwayError } from "../../diagnostics/error.ts";
-import { megabytes } from "../../spec/documents/limits.ts";
+import { megabytes } from "../../documents/limits.ts";
 
 const CHUNK = 1 << 16;
 

@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { LIMITS } from "../../spec/documents/limits.ts";
+import { LIMITS } from "../../documents/limits.ts";
 import { unreadablePath } from "./text.ts";
 
 /** Other tools' stores, which hold nothing that the user wrote. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
-import { REFERENCE } from "../../spec/variables.ts";
+import { REFERENCE } from "../../spec/load/variables.ts";
 
 /** Changes whenever a file of the chart does, which its version need not. Short enough for a label's value. */
 export async function chartDigest(path: string, isSkipped: (name: string) => boolean = isHidden): Promise<string> {

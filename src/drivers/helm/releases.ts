@@ -1,7 +1,7 @@
 import { gunzipSync } from "node:zlib";
-import type { KubeObject, ObjectHead } from "../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { HELM_YAML } from "../../spec/documents/helm-yaml.ts";
+import { HELM_YAML } from "../../documents/helm-yaml.ts";
+import type { KubeObject, ObjectHead } from "../../kubernetes/objects.ts";
 import type { KubeClient } from "../kubernetes/client.ts";
 import { SECRETS } from "../kubernetes/kinds.ts";
 

@@ -1,6 +1,6 @@
+import { fieldsOf, itemsOf, textOf } from "../../collections/fields.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { fieldsOf, itemsOf, textOf } from "../../spec/documents/fields.ts";
-import { jsonOf } from "../../spec/documents/json.ts";
+import { jsonOf } from "../../documents/json.ts";
 import type { Variables } from "../environment.ts";
 import type { RunResult } from "../processes/run.ts";
 

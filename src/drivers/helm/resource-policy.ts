@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import type { KubeObject, ObjectHead } from "../../catalog/kubernetes-objects.ts";
+import type { KubeObject, ObjectHead } from "../../kubernetes/objects.ts";
 import type { KubeClient } from "../kubernetes/client.ts";
 import { SECRETS } from "../kubernetes/kinds.ts";
 import { decodeRecord, documentsOf, objectsIn, type StoredRelease } from "./releases.ts";

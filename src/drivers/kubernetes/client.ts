@@ -1,4 +1,4 @@
-import type { KubeObject, ObjectHead } from "../../catalog/kubernetes-objects.ts";
+import type { KubeObject, ObjectHead } from "../../kubernetes/objects.ts";
 import type { Connection } from "./connection.ts";
 import { apiPath, Discovery, type Kind } from "./discovery.ts";
 import type { KindOf } from "./kinds.ts";

@@ -1,6 +1,6 @@
 import type { OutgoingHttpHeaders } from "node:http";
+import { isMapping } from "../../collections/fields.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { isMapping } from "../../spec/written.ts";
 import type { Variables } from "../environment.ts";
 import { parseProxy, proxyFor } from "../network/proxy.ts";
 import { defaultAuthorities } from "../network/trust.ts";

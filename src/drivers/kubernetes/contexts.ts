@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { parseDocument } from "yaml";
+import { isMapping } from "../../collections/fields.ts";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
-import { isMapping } from "../../spec/written.ts";
 import type { Variables } from "../environment.ts";
 import type { Kubeconfig } from "./kubeconfig-file.ts";
 

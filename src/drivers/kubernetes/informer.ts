@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import type { ObjectHead } from "../../catalog/kubernetes-objects.ts";
+import type { ObjectHead } from "../../kubernetes/objects.ts";
 import { SECOND, sleep } from "../wait.ts";
 import type { KubeClient, ListOptions, ObjectName } from "./client.ts";
 import type { KindOf } from "./kinds.ts";

@@ -1,4 +1,4 @@
-import type * as objects from "../../catalog/kubernetes-objects.ts";
+import type * as objects from "../../kubernetes/objects.ts";
 import type { Kind } from "./discovery.ts";
 
 /** A kind that carries its objects' type, so that `client.list(PODS)` gives pods. */

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { basename, dirname, join, posix } from "node:path";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
-import { awaitSurvivor, hasSurvivor, runLasting } from "../processes/lasting.ts";
+import { awaitSurvivor, hasSurvivor, runLasting } from "../processes/detached.ts";
 import { run } from "../processes/run.ts";
 import { MINUTE } from "../wait.ts";
 import { noteInterruption } from "./interruption.ts";

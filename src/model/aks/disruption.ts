@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { fieldsOf } from "../../spec/documents/fields.ts";
+import { fieldsOf } from "../../collections/fields.ts";
 import { type AksModel, type AksPool, allPools, type Fields } from "./model.ts";
 
 /** Fields that only a patch can set, and whose change has AKS reimage nodes. From its node disruption policy. */

@@ -1,7 +1,7 @@
 import { AZURE_KINDS, PROVIDER_CONFIG } from "../../catalog/crossplane.ts";
-import { globMatches } from "../../spec/glob.ts";
+import { isMapping } from "../../collections/fields.ts";
+import { globMatches } from "../../collections/glob.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
-import { isMapping } from "../../spec/written.ts";
 import { type AksModel, type Fields, type PoolShape, REMAKES_NODES } from "./model.ts";
 import { poolObjectName } from "./names.ts";
 

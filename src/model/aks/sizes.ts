@@ -1,5 +1,5 @@
 import { vmSize } from "../../catalog/azure-vm-sizes.ts";
-import { replacementSize } from "../stages/size.ts";
+import { replacementSize } from "../replacement-size.ts";
 import { type AksModel, type AksPool, allPools, isAutoscaled } from "./model.ts";
 import type { ObservedPool } from "./observed.ts";
 

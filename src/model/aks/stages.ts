@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { compareVersions, meetsVersion, minorOf } from "../../catalog/versions.ts";
+import { compareVersions, meetsVersion, minorOf } from "../../kubernetes/versions.ts";
 import { disruptedPools } from "./disruption.ts";
 import { type AksModel, type AksPool, allPools, type Fields, isAutoscaled } from "./model.ts";
 import { azurePoolId } from "./names.ts";

@@ -1,4 +1,4 @@
-import { compareVersions } from "../../catalog/versions.ts";
+import { compareVersions } from "../../kubernetes/versions.ts";
 import { type AksModel, type AksPool, allPools } from "./model.ts";
 import type { AksObserved, ObservedPool } from "./observed.ts";
 import type { AksStage, UnfinishedPool } from "./stages.ts";

@@ -6,7 +6,7 @@ import {
   imageParameter,
   releaseParameter,
 } from "../../catalog/machine-images.ts";
-import { compareVersions } from "../../catalog/versions.ts";
+import { compareVersions } from "../../kubernetes/versions.ts";
 import type { PoolSpec } from "../../spec/schema/eks-pools.ts";
 import type { Image, Karpenter, Pool } from "./model.ts";
 import type { Observed } from "./observed.ts";

@@ -1,7 +1,7 @@
-import { globMatches } from "../../spec/glob.ts";
+import { isMapping } from "../../collections/fields.ts";
+import { globMatches } from "../../collections/glob.ts";
 import { namesObjects } from "../../spec/schema/patches.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
-import { isMapping } from "../../spec/written.ts";
 import type { Patch, Pool } from "./model.ts";
 import { poolAddress, poolId } from "./names.ts";
 

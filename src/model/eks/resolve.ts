@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { CHARTS } from "../../catalog/charts.ts";
-import { minorOf } from "../../catalog/versions.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { EksSpec } from "../../spec/schema/eks.ts";
 import { resolveAccess, resolveIdentities } from "./access.ts";

@@ -1,19 +1,19 @@
 import { gunzipSync } from "node:zlib";
 import { KUBELET_SKEW } from "../../catalog/eks-versions.ts";
-import type { KubeObject, Secret } from "../../catalog/kubernetes-objects.ts";
 import { removedApis } from "../../catalog/removed-apis.ts";
-import { minorOf } from "../../catalog/versions.ts";
 import { finding } from "../../checks/rules/index.ts";
 import { checkWorkloads } from "../../checks/workloads/index.ts";
 import { checkReleases, type StoredRelease } from "../../checks/workloads/removed.ts";
+import { valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { type Sourced, unsourced } from "../../diagnostics/sourced.ts";
+import { LIMITS } from "../../documents/limits.ts";
 import type { KubeClient, ListOptions } from "../../drivers/kubernetes/client.ts";
 import * as kinds from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
-import { valueAt } from "../../spec/documents/fields.ts";
-import { LIMITS } from "../../spec/documents/limits.ts";
-import { readInput } from "../../spec/manifests/input.ts";
+import type { KubeObject, Secret } from "../../kubernetes/objects.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
+import { readInput } from "../../manifests/input.ts";
 
 type AnyKind = kinds.KindOf<KubeObject>;
 

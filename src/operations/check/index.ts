@@ -10,8 +10,8 @@ import { sortFindings } from "../../diagnostics/format.ts";
 import { quoted } from "../../diagnostics/words.ts";
 import { type Inputs, readManifests } from "../../drivers/files/manifests.ts";
 import type { SpecOptions } from "../../drivers/files/spec-file.ts";
+import { wholeFile } from "../../manifests/input.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
-import { wholeFile } from "../../spec/manifests/input.ts";
 import type { LiveCluster } from "./live.ts";
 
 export interface CheckOptions extends SpecOptions {
@@ -113,8 +113,8 @@ async function readSpec(
 ): Promise<ReadSpec> {
   const [{ specFromText }, { targetOf }, { contentsOf }] = await Promise.all([
     import("../../drivers/files/spec-file.ts"),
-    import("../targets.ts"),
-    import("../judge.ts"),
+    import("../targets/registry.ts"),
+    import("../run/checks.ts"),
   ]);
   try {
     const loaded = "spec" in source ? source : specFromText(source.file, source.text, options);

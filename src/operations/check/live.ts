@@ -1,10 +1,10 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { minorOf } from "../../catalog/versions.ts";
 import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
 import { finding } from "../../checks/rules/index.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
 import { ClusterReader } from "./cluster.ts";
 
 export interface LiveCluster {

@@ -1,15 +1,15 @@
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { hasErrors } from "../../diagnostics/finding.ts";
-import { requireApproved, UnapprovedError, unapproved } from "../approval.ts";
-import type { Context } from "../context.ts";
-import { localChartDigests } from "../digests.ts";
-import { judge } from "../judge.ts";
-import type { Change } from "../reports.ts";
-import type { ClusterAccess } from "../target.ts";
-import type { ReleaseState } from "./charts/survey.ts";
+import { localChartDigests } from "../report/digests.ts";
+import type { Change } from "../report/reports.ts";
+import { requireApproved, UnapprovedError, unapproved } from "../run/approval.ts";
+import { judge } from "../run/checks.ts";
+import type { Context } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
+import type { ReleaseState } from "./charts/diff.ts";
 import { deletion, leavingChanges, leavingFindings } from "./data/report.ts";
+import type { Survey } from "./diff.ts";
 import { planSurveyed } from "./plan.ts";
-import type { Survey } from "./survey.ts";
 import { leavingOf, type UpLeaving } from "./transition.ts";
 
 /** Stops `up` before its first change to the cluster, if that would delete or replace more than was approved. */

@@ -1,7 +1,7 @@
-import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
-import { CHART_ANNOTATION, platformOf } from "../../catalog/labels.ts";
-import type { Context } from "../context.ts";
-import { isRelease } from "./charts/survey.ts";
+import { CHART_ANNOTATION, platformOf } from "../../kubernetes/labels.ts";
+import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
+import type { Context } from "../run/context.ts";
+import { isRelease } from "./charts/diff.ts";
 import { hooksDeleted, isHook, leavesWithChart, type ReleaseTransition, releaseOf } from "./data/charts.ts";
 import { decideData } from "./data/decide.ts";
 import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "./data/kinds.ts";

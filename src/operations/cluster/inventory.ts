@@ -1,10 +1,10 @@
-import type { ObjectHead } from "../../catalog/kubernetes-objects.ts";
-import { PLATFORM_LABEL } from "../../catalog/labels.ts";
+import { groupBy } from "../../collections/maps.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { ReleaseName } from "../../drivers/helm/releases.ts";
 import type { KubeClient, ObjectName } from "../../drivers/kubernetes/client.ts";
 import { CONFIG_MAPS } from "../../drivers/kubernetes/kinds.ts";
-import { groupBy } from "../../routing/maps.ts";
+import { PLATFORM_LABEL } from "../../kubernetes/labels.ts";
+import type { ObjectHead } from "../../kubernetes/objects.ts";
 
 /**
  * What a platform has put, or is about to put, into a cluster. The label alone would not do: controllers copy labels

@@ -1,7 +1,5 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import type { Lease } from "../../catalog/kubernetes-objects.ts";
-import { PLATFORM_LABEL } from "../../catalog/labels.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { LEASES } from "../../drivers/kubernetes/kinds.ts";
@@ -9,8 +7,10 @@ import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import { describeHolder, userName } from "../../drivers/processes/file-lock.ts";
 import { identify, isRunning } from "../../drivers/processes/identity.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
-import type { Context } from "../context.ts";
-import type { ClusterAccess } from "../target.ts";
+import { PLATFORM_LABEL } from "../../kubernetes/labels.ts";
+import type { Lease } from "../../kubernetes/objects.ts";
+import type { Context } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
 import { recordName } from "./inventory.ts";
 
 /** `machine pid start`, by which a run on the same machine can tell at once whether the holder lives. */

@@ -1,10 +1,10 @@
-import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { valueAt } from "../../collections/fields.ts";
+import { mapParallel } from "../../collections/parallel.ts";
 import { firstOf } from "../../diagnostics/words.ts";
 import type { ReleaseName, StoredRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
-import { valueAt } from "../../spec/documents/fields.ts";
-import type { Context } from "../context.ts";
-import { mapParallel } from "../parallel.ts";
+import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
+import type { Context } from "../run/context.ts";
 import { dependantsOf } from "./charts/provided.ts";
 import { classify } from "./classify.ts";
 import { leavesWithChart, type ReleaseTransition, storedObjects } from "./data/charts.ts";

@@ -1,13 +1,13 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
 import { sleep } from "../../drivers/wait.ts";
-import { type Context, step } from "../context.ts";
-import type { ClusterAccess } from "../target.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
+import { type Context, step } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
 import { uninstallCharts } from "./charts/apply.ts";
 import { isCrd, isGuarded, isNamespace, isVolume } from "./data/kinds.ts";
 import { protectFromUninstall } from "./data/protect.ts";
 import { type Kept, type Leaving, withoutNonEmpty } from "./leaving.ts";
 import { deleteObjects } from "./objects/delete.ts";
-import { isAlb, isIngress } from "./routes/entrances.ts";
+import { isAlb, isIngress } from "./routes/exposed-resources.ts";
 import { RELOAD_TIME } from "./routes/nginx-controller.ts";
 
 /** Deletes routes, then what they led to, then the charts, the volumes, and last the Namespaces. Returns what it kept. */

@@ -1,12 +1,12 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { platformOf } from "../../catalog/labels.ts";
+import { mapParallel } from "../../collections/parallel.ts";
 import { INGRESSES, SERVICES } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
-import { type Context, type Step, step } from "../context.ts";
-import { mapParallel } from "../parallel.ts";
-import type { Change, Leftover } from "../reports.ts";
-import type { ClusterAccess } from "../target.ts";
-import { isRelease, ownReleases } from "./charts/survey.ts";
+import { platformOf } from "../../kubernetes/labels.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
+import type { Change, Leftover } from "../report/reports.ts";
+import { type Context, type Step, step } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
+import { isRelease, ownReleases } from "./charts/diff.ts";
 import { releaseOf } from "./data/charts.ts";
 import { isVolumeClaim } from "./data/kinds.ts";
 import { keptKeys, protectData, recordedObjects } from "./data/protect.ts";
@@ -15,9 +15,9 @@ import { distinctObjects, listVolumes } from "./data/storage.ts";
 import { deleteInventory, type Inventory, objectKey, readInventory, writeInventory } from "./inventory.ts";
 import { type Kept, type Leaving, sortOutLeaving } from "./leaving.ts";
 import { awaitGone, controllerRuns, deleteObject } from "./objects/delete.ts";
-import { listOurs } from "./objects/survey.ts";
+import { listOurs } from "./objects/diff.ts";
 import { prune } from "./prune.ts";
-import { addressOf, type Entrance, isEntrance } from "./routes/entrances.ts";
+import { addressOf, type Entrance, isEntrance } from "./routes/exposed-resources.ts";
 
 const BALANCER_TIMEOUT = 10 * MINUTE;
 

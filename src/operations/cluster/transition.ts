@@ -1,21 +1,21 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { mapParallel } from "../../collections/parallel.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { readRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
-import type { Context } from "../context.ts";
-import { mapParallel } from "../parallel.ts";
-import type { ClusterAccess } from "../target.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
+import type { Context } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
 import { renderChart } from "./charts/apply.ts";
-import type { ReleaseState } from "./charts/survey.ts";
+import type { ReleaseState } from "./charts/diff.ts";
 import { manifestObjects, type ReleaseTransition, storedObjects } from "./data/charts.ts";
 import { isGuarded } from "./data/kinds.ts";
 import { isStatefulSet } from "./data/stateful-sets.ts";
 import { distinctObjects, listVolumes } from "./data/storage.ts";
+import type { Survey } from "./diff.ts";
 import { type Leaving, sortOutLeaving } from "./leaving.ts";
 import { needsApply, needsReplacing } from "./objects/apply.ts";
-import { tryApply } from "./objects/survey.ts";
+import { tryApply } from "./objects/diff.ts";
 import { isNginxController } from "./routes/nginx-controller.ts";
-import type { Survey } from "./survey.ts";
 
 export interface UpLeaving extends Leaving {
   /** The Jobs that can only be replaced. */

@@ -1,6 +1,6 @@
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
-import type { Context, Step } from "../context.ts";
+import type { Context, Step } from "../run/context.ts";
 
 /** A ready pod is not yet a reachable webhook, and a new CRD is not yet a served kind. */
 const NOT_YET = /failed calling webhook|does not serve \w+ in|the server could not find the requested resource/;

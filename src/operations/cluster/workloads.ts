@@ -1,26 +1,26 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { APP_LABEL } from "../../catalog/labels.ts";
+import { mapParallel } from "../../collections/parallel.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import { sleep } from "../../drivers/wait.ts";
-import { type Context, type Step, step } from "../context.ts";
-import { mapParallel } from "../parallel.ts";
-import type { ClusterAccess } from "../target.ts";
+import { APP_LABEL } from "../../kubernetes/labels.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
+import { type Context, type Step, step } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
+import type { Survey } from "./diff.ts";
 import { chartCronJobs } from "./jobs/charts.ts";
 import { awaitCronJobs, isCronJob } from "./jobs/cron-jobs.ts";
 import { runJobs } from "./jobs/manifests.ts";
 import type { Leaving } from "./leaving.ts";
 import { applyObjects } from "./objects/apply.ts";
 import { deleteObject, deleteObjects } from "./objects/delete.ts";
-import type { ObjectState } from "./objects/survey.ts";
+import type { ObjectState } from "./objects/diff.ts";
 import { awaitRollouts } from "./rollouts/await.ts";
 import { isWorkload } from "./rollouts/state.ts";
 import { reconciledWithGroup } from "./routes/attribute-defaults.ts";
 import { awaitRoutes } from "./routes/await.ts";
-import { albGroupOf, type Entrance, getsAddress, isAlb, isIngress } from "./routes/entrances.ts";
+import { albGroupOf, type Entrance, getsAddress, isAlb, isIngress } from "./routes/exposed-resources.ts";
 import { isNginxController, RELOAD_TIME } from "./routes/nginx-controller.ts";
 import { stagePortChange } from "./routes/service-ports.ts";
 import { stageRouteChange } from "./routes/warm-up.ts";
-import type { Survey } from "./survey.ts";
 
 /** Applies what comes after the charts, in the order that drops no request: Jobs, rollouts, routes, old ports. */
 export async function applyWorkloads(

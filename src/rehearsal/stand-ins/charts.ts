@@ -1,12 +1,12 @@
-import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { isMapping } from "../../collections/fields.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Environment } from "../../drivers/environment.ts";
 import { Repositories } from "../../drivers/helm/repositories.ts";
 import { type RunResult, run } from "../../drivers/processes/run.ts";
 import { MINUTE } from "../../drivers/wait.ts";
+import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { Chart } from "../../spec/schema/charts.ts";
-import { isMapping } from "../../spec/written.ts";
 import type { StandIn } from "../report.ts";
 
 /** Kubernetes' own groups, and those of the built-in charts. */

@@ -1,9 +1,9 @@
-import type { Ingress, KubeObject, Pod } from "../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { Informer } from "../../drivers/kubernetes/informer.ts";
 import { CONFIG_MAPS, INGRESSES, PODS, SECRETS } from "../../drivers/kubernetes/kinds.ts";
 import { SECOND, sleep } from "../../drivers/wait.ts";
-import { isAlb } from "../../operations/cluster/routes/entrances.ts";
+import type { Ingress, KubeObject, Pod } from "../../kubernetes/objects.ts";
+import { isAlb } from "../../operations/cluster/routes/exposed-resources.ts";
 import type { Authority } from "../../sandbox/certificates/authority.ts";
 import { findObstacle, type Sources } from "../../sandbox/kubernetes/pods/obstacles.ts";
 import type { StandIn } from "../report.ts";

@@ -1,4 +1,4 @@
-import { isMapping } from "../../spec/written.ts";
+import { isMapping } from "../../collections/fields.ts";
 
 /** A copy of plain data with every text in it changed. */
 export function mapTexts<T>(value: T, change: (text: string) => string): T {

@@ -1,5 +1,5 @@
 import { type AzureKind, definitionName, PROVIDER_PACKAGES } from "../../catalog/crossplane.ts";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { AksModel } from "../../model/aks/model.ts";
 import { connectionSecretName, credentialsSecretName } from "../../model/aks/names.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";

@@ -8,8 +8,8 @@ import {
   PROVIDER_REGISTRY,
   PROVIDER_VERSION,
 } from "../../catalog/crossplane.ts";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { PLATFORM_LABEL } from "../../catalog/labels.ts";
+import { PLATFORM_LABEL } from "../../kubernetes/labels.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { AksModel } from "../../model/aks/model.ts";
 import { credentialsSecretName } from "../../model/aks/names.ts";
 import { aksOf } from "../../model/aks/resolve.ts";

@@ -1,4 +1,4 @@
-import { minorVersion } from "../../catalog/versions.ts";
+import { minorVersion } from "../../kubernetes/versions.ts";
 import { type AksModel, allPools } from "../../model/aks/model.ts";
 import { patchableAddresses } from "../../model/aks/patches.ts";
 import type { ClusterProfile, Outputs } from "../cluster-contents.ts";

@@ -1,7 +1,8 @@
 import { SPOT_MARK } from "../../catalog/aks.ts";
 import { type AzureKind, azureKind, EXTERNAL_NAME, POLL_INTERVAL, PROVIDER_CONFIG } from "../../catalog/crossplane.ts";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { PLATFORM_LABEL } from "../../catalog/labels.ts";
+import { type Fields, fieldsOf } from "../../collections/fields.ts";
+import { PLATFORM_LABEL } from "../../kubernetes/labels.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import { type AksModel, type AksPool, type AksTaint, isAutoscaled } from "../../model/aks/model.ts";
 import {
   connectionSecretName,
@@ -16,7 +17,6 @@ import {
 } from "../../model/aks/names.ts";
 import { prefixOf, subnetOf } from "../../model/cidr.ts";
 import { POOL_LABEL } from "../../model/pools.ts";
-import { type Fields, fieldsOf } from "../../spec/documents/fields.ts";
 import { mergeFields } from "../workloads/patches.ts";
 
 export type AzureResource = {

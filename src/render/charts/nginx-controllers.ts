@@ -1,6 +1,6 @@
-import type { IngressClass } from "../../catalog/kubernetes-objects.ts";
-import { CHART_ANNOTATION, platformSelector } from "../../catalog/labels.ts";
-import { valueAt } from "../../spec/documents/fields.ts";
+import { valueAt } from "../../collections/fields.ts";
+import { CHART_ANNOTATION, platformSelector } from "../../kubernetes/labels.ts";
+import type { IngressClass } from "../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { placedRoutes } from "../../spec/routes.ts";
 import { DEFAULT_REPLICAS } from "../../spec/schema/apps.ts";

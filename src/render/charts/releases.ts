@@ -1,11 +1,11 @@
 import { dirname, isAbsolute, join } from "node:path";
 import { CHARTS, type ChartPin } from "../../catalog/charts.ts";
+import { isMapping } from "../../collections/fields.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { namespaceOf } from "../../spec/routes.ts";
 import type { Chart } from "../../spec/schema/charts.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
-import { isMapping } from "../../spec/written.ts";
 import type { ChartRelease, ClusterProfile } from "../cluster-contents.ts";
 import { withOutputs } from "../references.ts";
 import { loadBalancerControllerValues } from "./load-balancer-controller.ts";

@@ -1,11 +1,11 @@
 import { isNode, parseAllDocuments } from "yaml";
+import { isMapping } from "../../collections/fields.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { SourceRange } from "../../diagnostics/finding.ts";
 import { type Path, SourceFile } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
-import { HELM_YAML } from "../../spec/documents/helm-yaml.ts";
-import { syntaxFlaws } from "../../spec/documents/yaml-errors.ts";
-import { isMapping } from "../../spec/written.ts";
+import { HELM_YAML } from "../../documents/helm-yaml.ts";
+import { syntaxFlaws } from "../../documents/yaml-errors.ts";
 
 export type Values = Record<string, unknown>;
 

@@ -1,7 +1,8 @@
+import { isMapping } from "../../collections/fields.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { placedRoutes, usesNginx } from "../../spec/routes.ts";
-import { isMapping, Template } from "../../spec/written.ts";
+import { Template } from "../../spec/written.ts";
 import { renderReleases } from "../charts/releases.ts";
 import { type ChartRelease, type ClusterProfile, UnknownOutput } from "../cluster-contents.ts";
 import {

@@ -1,6 +1,6 @@
+import { globMatches } from "../../collections/glob.ts";
 import type { EksModel, Patch } from "../../model/eks/model.ts";
 import { patchesFor } from "../../model/eks/patches.ts";
-import { globMatches } from "../../spec/glob.ts";
 import { withoutComments } from "../../spec/terraform-text.ts";
 import { patchedBody } from "../hcl/patch.ts";
 import { addressOf, type Configuration, verbatim } from "../hcl/tree.ts";

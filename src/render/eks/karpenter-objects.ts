@@ -1,5 +1,5 @@
 import { DISCOVERY_TAG, KARPENTER_SERVICE_ACCOUNT, NO_DRIFT_BUDGET } from "../../catalog/karpenter.ts";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import { boundedName } from "../../model/eks/names.ts";
 import { subnetsOf } from "../../model/eks/network.ts";

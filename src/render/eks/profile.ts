@@ -1,9 +1,9 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
+import { isMapping } from "../../collections/fields.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { EksModel, WorkloadIdentity } from "../../model/eks/model.ts";
 import { boundedName } from "../../model/eks/names.ts";
 import { eksOf } from "../../model/eks/resolve.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
-import { isMapping } from "../../spec/written.ts";
 import { type ClusterProfile, type Outputs, UnknownOutput } from "../cluster-contents.ts";
 import { placement } from "../workloads/placement.ts";
 import { EBS_DRIVER } from "./addons.ts";

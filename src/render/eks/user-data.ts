@@ -1,9 +1,9 @@
 import { parse as parseToml, stringify as writeToml } from "smol-toml";
 import { KUBELET_SETTINGS } from "../../catalog/kubelet-settings.ts";
+import { isMapping } from "../../collections/fields.ts";
 import type { Pool } from "../../model/eks/model.ts";
 import { nodeLabels } from "../../model/eks/pools.ts";
 import { shortHash } from "../../model/pools.ts";
-import { isMapping } from "../../spec/written.ts";
 
 /** What a node must be told to join, when EKS does not tell it. */
 export interface JoinDetails {

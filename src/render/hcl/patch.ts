@@ -1,4 +1,4 @@
-import { isMapping } from "../../spec/written.ts";
+import { isMapping } from "../../collections/fields.ts";
 import { Blocks, type Body, Call, call, Expression, type Fields, fromData, ref, type Value } from "./tree.ts";
 
 type Data = Record<string, unknown>;

@@ -1,4 +1,4 @@
-import type { Ingress } from "../../catalog/kubernetes-objects.ts";
+import type { Ingress } from "../../kubernetes/objects.ts";
 import type { PlacedRoute } from "../../spec/routes.ts";
 import { CANARY_SUFFIX } from "../../spec/schema/apps.ts";
 import { DRAIN_SECONDS } from "./draining.ts";

@@ -1,11 +1,11 @@
+import { WORKLOAD_LABEL } from "../../kubernetes/labels.ts";
 import type {
   Deployment,
   HorizontalPodAutoscaler,
   KubeObject,
   PodDisruptionBudget,
   Service,
-} from "../../catalog/kubernetes-objects.ts";
-import { WORKLOAD_LABEL } from "../../catalog/labels.ts";
+} from "../../kubernetes/objects.ts";
 import { namespaceOf } from "../../spec/routes.ts";
 import { type App, CANARY_SUFFIX, DEFAULT_REPLICAS } from "../../spec/schema/apps.ts";
 import type { Spec } from "../../spec/schema/spec.ts";

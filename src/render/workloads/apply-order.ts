@@ -1,4 +1,4 @@
-import type { ObjectHead } from "../../catalog/kubernetes-objects.ts";
+import type { ObjectHead } from "../../kubernetes/objects.ts";
 
 const CONFIGURATION = 2;
 const NODE_SUPPLY = 3;

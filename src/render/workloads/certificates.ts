@@ -1,8 +1,8 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { PLATFORM_LABEL } from "../../catalog/labels.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
+import { PLATFORM_LABEL } from "../../kubernetes/labels.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import { specInvalid } from "../../spec/invalid.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { PlacedRoute } from "../../spec/routes.ts";

@@ -1,4 +1,4 @@
-import type { Wire } from "../../catalog/kubernetes-objects.ts";
+import type { Wire } from "../../kubernetes/objects.ts";
 
 import type { Spec } from "../../spec/schema/spec.ts";
 import type { ClusterProfile } from "../cluster-contents.ts";

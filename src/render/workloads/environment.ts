@@ -1,7 +1,8 @@
-import type { KubeObject, Wire } from "../../catalog/kubernetes-objects.ts";
+import { isMapping } from "../../collections/fields.ts";
+import type { KubeObject, Wire } from "../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { App } from "../../spec/schema/apps.ts";
-import { isMapping, Template } from "../../spec/written.ts";
+import { Template } from "../../spec/written.ts";
 import type { Outputs } from "../cluster-contents.ts";
 import { asText, withOutputs, withSecrets } from "../references.ts";
 import { type AppIdentity, appMetadata } from "./metadata.ts";

@@ -1,7 +1,7 @@
-import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { isMapping } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
+import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
-import { isMapping } from "../../spec/written.ts";
 
 /** Well-known kinds outside namespaces. The cluster is asked about all others. */
 const CLUSTER_WIDE =

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import type { ObjectMeta } from "../../catalog/kubernetes-objects.ts";
-import { APP_LABEL, PLATFORM_LABEL } from "../../catalog/labels.ts";
+import { APP_LABEL, PLATFORM_LABEL } from "../../kubernetes/labels.ts";
+import type { ObjectMeta } from "../../kubernetes/objects.ts";
 
 export interface AppIdentity {
   platform: string;

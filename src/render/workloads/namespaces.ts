@@ -1,5 +1,5 @@
-import type { KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { CHART_ANNOTATION, READINESS_GATE_LABEL } from "../../catalog/labels.ts";
+import { CHART_ANNOTATION, READINESS_GATE_LABEL } from "../../kubernetes/labels.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { ChartRelease } from "../cluster-contents.ts";
 
 /** Every cluster has them. */

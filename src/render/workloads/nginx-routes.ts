@@ -1,6 +1,6 @@
-import type { Ingress, KubeObject } from "../../catalog/kubernetes-objects.ts";
-import { SCHEME_ANNOTATION } from "../../catalog/labels.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
+import { SCHEME_ANNOTATION } from "../../kubernetes/labels.ts";
+import type { Ingress, KubeObject } from "../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { PlacedRoute } from "../../spec/routes.ts";
 import { CANARY_SUFFIX } from "../../spec/schema/apps.ts";

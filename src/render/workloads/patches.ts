@@ -1,13 +1,12 @@
-import { type KubeObject, objectAddress } from "../../catalog/kubernetes-objects.ts";
+import { isMapping, itemsOf, valueAt } from "../../collections/fields.ts";
+import { globMatches } from "../../collections/glob.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
 import { listed, quoted } from "../../diagnostics/words.ts";
-import { itemsOf, valueAt } from "../../spec/documents/fields.ts";
-import { globMatches } from "../../spec/glob.ts";
+import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { specInvalid } from "../../spec/invalid.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { namesObjects } from "../../spec/schema/patches.ts";
-import { isMapping } from "../../spec/written.ts";
 
 type Fields = Record<string, unknown>;
 

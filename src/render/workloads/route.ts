@@ -1,4 +1,4 @@
-import type { Ingress } from "../../catalog/kubernetes-objects.ts";
+import type { Ingress } from "../../kubernetes/objects.ts";
 import { type PlacedRoute, routeIdentity } from "../../spec/routes.ts";
 import { appMetadata, nameHash } from "./metadata.ts";
 

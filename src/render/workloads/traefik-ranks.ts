@@ -1,5 +1,5 @@
-import type { Ingress } from "../../catalog/kubernetes-objects.ts";
-import { ensure } from "../../routing/maps.ts";
+import { ensure } from "../../collections/maps.ts";
+import type { Ingress } from "../../kubernetes/objects.ts";
 import { wildcardOf } from "../../routing/nginx/ingresses.ts";
 import { traefikRouters } from "../../routing/nginx/routers.ts";
 import { routeObjects } from "../../routing/objects.ts";

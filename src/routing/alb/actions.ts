@@ -1,4 +1,4 @@
-import { textOf } from "../../spec/documents/fields.ts";
+import { textOf } from "../../collections/fields.ts";
 import { type IngressBackend, portOf, type ServiceBackend } from "../ingress.ts";
 import { type Origin, Refusal } from "../problem.ts";
 import { JsonValue } from "./json-annotation.ts";

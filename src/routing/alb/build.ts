@@ -1,4 +1,4 @@
-import { fieldsOf, itemsOf, textOf, textsOf } from "../../spec/documents/fields.ts";
+import { fieldsOf, itemsOf, textOf, textsOf } from "../../collections/fields.ts";
 import { byteOrder } from "../go.ts";
 import type { RouteObjects } from "../objects.ts";
 import { Problems } from "../problem.ts";

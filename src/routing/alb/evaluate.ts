@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { globMatches } from "../../spec/glob.ts";
+import { globMatches } from "../../collections/glob.ts";
 import { regexFinds } from "../regex.ts";
 import type { RouteRequest } from "../request.ts";
 import type { AlbCondition, AlbRedirect } from "./table.ts";

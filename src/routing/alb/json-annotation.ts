@@ -1,4 +1,4 @@
-import { isFields } from "../../spec/documents/fields.ts";
+import { isFields } from "../../collections/fields.ts";
 import type { Annotations } from "./annotations.ts";
 
 /** A value inside a JSON annotation, read as Go decodes it: keys in any case, types strictly, null as absent. */

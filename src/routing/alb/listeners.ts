@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { textOf, textsOf } from "../../spec/documents/fields.ts";
+import { textOf, textsOf } from "../../collections/fields.ts";
 import { goInteger } from "../go.ts";
 import type { Origin, Problems } from "../problem.ts";
 import { readAction } from "./actions.ts";

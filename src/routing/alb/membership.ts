@@ -1,5 +1,5 @@
-import { selectorMatches } from "../../catalog/label-selector.ts";
-import { type Fields, fieldsOf, textOf } from "../../spec/documents/fields.ts";
+import { type Fields, fieldsOf, textOf } from "../../collections/fields.ts";
+import { selectorMatches } from "../../kubernetes/label-selector.ts";
 import { type Annotated, CLASS_ANNOTATION, originIn, type RouteIngress } from "../ingress.ts";
 import { classNameOf, presumedController, type RouteObjects } from "../objects.ts";
 import { Refusal } from "../problem.ts";

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { ensure } from "../../collections/maps.ts";
 import type { NginxController } from "../entry.ts";
 import { byteOrder, goBoolean, goInteger } from "../go.ts";
 import {
@@ -8,7 +9,6 @@ import {
   type RouteIngress,
   type ServiceBackend,
 } from "../ingress.ts";
-import { ensure } from "../maps.ts";
 import { classNameOf, presumedController, type RouteObjects } from "../objects.ts";
 import type { RouteProblem } from "../problem.ts";
 

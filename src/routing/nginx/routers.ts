@@ -1,6 +1,7 @@
 // The routers that Traefik's ingress-nginx provider makes. Each ranks by the length of its rule's text.
+
+import { ensure } from "../../collections/maps.ts";
 import { annotationOrigin, backendName, type RouteIngress, type ServiceBackend } from "../ingress.ts";
-import { ensure } from "../maps.ts";
 import type { RouteObjects } from "../objects.ts";
 import type { Origin, RouteProblem } from "../problem.ts";
 import { compileRegex, literalStart, regexStarts } from "../regex.ts";

@@ -1,7 +1,8 @@
 // The servers and locations that ingress-nginx writes into nginx.conf.
+
+import { ensure } from "../../collections/maps.ts";
 import { byteOrder } from "../go.ts";
 import { backendName, type RouteIngress, type ServiceBackend } from "../ingress.ts";
-import { ensure } from "../maps.ts";
 import type { RouteObjects } from "../objects.ts";
 import { PrefixIndex } from "../prefix-index.ts";
 import type { Origin, RouteProblem } from "../problem.ts";

@@ -1,6 +1,6 @@
+import { ensure } from "../../collections/maps.ts";
 import { type Decision, type Entry, type Loser, NOT_FOUND, outcomeText, type Row } from "../entry.ts";
 import { backendName, type RouteIngress } from "../ingress.ts";
-import { ensure } from "../maps.ts";
 import type { RouteObjects } from "../objects.ts";
 import { PrefixIndex } from "../prefix-index.ts";
 import { substitute } from "../regex.ts";

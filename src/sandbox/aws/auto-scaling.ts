@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../diagnostics/error.ts";
-import { inBackground } from "../log.ts";
+import { inBackground } from "../daemon/log.ts";
 import { type AwsCall, AwsError, below, type Form, type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
 import { by } from "./ec2-queries.ts";

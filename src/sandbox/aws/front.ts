@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { awsCode } from "../../drivers/aws/clients.ts";
-import { describeFailure, type Log } from "../log.ts";
+import { describeFailure, type Log } from "../daemon/log.ts";
 import { identifyCall } from "./actions.ts";
 import {
   type AwsCall,

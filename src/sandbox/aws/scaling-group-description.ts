@@ -1,6 +1,6 @@
 import { ACCOUNT } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
-import type { Machine } from "./machines.ts";
+import type { Machine } from "./instances.ts";
 import type { ScalingGroup } from "./scaling-groups.ts";
 
 /** The role under which Auto Scaling launches instances. */

@@ -3,12 +3,12 @@ import type { _InstanceType } from "@aws-sdk/client-ec2";
 import { partitionOf } from "../../catalog/aws-regions.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import { SECOND } from "../../drivers/wait.ts";
-import { inBackground } from "../log.ts";
+import { inBackground } from "../daemon/log.ts";
 import { ACCOUNT, tagList, tagsOf } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
 import type { Tree } from "./forms.ts";
+import type { Machine } from "./instances.ts";
 import { type TemplateName, templateVersion } from "./launch-templates.ts";
-import type { Machine } from "./machines.ts";
 import { autoScalingRole } from "./scaling-group-description.ts";
 import { mayEncryptWith } from "./volume-keys.ts";
 

@@ -1,8 +1,8 @@
 import { AZURE_KINDS, type AzureKind } from "../../catalog/crossplane.ts";
+import type { Fields } from "../../collections/fields.ts";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { sleep } from "../../drivers/wait.ts";
-import type { Fields } from "../../spec/documents/fields.ts";
-import type { ClusterStatus, Inventory } from "../control.ts";
+import type { ClusterStatus, Inventory } from "../daemon/control.ts";
 import { Aks, type AksHost } from "./aks/index.ts";
 import { IDENTITIES, NETWORKS, RESOURCE_GROUPS, ROLE_ASSIGNMENTS, SUBNETS } from "./foundations.ts";
 import {

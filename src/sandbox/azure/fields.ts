@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, isFields } from "../../spec/documents/fields.ts";
+import { type Fields, fieldsOf, isFields } from "../../collections/fields.ts";
 
 /** The value at a dotted path, such as `networkProfile.serviceCidr`. */
 export function valueAt(fields: unknown, path: string): unknown {

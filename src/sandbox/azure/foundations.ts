@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import ipaddr from "ipaddr.js";
 import { AZURE_NAMES, type NameRule } from "../../catalog/aks.ts";
 import { azureLocation } from "../../catalog/azure-locations.ts";
-import { textsOf } from "../../spec/documents/fields.ts";
+import { textsOf } from "../../collections/fields.ts";
 import { valueAt } from "./fields.ts";
 import {
   groupIdOf,

@@ -1,5 +1,5 @@
 import type { AzureKind } from "../../catalog/crossplane.ts";
-import type { Fields } from "../../spec/documents/fields.ts";
+import type { Fields } from "../../collections/fields.ts";
 
 /** Something that Azure holds. Its fields have the provider's names. */
 export interface Resource {

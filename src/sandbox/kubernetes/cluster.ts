@@ -3,7 +3,6 @@ import { mkdir, rm, writeFile } from "node:fs/promises";
 import { Agent } from "node:https";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
-import type { ObjectHead, Pod } from "../../catalog/kubernetes-objects.ts";
 import { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { Informer } from "../../drivers/kubernetes/informer.ts";
 import {
@@ -15,6 +14,7 @@ import {
   SECRETS,
   SERVICES,
 } from "../../drivers/kubernetes/kinds.ts";
+import type { ObjectHead, Pod } from "../../kubernetes/objects.ts";
 import { LOOPBACK, reservePort } from "../processes/ports.ts";
 import { accessWebhooks } from "./access-webhooks.ts";
 import { ControlPlane } from "./control-plane.ts";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ObjectHead } from "../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+import type { ObjectHead } from "../../kubernetes/objects.ts";
 import { timestamp } from "./events.ts";
 
 export interface Condition {

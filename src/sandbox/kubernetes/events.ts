@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import type { KubeEvent, ObjectHead } from "../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { EVENTS } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+import type { KubeEvent, ObjectHead } from "../../kubernetes/objects.ts";
 
 export interface EventReport {
   type: "Normal" | "Warning";

@@ -1,9 +1,9 @@
-import type { Pod } from "../../catalog/kubernetes-objects.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import type { Informer } from "../../drivers/kubernetes/informer.ts";
 import { NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+import type { Pod } from "../../kubernetes/objects.ts";
 import { AddressBook } from "./addresses.ts";
 import { Machine } from "./machine.ts";
 import type { Sources } from "./pods/obstacles.ts";

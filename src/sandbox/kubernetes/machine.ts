@@ -1,8 +1,8 @@
-import type { Node } from "../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { LEASES, NODES } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../drivers/wait.ts";
+import type { Node } from "../../kubernetes/objects.ts";
 import { timestamp } from "./events.ts";
 import { type LoopOwner, reconcileLoop } from "./reconcile.ts";
 import type { NodeOptions } from "./simulated-cluster.ts";

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import type { Duplex } from "node:stream";
-import type { EndpointSlice, Service } from "../../catalog/kubernetes-objects.ts";
 import type { Informer } from "../../drivers/kubernetes/informer.ts";
+import type { EndpointSlice, Service } from "../../kubernetes/objects.ts";
 import type { Kubelet } from "./kubelet.ts";
 import { KUBELET_PORT, type Machine } from "./machine.ts";
 import { connectTo } from "./memory-socket.ts";

@@ -2,8 +2,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { Duplex } from "node:stream";
 import { json } from "node:stream/consumers";
 import { createSecureContext, type SecureContext, TLSSocket } from "node:tls";
-import type { KubeObject, Pod } from "../../catalog/kubernetes-objects.ts";
 import { messageOf } from "../../diagnostics/error.ts";
+import type { KubeObject, Pod } from "../../kubernetes/objects.ts";
 import type { KeyPair } from "../certificates/authority.ts";
 import type { ConnectionListener, SimulatedCluster } from "./simulated-cluster.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { minorOf } from "../../catalog/versions.ts";
 import { ensureProgram, ensureToolset, type ToolchainOptions } from "../../drivers/toolchain/install.ts";
 import type { Toolset } from "../../drivers/toolchain/packages.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
 
 /** The newest build of each minor on conda-forge, oldest first. */
 const SERVER_BUILDS = ["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3"] as const;

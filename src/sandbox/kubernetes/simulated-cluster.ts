@@ -1,9 +1,9 @@
 import type { Duplex } from "node:stream";
-import type { EndpointSlice, Node, ObjectHead, Pod, Secret, Service } from "../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import type { Informer } from "../../drivers/kubernetes/informer.ts";
 import type { KindOf } from "../../drivers/kubernetes/kinds.ts";
 import type { ToolchainOptions } from "../../drivers/toolchain/install.ts";
+import type { EndpointSlice, Node, ObjectHead, Pod, Secret, Service } from "../../kubernetes/objects.ts";
 import type { Supervisor } from "../processes/supervisor.ts";
 
 export interface ClusterOptions {

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
+import { isMapping } from "../../collections/fields.ts";
 import type { Path } from "../../diagnostics/source.ts";
-import { EMPTY, isMapping, type Template, Written } from "../written.ts";
+import { EMPTY, type Template, Written } from "../written.ts";
 import { addProblems, addWrongShape, noted, type Schema } from "./issues.ts";
 import { MISPLACED_REFERENCE, text } from "./scalars.ts";
 

@@ -2,7 +2,7 @@ import type * as z from "zod/mini";
 import { TARGETS } from "../targets.ts";
 import { aksSchema } from "./aks.ts";
 import { appsSchema } from "./apps.ts";
-import { checkAppsFit } from "./apps-fit.ts";
+import { checkAppsFit } from "./apps-consistency.ts";
 import { chartRepository, chartsSchema, metricsServerSchema } from "./charts.ts";
 import { checkDnsFits, dnsSchema } from "./dns.ts";
 import { eksSchema } from "./eks.ts";

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
-import { EMPTY, isMapping, Written } from "../written.ts";
+import { isMapping } from "../../collections/fields.ts";
+import { EMPTY, Written } from "../written.ts";
 import { addIssue, addWrongShape, noted, type Report, type Schema } from "./issues.ts";
 
 type Shape = Record<string, z.ZodMiniType>;

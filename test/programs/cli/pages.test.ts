@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, describe, expect, test } from "vitest";
-import { objectAddress } from "../../../src/catalog/kubernetes-objects.ts";
 import { planPage } from "../../../src/cli/report/plan-page.ts";
 import { rehearsalPage } from "../../../src/cli/report/rehearsal-page.ts";
 import { which } from "../../../src/drivers/toolchain/which.ts";
+import { objectAddress } from "../../../src/kubernetes/objects.ts";
 import { example } from "../../support/folder.ts";
 import { planOf, withApps } from "../../support/plans.ts";
 

@@ -13,11 +13,11 @@ import {
 import { SECRETS } from "../../../src/drivers/kubernetes/kinds.ts";
 import { Azure } from "../../../src/sandbox/azure/azure.ts";
 import { startCrossplane } from "../../../src/sandbox/azure/crossplane/index.ts";
-import { STAND_IN_CHARTS } from "../../../src/sandbox/charts/built-in.ts";
-import { startChartMirror } from "../../../src/sandbox/charts/mirror.ts";
-import { SharedKubeconfig } from "../../../src/sandbox/kubeconfig.ts";
+import { STAND_IN_CHARTS } from "../../../src/sandbox/controllers/charts/built-in.ts";
+import { startChartMirror } from "../../../src/sandbox/controllers/charts/mirror.ts";
+import { SharedKubeconfig } from "../../../src/sandbox/kubernetes/kubeconfig.ts";
+import { ServiceBalancers } from "../../../src/sandbox/kubernetes/service-load-balancers.ts";
 import type { SimulatedCluster } from "../../../src/sandbox/kubernetes/simulated-cluster.ts";
-import { ServiceBalancers } from "../../../src/sandbox/service-balancers.ts";
 import { succeeded } from "../../support/folder.ts";
 import { Bench, condition, eventually, node } from "./harness.ts";
 

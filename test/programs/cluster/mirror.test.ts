@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { CHARTS } from "../../../src/catalog/charts.ts";
-import { STAND_IN_CHARTS } from "../../../src/sandbox/charts/built-in.ts";
-import { startChartMirror } from "../../../src/sandbox/charts/mirror.ts";
+import { STAND_IN_CHARTS } from "../../../src/sandbox/controllers/charts/built-in.ts";
+import { startChartMirror } from "../../../src/sandbox/controllers/charts/mirror.ts";
 import { Bench } from "./harness.ts";
 
 const files = (version) => ({

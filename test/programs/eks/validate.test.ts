@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
-import { renderFiles, resolveOffline } from "../../../src/operations/eks/index.ts";
+import { renderFiles, resolveOffline } from "../../../src/operations/targets/eks/index.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { account, EXAMPLES, edited, existingVpc } from "../../support/eks.ts";
 import { Folder, succeeded } from "../../support/folder.ts";

@@ -8,10 +8,10 @@ import {
   NODES,
   PODS,
 } from "../../../src/drivers/kubernetes/kinds.ts";
-import { uncordonNodes } from "../../../src/operations/nodes/cordon.ts";
-import { drainNodes } from "../../../src/operations/nodes/drain.ts";
-import { openHealthGate } from "../../../src/operations/nodes/gate.ts";
-import { isReady } from "../../../src/operations/nodes/states.ts";
+import { uncordonNodes } from "../../../src/operations/upgrade/cordon.ts";
+import { drainNodes } from "../../../src/operations/upgrade/drain.ts";
+import { openHealthGate } from "../../../src/operations/upgrade/health-gate.ts";
+import { isReady } from "../../../src/operations/upgrade/node-status.ts";
 import { Bench, deployment, eventually, node, podSpec } from "../cluster/harness.ts";
 
 const bench = new Bench();

@@ -1,12 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { gpuVendor } from "../../../src/catalog/azure-vm-sizes.ts";
-import { checkAksChange } from "../../../src/checks/azure/platform.ts";
-import { checkUpgradePath } from "../../../src/checks/azure/upgrade-path.ts";
+import { checkAksChange } from "../../../src/checks/aks/platform.ts";
+import { checkUpgradePath } from "../../../src/checks/aks/upgrade-path.ts";
 import { aksStages } from "../../../src/model/aks/stages.ts";
 import { resumingStages } from "../../../src/model/aks/unfinished.ts";
-import { fixFor } from "../../../src/operations/aks/settle.ts";
-import { isUpgradeStopped } from "../../../src/operations/aks/state.ts";
-import { isLostWithCluster } from "../../../src/operations/aks/volumes.ts";
+import { fixFor } from "../../../src/operations/targets/aks/settle.ts";
+import { isUpgradeStopped } from "../../../src/operations/targets/aks/state.ts";
+import { isLostWithCluster } from "../../../src/operations/targets/aks/volumes.ts";
 import { azureResources } from "../../../src/render/aks/resources.ts";
 import { wantedFields } from "../../../src/sandbox/azure/crossplane/parameters.ts";
 import { aksSpec } from "../../support/aks.ts";

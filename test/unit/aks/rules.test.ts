@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { checkAzure } from "../../../src/checks/azure/objects.ts";
-import { checkAks, checkAksChange } from "../../../src/checks/azure/platform.ts";
+import { checkAzure } from "../../../src/checks/aks/objects.ts";
+import { checkAks, checkAksChange } from "../../../src/checks/aks/platform.ts";
 import { unsourced } from "../../../src/diagnostics/sourced.ts";
 import { resolveAks } from "../../../src/model/aks/resolve.ts";
-import { failureOf, pendingOf } from "../../../src/operations/aks/state.ts";
+import { failureOf, pendingOf } from "../../../src/operations/targets/aks/state.ts";
 import { crossplaneFiles } from "../../../src/render/aks/files.ts";
 import { azureResources } from "../../../src/render/aks/resources.ts";
 import { parseAzureCredentials } from "../../../src/spec/azure-credentials.ts";

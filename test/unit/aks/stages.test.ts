@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { minorOf } from "../../../src/catalog/versions.ts";
+import { minorOf } from "../../../src/kubernetes/versions.ts";
 import { aksBill } from "../../../src/model/aks/cost.ts";
 import { allPools } from "../../../src/model/aks/model.ts";
 import { aksStages } from "../../../src/model/aks/stages.ts";

@@ -1,5 +1,5 @@
 import { resolveAks } from "../../../src/model/aks/resolve.ts";
-import { observe } from "../../../src/operations/aks/observe.ts";
+import { observe } from "../../../src/operations/targets/aks/observe.ts";
 import { azureResources } from "../../../src/render/aks/resources.ts";
 import { aksSpec } from "../../support/aks.ts";
 

@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { checkPlan } from "../../../src/checks/plan/index.ts";
+import { readInput } from "../../../src/manifests/input.ts";
 import { check } from "../../../src/operations/check/index.ts";
-import { readInput } from "../../../src/spec/manifests/input.ts";
 import { findingsOf, SEEDED } from "../../support/checks.ts";
 
 const EXPECTED = JSON.parse(readFileSync("test/cases/expected.json", "utf8"));

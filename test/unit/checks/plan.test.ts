@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { controllerPolicy } from "../../../src/catalog/controller-policy.ts";
 import { checkPlan } from "../../../src/checks/plan/index.ts";
-import { readInput } from "../../../src/spec/manifests/input.ts";
+import { readInput } from "../../../src/manifests/input.ts";
 import { verdicts } from "../../support/checks.ts";
 
 /** With an address outside the documentation range, which would add a warning to each. */

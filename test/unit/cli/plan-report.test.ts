@@ -4,7 +4,7 @@ import { planText } from "../../../src/cli/print/plan.ts";
 import { html } from "../../../src/cli/report/markup.ts";
 import { planMarkdown } from "../../../src/cli/report/plan-markdown.ts";
 import { planPage } from "../../../src/cli/report/plan-page.ts";
-import { parseSavedPlan, requireSamePlan, savedPlan } from "../../../src/operations/saved-plan.ts";
+import { parseSavedPlan, requireSamePlan, savedPlan } from "../../../src/operations/report/saved-plan.ts";
 import { example } from "../../support/folder.ts";
 import { planOf, withApps } from "../../support/plans.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { checkTarget } from "../../../src/checks/platform.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
-import { isAwsEndpoint } from "../../../src/operations/eks/placeholders.ts";
+import { isAwsEndpoint } from "../../../src/operations/targets/eks/placeholders.ts";
 import { renderCluster } from "../../../src/render/cluster.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { renderTerraform } from "../../../src/render/eks/terraform.ts";

@@ -3,7 +3,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { checkEks } from "../../../src/checks/eks/index.ts";
 import { Root } from "../../../src/drivers/opentofu/root.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
-import { borrowAccounts } from "../../../src/operations/cluster/objects/accounts.ts";
+import { borrowAccounts } from "../../../src/operations/cluster/objects/service-accounts.ts";
 import { outputNames } from "../../../src/render/eks/outputs.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { renderTerraform } from "../../../src/render/eks/terraform.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { controllerPolicy } from "../../../src/catalog/controller-policy.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
-import { renderFiles, resolveOffline } from "../../../src/operations/eks/index.ts";
+import { renderFiles, resolveOffline } from "../../../src/operations/targets/eks/index.ts";
 import { terraformConfiguration } from "../../../src/render/eks/terraform.ts";
 import { addressOf, Blocks, expressionsIn } from "../../../src/render/hcl/tree.ts";
 import { account, EXAMPLES, edited, shop } from "../../support/eks.ts";

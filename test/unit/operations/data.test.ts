@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { objectAddress } from "../../../src/catalog/kubernetes-objects.ts";
 import { objectsIn } from "../../../src/drivers/helm/releases.ts";
 import { hasKeepPolicy, withKeepPolicy } from "../../../src/drivers/helm/resource-policy.ts";
+import { objectAddress } from "../../../src/kubernetes/objects.ts";
 import { classify } from "../../../src/operations/cluster/classify.ts";
 import { ebsPrice } from "../../../src/operations/cluster/data/report.ts";
 

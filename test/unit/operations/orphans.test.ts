@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { classify, goesBeforeDestroy } from "../../../src/operations/eks/removal/orphans.ts";
+import { classify, goesBeforeDestroy } from "../../../src/operations/targets/eks/removal/orphans.ts";
 
 const owner = { cluster: "shop", vpcId: "vpc-1", clusterGone: false };
 const OWNED = { "kubernetes.io/cluster/shop": "owned" };

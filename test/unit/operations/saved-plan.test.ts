@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { afterAll, expect, test } from "vitest";
 import { loadSpec } from "../../../src/index.ts";
-import { digestsOf, firstFormatOf } from "../../../src/operations/digests.ts";
-import { parseSavedPlan, requireSamePlan, savedPlan } from "../../../src/operations/saved-plan.ts";
+import { digestsOf, firstFormatOf } from "../../../src/operations/report/digests.ts";
+import { parseSavedPlan, requireSamePlan, savedPlan } from "../../../src/operations/report/saved-plan.ts";
 import { Folder } from "../../support/folder.ts";
 
 const folders = [];

@@ -1,6 +1,6 @@
 import { specFromText } from "../../../src/drivers/files/spec-file.ts";
-import { resolveOffline as eks } from "../../../src/operations/eks/index.ts";
-import { resolveOffline as existing } from "../../../src/operations/existing/index.ts";
+import { resolveOffline as eks } from "../../../src/operations/targets/eks/index.ts";
+import { resolveOffline as existing } from "../../../src/operations/targets/existing/index.ts";
 import { renderCluster } from "../../../src/render/cluster.ts";
 
 export const EKS = {

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { globMatches } from "../../../src/collections/glob.ts";
 import { albTable } from "../../../src/routing/alb/build.ts";
 import { conditionFromApi, conditionsKey, conditionToApi } from "../../../src/routing/alb/elbv2.ts";
 import { routeObjects } from "../../../src/routing/objects.ts";
-import { globMatches } from "../../../src/spec/glob.ts";
 import { albIngress, forwardTo, headerIs, namespace, service } from "../../support/ingresses.ts";
 
 const table = (objects, options) => albTable(routeObjects(objects, options));

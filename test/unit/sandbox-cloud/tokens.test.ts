@@ -1,8 +1,8 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { clusterToken } from "../../../src/drivers/aws/token.ts";
+import { tokenHolder } from "../../../src/sandbox/aws/eks/access.ts";
+import { policyAllows } from "../../../src/sandbox/aws/eks/access-policies.ts";
 import { Keyring, OWNER } from "../../../src/sandbox/aws/principals.ts";
-import { tokenHolder } from "../../../src/sandbox/eks/access.ts";
-import { policyAllows } from "../../../src/sandbox/eks/access-policies.ts";
 
 const keyring = new Keyring();
 const tokenOf = async (keys, cluster = "shop") => (await clusterToken(cluster, "eu-west-1", async () => keys)).token;

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { readUserData } from "../../../src/sandbox/eks/user-data.ts";
+import { readUserData } from "../../../src/sandbox/aws/eks/user-data.ts";
 
 const read = (text, os) => readUserData(Buffer.from(text), os);
 const mime = (...parts) =>

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shellScript } from "../../../src/sandbox/shell.ts";
-import { installerVariables, withoutRedirects } from "../../../src/sandbox/variables.ts";
+import { shellScript } from "../../../src/sandbox/client/shell.ts";
+import { installerVariables, withoutRedirects } from "../../../src/sandbox/client/variables.ts";
 
 test("whatever could aim a tool elsewhere is dropped", () => {
   const dropped =

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { withEnvFile } from "../../../src/spec/env-file.ts";
-import { expand } from "../../../src/spec/variables.ts";
+import { withEnvFile } from "../../../src/spec/load/env-file.ts";
+import { expand } from "../../../src/spec/load/variables.ts";
 import { SEEDED } from "../../support/checks.ts";
 
 const read = (text) => withEnvFile(new Map([["OLD", "old"]]), "vars.sh", text);

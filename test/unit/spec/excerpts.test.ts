@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { withoutUrlCredentials } from "../../../src/diagnostics/url-credentials.ts";
 import { chartMirrorOf } from "../../../src/drivers/helm/repositories.ts";
+import { readInput } from "../../../src/manifests/input.ts";
 import { parseValues } from "../../../src/render/charts/values.ts";
-import { readInput } from "../../../src/spec/manifests/input.ts";
 import { load } from "../render/support.ts";
 
 function thrown(work) {

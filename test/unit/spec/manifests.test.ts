@@ -4,7 +4,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { formatFindings } from "../../../src/diagnostics/format.ts";
 import { readManifests } from "../../../src/drivers/files/manifests.ts";
-import { readInput } from "../../../src/spec/manifests/input.ts";
+import { readInput } from "../../../src/manifests/input.ts";
 import { SEEDED, verdicts } from "../../support/checks.ts";
 import { Folder } from "../../support/folder.ts";
 

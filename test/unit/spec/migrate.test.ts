@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { migrateText } from "../../../src/manifests/migrate/migrate.ts";
 import { readIngress } from "../../../src/routing/ingress.ts";
-import { migrateText } from "../../../src/spec/migration/migrate.ts";
 import { SEEDED } from "../../support/checks.ts";
 
 const OLD = readFileSync("test/cases/migrate/old.yaml", "utf8");

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { drainScope } from "../../../src/operations/eks/stages/drain-scope.ts";
-import { outline } from "../../../src/operations/eks/stages/outline.ts";
-import { checkDrainScope } from "../../../src/operations/nodes/drain-scope.ts";
-import { nodesToRemove } from "../../../src/operations/nodes/scale-in.ts";
+import { drainScope } from "../../../src/operations/targets/eks/stages/drain-scope.ts";
+import { outline } from "../../../src/operations/targets/eks/stages/outline.ts";
+import { checkDrainScope } from "../../../src/operations/upgrade/drain-scope.ts";
+import { nodesToRemove } from "../../../src/operations/upgrade/scale-in.ts";
 import { spec, World } from "./world.ts";
 
 const CSI_ZONE = "topology.ebs.csi.aws.com/zone";

@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { platformDir } from "../../../src/operations/context.ts";
-import { checkLineage, forgetLineage, recordLineage } from "../../../src/operations/lineage.ts";
+import { checkLineage, forgetLineage, recordLineage } from "../../../src/operations/run/applied-platforms.ts";
+import { platformDir } from "../../../src/operations/run/context.ts";
 import { shop } from "../../support/eks.ts";
 
 const ON_EXISTING = { eks: undefined, ingress: undefined, existing: { context: "mine" } };

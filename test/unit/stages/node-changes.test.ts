@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { outline } from "../../../src/operations/eks/stages/outline.ts";
-import { skewFindings, surge } from "../../../src/operations/eks/stages/preflight.ts";
+import { outline } from "../../../src/operations/targets/eks/stages/outline.ts";
+import { skewFindings, surge } from "../../../src/operations/targets/eks/stages/preflight.ts";
 import { terraformConfiguration } from "../../../src/render/eks/terraform.ts";
 import { writeConfiguration } from "../../../src/render/hcl/write.ts";
 import { names, spec, World } from "./world.ts";

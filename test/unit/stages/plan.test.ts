@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { planDifferences, withDetails } from "../../../src/drivers/opentofu/plan-details.ts";
 import { poolAddress } from "../../../src/model/eks/names.ts";
-import { guardFindings } from "../../../src/operations/eks/stages/guard.ts";
-import { outline, rollsPool } from "../../../src/operations/eks/stages/outline.ts";
-import { capacityFindings, skewFindings } from "../../../src/operations/eks/stages/preflight.ts";
-import { admits } from "../../../src/operations/nodes/chart-fit.ts";
+import { guardFindings } from "../../../src/operations/targets/eks/stages/guard.ts";
+import { outline, rollsPool } from "../../../src/operations/targets/eks/stages/outline.ts";
+import { capacityFindings, skewFindings } from "../../../src/operations/targets/eks/stages/preflight.ts";
+import { admits } from "../../../src/operations/upgrade/chart-compatibility.ts";
 import { spec, World } from "./world.ts";
 
 function changes(from, to) {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { minorOf } from "../../../src/catalog/versions.ts";
+import { minorOf } from "../../../src/kubernetes/versions.ts";
 import { storedModel } from "../../../src/model/eks/stored.ts";
 import { names, spec, World } from "./world.ts";
 

@@ -1,6 +1,6 @@
 import { sampleAddonVersions } from "../../../src/catalog/eks-addons.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
-import { eksStages } from "../../../src/model/stages/eks.ts";
+import { eksStages } from "../../../src/model/eks/stages.ts";
 import { account, applied, shop } from "../../support/eks.ts";
 
 const MINORS = ["1.31", "1.32", "1.33", "1.34", "1.35"];

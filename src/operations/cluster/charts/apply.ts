@@ -1,5 +1,5 @@
 import { CHARTS } from "../../../catalog/charts.ts";
-import type { Job, KubeObject } from "../../../catalog/kubernetes-objects.ts";
+import { allFinished, mapParallel } from "../../../collections/parallel.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import { Helm, type Installation } from "../../../drivers/helm/helm.ts";
 import {
@@ -12,22 +12,22 @@ import {
 import { chartMirrorOf } from "../../../drivers/helm/repositories.ts";
 import { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../../drivers/wait.ts";
+import type { Job, KubeObject } from "../../../kubernetes/objects.ts";
 import { skipsCrds } from "../../../render/charts/nginx-controllers.ts";
 import type { ChartRelease } from "../../../render/cluster-contents.ts";
-import { type Context, type Step, step } from "../../context.ts";
-import { allFinished, mapParallel } from "../../parallel.ts";
-import type { ClusterAccess } from "../../target.ts";
+import { type Context, type Step, step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
 import { releaseAddress } from "../inventory.ts";
 import { awaitChartJobs, deleteFailedJobs, watchJobs } from "../jobs/charts.ts";
 import { requireLock } from "../lease.ts";
 import { awaitGone } from "../objects/delete.ts";
 import { awaitRollouts, ROLLOUT_TIMEOUT } from "../rollouts/await.ts";
 import { isWorkload } from "../rollouts/state.ts";
-import { isEntrance } from "../routes/entrances.ts";
+import { isEntrance } from "../routes/exposed-resources.ts";
 import { whenAdmitted } from "../webhooks.ts";
 import { restoreConfiguration } from "./configuration.ts";
+import { localChartPath, plainValues, type ReleaseState } from "./diff.ts";
 import { helmFailure, installRedaction, redactStored } from "./errors.ts";
-import { localChartPath, plainValues, type ReleaseState } from "./survey.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = ROLLOUT_TIMEOUT / SECOND;
 

@@ -1,11 +1,11 @@
 import { finding } from "../../../checks/rules/index.ts";
+import { fieldsOf } from "../../../collections/fields.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import type { Path } from "../../../diagnostics/source.ts";
 import { referencesIn } from "../../../render/references.ts";
-import { fieldsOf } from "../../../spec/documents/fields.ts";
-import type { Context } from "../../context.ts";
+import type { Context } from "../../run/context.ts";
 import { releaseAddress } from "../inventory.ts";
-import { plainValues, type ReleaseState } from "./survey.ts";
+import { plainValues, type ReleaseState } from "./diff.ts";
 
 /** A `bootstrap` chart is never upgraded, so it keeps the secrets that it was installed with. */
 export function undeliveredSecrets(context: Context, releases: readonly ReleaseState[]): Finding[] {

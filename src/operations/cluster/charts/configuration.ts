@@ -1,9 +1,9 @@
-import { type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { fieldsOf } from "../../../collections/fields.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { KubeError } from "../../../drivers/kubernetes/transport.ts";
-import { fieldsOf } from "../../../spec/documents/fields.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import { refusalText } from "../objects/apply.ts";
 
 /** A Secret's or ConfigMap's entries as the API server stores them, without the empty ones. */

@@ -1,11 +1,11 @@
 import { CHARTS } from "../../../catalog/charts.ts";
-import { type KubeObject, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { platformOf } from "../../../catalog/labels.ts";
 import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { AUTOSCALERS, DEPLOYMENTS, INGRESS_CLASSES, INGRESSES, kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { platformOf } from "../../../kubernetes/labels.ts";
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
 import { CERTIFICATES } from "../routes/certificates.ts";
-import { ingressClassOf } from "../routes/entrances.ts";
+import { ingressClassOf } from "../routes/exposed-resources.ts";
 
 const API_SERVICES = kindOf("apiregistration.k8s.io/v1", "APIService");
 

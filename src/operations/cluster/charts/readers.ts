@@ -1,12 +1,12 @@
 import { createHmac } from "node:crypto";
-import { type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import { listed } from "../../../diagnostics/words.ts";
 import { readRelease, releaseObjects, type StoredRelease } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { mapParallel } from "../../parallel.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import type { ObjectState } from "../objects/diff.ts";
 import { envSourcesOf, isEnvSource } from "../objects/restarts.ts";
-import type { ObjectState } from "../objects/survey.ts";
-import type { ReleaseState } from "./survey.ts";
+import type { ReleaseState } from "./diff.ts";
 
 /** On a workload: a keyed digest of the charts' Secrets and ConfigMaps that it reads. In its pod template it restarts it. */
 const CHART_ENV_ANNOTATION = "slipway.dev/chart-env";

@@ -1,8 +1,8 @@
-import type { KubeObject, ObjectHead } from "../../../catalog/kubernetes-objects.ts";
 import { documentsOf, objectsIn, type ReleaseName, type StoredRelease } from "../../../drivers/helm/releases.ts";
 import { hasKeepPolicy } from "../../../drivers/helm/resource-policy.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { withLiveScopes } from "../objects/survey.ts";
+import type { KubeObject, ObjectHead } from "../../../kubernetes/objects.ts";
+import { withLiveScopes } from "../objects/diff.ts";
 import { isCrd, isVolume } from "./kinds.ts";
 
 /** The objects of a release, hooks included, before and after a run. */

@@ -1,12 +1,12 @@
 import { CHARTS } from "../../../catalog/charts.ts";
-import { type KubeObject, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { platformOf } from "../../../catalog/labels.ts";
+import { itemsOf, textOf, valueAt } from "../../../collections/fields.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import { firstOf } from "../../../diagnostics/words.ts";
 import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
-import { itemsOf, textOf, valueAt } from "../../../spec/documents/fields.ts";
-import { mapParallel } from "../../parallel.ts";
+import { platformOf } from "../../../kubernetes/labels.ts";
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
 import type { KeptObject } from "./decide.ts";
 import { isCrd, isEphemeral, isVolume } from "./kinds.ts";
 

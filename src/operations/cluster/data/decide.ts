@@ -1,10 +1,5 @@
-import {
-  type KubeObject,
-  type ObjectHead,
-  objectAddress,
-  type StatefulSet,
-} from "../../../catalog/kubernetes-objects.ts";
-import { fieldsOf } from "../../../spec/documents/fields.ts";
+import { fieldsOf } from "../../../collections/fields.ts";
+import { type KubeObject, type ObjectHead, objectAddress, type StatefulSet } from "../../../kubernetes/objects.ts";
 import { objectKey } from "../inventory.ts";
 import { isCustomResource, isVolumeClaim } from "./kinds.ts";
 import {

@@ -1,7 +1,7 @@
 import type { V1PersistentVolume, V1PersistentVolumeClaim } from "@kubernetes/client-node";
-import type { ObjectHead, Typed } from "../../../catalog/kubernetes-objects.ts";
 import type { Kind } from "../../../drivers/kubernetes/discovery.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import type { ObjectHead, Typed } from "../../../kubernetes/objects.ts";
 
 export type PersistentVolumeClaim = Typed<V1PersistentVolumeClaim>;
 export type PersistentVolume = Typed<V1PersistentVolume>;

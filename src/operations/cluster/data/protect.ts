@@ -1,10 +1,10 @@
-import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
-import { PLATFORM_LABEL, platformOf } from "../../../catalog/labels.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import { hasKeepPolicy, KEEP_POLICY, keepOnUninstall } from "../../../drivers/helm/resource-policy.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
-import { type Context, step } from "../../context.ts";
-import { mapParallel } from "../../parallel.ts";
+import { PLATFORM_LABEL, platformOf } from "../../../kubernetes/labels.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import { type Context, step } from "../../run/context.ts";
 import { objectKey } from "../inventory.ts";
 import { requireLock } from "../lease.ts";
 import type { Kept, Leaving } from "../leaving.ts";

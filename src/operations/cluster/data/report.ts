@@ -1,14 +1,14 @@
 import type { V1StorageClass } from "@kubernetes/client-node";
 import { AWS_PRICES } from "../../../catalog/aws-prices.ts";
-import { type KubeObject, objectAddress, type Typed } from "../../../catalog/kubernetes-objects.ts";
 import { finding } from "../../../checks/rules/index.ts";
+import { textOf, valueAt } from "../../../collections/fields.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import { firstOf } from "../../../diagnostics/words.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import { textOf, valueAt } from "../../../spec/documents/fields.ts";
-import type { Context } from "../../context.ts";
-import type { Change, Leftover } from "../../reports.ts";
+import { type KubeObject, objectAddress, type Typed } from "../../../kubernetes/objects.ts";
+import type { Change, Leftover } from "../../report/reports.ts";
+import type { Context } from "../../run/context.ts";
 import { releaseAddress } from "../inventory.ts";
 import type { Kept, Leaving } from "../leaving.ts";
 import { isNamespace, isPersistentVolume, isVolume, isVolumeClaim } from "./kinds.ts";

@@ -1,14 +1,9 @@
-import {
-  type KubeObject,
-  type ObjectHead,
-  objectAddress,
-  type StatefulSet,
-} from "../../../catalog/kubernetes-objects.ts";
+import { fieldsOf } from "../../../collections/fields.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { PODS, STATEFUL_SETS } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../../drivers/wait.ts";
-import { fieldsOf } from "../../../spec/documents/fields.ts";
-import type { Context, Step } from "../../context.ts";
+import { type KubeObject, type ObjectHead, objectAddress, type StatefulSet } from "../../../kubernetes/objects.ts";
+import type { Context, Step } from "../../run/context.ts";
 import { isVolumeClaim } from "./kinds.ts";
 
 /** The pods that a StatefulSet runs. */

@@ -1,8 +1,8 @@
-import type { KubeObject, ObjectHead, Pod, StatefulSet } from "../../../catalog/kubernetes-objects.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import type { Kind } from "../../../drivers/kubernetes/discovery.ts";
 import { PODS, STATEFUL_SETS } from "../../../drivers/kubernetes/kinds.ts";
-import { mapParallel } from "../../parallel.ts";
+import type { KubeObject, ObjectHead, Pod, StatefulSet } from "../../../kubernetes/objects.ts";
 import { objectKey } from "../inventory.ts";
 import { isEphemeral, isVolume, VOLUME_KINDS } from "./kinds.ts";
 

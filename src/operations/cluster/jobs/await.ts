@@ -1,10 +1,10 @@
-import { type Job, objectAddress } from "../../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import { andMore } from "../../../diagnostics/words.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
-import type { Context, Step } from "../../context.ts";
-import type { ClusterAccess } from "../../target.ts";
+import { type Job, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Context, Step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
 import { isLasting, PLAIN_CAUSE_TIMEOUT } from "../rollouts/await.ts";
 import { describeWarnings } from "../rollouts/causes.ts";
 import { type JobOutcome, outcomeOf, podsOf, startFailure } from "./state.ts";

@@ -1,12 +1,12 @@
-import { type Job, type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import { readRelease, releaseObjects, type StoredRelease } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { Informer } from "../../../drivers/kubernetes/informer.ts";
 import { EVENTS, JOBS } from "../../../drivers/kubernetes/kinds.ts";
-import type { Context, Step } from "../../context.ts";
-import { mapParallel } from "../../parallel.ts";
-import type { ClusterAccess } from "../../target.ts";
-import type { ReleaseState } from "../charts/survey.ts";
+import { type Job, type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Context, Step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
+import type { ReleaseState } from "../charts/diff.ts";
 import { objectKey } from "../inventory.ts";
 import { awaitGone } from "../objects/delete.ts";
 import { sentence, timeOf } from "../rollouts/causes.ts";

@@ -1,10 +1,10 @@
-import { type CronJob, type Job, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { CRON_JOBS, JOBS } from "../../../drivers/kubernetes/kinds.ts";
 import { SECOND, waitFor } from "../../../drivers/wait.ts";
-import type { Context, Step } from "../../context.ts";
-import { mapParallel } from "../../parallel.ts";
-import type { ClusterAccess } from "../../target.ts";
+import { type CronJob, type Job, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Context, Step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
 import { differences } from "../objects/difference.ts";
 import { isLasting, PLAIN_CAUSE_TIMEOUT } from "../rollouts/await.ts";
 import type { Cause } from "../rollouts/causes.ts";

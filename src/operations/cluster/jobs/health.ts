@@ -1,15 +1,15 @@
+import { mapParallel } from "../../../collections/parallel.ts";
+import type { StoredRelease } from "../../../drivers/helm/releases.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { CRON_JOBS } from "../../../drivers/kubernetes/kinds.ts";
 import {
   type CronJob,
   type Job,
   type KubeObject,
   type ObjectHead,
   objectAddress,
-} from "../../../catalog/kubernetes-objects.ts";
-import type { StoredRelease } from "../../../drivers/helm/releases.ts";
-import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { CRON_JOBS } from "../../../drivers/kubernetes/kinds.ts";
-import { mapParallel } from "../../parallel.ts";
-import type { Health } from "../../reports.ts";
+} from "../../../kubernetes/objects.ts";
+import type { Health } from "../../report/reports.ts";
 import { type Inventory, objectKey } from "../inventory.ts";
 import { chartJobs } from "./charts.ts";
 import { cronJobInspector, isCronJob } from "./cron-jobs.ts";

@@ -1,7 +1,7 @@
-import type { Pod } from "../../../catalog/kubernetes-objects.ts";
+import { isMapping } from "../../../collections/fields.ts";
+import { groupBy } from "../../../collections/maps.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { groupBy } from "../../../routing/maps.ts";
-import { isMapping } from "../../../spec/written.ts";
+import type { Pod } from "../../../kubernetes/objects.ts";
 
 type PodSpec = NonNullable<Pod["spec"]>;
 

@@ -1,6 +1,6 @@
-import type { ObjectHead } from "../../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { CONFIG_MAPS } from "../../../drivers/kubernetes/kinds.ts";
+import type { ObjectHead } from "../../../kubernetes/objects.ts";
 import { recordName } from "../inventory.ts";
 import type { JobOutcome } from "./state.ts";
 

@@ -1,6 +1,6 @@
-import type { Job, ObjectHead, Pod } from "../../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { PODS } from "../../../drivers/kubernetes/kinds.ts";
+import type { Job, ObjectHead, Pod } from "../../../kubernetes/objects.ts";
 import { type Cause, podCause, sentence, warningsOf } from "../rollouts/causes.ts";
 import { newestFirst, selectorText } from "../rollouts/state.ts";
 import { missingReference } from "./references.ts";

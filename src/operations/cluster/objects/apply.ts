@@ -1,26 +1,26 @@
+import { isMapping } from "../../../collections/fields.ts";
+import { groupBy } from "../../../collections/maps.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { KubeError } from "../../../drivers/kubernetes/transport.ts";
+import { READINESS_GATE_LABEL } from "../../../kubernetes/labels.ts";
 import {
   type HorizontalPodAutoscaler,
   type KubeObject,
   type ObjectHead,
   objectAddress,
-} from "../../../catalog/kubernetes-objects.ts";
-import { READINESS_GATE_LABEL } from "../../../catalog/labels.ts";
-import { SlipwayError } from "../../../diagnostics/error.ts";
-import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { KubeError } from "../../../drivers/kubernetes/transport.ts";
+} from "../../../kubernetes/objects.ts";
 import { applyRank } from "../../../render/workloads/apply-order.ts";
-import { groupBy } from "../../../routing/maps.ts";
-import { isMapping } from "../../../spec/written.ts";
-import { requireApproved } from "../../approval.ts";
-import type { Context, Step } from "../../context.ts";
-import { mapParallel } from "../../parallel.ts";
-import type { ClusterAccess } from "../../target.ts";
+import { requireApproved } from "../../run/approval.ts";
+import type { Context, Step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
 import { deletion } from "../data/report.ts";
 import { requireLock } from "../lease.ts";
 import { whenAdmitted } from "../webhooks.ts";
 import { awaitGone } from "./delete.ts";
-import { claimHandEdits, handEditors } from "./hand-edits.ts";
-import type { ObjectState } from "./survey.ts";
+import type { ObjectState } from "./diff.ts";
+import { claimHandEdits, handEditors } from "./manual-edits.ts";
 
 const HANDOVER_MANAGER = "slipway-handover";
 

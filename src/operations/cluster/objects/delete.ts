@@ -1,14 +1,14 @@
 import { CHARTS } from "../../../catalog/charts.ts";
-import { type KubeObject, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { groupBy } from "../../../collections/maps.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import { andMore } from "../../../diagnostics/words.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { DEPLOYMENTS } from "../../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import { MINUTE, waitFor } from "../../../drivers/wait.ts";
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
 import { applyRank } from "../../../render/workloads/apply-order.ts";
-import { groupBy } from "../../../routing/maps.ts";
-import type { Context, Step } from "../../context.ts";
-import { mapParallel } from "../../parallel.ts";
+import type { Context, Step } from "../../run/context.ts";
 import { requireLock } from "../lease.ts";
 import { describeWarnings, warningsOf } from "../rollouts/causes.ts";
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { ENV_REVISION_ANNOTATION, SECRETS_DIGEST_ANNOTATION } from "../../../catalog/labels.ts";
-import { isMapping } from "../../../spec/written.ts";
+import { isMapping } from "../../../collections/fields.ts";
+import { ENV_REVISION_ANNOTATION, SECRETS_DIGEST_ANNOTATION } from "../../../kubernetes/labels.ts";
 
 /** One field that differs. `undefined` on a side means that the field is absent there. */
 export interface Difference {

@@ -1,11 +1,11 @@
-import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
-import { CHART_ANNOTATION, PLATFORM_LABEL } from "../../../catalog/labels.ts";
+import { fieldsOf, valueAt } from "../../../collections/fields.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { INGRESSES } from "../../../drivers/kubernetes/kinds.ts";
-import { fieldsOf, valueAt } from "../../../spec/documents/fields.ts";
+import { CHART_ANNOTATION, PLATFORM_LABEL } from "../../../kubernetes/labels.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { objectKey } from "../inventory.ts";
 import { withDefaultsRestored } from "../routes/attribute-defaults.ts";
-import { isAlb, isEntrance } from "../routes/entrances.ts";
+import { isAlb, isEntrance } from "../routes/exposed-resources.ts";
 
 /** The rendered objects, with what only the cluster can tell: what to reset, and what can no longer change. */
 export async function withLiveSettings(

@@ -1,6 +1,6 @@
-import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
 import { tracedToSpec } from "../../../checks/platform.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../../spec/loaded.ts";
 
 /** Where an object is written, or the part of the spec that makes it. */

@@ -1,9 +1,9 @@
 import { createHash, randomUUID } from "node:crypto";
-import { type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { ENV_REVISION_ANNOTATION } from "../../../catalog/labels.ts";
+import { fieldsOf, itemsOf, textMapOf, textOf, valueAt } from "../../../collections/fields.ts";
+import { ENV_REVISION_ANNOTATION } from "../../../kubernetes/labels.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import { mergeValues } from "../../../render/charts/values.ts";
-import { fieldsOf, itemsOf, textMapOf, textOf, valueAt } from "../../../spec/documents/fields.ts";
-import type { ObjectState } from "./survey.ts";
+import type { ObjectState } from "./diff.ts";
 
 // A container reads its environment once, so a changed Secret or ConfigMap needs new pods. A digest of the data in the
 // pod template would let whoever can read a pod guess a weak password. So each Secret and ConfigMap gets a random

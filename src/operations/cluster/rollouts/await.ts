@@ -1,12 +1,12 @@
-import { type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
+import { groupBy } from "../../../collections/maps.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import { andMore } from "../../../diagnostics/words.ts";
 import { Informer } from "../../../drivers/kubernetes/informer.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { formatDuration, MINUTE, SECOND, sleep } from "../../../drivers/wait.ts";
-import { groupBy } from "../../../routing/maps.ts";
-import type { Context, Step } from "../../context.ts";
-import type { ClusterAccess } from "../../target.ts";
+import { type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Context, Step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
 import { type Cause, describeWarnings } from "./causes.ts";
 import { rolloutCause, rolloutPending, type Workload } from "./state.ts";
 

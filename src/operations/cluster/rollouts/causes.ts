@@ -1,6 +1,6 @@
-import { type KubeEvent, type ObjectHead, objectAddress, type Pod } from "../../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { EVENTS } from "../../../drivers/kubernetes/kinds.ts";
+import { type KubeEvent, type ObjectHead, objectAddress, type Pod } from "../../../kubernetes/objects.ts";
 
 export interface Cause {
   text: string;

@@ -1,10 +1,10 @@
-import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
-import { APP_LABEL, platformSelector, SECRETS_DIGEST_ANNOTATION } from "../../../catalog/labels.ts";
+import { valueAt } from "../../../collections/fields.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import { valueAt } from "../../../spec/documents/fields.ts";
-import { mapParallel } from "../../parallel.ts";
-import type { ObjectState } from "../objects/survey.ts";
+import { APP_LABEL, platformSelector, SECRETS_DIGEST_ANNOTATION } from "../../../kubernetes/labels.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import type { ObjectState } from "../objects/diff.ts";
 
 const REPLICA_SETS = kindOf("apps/v1", "ReplicaSet");
 

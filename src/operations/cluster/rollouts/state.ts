@@ -1,6 +1,6 @@
-import type { DaemonSet, Deployment, ObjectHead, StatefulSet } from "../../../catalog/kubernetes-objects.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { PODS } from "../../../drivers/kubernetes/kinds.ts";
+import type { DaemonSet, Deployment, ObjectHead, StatefulSet } from "../../../kubernetes/objects.ts";
 import { type Cause, podCause, sentence } from "./causes.ts";
 
 export type Workload = Deployment | StatefulSet | DaemonSet;

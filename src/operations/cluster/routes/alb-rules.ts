@@ -1,7 +1,7 @@
-import type { Ingress } from "../../../catalog/kubernetes-objects.ts";
-import { APP_LABEL } from "../../../catalog/labels.ts";
-import type { BalancerRule, TargetGroup } from "./balancers.ts";
-import { ALB, jsonAnnotation, listenPortsOf } from "./entrances.ts";
+import { APP_LABEL } from "../../../kubernetes/labels.ts";
+import type { Ingress } from "../../../kubernetes/objects.ts";
+import { ALB, jsonAnnotation, listenPortsOf } from "./exposed-resources.ts";
+import type { BalancerRule, TargetGroup } from "./load-balancers.ts";
 
 export interface Backend {
   service: string;

@@ -4,10 +4,10 @@ import {
   NETWORK_LOAD_BALANCER_DEFAULTS,
   TARGET_GROUP_DEFAULTS,
 } from "../../../catalog/elb-attributes.ts";
-import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
-import { groupBy } from "../../../routing/maps.ts";
+import { groupBy } from "../../../collections/maps.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { objectKey } from "../inventory.ts";
-import { ALB, albGroupOf, isAlb, isEntrance, isService } from "./entrances.ts";
+import { ALB, albGroupOf, isAlb, isEntrance, isService } from "./exposed-resources.ts";
 
 const NLB = "service.beta.kubernetes.io/aws-load-balancer-";
 const TARGET_GROUPS = `${ALB}target-group-attributes`;

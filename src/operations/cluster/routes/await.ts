@@ -1,12 +1,12 @@
-import { type KubeEvent, type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
-import type { Context, Step } from "../../context.ts";
-import type { ClusterAccess } from "../../target.ts";
+import { type KubeEvent, type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Context, Step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
 import { objectKey } from "../inventory.ts";
 import { describeWarnings, sentence, warningsOf } from "../rollouts/causes.ts";
-import type { Entrance } from "./entrances.ts";
+import type { Entrance } from "./exposed-resources.ts";
 import { controllerService } from "./nginx-controller.ts";
 import { describePending, listEntrances, type RouteState, routeStates } from "./states.ts";
 

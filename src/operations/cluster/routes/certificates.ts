@@ -1,16 +1,16 @@
-import { type KubeObject, type ObjectHead, objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { APP_LABEL, platformSelector } from "../../../catalog/labels.ts";
 import { finding } from "../../../checks/rules/index.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import { APP_LABEL, platformSelector } from "../../../kubernetes/labels.ts";
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
 import { certificateCovers } from "../../../routing/alb/evaluate.ts";
-import type { Context, Step } from "../../context.ts";
+import type { Context, Step } from "../../run/context.ts";
 import { placeOf } from "../objects/place.ts";
 import { sentence } from "../rollouts/causes.ts";
-import type { LoadBalancers } from "./balancers.ts";
-import { ALB, hostsOf, isAlb, isIngress, listenPortsOf } from "./entrances.ts";
+import { ALB, hostsOf, isAlb, isIngress, listenPortsOf } from "./exposed-resources.ts";
+import type { LoadBalancers } from "./load-balancers.ts";
 
 interface Certificate extends ObjectHead {
   spec?: { dnsNames?: string[] };

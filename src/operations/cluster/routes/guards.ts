@@ -1,20 +1,20 @@
-import { objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { APP_LABEL, PLATFORM_LABEL } from "../../../catalog/labels.ts";
 import { tracedToSpec } from "../../../checks/platform.ts";
 import { checkGroupChange, lostAddress } from "../../../checks/routes/alb-groups.ts";
 import { finding } from "../../../checks/rules/index.ts";
+import { isMapping } from "../../../collections/fields.ts";
+import { groupBy } from "../../../collections/maps.ts";
 import type { Finding, SourceRange } from "../../../diagnostics/finding.ts";
 import { unsourced } from "../../../diagnostics/sourced.ts";
 import { releaseObjects } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { INGRESS_CLASSES, INGRESSES, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
-import { groupBy } from "../../../routing/maps.ts";
-import { isMapping } from "../../../spec/written.ts";
-import type { Context } from "../../context.ts";
+import { APP_LABEL, PLATFORM_LABEL } from "../../../kubernetes/labels.ts";
+import { objectAddress } from "../../../kubernetes/objects.ts";
+import type { Context } from "../../run/context.ts";
+import type { Survey } from "../diff.ts";
 import { objectKey } from "../inventory.ts";
 import type { Leaving } from "../leaving.ts";
 import { placeOf } from "../objects/place.ts";
-import type { Survey } from "../survey.ts";
 import {
   addressOf,
   type Entrance,
@@ -24,7 +24,7 @@ import {
   isIngress,
   isService,
   schemeOf,
-} from "./entrances.ts";
+} from "./exposed-resources.ts";
 import { isNginxController } from "./nginx-controller.ts";
 import { droppedTraefikResources } from "./traefik-resources.ts";
 

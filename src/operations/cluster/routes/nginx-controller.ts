@@ -1,9 +1,9 @@
 import { CHARTS } from "../../../catalog/charts.ts";
-import type { Service } from "../../../catalog/kubernetes-objects.ts";
 import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { SERVICES } from "../../../drivers/kubernetes/kinds.ts";
 import { SECOND } from "../../../drivers/wait.ts";
+import type { Service } from "../../../kubernetes/objects.ts";
 
 /** Both controllers gather changes before they load them, Traefik for two seconds, and no API tells when they have. */
 export const RELOAD_TIME = 4 * SECOND;

@@ -1,7 +1,7 @@
-import type { Service } from "../../../catalog/kubernetes-objects.ts";
-import { APP_LABEL } from "../../../catalog/labels.ts";
-import { APPLIED_ANNOTATION, type ObjectState } from "../objects/survey.ts";
-import { isService } from "./entrances.ts";
+import { APP_LABEL } from "../../../kubernetes/labels.ts";
+import type { Service } from "../../../kubernetes/objects.ts";
+import { APPLIED_ANNOTATION, type ObjectState } from "../objects/diff.ts";
+import { isService } from "./exposed-resources.ts";
 
 type Port = NonNullable<NonNullable<Service["spec"]>["ports"]>[number];
 

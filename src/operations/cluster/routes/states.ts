@@ -1,13 +1,13 @@
-import { type EndpointSlice, type Ingress, objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { platformSelector } from "../../../catalog/labels.ts";
+import { groupBy } from "../../../collections/maps.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import { andMore } from "../../../diagnostics/words.ts";
 import { ENDPOINT_SLICES, INGRESSES, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
-import { groupBy } from "../../../routing/maps.ts";
-import { mapParallel } from "../../parallel.ts";
-import type { ClusterAccess } from "../../target.ts";
+import { platformSelector } from "../../../kubernetes/labels.ts";
+import { type EndpointSlice, type Ingress, objectAddress } from "../../../kubernetes/objects.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
 import { matchRules, outOfOrder } from "./alb-rules.ts";
-import type { Balancer, BalancerTarget, LoadBalancers } from "./balancers.ts";
-import { addressOf, type Entrance, isAlb, isEntrance, isIngress, isService, schemeOf } from "./entrances.ts";
+import { addressOf, type Entrance, isAlb, isEntrance, isIngress, isService, schemeOf } from "./exposed-resources.ts";
+import type { Balancer, BalancerTarget, LoadBalancers } from "./load-balancers.ts";
 
 /** AWS throttles its Describe calls at about ten a second. */
 const CLOUD_WIDTH = 4;

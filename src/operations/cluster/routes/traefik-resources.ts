@@ -1,14 +1,14 @@
 import { CHARTS } from "../../../catalog/charts.ts";
-import { objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { platformOf } from "../../../catalog/labels.ts";
 import { finding } from "../../../checks/rules/index.ts";
+import { fieldsOf, valueAt } from "../../../collections/fields.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import { andMore } from "../../../diagnostics/words.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { fieldsOf, valueAt } from "../../../spec/documents/fields.ts";
+import { platformOf } from "../../../kubernetes/labels.ts";
+import { objectAddress } from "../../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../../spec/loaded.ts";
-import { mapParallel } from "../../parallel.ts";
-import type { ReleaseState } from "../charts/survey.ts";
+import type { ReleaseState } from "../charts/diff.ts";
 
 const KINDS = `IngressRoute IngressRouteTCP IngressRouteUDP Middleware MiddlewareTCP ServersTransport
   ServersTransportTCP TLSOption TLSStore TraefikService`.split(/\s+/);

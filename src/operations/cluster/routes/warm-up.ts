@@ -1,8 +1,8 @@
-import { type Ingress, type KubeObject, objectAddress } from "../../../catalog/kubernetes-objects.ts";
-import { APP_LABEL } from "../../../catalog/labels.ts";
-import type { ObjectState } from "../objects/survey.ts";
+import { APP_LABEL } from "../../../kubernetes/labels.ts";
+import { type Ingress, type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import type { ObjectState } from "../objects/diff.ts";
 import { type Backend, pathsOf } from "./alb-rules.ts";
-import { ALB, addressOf, albGroupOf, isAlb, isIngress, isService } from "./entrances.ts";
+import { ALB, addressOf, albGroupOf, isAlb, isIngress, isService } from "./exposed-resources.ts";
 
 /** Behind every route that slipway orders. */
 const LAST_ORDER = "1000";

@@ -1,6 +1,6 @@
 import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
-import type { KubeObject, Typed } from "../../../catalog/kubernetes-objects.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import type { KubeObject, Typed } from "../../../kubernetes/objects.ts";
 import { reconcileEach, reconcileLoop } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 

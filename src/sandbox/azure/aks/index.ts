@@ -1,16 +1,16 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { gpuVendor } from "../../../catalog/azure-vm-sizes.ts";
-import { minorVersion } from "../../../catalog/versions.ts";
+import { type Fields, textsOf } from "../../../collections/fields.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
-import { type Fields, textsOf } from "../../../spec/documents/fields.ts";
-import type { ClusterStatus } from "../../control.ts";
-import type { ControlPlanes } from "../../control-planes.ts";
-import type { SharedKubeconfig } from "../../kubeconfig.ts";
+import { minorVersion } from "../../../kubernetes/versions.ts";
+import type { ClusterStatus } from "../../daemon/control.ts";
 import { AddressBook } from "../../kubernetes/addresses.ts";
+import type { ControlPlanes } from "../../kubernetes/control-planes.ts";
 import { kubeconfigText } from "../../kubernetes/credentials.ts";
+import type { SharedKubeconfig } from "../../kubernetes/kubeconfig.ts";
+import { accepts, fitsNowhere, holds, requestsOf } from "../../kubernetes/pod-fit.ts";
 import { reconcileLoop } from "../../kubernetes/reconcile.ts";
-import { accepts, fitsNowhere, holds, requestsOf } from "../../pod-fit.ts";
 import { overlay, withValue } from "../fields.ts";
 import {
   groupIdOf,

@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { AGENT_POOL_LABEL, SPOT_MARK } from "../../../catalog/aks.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, sleep } from "../../../drivers/wait.ts";
-import { cordon, drain } from "../../eks/drain.ts";
+import { cordon, drain } from "../../aws/eks/drain.ts";
 import type { AddressBook } from "../../kubernetes/addresses.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import { refuse } from "../resource.ts";

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { AZURE_NAMES, aksVersion, RESERVED_ADDRESSES, RESERVED_RANGES } from "../../../catalog/aks.ts";
 import { azureLocation } from "../../../catalog/azure-locations.ts";
-import { minorOf } from "../../../catalog/versions.ts";
-import { textsOf } from "../../../spec/documents/fields.ts";
+import { textsOf } from "../../../collections/fields.ts";
+import { minorOf } from "../../../kubernetes/versions.ts";
 import { valueAt } from "../fields.ts";
 import { checkName, checkPlace, rangeHolds, rangesOverlap } from "../foundations.ts";
 import { type Holdings, nameOf, parentId, type Resource, refuse, requireResource } from "../resource.ts";

@@ -1,6 +1,6 @@
 import { CRITICAL_TAINT } from "../../../catalog/aks.ts";
-import type { KubeObject } from "../../../catalog/kubernetes-objects.ts";
-import { metricsApiObjects } from "../../metrics-server/chart.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import { metricsApiObjects } from "../../controllers/metrics-server/chart.ts";
 
 /** What AKS runs in every cluster, by preference on its system pools. */
 export function systemWorkloads(): KubeObject[] {

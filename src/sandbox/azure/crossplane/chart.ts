@@ -1,6 +1,6 @@
 import { CROSSPLANE_CHART as PIN } from "../../../catalog/crossplane.ts";
-import type { StandInChart } from "../../charts/chart.ts";
-import { type Component, EXTRA_OBJECTS, HELPERS, helm, value, workload } from "../../charts/templates.ts";
+import type { StandInChart } from "../../controllers/charts/chart.ts";
+import { type Component, EXTRA_OBJECTS, HELPERS, helm, value, workload } from "../../controllers/charts/templates.ts";
 
 const VALUES = `replicas: 1
 image: {repository: xpkg.crossplane.io/crossplane/crossplane, tag: ""}

@@ -1,5 +1,5 @@
+import { fieldsOf, itemsOf } from "../../../collections/fields.ts";
 import { SECRETS } from "../../../drivers/kubernetes/kinds.ts";
-import { fieldsOf, itemsOf } from "../../../spec/documents/fields.ts";
 import { reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
 import { reconcileEach } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";

@@ -1,7 +1,14 @@
 import { ACTIVATION_POLICY, type AzureKind, PROVIDER, PROVIDER_CONFIG } from "../../../catalog/crossplane.ts";
-import type { KubeObject, ObjectHead } from "../../../catalog/kubernetes-objects.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import { ANY_OBJECT, conditionColumn, DEFINITIONS, definition, objectWith, TEXT } from "../../charts/definitions.ts";
+import type { KubeObject, ObjectHead } from "../../../kubernetes/objects.ts";
+import {
+  ANY_OBJECT,
+  conditionColumn,
+  DEFINITIONS,
+  definition,
+  objectWith,
+  TEXT,
+} from "../../controllers/charts/definitions.ts";
 import type { Custom } from "../../kubernetes/conditions.ts";
 import { MANAGED_TYPES, managedKind } from "./types.ts";
 

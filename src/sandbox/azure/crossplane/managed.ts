@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { EXTERNAL_NAME, PAUSED } from "../../../catalog/crossplane.ts";
+import type { Fields } from "../../../collections/fields.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECRETS } from "../../../drivers/kubernetes/kinds.ts";
 import { KubeError, UnreachableError } from "../../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../../drivers/wait.ts";
-import type { Fields } from "../../../spec/documents/fields.ts";
 import { type Condition, condition, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";

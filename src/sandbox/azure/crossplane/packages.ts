@@ -1,8 +1,8 @@
 import { AZURE_KINDS, definitionName } from "../../../catalog/crossplane.ts";
-import type { KubeObject, Pod } from "../../../catalog/kubernetes-objects.ts";
 import { DEPLOYMENTS } from "../../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import { MINUTE, waitFor } from "../../../drivers/wait.ts";
+import type { KubeObject, Pod } from "../../../kubernetes/objects.ts";
 import { condition, reportStatus } from "../../kubernetes/conditions.ts";
 import { argumentOf, containersOf, runsImage } from "../../kubernetes/pods/spec.ts";
 import { reconcileEach, reconcileLoop } from "../../kubernetes/reconcile.ts";

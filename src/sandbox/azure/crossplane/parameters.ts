@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { shortLocation } from "../../../catalog/azure-locations.ts";
 import { EXTERNAL_NAME } from "../../../catalog/crossplane.ts";
-import { selectorMatches } from "../../../catalog/label-selector.ts";
-import { type Fields, fieldsOf, itemsOf } from "../../../spec/documents/fields.ts";
+import { type Fields, fieldsOf, itemsOf } from "../../../collections/fields.ts";
+import { selectorMatches } from "../../../kubernetes/label-selector.ts";
 import { argumentName, overlay, pruned, valueAt, withValue } from "../fields.ts";
 import { MANAGED_TYPES, type Managed, type Reference } from "./types.ts";
 

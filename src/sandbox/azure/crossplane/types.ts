@@ -1,7 +1,7 @@
 import { ADVISED_AKS_VERSION } from "../../../catalog/aks.ts";
 import { type AzureKind, azureKind } from "../../../catalog/crossplane.ts";
+import type { Fields } from "../../../collections/fields.ts";
 import { type KindOf, kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import type { Fields } from "../../../spec/documents/fields.ts";
 import type { Custom } from "../../kubernetes/conditions.ts";
 
 export type Managed = Custom<

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import { finished } from "node:stream/promises";
-import type { Pod } from "../../../catalog/kubernetes-objects.ts";
 import { MINUTE, SECOND, sleep } from "../../../drivers/wait.ts";
+import type { Pod } from "../../../kubernetes/objects.ts";
 import { httpListener, sendJson } from "../pod-servers.ts";
 import { containersOf, failsItsProbe, isProbePath, workloadOf } from "./spec.ts";
 

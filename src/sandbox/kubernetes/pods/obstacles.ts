@@ -1,5 +1,5 @@
-import type { ConfigMap, Pod, Secret } from "../../../catalog/kubernetes-objects.ts";
 import type { ObjectName } from "../../../drivers/kubernetes/client.ts";
+import type { ConfigMap, Pod, Secret } from "../../../kubernetes/objects.ts";
 import { type Container, containersOf } from "./spec.ts";
 
 /** Why a pod's containers cannot start, in the kubelet's words. */

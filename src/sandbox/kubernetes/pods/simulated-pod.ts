@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import type { Duplex } from "node:stream";
-import type { Pod } from "../../../catalog/kubernetes-objects.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { PODS } from "../../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
+import type { Pod } from "../../../kubernetes/objects.ts";
 import type { AddressBook } from "../addresses.ts";
 import { type EventReport, recordEvent, timestamp } from "../events.ts";
 import { type Machine, NETWORK_NOT_READY } from "../machine.ts";

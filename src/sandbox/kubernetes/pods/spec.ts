@@ -1,5 +1,5 @@
-import type { Pod } from "../../../catalog/kubernetes-objects.ts";
 import { SECOND } from "../../../drivers/wait.ts";
+import type { Pod } from "../../../kubernetes/objects.ts";
 
 export type Container = NonNullable<Pod["spec"]>["containers"][number];
 

@@ -1,4 +1,4 @@
-import type { Pod } from "../../../catalog/kubernetes-objects.ts";
+import type { Pod } from "../../../kubernetes/objects.ts";
 import { timestamp } from "../events.ts";
 import { type Container, containersOf } from "./spec.ts";
 

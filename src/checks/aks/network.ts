@@ -1,0 +1,88 @@
+import ipaddr from "ipaddr.js";
+import { RESERVED_RANGES } from "../../catalog/aks.ts";
+import { itemsOf, textsOf } from "../../collections/fields.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
+import { contains, overlap, prefixOf } from "../../model/cidr.ts";
+import { type Managed, referred } from "./resource.ts";
+
+const SERVICES = "networkProfile.serviceCidr";
+const PODS = "networkProfile.podCidr";
+const WIDEST_SERVICE_PREFIX = 13;
+
+export function checkNetworks(all: readonly Managed[]): Finding[] {
+  return all.flatMap((resource) => {
+    if (resource.kind === "Subnet") return checkSubnet(resource, all);
+    return resource.kind === "KubernetesCluster" ? [...checkRanges(resource, all), ...checkEndpoint(resource)] : [];
+  });
+}
+
+function rangesOf(resource: Managed | undefined, field: string): string[] {
+  const value = resource?.get(field);
+  return textsOf(Array.isArray(value) ? value : [value]).filter((range) => ipaddr.IPv4.isValidCIDR(range));
+}
+
+function checkSubnet(subnet: Managed, all: readonly Managed[]): Finding[] {
+  const space = rangesOf(referred(subnet, "virtualNetworkNameRef", "VirtualNetwork", all), "addressSpace");
+  return rangesOf(subnet, "addressPrefixes")
+    .filter((range) => space.length > 0 && !space.some((outer) => contains(outer, range)))
+    .map((range) =>
+      subnet.report("cidr-overlap", "addressPrefixes", {
+        message: `The subnet ${range} does not lie inside its network, ${space.join(", ")}, so Azure would refuse it.`,
+        fix: `Choose a range inside ${space[0]}.`,
+      }),
+    );
+}
+
+function checkRanges(cluster: Managed, all: readonly Managed[]): Finding[] {
+  const subnet = referred(cluster, "defaultNodePool.vnetSubnetIdRef", "Subnet", all);
+  const network = subnet && referred(subnet, "virtualNetworkNameRef", "VirtualNetwork", all);
+  const named = (
+    what: string,
+    owner: Managed | undefined,
+    field: string,
+  ): { what: string; range: string; owner: Managed; field: string }[] =>
+    owner ? rangesOf(owner, field).map((range) => ({ what, range, owner, field })) : [];
+  const ranges = [
+    ...(network ? named("the network", network, "addressSpace") : named("the subnet", subnet, "addressPrefixes")),
+    ...named("the Services' range", cluster, SERVICES),
+    ...named("the pods' range", cluster, PODS),
+  ];
+  const clashes = ranges.flatMap(({ what, range, owner, field }, index) => {
+    const reserved = RESERVED_RANGES.find((other) => overlap(range, other));
+    const earlier = ranges.slice(0, index).find((other) => overlap(range, other.range));
+    const other = reserved ? `${reserved}, which AKS reserves` : earlier && `${earlier.what}, ${earlier.range}`;
+    if (!other) return [];
+    const message = `${range}, ${what}, overlaps ${other}. AKS would refuse the cluster.`;
+    const fix = reserved ? `Stay clear of ${RESERVED_RANGES.join(", ")}.` : "Choose ranges that are apart.";
+    return [owner.report("cidr-overlap", field, { message, fix })];
+  });
+  return [...clashes, ...checkServiceRange(cluster)];
+}
+
+function checkServiceRange(cluster: Managed): Finding[] {
+  const [range] = rangesOf(cluster, SERVICES);
+  const dns = cluster.text("networkProfile.dnsServiceIp") ?? "";
+  if (!range) return [];
+  if (prefixOf(range) < WIDEST_SERVICE_PREFIX) {
+    const message = `AKS takes no Services' range as wide as ${range}.`;
+    return [cluster.report("input-invalid", SERVICES, { message, fix: "Use a /13 or a narrower one." })];
+  }
+  if (!ipaddr.IPv4.isValid(dns) || contains(range, `${dns}/32`)) return [];
+  const message = `The DNS address ${dns} is not in the Services' range, ${range}, so AKS would refuse the cluster.`;
+  return [
+    cluster.report("input-invalid", "networkProfile.dnsServiceIp", { message, fix: "Use that range's tenth address." }),
+  ];
+}
+
+function checkEndpoint(cluster: Managed): Finding[] {
+  const field = "apiServerAccessProfile.authorizedIpRanges";
+  const allowed = [...itemsOf(cluster.get(field)), ...itemsOf(cluster.get("apiServerAuthorizedIpRanges"))];
+  if (cluster.get("privateClusterEnabled") === true || (allowed.length > 0 && !allowed.includes("0.0.0.0/0")))
+    return [];
+  return [
+    cluster.report("endpoint-open", field, {
+      message: `The Kubernetes API of ${cluster.azureName} is open to the whole internet.`,
+      fix: "List the ranges that need it: aks.endpoint.publicCidrs in a spec, authorizedIpRanges in a manifest.",
+    }),
+  ];
+}

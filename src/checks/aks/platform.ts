@@ -1,0 +1,192 @@
+import { ADVISED_AKS_VERSION, aksVersion, RESERVED_ADDRESSES } from "../../catalog/aks.ts";
+import { globMatches } from "../../collections/glob.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
+import type { Path } from "../../diagnostics/source.ts";
+import type { Sourced } from "../../diagnostics/sourced.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
+import { type AksModel, allPools } from "../../model/aks/model.ts";
+import { OWNER_TAG, poolObjectName, ROTATION_POOL } from "../../model/aks/names.ts";
+import { patchableAddresses } from "../../model/aks/patches.ts";
+import { aksOf } from "../../model/aks/resolve.ts";
+import { prefixOf } from "../../model/cidr.ts";
+import { azureResources } from "../../render/aks/resources.ts";
+import { parseAzureCredentials } from "../../spec/azure-credentials.ts";
+import type { LoadedSpec } from "../../spec/loaded.ts";
+import { finding } from "../rules/index.ts";
+import { checkImmutable, checkVersionMoves } from "./changes.ts";
+import { checkAzure } from "./objects.ts";
+import { fieldAt, managedIn } from "./resource.ts";
+
+/** Azure allows 50, and one is ours. */
+const MOST_TAGS = 49;
+
+const UNPATCHABLE = [
+  ...[
+    "apiVersion",
+    "kind",
+    "metadata.name",
+    "metadata.namespace",
+    "spec.providerConfigRef",
+    "spec.writeConnectionSecretToRef",
+  ],
+  ...[
+    "kubernetesVersion",
+    "orchestratorVersion",
+    "defaultNodePool.orchestratorVersion",
+    "defaultNodePool.onlyCriticalAddonsEnabled",
+  ].map((field) => `spec.forProvider.${field}`),
+];
+
+/** The spec's field for the last key of a resource's field. */
+const SPEC_FIELDS = new Map<unknown, Path>([
+  ["location", ["aks", "location"]],
+  ["dnsPrefix", ["aks", "dnsPrefix"]],
+  ["addressSpace", ["aks", "network", "cidr"]],
+  ["addressPrefixes", ["aks", "network", "subnet"]],
+  ["serviceCidr", ["aks", "network", "serviceCidr"]],
+  ["podCidr", ["aks", "network", "podCidr"]],
+  ["authorizedIpRanges", ["aks", "endpoint", "publicCidrs"]],
+  ["kubernetesVersion", ["kubernetes"]],
+]);
+const POOL_FIELDS = new Map<unknown, Path>([
+  ["vmSize", ["vmSize"]],
+  ["nodeCount", ["size"]],
+  ["minCount", ["size", "min"]],
+  ["maxPods", ["kubelet", "maxPods"]],
+]);
+const NAME_FIELDS: Readonly<Record<string, Path>> = {
+  ResourceGroup: ["aks", "resourceGroup"],
+  VirtualNetwork: ["aks", "network", "name"],
+  Subnet: ["aks", "network", "subnetName"],
+};
+
+/** What can be told of an AKS platform without asking anyone. */
+export function checkAks(loaded: LoadedSpec, model: AksModel, today: string): Finding[] {
+  return [
+    ...checkCredentials(loaded),
+    ...checkNames(loaded, model),
+    ...checkPatches(loaded, model),
+    ...checkAzure({ objects: tracedResources(loaded, model) }),
+    ...checkSupport(loaded, model, today),
+    ...checkRoom(loaded, model),
+  ];
+}
+
+/** What Azure would refuse of the way from the live resources to the Model. Skipped minors are staged, so they pass. */
+export function checkAksChange(loaded: LoadedSpec, model: AksModel, live: readonly KubeObject[]): Finding[] {
+  // The role is replaced when its identity is, and a group counts even where it is only borrowed.
+  const owned = { ...model, grant: undefined, resourceGroup: { ...model.resourceGroup, borrowed: false } };
+  const all = managedIn(tracedResources(loaded, owned));
+  const moved = checkImmutable(all, live, model.resourceGroup.borrowed);
+  // A new location touches every resource, and is one mistake.
+  const distinct = moved.filter(
+    ({ at }, index) =>
+      moved.findIndex((other) => other.at?.line === at?.line && other.at?.column === at?.column) === index,
+  );
+  return [...distinct, ...checkVersionMoves(all, live).filter(({ rule }) => rule !== "version-skip")];
+}
+
+/** Each resource, with the places of the spec that its fields come from. */
+export function tracedResources(loaded: LoadedSpec, model: AksModel): Sourced<KubeObject>[] {
+  return azureResources(model).map((object) => {
+    const pool = model.pools.find(({ id }) => poolObjectName(model.name, id) === object.metadata.name);
+    const locate: Sourced<KubeObject>["locate"] = (path) => {
+      const field = SPEC_FIELDS.get(path.at(-1));
+      if (field) return loaded.locate(field);
+      if (!pool && !path.includes("defaultNodePool")) return loaded.locate(NAME_FIELDS[object.kind] ?? ["name"]);
+      const inPool = POOL_FIELDS.get(path.at(-1));
+      return loaded.locate(
+        ["aks", "pools", (pool ?? model.firstPool).name, ...(inPool ?? [])],
+        inPool ? "value" : "key",
+      );
+    };
+    return { object, locate };
+  });
+}
+
+export function checkCredentials(loaded: LoadedSpec): Finding[] {
+  const { credentials } = aksOf(loaded);
+  const parsed = parseAzureCredentials(credentials, loaded.files[credentials] ?? "");
+  return "message" in parsed ? [finding("spec-invalid", { ...parsed, at: loaded.locate(["aks", "credentials"]) })] : [];
+}
+
+function checkNames({ locate }: LoadedSpec, model: AksModel): Finding[] {
+  const invalid = (path: Path, message: string, fix: string): Finding =>
+    finding("spec-invalid", { message, fix, at: locate(path, "key") });
+  const keys = Object.keys(model.tags);
+  const tags = keys.flatMap((key, index) => {
+    const taken = [OWNER_TAG, ...keys.slice(0, index)].find((other) => other.toLowerCase() === key.toLowerCase());
+    if (taken)
+      return [invalid(["tags", key], `To Azure, ${key} is the tag ${taken}, which is set already.`, "Rename it.")];
+    if (!/[<>%&\\?/]/.test(key)) return [];
+    return [
+      invalid(
+        ["tags", key],
+        `Azure takes none of < > % & \\ ? / in a tag's name, as in ${key}.`,
+        "Use . - or _ instead.",
+      ),
+    ];
+  });
+  if (keys.length > MOST_TAGS)
+    tags.push(
+      invalid(["tags"], `Azure leaves room for ${MOST_TAGS} tags, and these are ${keys.length}.`, "Remove some."),
+    );
+  if (model.firstPool.id !== ROTATION_POOL) return tags;
+  return [
+    ...tags,
+    invalid(["aks", "pools", ROTATION_POOL], "slipway keeps this name for a pool of its own.", "Rename it."),
+  ];
+}
+
+/** slipway stages these, or finds its resources by them, so a patch would work against it. */
+function checkPatches({ spec, locate }: LoadedSpec, model: AksModel): Finding[] {
+  const addresses = patchableAddresses(model);
+  return Object.entries(spec.patches ?? {}).flatMap(([pattern, patch]) => {
+    const field = UNPATCHABLE.find((candidate) => fieldAt(patch, candidate) !== undefined);
+    if (!field || !addresses.some((address) => globMatches(pattern, address))) return [];
+    const fix =
+      field.endsWith("Version") && field !== "apiVersion" ? "Set `kubernetes` instead." : "Remove that field.";
+    return [
+      finding("spec-invalid", {
+        message: `A patch cannot set ${field}.`,
+        fix,
+        at: locate(["patches", pattern, ...field.split(".")], "key"),
+      }),
+    ];
+  });
+}
+
+function checkSupport({ locate }: LoadedSpec, { kubernetes }: AksModel, today: string): Finding[] {
+  const known = aksVersion(kubernetes);
+  if (!known || today.slice(0, 7) <= known.supportedThrough) return [];
+  const newer = known.version < ADVISED_AKS_VERSION ? `"${ADVISED_AKS_VERSION}"` : "a newer one";
+  const message = `AKS's support for Kubernetes ${known.version} ended in ${known.supportedThrough}. It creates no new cluster of that version, and may upgrade a running one unasked.`;
+  return [finding("version-support", { message, fix: `Move to ${newer}.`, at: locate(["kubernetes"]) })];
+}
+
+/** Each node takes one address of the subnet, and a /24 of the pods' range. */
+function checkRoom({ locate }: LoadedSpec, model: AksModel): Finding[] {
+  const { subnet, podCidr } = model.network;
+  const pools = allPools(model);
+  const nodes = pools.reduce((sum, { size }) => sum + size.max, 0);
+  const surges = pools.map(({ size, maxSurge }) => {
+    const amount = Number.parseInt(maxSurge, 10);
+    return maxSurge.endsWith("%") ? Math.ceil((size.max * amount) / 100) : amount;
+  });
+  const surge = Math.max(...surges);
+  const limits = [
+    { field: "subnet", what: `The subnet ${subnet}`, room: 2 ** (32 - prefixOf(subnet)) - RESERVED_ADDRESSES },
+    { field: "podCidr", what: `The pods' range ${podCidr}`, room: 2 ** (24 - prefixOf(podCidr)) },
+  ];
+  const starting = pools.reduce((sum, { startSize }) => sum + startSize, 0);
+  return limits
+    .filter(({ room }) => room < nodes + surge)
+    .map(({ field, what, room }) =>
+      finding("subnet-capacity", {
+        severity: room < starting ? "error" : "warning",
+        message: `${what} has room for ${room} nodes. The pools may have ${nodes}, and an upgrade adds ${surge}.`,
+        fix: `Widen aks.network.${field}, which cannot change once the cluster exists; or lower the sizes.`,
+        at: locate(["aks", "network", field]),
+      }),
+    );
+}

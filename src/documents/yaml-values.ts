@@ -1,0 +1,178 @@
+import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
+import { isMapping } from "../collections/fields.ts";
+import type { SourceFile } from "../diagnostics/source.ts";
+import {
+  type Document,
+  duplicateKey,
+  type Flaw,
+  type Place,
+  type Placed,
+  placeOf,
+  setMember,
+  tooDeep,
+} from "./document.ts";
+import { LIMITS } from "./limits.ts";
+
+/** How a kind of file types its scalars. `plain` is false for text in quotes, in a block or tagged `!!str`. */
+export type Dialect = (text: string, plain: boolean) => unknown;
+
+export class PastLimit extends Error {
+  readonly flaw: Flaw;
+
+  constructor(flaw: Flaw) {
+    super(flaw.message);
+    this.flaw = flaw;
+  }
+}
+
+const STANDARD_TAG = /^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|timestamp)$/;
+/** A long text counts as many values, since each alias of it is written out again. */
+const CHARACTERS_PER_VALUE = 64;
+
+/** Turns a file's syntax trees into plain values and their places, with aliases and merge keys resolved. */
+export class ValueBuilder {
+  readonly #source: SourceFile;
+  readonly #dialect: Dialect;
+  #anchors = new Map<string, Placed>();
+  #flaws: Flaw[] = [];
+  #aliasValues = 0;
+
+  constructor(source: SourceFile, dialect: Dialect) {
+    this.#source = source;
+    this.#dialect = dialect;
+  }
+
+  document(root: ParsedNode | null, offset: number): Document {
+    const { value, place } = this.#node(root, offset, 0);
+    const broken = this.#flaws.some(({ kind }) => kind === "syntax");
+    const empty = !root || (isScalar(root) && root.range[0] === root.range[1]);
+    return { value: broken ? undefined : empty ? null : value, place, flaws: this.#flaws };
+  }
+
+  items(list: ParsedNode | null): Placed[] {
+    return isSeq<ParsedNode>(list) ? list.items.map((item) => this.#node(item, item.range[0], 2)) : [];
+  }
+
+  /** Anchors last for one document. */
+  reset(): void {
+    this.#anchors = new Map();
+    this.#flaws = [];
+  }
+
+  #node(node: ParsedNode | null, offset: number, depth: number): Placed {
+    if (!node) return { value: this.#dialect("", true), place: placeOf(this.#source, offset, offset) };
+    const place = placeOf(this.#source, node.range[0], node.range[1]);
+    if (isAlias(node)) return this.#alias(node, place, depth);
+    if (node.tag && node.tag !== "!" && !STANDARD_TAG.test(node.tag)) {
+      const fix = "Remove it, or put quotes around a value that starts with !.";
+      this.#flag("value", place, `The YAML tag ${node.tag.replace("tag:yaml.org,2002:", "!!")} is not supported.`, fix);
+    }
+    let value: unknown;
+    if (isScalar(node)) value = this.#scalar(node, place);
+    else if (isMap(node)) value = this.#map(node, place, depth);
+    else {
+      const items = node.items.map((item) => this.#node(item, place.start, depth + 1));
+      value = items.map((item) => item.value);
+      place.children = items.map((item) => item.place);
+    }
+    if (node.anchor) this.#anchors.set(node.anchor, { value, place });
+    return { value, place };
+  }
+
+  #scalar(node: Scalar.Parsed, place: Place): unknown {
+    const plain = node.tag ? /:(int|float|bool|null)$/.test(node.tag) : node.type === "PLAIN";
+    return this.#dialect(this.#text(node, place), plain);
+  }
+
+  #text({ source }: Scalar.Parsed, place: Place): string {
+    if (source.includes("\uFFFD")) {
+      this.#flag("value", place, "This text has bytes that are not UTF-8.", "Save the file as UTF-8.");
+    }
+    return source;
+  }
+
+  #map(node: YAMLMap.Parsed, place: Place, depth: number): Record<string, unknown> {
+    const map: Record<string, unknown> = {};
+    const members = new Map<string, Place>();
+    const merged: Placed[] = [];
+    for (const pair of node.items) {
+      const [keyStart, keyEnd] = pair.key?.range ?? node.range;
+      const key = this.#key(pair.key, keyStart, depth);
+      const member = this.#node(pair.value, keyEnd, depth + 1);
+      if (key === undefined) continue;
+      member.place.key = key;
+      member.place.keyStart = keyStart;
+      member.place.keyEnd = keyEnd;
+      if (key === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
+        merged.push(member);
+        continue;
+      }
+      const earlier = members.get(key);
+      if (earlier) this.#flaws.push(duplicateKey(earlier, member.place));
+      members.set(key, member.place);
+      setMember(map, key, member.value);
+    }
+    for (const { value, place: from } of merged.flatMap(mergeSources)) {
+      if (!isMapping(value)) {
+        this.#flag("syntax", from, "Only a map can be merged with <<.", "Refer to an anchor that is on a map.");
+        continue;
+      }
+      for (const child of from.children ?? []) {
+        if (child.key === undefined || members.has(child.key)) continue;
+        members.set(child.key, child);
+        setMember(map, child.key, value[child.key]);
+      }
+    }
+    place.children = [...members.values()];
+    return map;
+  }
+
+  #key(node: ParsedNode | null, offset: number, depth: number): string | undefined {
+    if (isScalar(node) && !node.anchor) return this.#text(node, placeOf(this.#source, offset, node.range[1]));
+    const { value, place } = this.#node(node, offset, depth + 1);
+    if (isScalar(node)) return node.source;
+    if (typeof value !== "object") return String(value);
+    const fix = "Put quotes around a value that starts with { or [. If this is a template, render it first.";
+    this.#flag("syntax", place, "A key must be text, but this is a map or a list.", fix);
+    return undefined;
+  }
+
+  #alias(node: Alias.Parsed, place: Place, depth: number): Placed {
+    const target = this.#anchors.get(node.source);
+    if (!target) {
+      const fix = "Put quotes around a value that starts with *, or set the anchor above, outside this value.";
+      this.#flag("syntax", place, "This alias refers to no anchor that is complete above it.", fix);
+      return { value: null, place };
+    }
+    place.children = target.place.children;
+    return { value: this.#copy(target.value, place, depth), place };
+  }
+
+  /** Copied, so that a later change to one use does not show in the others. */
+  #copy(value: unknown, alias: Place, depth: number): unknown {
+    this.#aliasValues += 1 + (typeof value === "string" ? Math.floor(value.length / CHARACTERS_PER_VALUE) : 0);
+    if (depth > LIMITS.depth) throw new PastLimit(tooDeep(this.#source.range(alias.start, alias.end)));
+    if (this.#aliasValues > LIMITS.aliasValues) {
+      throw new PastLimit({
+        kind: "limit",
+        message: `Aliases expand to more than ${LIMITS.aliasValues.toLocaleString("en")} values, which is the limit.`,
+        fix: "Use fewer aliases within anchored values.",
+        at: this.#source.range(alias.start, alias.end),
+      });
+    }
+    if (Array.isArray(value)) return value.map((item) => this.#copy(item, alias, depth + 1));
+    if (!isMapping(value)) return value;
+    const copy: Record<string, unknown> = {};
+    for (const key of Object.keys(value)) setMember(copy, key, this.#copy(value[key], alias, depth + 1));
+    return copy;
+  }
+
+  #flag(kind: Flaw["kind"], { start, end }: Place, message: string, fix: string): void {
+    this.#flaws.push({ kind, message, fix, at: this.#source.range(start, end) });
+  }
+}
+
+function mergeSources({ value, place }: Placed): Placed[] {
+  if (!Array.isArray(value)) return [{ value, place }];
+  return value.map((item, index) => ({ value: item, place: place.children?.[index] ?? place }));
+}

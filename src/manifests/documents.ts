@@ -1,0 +1,42 @@
+import { isMapping } from "../collections/fields.ts";
+import type { SourceFile } from "../diagnostics/source.ts";
+import type { Document } from "../documents/document.ts";
+import { jsonExtent, jsonValue, withPlaces } from "../documents/json.ts";
+import { yamlDocuments } from "../documents/yaml.ts";
+import { kubernetesDialect } from "./dialect.ts";
+
+const YAML_LINE = /^(?:---\s|apiVersion *:|kind *:|slipway *:)/m;
+
+/** The documents of a file of manifests or of a plan, in YAML or JSON. */
+export function inputDocuments(source: SourceFile): Iterable<Document> {
+  const json = YAML_LINE.test(source.text) ? [] : jsonDocuments(source);
+  // YAML's flow style may look like JSON without being JSON.
+  const flowStyle = json[0]?.flaws[0]?.kind === "syntax" && /\.ya?ml$/i.test(source.file);
+  return json.length > 0 && !flowStyle ? json : yamlDocuments(source, kubernetesDialect);
+}
+
+export function isTerraformJson(value: unknown): value is Record<string, unknown> {
+  return isMapping(value) && "format_version" in value;
+}
+
+/** Each value that starts a line. Wrappers such as Terragrunt and CI actions print their own lines around it. */
+function jsonDocuments(source: SourceFile): Document[] {
+  const { text } = source;
+  const documents: Document[] = [];
+  const opening = /^\{\s*["}]|^\[\s*\{\s*"|\{\s*"format_version"/gm;
+  const first = /^\s*(?=\{\s*"|\[\s*\{\s*")/.exec(text)?.[0].length;
+  const wholly = /\.json$/i.test(source.file) ? /^\s*(?=\{)/.exec(text)?.[0].length : undefined;
+  for (
+    let start = first ?? wholly ?? opening.exec(text)?.index;
+    start !== undefined;
+    start = opening.exec(text)?.index
+  ) {
+    const extent = jsonExtent(text, start);
+    const document = jsonValue(source, start, extent);
+    // A plan is found by its addresses, so the places of its many values are not needed.
+    documents.push(document.value === undefined || isTerraformJson(document.value) ? document : withPlaces(document));
+    if (document.value === undefined) break;
+    opening.lastIndex = extent.end;
+  }
+  return documents;
+}

@@ -1,0 +1,139 @@
+import { isMapping } from "../collections/fields.ts";
+import type { Finding } from "../diagnostics/finding.ts";
+import { SourceFile } from "../diagnostics/source.ts";
+import { type Document, type Flaw, type Place, rangeOf } from "../documents/document.ts";
+import { inputDocuments, isTerraformJson } from "./documents.ts";
+import { discreet, type Harvest, harvest, inputInvalid, type PlacedObject } from "./objects.ts";
+
+/**
+ * - `named`: the user named this file, so it must hold something to check.
+ * - `found`: it lay in a folder, and is passed over if it is something else.
+ * - `applied`: it is to be applied, so nothing in it may be passed over.
+ */
+export type Expectation = "named" | "found" | "applied";
+
+/** The JSON of a Terraform plan, with where it stands in its file. */
+export interface PlanDocument {
+  value: Record<string, unknown>;
+  place: Place;
+}
+
+export interface Input {
+  objects: PlacedObject[];
+  plans: PlanDocument[];
+  findings: Finding[];
+  /** It is a slipway spec, which is read in another way. */
+  spec: boolean;
+}
+
+const MAKE_JSON =
+  "Check the plan's JSON: `terraform plan -out=tfplan && terraform show -json tfplan > plan.json` (or tofu).";
+const HCL =
+  /^(?:(?:resource|data) +"[\w-]+" +"|(?:module|variable|provider|output) +"[\w-]+" *\{|(?:terraform|locals) *\{)/m;
+const PLAN_TEXT = /^.{0,12}(?:Terraform|OpenTofu) (?:will perform the following|used the selected providers)/m;
+const TEMPLATE = /\{\{|\{%|^%\{/m;
+
+/** What one file holds. Its mistakes are findings, so that they hide nothing in other files. */
+export function readInput(file: string, text: string, expectation: Expectation): Input {
+  const source = new SourceFile(file, text);
+  const nothing: Input = { objects: [], plans: [], findings: [], spec: false };
+  const refuse = (message: string, fix: string): Input =>
+    expectation === "found" ? nothing : { ...nothing, findings: [inputInvalid(message, fix, wholeFile(file))] };
+  if (text.startsWith("PK\x03\x04")) return refuse(`${file} is a binary plan or another archive.`, showJson(file));
+  if (text.includes("\0")) return refuse(`${file} is not a text file.`, "Save it as UTF-8, or leave it out.");
+  if (/\.(tf|tofu)(\.json)?$|\.(tfvars|hcl)$/.test(file) || HCL.test(text)) {
+    return refuse(`${file} is Terraform source, whose values only a plan can tell.`, MAKE_JSON);
+  }
+  if (PLAN_TEXT.test(text)) return refuse(`${file} is a plan's text, which is meant for people.`, MAKE_JSON);
+  if (/^["']?slipway["']? *:/m.test(text) && !/^apiVersion *:/m.test(text) && expectation !== "applied") {
+    return { ...nothing, spec: true };
+  }
+
+  const found: Harvest = { objects: [], findings: [], others: [] };
+  const plans: PlanDocument[] = [];
+  const flaws = new Map<Finding, Flaw>();
+  let broken = false;
+  let otherTerraform = false;
+  for (const document of inputDocuments(source)) {
+    const { value, place } = document;
+    for (const [finding, flaw] of flawFindings(document)) {
+      found.findings.push(finding);
+      flaws.set(finding, flaw);
+    }
+    broken ||= value === undefined;
+    if (isMapping(value) && "slipway" in value && expectation === "named") return { ...nothing, spec: true };
+    const extendsSpec = isMapping(value) && /\.ya?ml$/.test(String(value.extends)) && !("apiVersion" in value);
+    if (extendsSpec && expectation === "named") return { ...nothing, spec: true };
+    if (isTerraformJson(value) && isPlan(value) && expectation !== "applied") plans.push({ value, place });
+    else if (value !== undefined) harvest(document, found);
+    otherTerraform ||=
+      isMapping(value) && ["terraform_version", "@module", "format_version"].some((key) => key in value);
+  }
+  const input = { ...nothing, objects: found.objects, plans, findings: found.findings };
+  if (expectation === "applied") return { ...input, findings: [...input.findings, ...found.others.map(notAnObject)] };
+  const overLimit = [...flaws.values()].some(({ kind }) => kind === "limit");
+  if (expectation === "found" && broken && TEMPLATE.test(text) && !overLimit) return nothing;
+  if (input.objects.length + plans.length > 0) return input;
+  if (expectation === "found") return { ...input, findings: ofStrayFile(file, text, input.findings, flaws) };
+  if (input.findings.length > 0) return input;
+  if (otherTerraform) return refuse(`${file} is Terraform's state or log, not a plan.`, MAKE_JSON);
+  // An empty list is a fair answer from a cluster.
+  if (/\bitems"?:/.test(text) && found.others.length === 0) return input;
+  return found.others.length === 0
+    ? refuse(`${file} is empty.`, "Check the command that wrote it.")
+    : refuse(
+        `${file} holds no Kubernetes object, plan or spec.`,
+        "Leave it out. An object has apiVersion, kind and metadata.",
+      );
+}
+
+export function wholeFile(file: string): NonNullable<Finding["at"]> {
+  return { file, line: 1, column: 1, length: 1 };
+}
+
+function isPlan(value: Record<string, unknown>): boolean {
+  return "planned_values" in value || "resource_changes" in value;
+}
+
+function flawFindings({ flaws, place, value }: Document): [Finding, Flaw][] {
+  if (flaws.length === 0) return [];
+  const { text } = place.source;
+  const secret = /kind["']?\s*:\s*["']?Secret\b|"format_version"/.test(text.slice(place.start, place.end));
+  if (secret && value === undefined) place.source.conceal(place.start, place.end);
+  const shown = (flaw: Flaw): Finding => ({
+    ...inputInvalid(flaw.message, flaw.fix, discreet(flaw.at, secret)),
+    ...(flaw.kind === "duplicate" && {
+      rule: "duplicate-key",
+      related: flaw.related?.map((at) => discreet(at, secret)),
+    }),
+  });
+  return flaws.map((flaw) => [shown(flaw), flaw]);
+}
+
+/** A broken file in a folder is an error only if it was plainly meant for us. */
+function ofStrayFile(
+  file: string,
+  text: string,
+  findings: readonly Finding[],
+  flaws: ReadonlyMap<Finding, Flaw>,
+): Finding[] {
+  if (findings.length === 0) return [];
+  const meant = /^(?:apiVersion|kind) *:/m.test(text) && !/(^|\/)Chart\.yaml$/.test(file);
+  if (meant || /^\s*\{\s*"(?:apiVersion|kind|format_version)"/.test(text)) return [...findings];
+  const unread = [...flaws].filter(([, { kind, invalidYaml }]) => kind === "limit" || invalidYaml);
+  return unread
+    .slice(0, 1)
+    .map(([finding, { kind }]) => ({ ...finding, severity: kind === "limit" ? "error" : "warning" }));
+}
+
+function notAnObject(place: Place): Finding {
+  return inputInvalid(
+    "This is not a Kubernetes object, so it cannot be applied.",
+    "Give it apiVersion, kind and metadata.name, or move it out of `manifests`. Render charts and kustomizations first.",
+    discreet(rangeOf(place), true),
+  );
+}
+
+function showJson(file: string): string {
+  return `Check its JSON: \`terraform show -json ${file} > plan.json\` (or tofu).`;
+}

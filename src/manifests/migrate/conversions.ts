@@ -1,0 +1,117 @@
+import { type RemovedApi, removedApi } from "../../catalog/removed-apis.ts";
+import { isMapping } from "../../collections/fields.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
+import { convertAutoscaler, hasOldReference } from "./autoscaler.ts";
+import { type Conversion, type Fields, insert, mapAt, mapsIn, type Remarks, replace } from "./fields.ts";
+import { convertIngress } from "./ingress.ts";
+
+const sameFields: Conversion = () => undefined;
+
+const CONVERSIONS: Readonly<Record<string, Conversion>> = {
+  Ingress: convertIngress,
+  HorizontalPodAutoscaler: convertAutoscaler,
+  PodDisruptionBudget: convertBudget,
+  Deployment: convertWorkload,
+  DaemonSet: convertWorkload,
+  ReplicaSet: convertWorkload,
+  StatefulSet: convertWorkload,
+  MutatingWebhookConfiguration: convertWebhooks,
+  ValidatingWebhookConfiguration: convertWebhooks,
+  PriorityLevelConfiguration: convertPriorityLevel,
+  APIService: sameFields,
+  ClusterRole: sameFields,
+  ClusterRoleBinding: sameFields,
+  CronJob: sameFields,
+  CSIDriver: sameFields,
+  CSINode: sameFields,
+  CSIStorageCapacity: sameFields,
+  FlowSchema: sameFields,
+  IngressClass: sameFields,
+  Lease: sameFields,
+  NetworkPolicy: sameFields,
+  PriorityClass: sameFields,
+  Role: sameFields,
+  RoleBinding: sameFields,
+  RuntimeClass: sameFields,
+  StorageClass: sameFields,
+  VolumeAttachment: sameFields,
+};
+
+export function canMigrate({ kind }: RemovedApi): boolean {
+  return kind in CONVERSIONS;
+}
+
+/** The API that an object must leave; or, when it only refers to a removed one, its own. */
+export function apiToLeave(object: KubeObject): RemovedApi | undefined {
+  const { apiVersion, kind } = object;
+  const own = { apiVersion, kind, removedIn: "", replacement: apiVersion };
+  return removedApi(object) ?? (hasOldReference(object) ? own : undefined);
+}
+
+/** The object in the API that replaced its own, or why it cannot be had. */
+export function converted(object: Fields, api: RemovedApi, remarks: Remarks): Fields | string {
+  if (!api.replacement) return "the kind itself is gone, and Pod Security Admission has taken its place";
+  const conversion = CONVERSIONS[api.kind];
+  if (!conversion) return `${api.replacement} asks for things that the old version does not tell`;
+  const copy = structuredClone(object);
+  return conversion(copy, remarks) ?? { ...copy, apiVersion: api.replacement };
+}
+
+function convertBudget(budget: Fields, { note }: Remarks): undefined {
+  const spec = mapAt(budget, "spec");
+  const terms = Object.values(mapAt(spec, "selector")).flatMap((part) => Object.keys(part ?? {}));
+  if (isMapping(spec.selector) && terms.length === 0) {
+    delete spec.selector;
+    note(
+      "had an empty selector, which selected no pods and would now select all. It is removed, so it still selects none.",
+    );
+  }
+  return undefined;
+}
+
+function convertWorkload(workload: Fields, { note }: Remarks): string | undefined {
+  const { apiVersion, kind } = workload;
+  const spec = mapAt(workload, "spec");
+  if (!spec.selector) {
+    // The old versions took it from the pods' labels. It cannot change, so it must be just these.
+    const labels = mapAt(spec, "template", "metadata", "labels");
+    if (Object.keys(labels).length === 0) return "it has no selector, and no pod labels to make one from";
+    insert(spec, "replicas", "selector", { matchLabels: { ...labels } });
+  }
+  if (spec.rollbackTo) note("loses rollbackTo, which is gone: use `kubectl rollout undo`.");
+  delete spec.rollbackTo;
+  delete spec.templateGeneration;
+  const restartedByHand = apiVersion === (kind === "DaemonSet" ? "extensions/v1beta1" : "apps/v1beta1");
+  if ((kind === "DaemonSet" || kind === "StatefulSet") && restartedByHand && !mapAt(spec, "updateStrategy").type) {
+    spec.updateStrategy = { ...mapAt(spec, "updateStrategy"), type: "OnDelete" };
+    note("now states updateStrategy OnDelete, its old default. Remove that to have its pods roll by themselves.");
+  }
+  if (kind === "Deployment" && apiVersion === "extensions/v1beta1" && !spec.strategy) {
+    note("takes the new defaults where it is made anew: it rolls 25% at a time, not one pod, and keeps 10 revisions.");
+  }
+  return undefined;
+}
+
+function convertWebhooks(configuration: Fields): string | undefined {
+  const oldDefaults = {
+    failurePolicy: "Ignore",
+    matchPolicy: "Exact",
+    timeoutSeconds: 30,
+    admissionReviewVersions: ["v1beta1"],
+  };
+  for (const webhook of mapsIn(configuration.webhooks)) {
+    if (webhook.sideEffects !== "None" && webhook.sideEffects !== "NoneOnDryRun") {
+      return "each webhook must first declare sideEffects as None or NoneOnDryRun, which only its author can know";
+    }
+    for (const [key, value] of Object.entries(oldDefaults)) webhook[key] ??= value;
+  }
+  return undefined;
+}
+
+function convertPriorityLevel(level: Fields): undefined {
+  const limited = mapAt(level, "spec", "limited");
+  // Zero used to mean the default.
+  const shares = (limited.assuredConcurrencyShares ?? limited.nominalConcurrencyShares) || undefined;
+  replace(limited, ["assuredConcurrencyShares", "nominalConcurrencyShares"], "nominalConcurrencyShares", shares);
+  return undefined;
+}

@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Finding, hasErrors, type SourceRange } from "../../diagnostics/finding.ts";
+import { objectAddress } from "../../kubernetes/objects.ts";
+import { readInput } from "../input.ts";
+import type { PlacedObject } from "../objects.ts";
+import { apiToLeave, converted } from "./conversions.ts";
+import { applyEdits, editsFor } from "./edits.ts";
+import type { Fields } from "./fields.ts";
+
+export interface MigratedObject {
+  resource: string;
+  from: string;
+  to: string;
+  at: SourceRange | undefined;
+  /** What behaves differently afterwards, or could not be carried over. */
+  notes: string[];
+}
+
+export interface Migration {
+  text: string;
+  migrated: MigratedObject[];
+  /** What is left as it was, and why. */
+  findings: Finding[];
+}
+
+/** How far each object is taken. It steps down when its edits turn out to change something else too. */
+const EFFORTS = ["whole", "minimal", "none"] as const;
+const ENTANGLED = "its text is shared with other values through anchors or merge keys";
+
+/** Rewrites a file's objects that use removed APIs. The result is read back, and kept only if it means what it should. */
+export function migrateText(file: string, text: string): Migration {
+  const { objects, findings } = readInput(file, text, "found");
+  if (hasErrors(findings)) return { text, migrated: [], findings };
+  let efforts = objects.map(() => 0);
+  for (let round = 0; ; round++) {
+    const steps = objects.map((object, index) => attempt(object, EFFORTS[efforts[index] ?? 0] ?? "none"));
+    const edits = steps.flatMap(({ item, result }) => editsFor(item.object, result, item.place));
+    const rewritten = applyEdits(text, edits);
+    const read = edits.length > 0 ? readInput(file, rewritten, "found") : { objects, findings: [] };
+    const sound = !hasErrors(read.findings) && read.objects.length === objects.length;
+    const wrong = steps.map(({ result }, index) => !sound || !isDeepStrictEqual(read.objects[index]?.object, result));
+    if (!wrong.includes(true)) {
+      return {
+        text: rewritten,
+        migrated: steps.flatMap(({ migrated }) => migrated ?? []),
+        findings: steps.flatMap(({ refusal }) => refusal ?? []),
+      };
+    }
+    // In a list, the object that went wrong may not be the one whose edits did it.
+    const blameless = steps.some(({ migrated }, index) => wrong[index] && !migrated);
+    efforts = efforts.map((effort, index) => effort + (wrong[index] || blameless || round >= EFFORTS.length ? 1 : 0));
+  }
+}
+
+interface Attempt {
+  item: PlacedObject;
+  result: Fields;
+  migrated?: MigratedObject;
+  refusal?: Finding;
+}
+
+function attempt(item: PlacedObject, effort: (typeof EFFORTS)[number]): Attempt {
+  const { object, locate } = item;
+  const api = apiToLeave(object);
+  if (!api) return { item, result: object };
+  const resource = objectAddress(object);
+  const at = locate(["apiVersion"]);
+  const notes: string[] = [];
+  const note = (message: string): void => void notes.push(`It ${message}`);
+  const result = effort === "none" ? ENTANGLED : converted(object, api, { note, minimal: effort === "minimal" });
+  if (typeof result !== "string") {
+    return { item, result, migrated: { resource, from: api.apiVersion, to: String(result.apiVersion), at, notes } };
+  }
+  const refusal: Finding = {
+    rule: "api-removed",
+    severity: "error",
+    message: `${resource} is left as it is, with a removed API: ${result}.`,
+    fix: api.replacement ? `Move it to ${api.replacement} by hand.` : "Remove it.",
+    at,
+    resource,
+  };
+  return { item, result: object, refusal };
+}

@@ -1,0 +1,115 @@
+import { isDeepStrictEqual } from "node:util";
+import { instanceType } from "../../catalog/instance-types.ts";
+import { type NodeRoom, replacementSize } from "../replacement-size.ts";
+import type { EksModel, Network, Pool } from "./model.ts";
+import { subnetKey } from "./names.ts";
+import type { LivePool } from "./observed.ts";
+import { templatePatches, withoutSizes } from "./patches.ts";
+
+export type LivePools = Readonly<Record<string, LivePool>>;
+
+/** Whether going from one to the other needs new machines, and not only a call that sets labels or sizes. */
+export function needsNewNodes(before: Pool, after: Pool): boolean {
+  return !isDeepStrictEqual(machineOf(before), machineOf(after));
+}
+
+function machineOf(pool: Pool): unknown {
+  const { version, image, disk, kubelet, tags, holdsTemplate, ssm, userData, securityGroups, labels, taints } = pool;
+  // EKS sets a managed group's labels and taints in place, unless they are in the user data of an image of our choice.
+  const booted = image.source === "eks" ? [version] : [labels, taints];
+  // As it would be stored, where a field that is undefined and one that is absent are the same.
+  return JSON.parse(
+    JSON.stringify([
+      image,
+      disk,
+      kubelet,
+      tags,
+      holdsTemplate,
+      ssm,
+      userData,
+      securityGroups,
+      booted,
+      templatePatches(pool),
+    ]),
+  );
+}
+
+/** Whether the platform's own settings change every launch template. */
+export function changesTemplates(before: EksModel, after: EksModel): boolean {
+  return before.kmsKey !== after.kmsKey || !isDeepStrictEqual({ ...before.tags }, { ...after.tags });
+}
+
+/** A pool that is to shrink, before it does. Only `min` is lowered, since Auto Scaling decrements no group below it. */
+export function holdingSize(pool: Pool, { size, appliedDesired }: LivePool): Pool {
+  return {
+    ...pool,
+    resizeTo: undefined,
+    patches: withoutSizes(pool.patches),
+    size: { min: pool.size.min, desired: appliedDesired, max: Math.max(size, pool.size.max) },
+  };
+}
+
+/** For each pool that is on its way out, the name of the pool that takes its pods, if one does. */
+export function successors(
+  leaving: readonly Pool[],
+  wanted: readonly Pool[],
+  kept: readonly Pool[],
+): Map<string, string> {
+  const names = new Map<string, string>();
+  for (const { id, name } of leaving) if (wanted.some((pool) => pool.name === name)) names.set(id, name);
+  // A pool that goes and one that comes in the same edit are taken for a rename, the most alike first.
+  let fresh = wanted.filter(({ name }) => ![...leaving, ...kept].some((pool) => pool.name === name));
+  const likenesses = [
+    ({ taints, labels, instanceTypes }: Pool): unknown => [taints, labels, instanceTypes],
+    ({ taints, labels }: Pool): unknown => [taints, labels],
+    ({ taints }: Pool): unknown => taints.map(({ key, effect }) => [key, effect]),
+  ];
+  for (const likeness of likenesses) {
+    for (const old of leaving.filter(({ id }) => !names.has(id))) {
+      const heir = fresh.find((pool) => isDeepStrictEqual(likeness(pool), likeness(old)));
+      if (!heir) continue;
+      for (const { id } of leaving.filter(({ name }) => name === old.name)) names.set(id, heir.name);
+      fresh = fresh.filter((pool) => pool !== heir);
+    }
+  }
+  return names;
+}
+
+/** How many nodes a new pool needs in order to hold what the old ones hold now, whatever its bounds. */
+export function neededSize(pool: Pool, predecessors: readonly Pool[], live: LivePools): number {
+  const sizes = predecessors.map((old) => {
+    const { size = 0, appliedDesired } = live[old.id] ?? {};
+    const edited = pool.size.desired !== undefined && pool.size.desired !== appliedDesired;
+    // An edit of `desired` says how many nodes the user wants, unless it only follows a fixed size.
+    if (edited && pool.size.min < pool.size.max) return pool.size.desired ?? size;
+    return replacementSize(size, roomOf(old, Math.max), roomOf(pool, Math.min));
+  });
+  return Math.max(...sizes);
+}
+
+/** Any of a pool's types may be launched: old nodes count as its largest, and new ones as its smallest. */
+function roomOf({ instanceTypes, kubelet }: Pool, pick: (...values: number[]) => number): NodeRoom | undefined {
+  const types = instanceTypes.flatMap((name) => instanceType(name) ?? []);
+  if (types.length === 0) return undefined;
+  const of = (figure: "vcpus" | "memoryMib" | "maxPods"): number => pick(...types.map((type) => type[figure]));
+  const maxPods = typeof kubelet.maxPods === "number" ? kubelet.maxPods : Math.min(of("maxPods"), 110);
+  return { vcpus: of("vcpus"), memoryMib: of("memoryMib"), maxPods };
+}
+
+/** Subnets that the spec has dropped stay for as long as a pool stands in them. */
+export function withSubnetsOf(pools: readonly Pool[], wanted: Network, previous: Network): Network {
+  const used = new Set(pools.flatMap(({ subnets }) => subnets));
+  if (wanted.kind === "own" && previous.kind === "own") {
+    const more = previous.zones.filter(
+      ({ slot }) =>
+        !wanted.zones.some((zone) => zone.slot === slot) &&
+        (used.has(subnetKey("private", slot)) || used.has(subnetKey("public", slot))),
+    );
+    // Nodes that are still in a private subnet need their way out, too.
+    const nat = wanted.nat === "none" && pools.some(({ tier }) => tier === "private") ? previous.nat : wanted.nat;
+    return { ...wanted, nat, zones: [...wanted.zones, ...more].toSorted((a, b) => a.slot - b.slot) };
+  }
+  if (wanted.kind !== "existing" || previous.kind !== "existing") return wanted;
+  const more = previous.subnets.filter(({ id }) => used.has(id) && !wanted.subnets.some((subnet) => subnet.id === id));
+  return { ...wanted, subnets: [...wanted.subnets, ...more] };
+}

@@ -1,0 +1,299 @@
+import { minorOf } from "../../kubernetes/versions.ts";
+import { addonsAt, cniSteps, withAddon } from "./addon-stages.ts";
+import type { Addon, EksModel, Pool } from "./model.ts";
+import type { Observed } from "./observed.ts";
+import {
+  changesTemplates,
+  holdingSize,
+  type LivePools,
+  neededSize,
+  needsNewNodes,
+  successors,
+  withSubnetsOf,
+} from "./pool-replacement.ts";
+import { startingSize } from "./pools.ts";
+import { storedModel } from "./stored.ts";
+
+export const FIRST_STAGE = "infrastructure";
+
+/** What a stage does besides applying its Model. */
+export type Work =
+  | { kind: "apply" }
+  | { kind: "control-plane"; from: string }
+  | { kind: "addons" }
+  /** The pool's nodes give way to new ones in the same group. */
+  | { kind: "roll"; pool: Pool }
+  /** `needed` is the size that would hold its predecessors' pods; the pool's `max` may be less. */
+  | { kind: "add"; pool: Pool; replaces: Pool[]; needed?: number }
+  | { kind: "drain"; pool: string }
+  /** Nodes are drained and terminated until `to` remain. */
+  | { kind: "shrink"; pool: Pool; to: number }
+  | { kind: "karpenter" };
+
+export interface ModelStage {
+  name: string;
+  model: EksModel;
+  work: Work;
+  /** The pools that this stage's Model no longer has. They are drained before it is applied. */
+  leaving: Pool[];
+}
+
+export interface Journey {
+  /** The last stored Model. It is stored before it is applied, so it may be ahead of what is live. */
+  previous: EksModel | undefined;
+  /** The spec, resolved. */
+  wanted: EksModel;
+  /** The spec, resolved at another minor. */
+  at(kubernetes: string): EksModel;
+  observed: Observed;
+  /** Pools that exist but would have to be made again, such as one whose nodes never joined. By id. */
+  broken?: ReadonlySet<string>;
+  /** Pools whose nodes are not yet what the last Model says, or must be replaced at once anyway. By id. */
+  unsettled?: ReadonlySet<string>;
+  /** Whether some of Karpenter's nodes are older than the control plane, and whether some differ from the spec. */
+  karpenter?: { behind: boolean; drifts: boolean } | undefined;
+}
+
+/**
+ * The way from what is live to the spec, as whole Models. The first stage has all that moves no pod. Then for each
+ * minor come the control plane, the add-ons, and the pools one after another. Since only the present is looked at,
+ * the same call resumes a run that was killed, and undoes one whose spec was put back.
+ */
+export function eksStages(journey: Journey): ModelStage[] {
+  const { previous, wanted, observed } = journey;
+  const live = observed.cluster?.version;
+  if (!previous || !live || minorOf(live) > minorOf(wanted.cluster.version)) return atOnce(wanted);
+  const route = new Route(journey, previous, live);
+  for (let minor = minorOf(live); minor <= minorOf(wanted.cluster.version); minor++) route.visit(`1.${minor}`);
+  return route.finish();
+}
+
+/** For a cluster that is new, or is replaced. */
+export function atOnce(model: EksModel): ModelStage[] {
+  return [{ name: FIRST_STAGE, model, work: { kind: "apply" }, leaving: [] }];
+}
+
+class Route {
+  readonly #journey: Journey;
+  readonly #live: string;
+  readonly #final: string;
+  readonly #pools: LivePools;
+  readonly #heirs: Map<string, string>;
+  /** The ids of the pools that keep their live size until a stage has drained the surplus nodes. */
+  readonly #shrinking: Set<string>;
+  /** The add-ons for the live minor, if the VPC CNI needs several updates to get there. */
+  readonly #laterAddons: Addon[] | undefined;
+  readonly #stages: ModelStage[] = [];
+  #model: EksModel;
+
+  constructor(journey: Journey, previous: EksModel, live: string) {
+    const { wanted, observed, broken } = journey;
+    this.#journey = journey;
+    this.#live = live;
+    this.#final = wanted.cluster.version;
+    this.#pools = observed.pools ?? {};
+    const standing = previous.pools.filter(({ id }) => id in this.#pools && !broken?.has(id));
+    const kept = standing.filter(({ id }) => this.#wants(id));
+    const leaving = standing.filter(({ id }) => !this.#wants(id));
+    this.#heirs = successors(leaving, wanted.pools, kept);
+    const upgrading = live !== this.#final;
+    // A pool that is simply missing need not wait, unless it would be rolled right after it was made.
+    const missing = wanted.pools
+      .filter(({ id, name }) => !kept.some((pool) => pool.id === id) && ![...this.#heirs.values()].includes(name))
+      .filter(({ id }) => !upgrading || previous.pools.some((pool) => pool.id === id))
+      .map((pool) => (upgrading ? this.#atItsVersion(previous.pools.find(({ id }) => id === pool.id) ?? pool) : pool));
+    const shrinks = ({ id, resizeTo }: Pool): boolean =>
+      resizeTo !== undefined && resizeTo < (this.#pools[id]?.size ?? 0);
+    this.#shrinking = new Set(
+      wanted.pools.filter((pool) => shrinks(pool) && !broken?.has(pool.id)).map(({ id }) => id),
+    );
+    const holding = (pool: Pool): Pool =>
+      changesTemplates(previous, wanted) ? { ...pool, holdsTemplate: true } : pool;
+    const pools = [
+      ...leaving.map(holding),
+      ...kept.map((pool) => this.#sized(this.#atFirst(holding(pool)))),
+      ...missing,
+    ];
+    const addons = upgrading ? this.#addonsAt(live, previous.addons) : wanted.addons;
+    const [cni] = this.#cniSteps(live, previous.addons, addons);
+    this.#laterAddons = cni && addons;
+    this.#model = {
+      ...wanted,
+      network: withSubnetsOf(pools, wanted.network, previous.network),
+      cluster: { ...wanted.cluster, version: live },
+      addons: withAddon(addons, cni && previous.addons.find(({ name }) => name === cni.name)),
+      karpenter: wanted.karpenter && (previous.karpenter ?? journey.at(live).karpenter),
+      pools,
+    };
+    const dropped = previous.pools.filter(({ id }) => id in this.#pools && !pools.some((pool) => pool.id === id));
+    this.#stages.push({ name: FIRST_STAGE, model: this.#model, work: { kind: "apply" }, leaving: dropped });
+  }
+
+  visit(version: string): void {
+    const arriving = version !== this.#live;
+    if (arriving) {
+      const { cluster, addons } = this.#model;
+      this.#add(
+        `control-plane-${version}`,
+        { kind: "control-plane", from: cluster.version },
+        { cluster: { ...cluster, version } },
+      );
+      this.#updateAddons(version, this.#addonsAt(version, addons));
+    } else if (this.#laterAddons) this.#updateAddons(version, this.#laterAddons);
+    // On the minor that it is about to leave, a pool moves only to catch up, so that none is rolled for nothing.
+    const moves = (pool: Pool): boolean =>
+      arriving || version === this.#final || minorOf(pool.version) < minorOf(version);
+    const targets = this.#modelAt(version).pools.filter((pool) => version === this.#final || !this.#waitsForLast(pool));
+    for (const pool of targets) {
+      if (!this.#held(pool.id) && this.#before(pool.name).length === 0 && moves(pool)) this.#bring(pool, []);
+    }
+    for (const pool of targets) {
+      const held = this.#held(pool.id);
+      const old = this.#before(pool.name);
+      if (!held && old.some(moves)) this.#bring(pool, old);
+      if (held && moves(held)) this.#roll(held, pool);
+      if (this.#held(pool.id)) this.#drain(old);
+    }
+    if (this.#journey.wanted.pools.every(({ id }) => this.#held(id))) {
+      const rest = this.#model.pools.filter(({ id }) => !this.#wants(id));
+      for (const name of new Set(rest.map((pool) => pool.name))) this.#drain(rest.filter((pool) => pool.name === name));
+    }
+    this.#karpenter(version, arriving);
+  }
+
+  finish(): ModelStage[] {
+    const { wanted } = this.#journey;
+    // Last, so that every new pool is there to take the pods.
+    for (const pool of wanted.pools) {
+      if (!this.#shrinking.delete(pool.id)) continue;
+      const pools = this.#model.pools.map((other) => (other.id === pool.id ? pool : atRest(other)));
+      this.#add(`shrink-pool-${pool.name}`, { kind: "shrink", pool, to: startingSize(pool) }, { pools });
+    }
+    const order = (pool: Pool): number => wanted.pools.findIndex(({ id }) => id === pool.id);
+    const inOrder = (model: EksModel): EksModel => ({
+      ...model,
+      pools: model.pools.toSorted((a, b) => order(a) - order(b)),
+    });
+    if (storedModel(inOrder(this.#stages.at(-1)?.model ?? wanted)) !== storedModel(wanted)) {
+      this.#add("cleanup", { kind: "apply" }, { ...wanted, pools: wanted.pools.map(atRest) });
+    }
+    return this.#stages.map((stage) => ({ ...stage, model: inOrder(stage.model) }));
+  }
+
+  #add(name: string, work: Work, changes: Partial<EksModel>, leaving: Pool[] = []): void {
+    this.#model = { ...this.#model, pools: this.#model.pools.map(atRest), ...changes };
+    const taken = this.#stages.some((stage) => stage.name === name);
+    this.#stages.push({ name: taken ? `${name}-${this.#stages.length}` : name, model: this.#model, work, leaving });
+  }
+
+  #updateAddons(version: string, addons: Addon[]): void {
+    for (const cni of this.#cniSteps(version, this.#model.addons, addons)) {
+      this.#add(`${cni.name}-${cni.version}`, { kind: "addons" }, { addons: withAddon(this.#model.addons, cni) });
+    }
+    this.#add(`addons-${version}`, { kind: "addons" }, { addons });
+  }
+
+  #cniSteps(version: string, from: readonly Addon[], to: readonly Addon[]): Addon[] {
+    return cniSteps(from, to, this.#journey.observed.addons?.[version]);
+  }
+
+  #sized(pool: Pool): Pool {
+    const live = this.#pools[pool.id];
+    return live && this.#shrinking.has(pool.id) ? holdingSize(pool, live) : pool;
+  }
+
+  #bring(pool: Pool, replaces: Pool[]): void {
+    const needed = replaces.length > 0 ? neededSize(pool, replaces, this.#pools) : undefined;
+    const resizeTo = needed === undefined ? undefined : Math.min(pool.size.max, Math.max(pool.size.min, needed));
+    const made = { ...pool, resizeTo };
+    const pools = [...this.#model.pools.map(atRest), made];
+    this.#add(`new-pool-${pool.name}`, { kind: "add", pool: made, replaces, needed }, { pools });
+  }
+
+  #roll(held: Pool, target: Pool): void {
+    const pool = this.#sized(atRest(target));
+    const pools = this.#model.pools.map((other) => (other.id === pool.id ? pool : atRest(other)));
+    if (needsNewNodes(held, pool)) {
+      const name = held.version === pool.version ? pool.name : `${pool.name}-${pool.version}`;
+      this.#add(`pool-${name}`, { kind: "roll", pool }, { pools });
+    } else if (held.version !== pool.version) this.#model = { ...this.#model, pools };
+  }
+
+  #drain(old: Pool[]): void {
+    const [first] = old;
+    if (!first) return;
+    const pools = this.#model.pools.filter(({ id }) => !old.some((pool) => pool.id === id)).map(atRest);
+    this.#add(`drain-pool-${first.name}`, { kind: "drain", pool: first.name }, { pools }, old);
+  }
+
+  #karpenter(version: string, arriving: boolean): void {
+    const held = this.#model.karpenter;
+    const { karpenter } = this.#modelAt(version);
+    if (!held || !karpenter) return;
+    const due = arriving || this.#journey.karpenter?.behind || held.kubernetes !== version;
+    const edited = held.imageRelease !== karpenter.imageRelease || this.#journey.karpenter?.drifts;
+    if (due || (version === this.#final && edited)) {
+      this.#add(`karpenter-${version}`, { kind: "karpenter" }, { karpenter });
+    }
+  }
+
+  /** A pool that stays, in the first stage: all that needs no new nodes is done, and the rest is held back. */
+  #atFirst(held: Pool): Pool {
+    const wanted = this.#wanted(held.id) ?? held;
+    const running = (held.image.source === "eks" && this.#pools[held.id]?.version) || held.version;
+    // Someone else upgraded the node group, and EKS takes none back.
+    const upgraded =
+      minorOf(running) > minorOf(held.version) && this.#modelAt(running).pools.find(({ id }) => id === held.id);
+    if (upgraded) return upgraded;
+    // Holding an unfinished change would try it again, and the spec may have been mended or put back since.
+    if (running !== held.version || this.#journey.unsettled?.has(held.id)) return this.#atItsVersion(held);
+    if (!needsNewNodes(held, wanted))
+      return held.version === wanted.version || this.#live === this.#final ? wanted : this.#atItsVersion(held);
+    const { size, resizeTo, maxUnavailable } = wanted;
+    const inPlace = held.image.source === "eks" ? { labels: wanted.labels, taints: wanted.taints } : {};
+    return { ...held, size, resizeTo, maxUnavailable, ...inPlace };
+  }
+
+  /** The spec's settings, on the version and image that the pool has. */
+  #atItsVersion(held: Pool): Pool {
+    const wanted = this.#wanted(held.id) ?? held;
+    return held.version === this.#final ? wanted : { ...wanted, version: held.version, image: held.image };
+  }
+
+  /** An image that the user names is meant for the spec's version: nodes must never be newer than the control plane. */
+  #waitsForLast({ id, image }: Pool): boolean {
+    const last = this.#wanted(id)?.image;
+    if (image.source === "parameter" && last?.source === "parameter") return image.parameter === last.parameter;
+    return image.source === "given";
+  }
+
+  #addonsAt(version: string, held: readonly Addon[]): Addon[] {
+    if (version === this.#final) return this.#journey.wanted.addons;
+    return addonsAt(version, this.#modelAt(version).addons, held, this.#journey.observed.addons?.[version]);
+  }
+
+  #modelAt(version: string): EksModel {
+    return version === this.#final ? this.#journey.wanted : this.#journey.at(version);
+  }
+
+  #before(name: string): Pool[] {
+    return this.#model.pools.filter(({ id }) => this.#heirs.get(id) === name);
+  }
+
+  #held(id: string): Pool | undefined {
+    return this.#model.pools.find((pool) => pool.id === id);
+  }
+
+  #wanted(id: string): Pool | undefined {
+    return this.#journey.wanted.pools.find((pool) => pool.id === id);
+  }
+
+  #wants(id: string): boolean {
+    return this.#wanted(id) !== undefined;
+  }
+}
+
+/** Only one stage may set a pool's size; in the others it belongs to the autoscaler. */
+function atRest(pool: Pool): Pool {
+  return { ...pool, resizeTo: undefined };
+}

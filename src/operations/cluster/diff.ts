@@ -1,0 +1,88 @@
+import { finding } from "../../checks/rules/index.ts";
+import { mapParallel } from "../../collections/parallel.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
+import type { StoredRelease } from "../../drivers/helm/releases.ts";
+import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import { CHART_ANNOTATION, PLATFORM_LABEL, platformOf } from "../../kubernetes/labels.ts";
+import { objectAddress } from "../../kubernetes/objects.ts";
+import type { ClusterContents } from "../../render/cluster-contents.ts";
+import { revealSecrets } from "../../render/workloads/environment.ts";
+import type { Context } from "../run/context.ts";
+import { isRelease, ownReleases, type ReleaseState, surveyRelease } from "./charts/diff.ts";
+import { providerOf } from "./charts/provided.ts";
+import { withReaders } from "./charts/readers.ts";
+import { type Inventory, readInventory, releaseAddress } from "./inventory.ts";
+import { surveyJobs } from "./jobs/manifests.ts";
+import { type ObjectSurvey, surveyObjects, type Verdict } from "./objects/diff.ts";
+import { placeOf } from "./objects/place.ts";
+import { borrowAccounts } from "./objects/service-accounts.ts";
+
+/** What the spec asks of a cluster, beside what the cluster holds. */
+export interface Survey extends ObjectSurvey {
+  inventory: Inventory;
+  releases: ReleaseState[];
+  staleReleases: StoredRelease[];
+  /** Built-in charts that are left out, since the cluster has its own; and what showed that. */
+  provided: { chart: string; by: string }[];
+}
+
+export async function surveyCluster(context: Context, client: KubeClient, contents: ClusterContents): Promise<Survey> {
+  const platform = context.loaded.spec.name;
+  const [stored, candidates] = await Promise.all([
+    readInventory(client, platform),
+    mapParallel(contents.charts, (chart) => surveyRelease(context, client, chart)),
+  ]);
+  const inventory = stored ?? { objects: [], releases: [] };
+  const providers = await mapParallel(candidates, async ({ desired, verdict }) => {
+    const asked = verdict === "create" || (verdict === "foreign" && !context.permissions.adopt);
+    const by = desired.builtIn && asked ? await providerOf(client, platform, desired.chart) : undefined;
+    return by === undefined ? [] : [{ chart: desired.name, by }];
+  });
+  const provided = providers.flat();
+  const isProvided = (name: string | undefined): boolean => provided.some(({ chart }) => chart === name);
+  const releases = candidates.filter(({ desired }) => !isProvided(desired.name));
+  const objects = revealSecrets(context.loaded, contents.objects).filter(
+    ({ metadata }) => !isProvided(metadata.annotations?.[CHART_ANNOTATION]),
+  );
+  const unwanted = inventory.releases.filter((name) => !releases.map(({ desired }) => desired).some(isRelease(name)));
+  const [objectSurvey, staleReleases] = await Promise.all([
+    surveyObjects(client, platform, objects, inventory.objects),
+    ownReleases(client, platform, unwanted),
+  ]);
+  const states = await surveyJobs(client, platform, borrowAccounts(context.loaded.spec, objectSurvey.states));
+  return {
+    ...objectSurvey,
+    states,
+    inventory,
+    releases: await withReaders({ states, releases }),
+    staleReleases,
+    provided,
+  };
+}
+
+/** Refuses what is there under one of our names without being ours, unless it is to be adopted. */
+export function ownershipFindings({ loaded, permissions }: Context, { states, releases }: Survey): Finding[] {
+  if (permissions.adopt) return [];
+  const refusal = (resource: string, what: string, owner: string | undefined, at: Finding["at"]): Finding => {
+    const whose = owner ? `belongs to the platform "${owner}"` : "was not made by this platform";
+    return finding("not-ours", {
+      resource,
+      at,
+      message: `${what} is already in the cluster and ${whose}; applying would overwrite it.`,
+      fix: "Choose another name or namespace, or take it over with --adopt. It is then deleted when it leaves the spec.",
+    });
+  };
+  const isForeign = ({ verdict }: { verdict: Verdict }): boolean => verdict === "foreign";
+  return [
+    ...releases.filter(isForeign).map(({ desired, live }) => {
+      const address = releaseAddress(desired);
+      const at = loaded.locate(desired.builtIn ? ["ingress"] : ["charts", desired.name], "key");
+      return refusal(address, `The Helm release ${address}`, live?.labels[PLATFORM_LABEL], at);
+    }),
+    ...states
+      .filter(isForeign)
+      .map(({ desired, live }) =>
+        refusal(objectAddress(desired), objectAddress(desired), live && platformOf(live), placeOf(loaded, desired)),
+      ),
+  ];
+}

@@ -1,0 +1,57 @@
+import { DEPLOYMENTS, PODS, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
+import { MINUTE, waitFor } from "../../drivers/wait.ts";
+import { type Deployment, objectAddress, type StatefulSet } from "../../kubernetes/objects.ts";
+import type { Change } from "../report/reports.ts";
+import { type Context, step } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
+
+type Workload = Deployment | StatefulSet;
+
+/** Each would start those after it again, so they are stopped in this order. Releases put their own name in front. */
+const REDEPLOYERS = [
+  /(^|-)(flux-operator|argocd-operator(-controller-manager)?)$/,
+  /(^|-)(kustomize-controller|helm-controller|argo-?cd-(.+-)?application(set)?-controller)$/,
+];
+
+export async function planStoppingRedeployers(cluster: ClusterAccess): Promise<Change[]> {
+  const note = "scaled to zero first, or it would put back what is removed";
+  return (await findRedeployers(cluster))
+    .flat()
+    .map((one) => ({ stage: "workloads", layer: "workloads", action: "update", address: objectAddress(one), note }));
+}
+
+/** Stops Argo CD and Flux, which would make each Ingress and its load balancer again as soon as it is deleted. */
+export async function stopRedeployers(context: Context, cluster: ClusterAccess): Promise<void> {
+  const { client } = cluster;
+  for (const workloads of await findRedeployers(cluster)) {
+    if (workloads.length === 0) continue;
+    await step(context, `Stop ${workloads.map(({ metadata }) => metadata.name).join(", ")}`, ({ waiting }) => {
+      const wait = { what: "their pods to end", timeoutMs: 5 * MINUTE, intervalMs: 500, signal: context.signal };
+      return waitFor({ ...wait, onPending: waiting }, async () => {
+        const running = await Promise.all(
+          workloads.map(async ({ apiVersion, kind, metadata, spec }) => {
+            // Asked each time, since one that manages itself may undo it with its last breath.
+            await client.patch({ apiVersion, kind }, metadata, { spec: { replicas: 0 } });
+            const labels = Object.entries(spec?.selector.matchLabels ?? {}).map((pair) => pair.join("="));
+            return labels.length > 0
+              ? client.list(PODS, { namespace: metadata.namespace, labelSelector: labels.join(",") })
+              : [];
+          }),
+        );
+        const pods = running.flat().filter(({ status }) => status?.phase === "Running" || status?.phase === "Pending");
+        return pods.length === 0 ? { done: true } : { pending: pods.map(objectAddress).join(", ") };
+      });
+    });
+  }
+}
+
+async function findRedeployers({ client, profile }: ClusterAccess): Promise<Workload[][]> {
+  if (!profile.owned) return [];
+  const workloads = (await Promise.all([client.list(DEPLOYMENTS), client.list(STATEFUL_SETS)])).flat();
+  const running = workloads.filter(({ spec, status }) => spec?.replicas !== 0 || status?.replicas);
+  const names = ({ metadata }: Workload): string[] => [
+    metadata.name,
+    metadata.labels?.["app.kubernetes.io/name"] ?? "",
+  ];
+  return REDEPLOYERS.map((pattern) => running.filter((one) => names(one).some((name) => pattern.test(name))));
+}

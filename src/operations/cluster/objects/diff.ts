@@ -1,0 +1,187 @@
+import { createHash } from "node:crypto";
+import { groupBy } from "../../../collections/maps.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { KubeError } from "../../../drivers/kubernetes/transport.ts";
+import {
+  ENV_REVISION_ANNOTATION,
+  PLATFORM_LABEL,
+  platformOf,
+  platformSelector,
+  READINESS_GATE_LABEL,
+} from "../../../kubernetes/labels.ts";
+import type { KubeObject, ObjectHead } from "../../../kubernetes/objects.ts";
+import { kindKey, objectKey } from "../inventory.ts";
+import { type Difference, differences } from "./difference.ts";
+import { withLiveSettings } from "./live-settings.ts";
+import { handEditors } from "./manual-edits.ts";
+import { withLiveRevision, withRestarts } from "./restarts.ts";
+
+/** A digest of the object as it was last applied. It tells a change of the spec, a removed field included, from drift. */
+export const APPLIED_ANNOTATION = "slipway.dev/applied";
+/** With more names than this to look for, one list of a kind is cheaper than a request for each. */
+const MAX_SINGLE_LOOKUPS = 20;
+
+export type Verdict =
+  | "same"
+  | "create"
+  | "update"
+  /** The spec is as it was applied, and the object is not. */
+  | "drift"
+  /** It is there without our label. */
+  | "foreign"
+  /** A namespace or an identity's service account that was there before us, which we use and leave alone. */
+  | "borrowed";
+
+export interface ObjectState {
+  desired: KubeObject;
+  live: KubeObject | undefined;
+  verdict: Verdict;
+  /** Why a Job that has run before runs again. */
+  rerun?: string;
+}
+
+export interface ObjectSurvey {
+  states: ObjectState[];
+  /** Ours, and no longer wanted. */
+  stale: KubeObject[];
+}
+
+/** Compares what is wanted with what is there, in one list a kind when nothing has changed. */
+export async function surveyObjects(
+  client: KubeClient,
+  platform: string,
+  wanted: readonly KubeObject[],
+  recorded: readonly ObjectHead[],
+): Promise<ObjectSurvey> {
+  const desired = await withLiveScopes(client, wanted);
+  const keys = new Set(desired.map(objectKey));
+  const unwanted = recorded.filter((head) => !keys.has(objectKey(head)));
+  const ours = await listOurs(client, platform, [...unwanted, ...desired]);
+  const others = await lookUp(
+    client,
+    desired.filter((object) => !ours.has(objectKey(object))),
+  );
+  const present = new Map([...ours, ...others]);
+  const states = (await withLiveSettings(client, platform, desired, present)).map(stamp).map((object): ObjectState => {
+    const live = present.get(objectKey(object));
+    return { desired: withLiveRevision(object, live), live, verdict: judge(object, live, platform) };
+  });
+  // The server respells values ("0.5" becomes "500m"), so only it can tell whether a difference is a real one.
+  await mapParallel(
+    states.filter(({ verdict, live }) => verdict === "drift" && live && handEditors(live).length === 0),
+    async (state) => {
+      const outcome = await tryApply(client, state);
+      if (Array.isArray(outcome) && outcome.length === 0) state.verdict = "same";
+    },
+  );
+  return { states: withRestarts(states), stale: unwanted.flatMap((head) => ours.get(objectKey(head)) ?? []) };
+}
+
+/** The objects with our label, of the kinds of these heads. */
+export async function listOurs(
+  client: KubeClient,
+  platform: string,
+  heads: readonly ObjectHead[],
+): Promise<Map<string, KubeObject>> {
+  const kinds = [...new Map(heads.map((head) => [kindKey(head), head])).values()];
+  const lists = await mapParallel(kinds, (kind) => client.list(kind, { labelSelector: platformSelector(platform) }));
+  return new Map(lists.flat().map((object) => [objectKey(object), object]));
+}
+
+/** What an apply would change, by the server's own dry run; or why the server would not try. */
+export async function tryApply(
+  client: KubeClient,
+  { desired, live }: Pick<ObjectState, "desired" | "live">,
+  fieldManager?: string,
+): Promise<Difference[] | KubeError> {
+  try {
+    const result = await client.apply(desired, { dryRun: true, strict: true, fieldManager });
+    return differences(live && content(live), content(result), "all");
+  } catch (error) {
+    if (error instanceof KubeError) return error;
+    throw error;
+  }
+}
+
+/** What differs in the fields that we state, without asking the server. */
+export function statedDifferences({ desired, live }: Pick<ObjectState, "desired" | "live">): Difference[] {
+  return differences(live && content(live), content(desired), "stated").filter(
+    ({ before, after }) => before !== undefined || !isZero(after),
+  );
+}
+
+/** The server leaves these out of most fields. */
+function isZero(value: unknown): boolean {
+  return value === "" || (Array.isArray(value) && value.length === 0);
+}
+
+function judge(desired: KubeObject, live: KubeObject | undefined, platform: string): Verdict {
+  if (!live || (live.metadata.deletionTimestamp && (platformOf(live) === platform || isBareNamespace(desired))))
+    return "create";
+  if (platformOf(live) !== platform) return isBareNamespace(desired) ? "borrowed" : "foreign";
+  if (live.metadata.annotations?.[APPLIED_ANNOTATION] !== desired.metadata.annotations?.[APPLIED_ANNOTATION])
+    return "update";
+  return handEditors(live).length > 0 || statedDifferences({ desired, live }).length > 0 ? "drift" : "same";
+}
+
+/** One that is asked for only so that something can be put into it. */
+function isBareNamespace({ kind, metadata }: KubeObject): boolean {
+  const own = (key: string): boolean =>
+    key === PLATFORM_LABEL || key === READINESS_GATE_LABEL || key.startsWith("slipway.dev/");
+  return kind === "Namespace" && Object.keys({ ...metadata.labels, ...metadata.annotations }).every(own);
+}
+
+/** What people write of an object, in the form in which the server stores it. */
+function content(object: KubeObject): Record<string, unknown> {
+  const { metadata, status: _status, apiVersion: _version, stringData, ...rest } = object;
+  const {
+    [APPLIED_ANNOTATION]: _applied,
+    [ENV_REVISION_ANNOTATION]: _revision,
+    ...annotations
+  } = metadata.annotations ?? {};
+  const encoded = Object.entries(stringData ?? {}).map(([key, text]) => [
+    key,
+    Buffer.from(String(text)).toString("base64"),
+  ]);
+  return {
+    ...rest,
+    ...(encoded.length > 0 && { data: Object.assign({}, rest.data, Object.fromEntries(encoded)) }),
+    metadata: { labels: metadata.labels ?? {}, annotations },
+  };
+}
+
+function stamp(object: KubeObject): KubeObject {
+  const digest = createHash("sha256").update(JSON.stringify(object, sortKeys)).digest("hex").slice(0, 20);
+  const annotations = { ...object.metadata.annotations, [APPLIED_ANNOTATION]: digest };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** Offline, a custom kind is taken to live in a namespace. The cluster knows. */
+export async function withLiveScopes(client: KubeClient, objects: readonly KubeObject[]): Promise<KubeObject[]> {
+  const clusterWide = new Set<string>();
+  await mapParallel([...groupBy(objects, kindKey)], async ([key, [sample]]) => {
+    if (sample && (await client.discovery.find(sample))?.namespaced === false) clusterWide.add(key);
+  });
+  return objects.map((object) => {
+    const { namespace, ...metadata } = object.metadata;
+    return namespace && clusterWide.has(kindKey(object)) ? { ...object, metadata } : object;
+  });
+}
+
+/** Those of the objects that exist, whoever made them. */
+async function lookUp(client: KubeClient, objects: readonly KubeObject[]): Promise<Map<string, KubeObject>> {
+  const candidates = await mapParallel([...groupBy(objects, kindKey).values()], async (members) => {
+    const [sample] = members;
+    if (!sample || members.length <= MAX_SINGLE_LOOKUPS) return members;
+    const present = new Set((await client.list(sample, { metadataOnly: true })).map(objectKey));
+    return members.filter((member) => present.has(objectKey(member)));
+  });
+  const found = await mapParallel(candidates.flat(), (object) => client.get(object, object.metadata));
+  return new Map(found.flatMap((object) => (object ? [[objectKey(object), object]] : [])));
+}

@@ -1,0 +1,50 @@
+import { isMapping } from "../../../collections/fields.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import type { KubeObject, ObjectMeta } from "../../../kubernetes/objects.ts";
+
+type Manager = NonNullable<ObjectMeta["managedFields"]>[number];
+type FieldSet = Record<string, unknown>;
+
+const OUR_MANAGER = "slipway";
+/** `kubectl rollout restart` only stamps the pods; taking the stamp away would restart them again. */
+const BY_HAND = /^kubectl(?!-rollout)/;
+/** Labels and annotations that people add to an object itself are theirs to keep. */
+const CONTENT = ["f:spec", "f:data", "f:binaryData", "f:rules", "f:subjects"];
+
+/**
+ * The commands, such as `kubectl-set`, that have written to an object's content. An apply overwrites the fields that
+ * it states, but leaves those that such a command has added.
+ */
+export function handEditors(live: KubeObject): string[] {
+  return (live.metadata.managedFields ?? []).filter(isHandEdit).map(({ manager = "" }) => manager);
+}
+
+/** Makes what was written by hand our own, so that the next apply removes whatever of it the spec does not state. */
+export async function claimHandEdits(client: KubeClient, live: KubeObject): Promise<void> {
+  const managers = live.metadata.managedFields ?? [];
+  const edits = managers.filter(isHandEdit);
+  const ours = managers.find(({ manager, operation }) => manager === OUR_MANAGER && operation === "Apply");
+  if (edits.length === 0 || !ours) return;
+  const part = (entry: Manager, content: boolean): FieldSet =>
+    Object.fromEntries(Object.entries(entry.fieldsV1 ?? {}).filter(([key]) => CONTENT.includes(key) === content));
+  const value = managers.map((entry) => {
+    if (entry === ours)
+      return { ...entry, fieldsV1: edits.map((edit) => part(edit, true)).reduce(union, { ...entry.fieldsV1 }) };
+    return edits.includes(entry) ? { ...entry, fieldsV1: part(entry, false) } : entry;
+  });
+  await client.patch(live, live.metadata, [{ op: "replace", path: "/metadata/managedFields", value }], {
+    type: "json",
+  });
+}
+
+function isHandEdit({ manager = "", subresource, fieldsV1 = {} }: Manager): boolean {
+  return BY_HAND.test(manager) && !subresource && CONTENT.some((key) => key in fieldsV1);
+}
+
+function union(a: FieldSet, b: FieldSet): FieldSet {
+  const merged = Object.entries(b).map(([key, value]) => {
+    const other = a[key];
+    return [key, isMapping(other) && isMapping(value) ? union(other, value) : value];
+  });
+  return { ...a, ...Object.fromEntries(merged) };
+}

@@ -1,0 +1,27 @@
+import { platformOf } from "../../../kubernetes/labels.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import type { Spec } from "../../../spec/schema/spec.ts";
+import type { ObjectState } from "./diff.ts";
+
+/**
+ * An EKS add-on makes its own service account, before slipway reaches the cluster. Pod Identity needs only the
+ * account's name, so one that slipway would write nothing on is used as it is.
+ */
+export function borrowAccounts({ eks }: Spec, states: readonly ObjectState[]): ObjectState[] {
+  const identities = new Set(eks?.identities.map(({ serviceAccount }) => serviceAccount));
+  return states.map((state) => {
+    const { desired, live, verdict } = state;
+    const unclaimed = verdict === "foreign" && live !== undefined && platformOf(live) === undefined;
+    const named = identities.has(`${desired.metadata.namespace}/${desired.metadata.name}`);
+    return unclaimed && named && isBareAccount(desired) ? { ...state, verdict: "borrowed" } : state;
+  });
+}
+
+function isBareAccount({ apiVersion: _version, kind, metadata, ...fields }: KubeObject): boolean {
+  const marks = Object.keys({ ...metadata.labels, ...metadata.annotations });
+  return (
+    kind === "ServiceAccount" &&
+    Object.keys(fields).length === 0 &&
+    marks.every((key) => key.startsWith("slipway.dev/"))
+  );
+}

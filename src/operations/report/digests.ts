@@ -1,0 +1,144 @@
+import { createHash, createHmac, scrypt } from "node:crypto";
+import { resolve } from "node:path";
+import { promisify } from "node:util";
+import { mapParallel } from "../../collections/parallel.ts";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { Helm } from "../../drivers/helm/helm.ts";
+import { chartDigest } from "../../drivers/helm/local-chart.ts";
+import { NAMESPACES } from "../../drivers/kubernetes/kinds.ts";
+import { isShutOut } from "../../drivers/kubernetes/transport.ts";
+import type { ChartRelease } from "../../render/cluster-contents.ts";
+import { referencesIn } from "../../render/references.ts";
+import type { LoadedSpec } from "../../spec/loaded.ts";
+import { releaseAddress } from "../cluster/inventory.ts";
+import type { Context, Permissions } from "../run/context.ts";
+import type { Resolved, Target } from "../targets/target.ts";
+import type { Change, PlanReport } from "./reports.ts";
+
+/** Helm reads a chart's other hidden files: `.helmignore`, and whatever `.Files.Get` names. */
+const NOT_OF_THE_CHART = /^\.(git|DS_Store$|#)|^\..*\.sw.$/;
+
+/**
+ * What `up --plan` compares. Inputs can hold weak passwords, so the digests are keyed with the uid of `kube-system`,
+ * which only the cluster tells. Monitoring agents export that uid, so the likeliest places for a password get a slow
+ * hash too. While there is no cluster, all digests are slow and `${secret:…}` values are left out.
+ */
+export async function digestsOf(
+  context: Context,
+  target: Target,
+  { model }: Resolved,
+  withSecrets: boolean,
+): Promise<Pick<PlanReport, "digests" | "flags">> {
+  const { loaded } = context;
+  const [key, charts] = await Promise.all([clusterKey(target), localChartDigests(loaded)]);
+  const digest = async (value: unknown, slow = false): Promise<string> => {
+    const text = JSON.stringify(value);
+    if (key && !slow) return createHmac("sha256", key).update(text).digest("hex");
+    const salt = `${key ?? ""} ${loaded.spec.name} ${target.place}`;
+    return (await promisify<string, string, number, Buffer>(scrypt)(text, salt, 32)).toString("hex");
+  };
+  const mayHoldPasswords =
+    Object.keys(loaded.files).length > 0 || loaded.manifests.some(({ object }) => object.kind === "Secret");
+  const secrets = referencesIn(loaded.spec).flatMap(({ reference }) =>
+    withSecrets && "secret" in reference ? [loaded.secret(reference.secret)] : [],
+  );
+  return {
+    flags: flagsOf(context.permissions),
+    digests: {
+      spec: await digest(specInputs(loaded), mayHoldPasswords),
+      choices: await digest(model ?? null),
+      ...(Object.keys(charts).length > 0 && { charts: await digest(charts) }),
+      ...(key && secrets.length > 0 && { secrets: await digest(secrets, true) }),
+    },
+  };
+}
+
+/** By release name. They are never printed or saved as they are. */
+export async function localChartDigests({ spec, dir }: LoadedSpec, only?: string): Promise<Record<string, string>> {
+  const digests: Record<string, string> = {};
+  for (const [name, { chart, repository }] of Object.entries(spec.charts ?? {})) {
+    if (repository === undefined && (only ?? name) === name)
+      digests[name] = await chartDigest(resolve(dir, chart), (file) => NOT_OF_THE_CHART.test(file));
+  }
+  return digests;
+}
+
+/** A version is exact, but an OCI tag or a repository's archive can be overwritten. */
+export async function remoteChartDigests(
+  context: Context,
+  charts: readonly ChartRelease[],
+  changes: readonly Change[],
+): Promise<Record<string, string>> {
+  const { environment, signal, emit } = context;
+  const installed = charts.filter(
+    (chart) =>
+      !chart.builtIn &&
+      chart.repository !== undefined &&
+      changes.some(({ address }) => address === releaseAddress(chart)),
+  );
+  const digests = await mapParallel(installed, async (chart) => {
+    const onCommand = (argv: readonly string[]): void => emit({ type: "command", argv });
+    // Pulling a chart asks no cluster.
+    const helm = new Helm({
+      program: await environment.tool("helm"),
+      variables: environment.variables,
+      cluster: { context: "" },
+      signal,
+      onCommand,
+    });
+    try {
+      return [
+        [
+          chart.name,
+          createHash("sha256")
+            .update(await helm.chartText(chart))
+            .digest("hex"),
+        ],
+      ];
+    } catch (error) {
+      if (signal.aborted || !(error instanceof SlipwayError)) throw error;
+      emit({ type: "notice", message: `The chart ${chart.name} cannot be fetched, so only its version is recorded.` });
+      return [];
+    }
+  });
+  return Object.fromEntries(digests.flat());
+}
+
+/** What a saved plan of format 1 is compared with. */
+export interface FirstFormat {
+  digests: { spec: string; choices: string };
+  /** The names of the releases whose files it has no digest of. */
+  localCharts: string[];
+}
+
+export function firstFormatOf(loaded: LoadedSpec, { model }: Pick<Resolved, "model">): FirstFormat {
+  const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+  return {
+    digests: { spec: digest(specInputs(loaded)), choices: digest(model ?? null) },
+    localCharts: Object.entries(loaded.spec.charts ?? {}).flatMap(([name, { repository }]) =>
+      repository === undefined ? [name] : [],
+    ),
+  };
+}
+
+function specInputs({ spec, files, folders, manifests }: LoadedSpec): unknown {
+  return [spec, files, folders, manifests.map(({ object }) => object)];
+}
+
+function flagsOf({ allow = [], adopt, refreshImages, deleteVolumes }: Permissions): string[] {
+  return [
+    ...(adopt ? ["--adopt"] : []),
+    ...(deleteVolumes ? ["--delete-volumes"] : []),
+    ...(refreshImages ? ["--refresh-images"] : []),
+    ...[...new Set(allow)].sort().map((rule) => `--allow ${rule}`),
+  ];
+}
+
+async function clusterKey(target: Target): Promise<string | undefined> {
+  try {
+    return (await (await target.cluster())?.client.get(NAMESPACES, { name: "kube-system" }))?.metadata.uid;
+  } catch (error) {
+    if (isShutOut(error)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,131 @@
+import { APP_LABEL } from "../../kubernetes/labels.ts";
+import { type Deployment, type Ingress, type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
+import type { ClusterProfile } from "../../render/cluster-contents.ts";
+import { endpointOf, isEntrance, isIngress, schemeOf } from "../cluster/routes/exposed-resources.ts";
+import type { Change } from "./reports.ts";
+
+export const TIERS = ["balancer", "route", "app", "pool", "subnet"] as const;
+
+export interface TopologyNode {
+  id: string;
+  tier: (typeof TIERS)[number];
+  label: string;
+  detail: string;
+  /** What the plan does to it. */
+  action?: Change["action"];
+}
+
+/** The way of a request: from load balancers through routes and apps to pools and subnets. */
+export interface Topology {
+  nodes: TopologyNode[];
+  edges: [from: string, to: string][];
+}
+
+/** A target's pools and subnets. The addresses are those by which its plan names their changes. */
+export interface Layout {
+  pools: { name: string; detail: string; addresses: string[]; subnets: string[]; tainted?: boolean }[];
+  subnets: { name: string; detail: string; addresses: string[] }[];
+}
+
+export function countText({ min, max }: { min: number; max: number }): string {
+  return min === max ? `${min}` : `${min} to ${max}`;
+}
+
+interface Draft extends TopologyNode {
+  addresses: string[];
+}
+
+const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
+const TIER_OF_KIND: Record<string, TopologyNode["tier"]> = {
+  Ingress: "route",
+  Deployment: "app",
+  StatefulSet: "app",
+  DaemonSet: "app",
+};
+
+export function topologyOf(
+  objects: readonly KubeObject[],
+  profile: ClusterProfile,
+  layout: Layout | undefined,
+  changes: readonly Change[],
+): Topology {
+  const drafts = new Map<string, Draft>();
+  const edges = new Map<string, [string, string]>();
+  const add = (tier: Draft["tier"], key: string, label: string, detail: string, addresses: string[]): string => {
+    const id = `${tier}:${key}`;
+    const draft = drafts.get(id) ?? { id, tier, label, detail: "", addresses: [] };
+    draft.detail ||= detail;
+    draft.addresses.push(...addresses);
+    drafts.set(id, draft);
+    return id;
+  };
+  const link = (from: string, to: string): void => void edges.set(`${from} ${to}`, [from, to]);
+  const app = ({ metadata }: KubeObject, name: string, detail: string, addresses: string[]): string => {
+    const key = `${metadata.namespace}/${metadata.labels?.[APP_LABEL] ?? name}`;
+    return add("app", key, key, detail, addresses);
+  };
+
+  const { pools = [], subnets = [] } = layout ?? {};
+  for (const { name, detail, addresses } of subnets) add("subnet", name, name, detail, addresses);
+  for (const pool of pools) {
+    const id = add("pool", pool.name, pool.name, pool.detail, pool.addresses);
+    for (const subnet of pool.subnets) link(id, `subnet:${subnet}`);
+  }
+  for (const object of objects) {
+    const address = objectAddress(object);
+    if (WORKLOAD_KINDS.includes(object.kind)) {
+      // These three kinds have their pod template in the same place.
+      const pod = (object as Deployment).spec?.template?.spec;
+      const id = app(object, object.metadata.name, pod?.containers?.[0]?.image ?? "", [address]);
+      const pinned = pools.filter(({ name }) => selects(pod?.nodeSelector, profile.pools[name]?.nodeSelector));
+      for (const { name } of pinned.length > 0 ? pinned : pools.filter(({ tainted }) => !tainted))
+        link(id, `pool:${name}`);
+    } else if (isEntrance(object)) {
+      const { kind, name } = endpointOf(object);
+      const key = kind === "nlb" ? address : `${kind}/${name}`;
+      const balancer = add("balancer", key, name, [kind, schemeOf(object)].filter(Boolean).join(", "), [address]);
+      const ways = isIngress(object)
+        ? routesOf(object)
+        : (object.spec?.ports ?? []).map(({ port }) => ({ label: `port ${port}`, service: name }));
+      for (const { label, service } of ways) {
+        const route = add("route", `${key} ${label}`, label, "", [address]);
+        link(balancer, route);
+        if (service) link(route, app(object, service, "", []));
+      }
+    } else if (object.metadata.labels?.[APP_LABEL]) app(object, "", "", [address]);
+  }
+
+  const shown = new Set([...drafts.values()].flatMap(({ addresses }) => addresses));
+  for (const { action, address } of changes) {
+    const tier = action === "delete" && !shown.has(address) ? TIER_OF_KIND[address.split("/")[0] ?? ""] : undefined;
+    if (tier) add(tier, address, address.slice(address.indexOf("/") + 1), "", [address]);
+  }
+  const actions = new Map(changes.toReversed().map(({ address, action }) => [address, action]));
+  const nodes = [...drafts.values()].map(({ addresses, ...node }) => {
+    const action = overall(addresses.map((address) => actions.get(address)));
+    return { ...node, ...(action && { action }) };
+  });
+  return { nodes, edges: [...edges.values()] };
+}
+
+function routesOf({ spec }: Ingress): { label: string; service: string | undefined }[] {
+  const paths = (spec?.rules ?? []).flatMap(({ host = "", http }) =>
+    (http?.paths ?? []).map(({ path = "/", backend }) => ({ label: host + path, service: backend?.service?.name })),
+  );
+  return spec?.defaultBackend
+    ? [...paths, { label: "(anything else)", service: spec.defaultBackend.service?.name }]
+    : paths;
+}
+
+function selects(selector: Record<string, string> | undefined, labels: Record<string, string> | undefined): boolean {
+  return labels !== undefined && Object.entries(labels).every(([key, value]) => selector?.[key] === value);
+}
+
+/** What happens to a thing, from what happens to its parts. */
+function overall(actions: readonly (Change["action"] | undefined)[]): Change["action"] | undefined {
+  const kinds = new Set(actions);
+  if (kinds.size <= 1) return actions[0];
+  return kinds.has("replace") || (kinds.has("create") && kinds.has("delete") && !kinds.has(undefined))
+    ? "replace"
+    : "update";
+}

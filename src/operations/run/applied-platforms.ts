@@ -1,0 +1,91 @@
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import * as z from "zod/mini";
+import { finding } from "../../checks/rules/index.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
+import { writeWhole } from "../../drivers/files/write-whole.ts";
+import type { Spec } from "../../spec/schema/spec.ts";
+import { type Context, platformDir } from "./context.ts";
+
+const TARGETS = ["eks", "aks", "existing"];
+const MARK = /^applied-.*\.json$/;
+
+/** What a spec file has brought up from this folder, and has not taken down. */
+interface Applied {
+  name: string;
+  target: string;
+  place: string;
+  file: string;
+}
+
+/** An edited name or target finds no state, and so looks like a first `up`. Only this folder's memory can tell. */
+export function checkLineage(context: Context): Finding[] {
+  const { spec, file, locate } = context.loaded;
+  const target = targetName(spec);
+  const isNew = !existsSync(markFile(context));
+  return allApplied(context).flatMap((earlier): Finding[] => {
+    if (earlier.name === spec.name && earlier.target !== target) {
+      const removal = `put its \`${earlier.target}\` section back and run \`slipway down\``;
+      return [
+        finding("cluster-replaced", {
+          severity: isNew ? "error" : "warning",
+          at: locate([target], "key"),
+          message: `${spec.name} was brought up on \`${earlier.target}\`, in ${earlier.place}, and still runs there. On \`${target}\` it is another cluster, with other addresses and none of its data.`,
+          fix: isNew
+            ? `To move, first ${removal}. To run both, pass --allow cluster-replaced.`
+            : `To remove it, ${removal}.`,
+        }),
+      ];
+    }
+    if (earlier.name === spec.name || earlier.file !== basename(file)) return [];
+    return [
+      finding("platform-renamed", {
+        at: locate(["name"]),
+        message: `This file also brought up ${earlier.name}, which still runs in ${earlier.place}. ${spec.name} is a second platform, not a new name for it.`,
+        fix: `To remove the first, run \`slipway down\` with \`name: ${earlier.name}\` in the spec.`,
+      }),
+    ];
+  });
+}
+
+/** Before the first change, so that a run that is killed is remembered too. */
+export function recordLineage(context: Context, place: string): void {
+  const { spec, file } = context.loaded;
+  const applied: Applied = { name: spec.name, target: targetName(spec), place, file: basename(file) };
+  writeWhole(markFile(context), `${JSON.stringify(applied)}\n`);
+}
+
+export function forgetLineage(context: Context): void {
+  rmSync(markFile(context), { force: true });
+}
+
+function allApplied(context: Context): Applied[] {
+  const shape = z.object({ name: z.string(), target: z.string(), place: z.string(), file: z.string() });
+  const platforms = dirname(platformDir(context));
+  const marks = readdirSync(platforms, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .flatMap(({ name }) =>
+      readdirSync(join(platforms, name))
+        .filter((one) => MARK.test(one))
+        .map((one) => join(platforms, name, one)),
+    );
+  return marks.flatMap((path) => {
+    try {
+      return shape.parse(JSON.parse(readFileSync(path, "utf8")));
+    } catch {
+      context.emit({
+        type: "notice",
+        message: `${path} cannot be read; the next \`up\` of that platform writes it again.`,
+      });
+      return [];
+    }
+  });
+}
+
+function markFile(context: Context): string {
+  return join(platformDir(context), `applied-${targetName(context.loaded.spec)}.json`);
+}
+
+function targetName(spec: Spec): string {
+  return TARGETS.find((target) => Reflect.get(spec, target) !== undefined) ?? "";
+}

@@ -1,0 +1,74 @@
+import { join } from "node:path";
+import type { SlipwayError } from "../../diagnostics/error.ts";
+import type { Environment } from "../../drivers/environment.ts";
+import type { LoadedSpec } from "../../spec/loaded.ts";
+import type { Change } from "../report/reports.ts";
+import type { OperationEvent } from "./events.ts";
+
+/** What the user has permitted or asked for, beyond the spec. */
+export interface Permissions {
+  /** Rules that `--allow` lifts. */
+  allow?: readonly string[];
+  /** Take over a same-named platform of another project, and objects that do not carry this platform's label. */
+  adopt?: boolean;
+  /** Only the first of those, as a rehearsal needs: its two specs may be in different folders. */
+  adoptPlatform?: boolean;
+  /** Look up the node images again. */
+  refreshImages?: boolean;
+  /** Also delete the volumes and snapshots that the plan would otherwise keep. */
+  deleteVolumes?: boolean;
+  /** On `down`, also remove Crossplane if nothing else uses it. */
+  uninstallCrossplane?: boolean;
+}
+
+/** One run of an operation on one platform. */
+export interface Context {
+  loaded: LoadedSpec;
+  environment: Environment;
+  permissions: Permissions;
+  /** The date that support windows are judged against, as YYYY-MM-DD. */
+  today: string;
+  signal: AbortSignal;
+  /** Ends the run as an aborted signal does, with this as its error: every wait ends, and tools save their state. */
+  stop(reason: SlipwayError): void;
+  /** What the run was approved to do, once it has been: the plan's changes, and the digests of the local charts. */
+  approved?: { changes: readonly Change[]; charts: Readonly<Record<string, string>> };
+  emit(event: OperationEvent): void;
+}
+
+export interface Step {
+  waiting(waitingFor: string): void;
+  progress(message: string): void;
+}
+
+/** Runs one named step, and tells of its start, its end and its time. */
+export async function step<T>(context: Context, name: string, work: (step: Step) => Promise<T>): Promise<T> {
+  context.signal.throwIfAborted();
+  const started = Date.now();
+  context.emit({ type: "step-started", step: name });
+  try {
+    const result = await work({
+      waiting: (waitingFor: string): void => context.emit({ type: "step-waiting", step: name, waitingFor }),
+      progress: (message: string): void => context.emit({ type: "step-progress", step: name, message }),
+    });
+    context.emit({ type: "step-finished", step: name, milliseconds: Date.now() - started });
+    return result;
+  } catch (error) {
+    context.emit({ type: "step-failed", step: name, milliseconds: Date.now() - started });
+    throw error;
+  }
+}
+
+/** This platform's own working folder. */
+export function platformDir({ environment, loaded }: Context): string {
+  return join(environment.workDir, "platforms", loaded.spec.name);
+}
+
+/** Runs the steps of one stage of the plan. */
+export async function stage<T>(context: Context, name: string, work: () => Promise<T>): Promise<T> {
+  const started = Date.now();
+  context.emit({ type: "stage-started", stage: name });
+  const result = await work();
+  context.emit({ type: "stage-finished", stage: name, milliseconds: Date.now() - started });
+  return result;
+}

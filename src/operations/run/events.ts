@@ -1,0 +1,16 @@
+import type { Finding } from "../../diagnostics/finding.ts";
+
+/** What an operation tells of its progress. Steps may overlap; `step` says which one an event belongs to. */
+export type OperationEvent =
+  | { type: "step-started"; step: string }
+  /** What the step waits for now. */
+  | { type: "step-waiting"; step: string; waitingFor: string }
+  /** Something that the step has done, such as one resource made. */
+  | { type: "step-progress"; step: string; message: string }
+  | { type: "step-finished"; step: string; milliseconds: number }
+  | { type: "step-failed"; step: string; milliseconds: number }
+  | { type: "stage-started"; stage: string }
+  | { type: "stage-finished"; stage: string; milliseconds: number }
+  | { type: "command"; argv: readonly string[] }
+  | { type: "finding"; finding: Finding }
+  | { type: "notice"; message: string };

@@ -1,0 +1,34 @@
+import { SlipwayError } from "../../diagnostics/error.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
+import type { Context } from "./context.ts";
+
+/** `down`'s refusal, whether the spec says `protect: true` or the platform was last applied with it. */
+export function protectedPlatform(name: string): SlipwayError {
+  return new SlipwayError(`${name} has \`protect: true\`; nothing was removed.`, {
+    fix: "Take `protect` out of the spec and run `slipway up`; after that, `slipway down` works.",
+  });
+}
+
+/** For a platform whose spec says `protect: true`, or that was last applied with it. */
+export function refuseDeletingVolumes({ loaded, permissions }: Context): void {
+  if (!permissions.deleteVolumes) return;
+  throw new SlipwayError(
+    `${loaded.spec.name} has \`protect: true\`, so --delete-volumes is refused; nothing was changed.`,
+    {
+      fix: "Take `protect` out of the spec and run `slipway up`; after that, --delete-volumes works.",
+    },
+  );
+}
+
+/** Like `--delete-volumes`, `--allow data-loss` is refused for a protected platform. */
+export function refuseProtectedDataLoss({ loaded, permissions }: Context, findings: readonly Finding[]): void {
+  const losses = findings.filter(({ rule }) => rule === "data-loss");
+  if (!loaded.spec.protect || losses.length === 0 || !permissions.allow?.includes("data-loss")) return;
+  throw new SlipwayError(
+    `${loaded.spec.name} has \`protect: true\`, which refuses --allow data-loss; nothing was changed.`,
+    {
+      findings: losses,
+      fix: "If the data may go, take `protect` out of the spec for this run.",
+    },
+  );
+}

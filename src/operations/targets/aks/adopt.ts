@@ -1,0 +1,133 @@
+import type { AzureKind } from "../../../catalog/crossplane.ts";
+import { tracedResources } from "../../../checks/aks/platform.ts";
+import { NAME_PATH } from "../../../checks/aks/resource.ts";
+import { finding } from "../../../checks/rules/index.ts";
+import type { Fields } from "../../../collections/fields.ts";
+import type { Finding } from "../../../diagnostics/finding.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import type { AksModel } from "../../../model/aks/model.ts";
+import { groupId, identityName, OWNER_TAG } from "../../../model/aks/names.ts";
+import { type AzureResource, azureResources, observing } from "../../../render/aks/resources.ts";
+import { judge, refuseErrors } from "../../run/checks.ts";
+import { type Step, step } from "../../run/context.ts";
+import type { Management } from "./management.ts";
+import { ofKind } from "./observe.ts";
+import { awaitResources, deleteResources, type Judge } from "./settle.ts";
+import { exists, isAbsent, isCurrent, isOnlyObserved, isTrue, ownerOf, stateText, titleOf } from "./state.ts";
+
+/** Each kind is looked for only if what holds it exists. The role's name follows from ids that are ours. */
+const WAVES: readonly (readonly [AzureKind, AzureKind | undefined][])[] = [
+  [["ResourceGroup", undefined]],
+  [
+    ["VirtualNetwork", "ResourceGroup"],
+    ["UserAssignedIdentity", "ResourceGroup"],
+    ["KubernetesCluster", "ResourceGroup"],
+  ],
+  [
+    ["Subnet", "VirtualNetwork"],
+    ["KubernetesClusterNodePool", "KubernetesCluster"],
+  ],
+];
+
+const untilSeen: Judge = (live) => {
+  if (!live) return "it was deleted meanwhile";
+  return isCurrent(live) && (isAbsent(live) || (isTrue(live, "Ready") && isTrue(live, "Synced")))
+    ? undefined
+    : stateText(live);
+};
+
+export function sameObject(a: KubeObject, b: KubeObject): boolean {
+  return a.kind === b.kind && a.metadata.name === b.metadata.name;
+}
+
+/**
+ * Crossplane would take over whatever has the name, and later delete it. So all that is not managed yet is first only
+ * observed, and refused unless it carries our tag. True if something of ours was found.
+ */
+export async function lookBeforeManaging(management: Management, model: AksModel): Promise<boolean> {
+  const known = await management.resources();
+  const unmanaged = azureResources(model).filter((resource) => {
+    const live = known.find((other) => sameObject(other, resource));
+    const isBorrowed =
+      resource.kind === "ResourceGroup" &&
+      live &&
+      exists(live) &&
+      model.resourceGroup.borrowed &&
+      ownerOf(live) === undefined;
+    return resource.kind !== "RoleAssignment" && (!live || (isOnlyObserved(live) && !isBorrowed));
+  });
+  if (unmanaged.length === 0) return false;
+  return step(management.context, "Look at what Azure holds", async (progress) => {
+    let resources = known;
+    let found = false;
+    for (const wave of WAVES) {
+      const probes = wave
+        .filter(([, holder]) => holder === undefined || exists(ofKind(resources, holder)))
+        .flatMap(([kind]) => unmanaged.filter((resource) => resource.kind === kind))
+        .map((resource) => observing(resource, whereabouts(management, model, resource)));
+      if (probes.length === 0) continue;
+      for (const probe of probes) await management.client.apply(probe, { strict: true });
+      await awaitResources(management, { ...progress, progress: (): void => undefined }, probes, untilSeen);
+      resources = await management.resources();
+      const seen = resources.filter((live) => probes.some((probe) => sameObject(live, probe)));
+      await judgeSeen(management, progress, model, seen);
+      found ||= seen.some((live) => exists(live) && live.kind !== "ResourceGroup");
+    }
+    return found;
+  });
+}
+
+/** Literal names, since a reference would wait for ever for something that is not there. */
+function whereabouts(
+  { subscription }: Management,
+  { name, resourceGroup, network }: AksModel,
+  { kind }: AzureResource,
+): Fields {
+  const resourceGroupName = resourceGroup.name;
+  if (kind === "ResourceGroup") return {};
+  if (kind === "Subnet") return { resourceGroupName, virtualNetworkName: network.name };
+  if (kind === "UserAssignedIdentity") return { resourceGroupName, name: identityName(name) };
+  if (kind !== "KubernetesClusterNodePool") return { resourceGroupName };
+  return {
+    kubernetesClusterId: `${groupId(subscription, resourceGroupName)}/providers/Microsoft.ContainerService/managedClusters/${name}`,
+  };
+}
+
+async function judgeSeen(
+  management: Management,
+  progress: Step,
+  model: AksModel,
+  seen: readonly KubeObject[],
+): Promise<void> {
+  const { context, name } = management;
+  const refusals: Finding[] = [];
+  for (const live of seen) {
+    const owner = ownerOf(live);
+    // A subnet has no tags, and goes with its network.
+    const ours = owner === name || live.kind === "Subnet";
+    if (!exists(live)) progress.progress(`${titleOf(live)}: not there yet`);
+    else if (ours) progress.progress(`${titleOf(live)}: adopted`);
+    else if (live.kind === "ResourceGroup" && (owner === undefined || context.permissions.adopt)) {
+      progress.progress(`${titleOf(live)}: it was there before, so it is used and never deleted`);
+    } else if (context.permissions.adopt) progress.progress(`${titleOf(live)}: taken over`);
+    else refusals.push(notOurs(management, model, live));
+  }
+  const standing = judge(context, refusals);
+  if (standing.length === 0) return;
+  // Deleting what is only observed leaves Azure alone.
+  const probes = (await management.resources()).filter(
+    (live) => isOnlyObserved(live) && (live.kind !== "ResourceGroup" || seen.some((one) => sameObject(one, live))),
+  );
+  await deleteResources(management, { ...progress, progress: (): void => undefined }, probes);
+  refuseErrors(standing, "nothing was changed in Azure");
+}
+
+function notOurs({ context, name }: Management, model: AksModel, live: KubeObject): Finding {
+  const owner = ownerOf(live);
+  const whose = owner === undefined ? `lacks the tag ${OWNER_TAG}=${name}` : `belongs to the platform ${owner}`;
+  const source = tracedResources(context.loaded, model).find(({ object }) => sameObject(object, live));
+  return finding("not-ours", {
+    message: `${titleOf(live)} exists in Azure, and ${whose}. Managing it would change it, and \`down\` would delete it.`,
+    at: source?.locate(NAME_PATH),
+  });
+}

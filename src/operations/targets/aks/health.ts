@@ -1,0 +1,85 @@
+import { PROVIDER, PROVIDER_PACKAGES } from "../../../catalog/crossplane.ts";
+import { fieldsOf } from "../../../collections/fields.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import { type AksModel, allPools } from "../../../model/aks/model.ts";
+import type { AksObserved } from "../../../model/aks/observed.ts";
+import { type Kubelet, runningPool, unfinishedPool } from "../../../model/aks/unfinished.ts";
+import { azureResources } from "../../../render/aks/resources.ts";
+import type { Health } from "../../report/reports.ts";
+import { sameObject } from "./adopt.ts";
+import type { OpenCluster } from "./converge.ts";
+import { findCrossplane, providerTrouble } from "./crossplane.ts";
+import type { Management, Snapshot } from "./management.ts";
+import { poolResource, readKubelets, unfinishedText } from "./pools.ts";
+import { exists, failureOf, isPaused, pendingOf, reported, stateText } from "./state.ts";
+
+/** Crossplane's own health first: while it is down, the resources' conditions are only what they last were. */
+export async function aksHealth(
+  management: Management,
+  { resources, observed, model }: Snapshot,
+  openCluster: OpenCluster,
+): Promise<Health[]> {
+  const { recorded } = management;
+  if (!recorded && resources.length === 0)
+    return [entry("cluster", "it has not been made; `slipway up` makes it", false)];
+  const missing = (recorded ? azureResources(recorded) : []).filter(
+    (wanted) => !resources.some((live) => sameObject(live, wanted)),
+  );
+  const [crossplane, kubelets] = await Promise.all([crossplaneHealth(management), readKubelets(openCluster)]);
+  const unfinished = kubelets && unfinishedPools([model, recorded ?? model], observed, kubelets);
+  return [
+    crossplane,
+    ...resources.map((resource) => resourceHealth(resource, unfinished?.get(objectAddress(resource)))),
+    ...missing.map((wanted) =>
+      entry(objectAddress(wanted), "it is not in the management cluster; `slipway up` applies it", false),
+    ),
+  ];
+}
+
+/** By the address of the pool's resource. A pool whose creation failed is only in the spec's Model. */
+function unfinishedPools(
+  models: readonly AksModel[],
+  observed: AksObserved,
+  kubelets: readonly Kubelet[],
+): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const model of models) {
+    for (const listed of allPools(model)) {
+      const running = runningPool(observed, listed.id);
+      if (!running) continue;
+      const pool = { ...listed, size: running.size, version: running.version ?? listed.version };
+      const state = unfinishedPool(pool, running.nodes, kubelets);
+      if (state) found.set(objectAddress(poolResource(model, listed)), unfinishedText(pool, state));
+    }
+  }
+  return found;
+}
+
+function entry(name: string, detail: string, healthy: boolean): Health {
+  return { layer: "infrastructure", name, healthy, detail };
+}
+
+async function crossplaneHealth(management: Management): Promise<Health> {
+  const [{ deployment }, providers] = await Promise.all([findCrossplane(management), management.client.list(PROVIDER)]);
+  if (!deployment?.status?.availableReplicas)
+    return entry("Crossplane", "it does not run in the management cluster", false);
+  for (const name of PROVIDER_PACKAGES) {
+    const provider = providers.find(({ spec }) => new RegExp(`/${name}[:@]`).test(String(fieldsOf(spec).package)));
+    const trouble = provider ? providerTrouble(provider) : "not installed";
+    if (trouble) return entry("Crossplane", `${name} is ${trouble}`, false);
+  }
+  return entry("Crossplane", "its Azure providers are healthy", true);
+}
+
+function resourceHealth(resource: KubeObject, unfinished: string | undefined): Health {
+  const name = objectAddress(resource);
+  if (isPaused(resource)) return entry(name, "it is paused, so Crossplane does not tend it", false);
+  if (resource.metadata.deletionTimestamp)
+    return entry(name, [stateText(resource), failureOf(resource) ?? "it is being deleted"].join(": "), false);
+  const pending = pendingOf(resource);
+  if (!pending) return entry(name, unfinished ?? stateText(resource), !unfinished);
+  const remade = !exists(resource) && reported(resource, "id") !== undefined;
+  const why =
+    failureOf(resource) ?? (remade ? "it was deleted in Azure, and Crossplane is making it again" : undefined);
+  return entry(name, [pending, why].filter(Boolean).join(": "), false);
+}

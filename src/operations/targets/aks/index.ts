@@ -1,0 +1,20 @@
+import { resolveAks } from "../../../model/aks/resolve.ts";
+import { crossplaneFiles } from "../../../render/aks/files.ts";
+import { aksProfile } from "../../../render/aks/profile.ts";
+import type { LoadedSpec } from "../../../spec/loaded.ts";
+import type { Context } from "../../run/context.ts";
+import type { Intent, Resolved, Target } from "../target.ts";
+
+export function resolveOffline(loaded: LoadedSpec): Resolved {
+  const model = resolveAks(loaded, undefined, {});
+  return { model, profile: aksProfile(model, undefined) };
+}
+
+export function renderFiles(loaded: LoadedSpec, { model }: Resolved): Record<string, string> {
+  const files = model?.target === "aks" ? crossplaneFiles(loaded, model) : {};
+  return Object.fromEntries(Object.entries(files).map(([name, text]) => [`crossplane/${name}`, text]));
+}
+
+export async function open(context: Context, intent: Intent): Promise<Target> {
+  return (await import("./target.ts")).openAks(context, intent);
+}

@@ -1,0 +1,24 @@
+import { type AksModel, allPools } from "../../../model/aks/model.ts";
+import { poolObjectName } from "../../../model/aks/names.ts";
+import { countText, type Layout } from "../../report/topology.ts";
+
+/** The Model's pools and subnet, with the pools of the previous one that are about to go. */
+export function aksLayout(model: AksModel, previous: AksModel | undefined): Layout {
+  const { name, namespace, network } = model;
+  const pools = [model, previous ?? model].flatMap((one) =>
+    allPools(one).map((pool) => ({
+      name: pool.name,
+      detail: `${countText(pool.size)} × ${pool.vmSize}${pool.capacity === "spot" ? ", Spot" : ""}`,
+      addresses: [
+        pool === one.firstPool
+          ? `KubernetesCluster/${namespace}/${name}`
+          : `KubernetesClusterNodePool/${namespace}/${poolObjectName(name, pool.id)}`,
+      ],
+      subnets: [network.subnetName],
+      // AKS taints every Spot node.
+      tainted: pool.capacity === "spot" || pool.taints.some(({ effect }) => effect !== "PreferNoSchedule"),
+    })),
+  );
+  const subnet = { name: network.subnetName, detail: network.subnet, addresses: [`Subnet/${namespace}/${name}`] };
+  return { pools, subnets: [subnet] };
+}

@@ -1,0 +1,109 @@
+import { CRITICAL_TAINT } from "../../../catalog/aks.ts";
+import type { AzureKind } from "../../../catalog/crossplane.ts";
+import { azureNameOf, fieldAt } from "../../../checks/aks/resource.ts";
+import { fallbackPool, firstPoolName } from "../../../checks/aks/rotation.ts";
+import { fieldsOf, textOf, textsOf } from "../../../collections/fields.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import { REMAKES_NODES } from "../../../model/aks/model.ts";
+import type { AksObserved, ObservedPool, PoolState } from "../../../model/aks/observed.ts";
+import { POOL_LABEL } from "../../../model/pools.ts";
+import type { OUTPUT_NAMES } from "../../../render/aks/profile.ts";
+import type { Outputs } from "../../../render/cluster-contents.ts";
+import { asked, exists, isOnlyObserved, ownerOf, reported } from "./state.ts";
+
+/** The kinds that Azure Resource Manager tags, and Azure Policy with it. */
+const TAGGED_KINDS: readonly AzureKind[] = [
+  "ResourceGroup",
+  "VirtualNetwork",
+  "UserAssignedIdentity",
+  "KubernetesCluster",
+];
+
+export function ofKind(resources: readonly KubeObject[], kind: AzureKind): KubeObject | undefined {
+  return resources.find((resource) => resource.kind === kind);
+}
+
+/** What a platform's resources in the management cluster say of Azure. */
+export function observe(platform: string, resources: readonly KubeObject[]): AksObserved {
+  const held = (kind: AzureKind): KubeObject | undefined => [ofKind(resources, kind)].find(exists);
+  const [group, cluster] = [held("ResourceGroup"), held("KubernetesCluster")];
+  const subnetId = textOf(reported(held("Subnet"), "id"));
+  const principalId = textOf(reported(held("UserAssignedIdentity"), "principalId"));
+  const running = textOf(reported(cluster, "currentKubernetesVersion"));
+  const pools = resources.filter(({ kind }) => kind === "KubernetesClusterNodePool");
+  return {
+    groupBorrowed: group && isOnlyObserved(group) && ownerOf(group) !== platform,
+    grant: subnetId && principalId ? { subnetId, principalId } : undefined,
+    cluster:
+      cluster && running
+        ? {
+            asked: textOf(asked(cluster, "kubernetesVersion")),
+            running,
+            firstPool: poolOf(cluster, "defaultNodePool."),
+            authorizedIpRanges: textsOf(reported(cluster, "apiServerAccessProfile.authorizedIpRanges")),
+            fallbackPool: fallbackPool(cluster),
+          }
+        : undefined,
+    unmanagedTags: Object.fromEntries(TAGGED_KINDS.map((kind) => [kind, unmanagedTags(ofKind(resources, kind))])),
+    pools: pools.map((pool) => poolOf(pool, "")),
+  };
+}
+
+function unmanagedTags(resource: KubeObject | undefined): Record<string, string> {
+  if (!resource) return {};
+  const managed = fieldsOf(asked(resource, "tags"));
+  const tags = Object.entries(fieldsOf(reported(resource, "tags"))).filter(([key]) => !Object.hasOwn(managed, key));
+  return Object.fromEntries(tags.map(([key, value]) => [key, String(value)]));
+}
+
+function poolOf(resource: KubeObject, prefix: string): ObservedPool {
+  const number = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
+  const stateBy = (read: typeof asked): PoolState | undefined => {
+    const vmSize = textOf(read(resource, `${prefix}vmSize`));
+    if (vmSize === undefined) return undefined;
+    const patched = REMAKES_NODES.map((field) => [field, read(resource, prefix + field)]);
+    const count = (field: string): number => number(read(resource, prefix + field)) ?? 0;
+    const autoscaled = read(resource, `${prefix}autoScalingEnabled`) === true;
+    return {
+      size: { min: count(autoscaled ? "minCount" : "nodeCount"), max: count(autoscaled ? "maxCount" : "nodeCount") },
+      gpuDriver: textOf(read(resource, `${prefix}gpuDriver`)) || undefined,
+      patched: Object.fromEntries(patched.filter(([, value]) => value !== undefined)),
+      vmSize,
+      zones: textsOf(read(resource, `${prefix}zones`)).sort(),
+      diskGb: number(read(resource, `${prefix}osDiskSizeGb`)),
+      maxPods: number(read(resource, `${prefix}maxPods`)),
+      version: textOf(read(resource, `${prefix}orchestratorVersion`)),
+      taints: read(resource, `${prefix}onlyCriticalAddonsEnabled`) === true ? [CRITICAL_TAINT] : [],
+    };
+  };
+  const id = prefix ? (firstPoolName(resource) ?? "") : azureNameOf(resource);
+  const labels = fieldsOf(asked(resource, `${prefix}nodeLabels`) ?? reported(resource, `${prefix}nodeLabels`));
+  const running = exists(resource) ? stateBy(reported) : undefined;
+  return {
+    id,
+    name: textOf(labels[POOL_LABEL]) ?? id,
+    asked: stateBy(asked),
+    running: running && { ...running, nodes: number(reported(resource, `${prefix}nodeCount`)) ?? 0 },
+    startSize: running && number(fieldAt(resource.spec, `initProvider.${prefix}nodeCount`)),
+  };
+}
+
+/** Undefined while there is no cluster. */
+export function outputsOf(resources: readonly KubeObject[]): Outputs | undefined {
+  const cluster = ofKind(resources, "KubernetesCluster");
+  if (!cluster || !exists(cluster)) return undefined;
+  const identity = ofKind(resources, "UserAssignedIdentity");
+  const outputs: Record<(typeof OUTPUT_NAMES)[number], unknown> = {
+    cluster_name: azureNameOf(cluster),
+    cluster_id: reported(cluster, "id"),
+    kubernetes_version: reported(cluster, "currentKubernetesVersion"),
+    cluster_endpoint: `https://${reported(cluster, "fqdn")}`,
+    oidc_issuer_url: reported(cluster, "oidcIssuerUrl"),
+    resource_group: reported(cluster, "resourceGroupName"),
+    node_resource_group: reported(cluster, "nodeResourceGroup"),
+    vnet_id: reported(ofKind(resources, "VirtualNetwork"), "id"),
+    subnet_id: reported(ofKind(resources, "Subnet"), "id"),
+    identity_principal_id: reported(identity, "principalId"),
+  };
+  return Object.fromEntries(Object.entries(outputs).filter(([, value]) => value !== undefined));
+}

@@ -1,0 +1,167 @@
+import { shortLocation } from "../../../catalog/azure-locations.ts";
+import { checkAksChange } from "../../../checks/aks/platform.ts";
+import { checkUpgradePath } from "../../../checks/aks/upgrade-path.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import type { Finding } from "../../../diagnostics/finding.ts";
+import { AKS_BILL_NOTES, aksBill } from "../../../model/aks/cost.ts";
+import type { AksModel } from "../../../model/aks/model.ts";
+import type { AksObserved } from "../../../model/aks/observed.ts";
+import { type AksStage, aksStages } from "../../../model/aks/stages.ts";
+import { resumingStages } from "../../../model/aks/unfinished.ts";
+import { costOf } from "../../../model/cost.ts";
+import { providerConfig } from "../../../render/aks/management.ts";
+import { azureResources } from "../../../render/aks/resources.ts";
+import type { Change } from "../../report/reports.ts";
+import { judge, refuseErrors } from "../../run/checks.ts";
+import { step } from "../../run/context.ts";
+import { openHealthGate } from "../../upgrade/health-gate.ts";
+import { type Move, preflight, requirePreflight } from "../../upgrade/preflight.ts";
+import type { InfrastructurePlan, Stage } from "../target.ts";
+import { lookBeforeManaging } from "./adopt.ts";
+import { liveDiff, stageChanges } from "./changes.ts";
+import { converge, makeMove, type OpenCluster } from "./converge.ts";
+import { crossplaneChanges, MANAGEMENT_STAGE, setUpCrossplane, surveyCrossplane } from "./crossplane.ts";
+import { drainScope } from "./drain-scope.ts";
+import type { Management, Snapshot } from "./management.ts";
+import { readKubelets } from "./pools.ts";
+
+const LOOKS_FIRST = "`up` first looks at Azure: it adopts what carries this platform's tag, and refuses what does not";
+
+export function planAks(
+  management: Management,
+  snapshot: Snapshot,
+  openCluster: OpenCluster,
+): Promise<InfrastructurePlan> {
+  return step(management.context, "Plan infrastructure", async () => {
+    const { context, recorded } = management;
+    const { model, observed, resources } = snapshot;
+    const planned = aksStages(model, recorded, observed);
+    const [first] = planned;
+    const opening = first?.moves[0]?.model ?? model;
+    const access = [management.credentialsSecret(), providerConfig(model)];
+    const [setup, accessDiff, diff, kubelets] = await Promise.all([
+      surveyCrossplane(management),
+      liveDiff(management, MANAGEMENT_STAGE, access),
+      liveDiff(management, "infrastructure", azureResources(opening), resources),
+      readKubelets(openCluster),
+    ]);
+    const resuming = kubelets ? resumingStages(first?.moves.at(-1)?.model ?? model, observed, kubelets) : [];
+    const later = [...resuming, ...planned.slice(1)];
+    const prepare = async (): Promise<void> => {
+      await setUpCrossplane(management, setup);
+      if (accessDiff.changes.length > 0)
+        for (const object of access) await management.client.apply(object, { strict: true });
+    };
+    let gate: (() => Promise<void>) | undefined;
+    const guarded = async (move: Move, apply: () => Promise<void>): Promise<void> => {
+      const cluster = await openCluster();
+      if (cluster) {
+        gate ??= await openHealthGate(context, cluster);
+        await requirePreflight(context, cluster, move);
+      }
+      await apply();
+      await gate?.();
+    };
+    const firstChanges = [
+      ...diff.changes.map((change) => noted(change, recorded)),
+      ...(first ? stageChanges(first, opening, resources) : []),
+    ];
+    const findings = [
+      ...checkAksChange(context.loaded, model, resources),
+      ...checkUpgradePath(context.loaded, model, observed, context.today),
+      ...accessDiff.findings,
+      ...diff.findings,
+    ];
+    const setupChanges = [...crossplaneChanges(setup), ...accessDiff.changes];
+    if (!kubelets && changesAuthorizedRanges(model, observed)) {
+      // The cluster's API cannot be reached, so nothing that needs its nodes or a health gate can be planned.
+      const apply = async (): Promise<void> => {
+        await prepare();
+        await converge(management, opening);
+      };
+      const changes = [...setupChanges, ...diff.changes];
+      return { stages: [{ name: "infrastructure", changes, changesAccess: true, apply }], findings };
+    }
+    const applyInfrastructure = (): Promise<void> => applyFirst(management, openCluster, [...planned, ...resuming]);
+    // Any update of a pool resumes its stopped upgrade.
+    const drains = firstChanges.length > 0 ? drainScope([...planned.slice(0, 1), ...resuming]) : undefined;
+    const stages: Stage[] = [
+      { name: MANAGEMENT_STAGE, changes: setupChanges, apply: prepare },
+      {
+        name: "infrastructure",
+        changes: firstChanges,
+        apply: () => (drains ? guarded({ drains }, applyInfrastructure) : applyInfrastructure()),
+      },
+    ];
+    let from = first?.moves.at(-1)?.model ?? model;
+    for (const stage of later) {
+      const apply = (): Promise<void> =>
+        guarded({ kubernetes: stage.upgradesTo, drains: drainScope([stage]) }, () =>
+          applyStage(management, openCluster, stage),
+        );
+      stages.push({ name: stage.name, changes: stageChanges(stage, from, resources), apply });
+      from = stage.moves.at(-1)?.model ?? from;
+    }
+    findings.push(...(await preflightAll(management, openCluster, [...planned.slice(0, 1), ...later])));
+    const before = aksBill(observed.cluster && recorded, observed);
+    const regions = { region: shortLocation(model.location), priceRegion: "eastus" };
+    return { stages, findings, cost: costOf(before, aksBill(model, observed), regions, AKS_BILL_NOTES) };
+  });
+}
+
+function changesAuthorizedRanges({ publicCidrs = [] }: AksModel, { cluster }: AksObserved): boolean {
+  const held = cluster?.authorizedIpRanges ?? [];
+  return held.length > 0 && publicCidrs.some((range) => !held.includes(range));
+}
+
+function noted(change: Change, recorded: AksModel | undefined): Change {
+  const isFirstLook = !recorded && change.action === "create" && change.address.startsWith("ResourceGroup/");
+  return isFirstLook ? { ...change, note: LOOKS_FIRST } : change;
+}
+
+/** Against the last minor, since whatever that one removes must be mended before the first step too. */
+async function preflightAll(
+  { context }: Management,
+  openCluster: OpenCluster,
+  stages: readonly AksStage[],
+): Promise<Finding[]> {
+  const kubernetes = stages.findLast(({ upgradesTo }) => upgradesTo)?.upgradesTo;
+  const drains = drainScope(stages);
+  const cluster = kubernetes || drains ? await openCluster() : undefined;
+  return cluster ? preflight(context, cluster, { kubernetes, drains }) : [];
+}
+
+/** Looking at Azure may find more than the plan knew of, so this stage is worked out again afterwards. */
+async function applyFirst(management: Management, openCluster: OpenCluster, shown: readonly AksStage[]): Promise<void> {
+  const { context, recorded } = management;
+  const found = await lookBeforeManaging(management, (await management.snapshot()).model);
+  const { model, observed, resources } = await management.snapshot();
+  if (found)
+    refuseErrors(judge(context, checkAksChange(context.loaded, model, resources)), "nothing was changed in Azure");
+  const [first, ...later] = aksStages(model, recorded, observed);
+  if (!first) return;
+  const retired = (stages: readonly AksStage[]): string[] =>
+    stages.flatMap(({ moves }) => moves.flatMap(({ retire = [] }) => retire.map(({ id }) => id)));
+  const unapproved = retired([first]).filter((id) => !retired(shown).includes(id));
+  if (unapproved.length > 0)
+    throw new SlipwayError(`The plan did not show the deletion of ${unapproved.join(", ")}; no pool was deleted.`, {
+      fix: "Run `slipway up` again to see the new plan.",
+    });
+  // Written first, so that `down` knows the subscription of whatever a killed run leaves.
+  if (!recorded) await management.record({ ...model, protect: false });
+  await applyStage(management, openCluster, first);
+  const unseen = later.filter(({ name }) => !shown.some((stage) => stage.name === name));
+  if (unseen.length === 0) return;
+  throw new SlipwayError(
+    `The cluster that Azure holds is now managed, but differs from the spec by stages that the plan could not show: ${unseen.map(({ name }) => name).join(", ")}.`,
+    {
+      fix: "Run `slipway up` again to see them and go on.",
+    },
+  );
+}
+
+async function applyStage(management: Management, openCluster: OpenCluster, { moves }: AksStage): Promise<void> {
+  for (const move of moves) await makeMove(management, openCluster, move);
+  const model = moves.at(-1)?.model;
+  if (model) await management.record({ ...model, grant: (await management.snapshot()).observed.grant });
+}

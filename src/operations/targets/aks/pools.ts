@@ -1,0 +1,123 @@
+import { AGENT_POOL_LABEL } from "../../../catalog/aks.ts";
+import { azureKind } from "../../../catalog/crossplane.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { NODES } from "../../../drivers/kubernetes/kinds.ts";
+import { isShutOut } from "../../../drivers/kubernetes/transport.ts";
+import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import type { ObjectHead } from "../../../kubernetes/objects.ts";
+import type { AksModel, AksPool } from "../../../model/aks/model.ts";
+import { poolObjectName } from "../../../model/aks/names.ts";
+import type { UnfinishedPool } from "../../../model/aks/stages.ts";
+import { type Kubelet, unfinishedPool } from "../../../model/aks/unfinished.ts";
+import { step } from "../../run/context.ts";
+import { kubeletOf, type NodeSet } from "../../upgrade/node-status.ts";
+import { awaitNodes } from "../../upgrade/ready.ts";
+import type { ClusterAccess } from "../target.ts";
+import type { AsyncFailures } from "./async-failures.ts";
+import type { OpenCluster } from "./converge.ts";
+import type { Management } from "./management.ts";
+import { awaitResources } from "./settle.ts";
+
+/** AKS gives a node 30 minutes to drain, and goes on with an upgrade after the provider has stopped waiting for it. */
+const NODE_TIMEOUT = 40 * MINUTE;
+/** The provider has given up waiting, or has met an operation that is under way. */
+const STILL_RUNNING = /context deadline exceeded|in ?progress/i;
+const RESUMED_TAG = "slipway-resumed-at";
+
+interface PoolChange {
+  model: AksModel;
+  pool: AksPool;
+  failures: AsyncFailures;
+}
+
+export function nodesOf({ id }: Pick<AksPool, "id">): NodeSet {
+  return { pool: id, selector: `${AGENT_POOL_LABEL}=${id}` };
+}
+
+/** The managed resource that holds the pool: the cluster's, for the first. */
+export function poolResource({ name, namespace, firstPool }: AksModel, { id }: AksPool): ObjectHead {
+  return id === firstPool.id
+    ? { ...azureKind("KubernetesCluster"), metadata: { namespace, name } }
+    : { ...azureKind("KubernetesClusterNodePool"), metadata: { namespace, name: poolObjectName(name, id) } };
+}
+
+/** Undefined while there is no cluster, or it does not let us in. */
+export async function readKubelets(openCluster: OpenCluster): Promise<Kubelet[] | undefined> {
+  try {
+    const cluster = await openCluster();
+    return cluster && (await listKubelets(cluster, AGENT_POOL_LABEL));
+  } catch (error) {
+    if (isShutOut(error)) return undefined;
+    throw error;
+  }
+}
+
+async function listKubelets({ client }: ClusterAccess, labelSelector: string): Promise<Kubelet[]> {
+  const nodes = await client.list(NODES, { labelSelector });
+  return nodes.map((node) => ({ pool: node.metadata.labels?.[AGENT_POOL_LABEL] ?? "", version: kubeletOf(node) }));
+}
+
+export function unfinishedText({ name, version }: AksPool, { outdated, missing }: UnfinishedPool): string {
+  const nodes = (count: number): string => `${count} node${count === 1 ? "" : "s"}`;
+  const parts = [
+    outdated > 0 && `has ${nodes(outdated)} older than ${version}`,
+    missing > 0 && `lacks ${nodes(missing)}`,
+  ];
+  return `the pool ${name} ${parts.filter(Boolean).join(" and ")}`;
+}
+
+/** AKS resumes a stopped operation at the next update, and the provider sends one only for a difference: a tag. */
+export async function requestUpdate({ client }: Management, head: ObjectHead, firstPool = false): Promise<void> {
+  const tagged = { tags: { [RESUMED_TAG]: new Date().toISOString() } };
+  await client.patch(head, head.metadata, { spec: { forProvider: firstPool ? { defaultNodePool: tagged } : tagged } });
+}
+
+export async function resumePool(
+  management: Management,
+  cluster: ClusterAccess,
+  { model, pool, failures }: PoolChange,
+): Promise<void> {
+  if (!unfinishedPool(pool, pool.size.min, await listKubelets(cluster, nodesOf(pool).selector))) return;
+  const head = poolResource(model, pool);
+  await step(management.context, `Resume the last operation on the pool ${pool.id}`, async (progress) => {
+    await failures.watch(head);
+    await requestUpdate(management, head, pool.id === model.firstPool.id);
+    await awaitResources(management, progress, [head]);
+  });
+}
+
+/** Waits until the pool has `count` ready nodes and no outdated one. Ends with Azure's error if its operation failed. */
+export async function awaitPool(
+  { context }: Management,
+  cluster: ClusterAccess,
+  { model, pool, failures, count }: PoolChange & { count: number },
+): Promise<void> {
+  const look = async (): Promise<UnfinishedPool | undefined> =>
+    unfinishedPool(
+      { ...pool, size: { min: count, max: count } },
+      count,
+      await listKubelets(cluster, nodesOf(pool).selector),
+    );
+  const failure = failures.of(poolResource(model, pool));
+  const fix = `Correct the cause, and run \`slipway up\` again to resume. \`az aks nodepool show --resource-group '${model.resourceGroup.name}' --cluster-name ${model.name} --name ${pool.id}\` shows the pool's state in Azure.`;
+  let state = await look();
+  if (state && failure && !STILL_RUNNING.test(failure))
+    throw new SlipwayError(`The operation failed in Azure: ${unfinishedText(pool, state)}.`, { detail: failure, fix });
+  // Each node that is done renews the deadline.
+  while (state) {
+    const left = state.outdated + state.missing;
+    state = await step(context, `Wait for AKS to finish the pool ${pool.id}`, ({ waiting }) => {
+      const wait = { what: "AKS", timeoutMs: NODE_TIMEOUT, intervalMs: SECOND, signal: context.signal, fix };
+      return waitFor<UnfinishedPool | undefined>(
+        { ...wait, onPending: waiting, explain: async () => failure },
+        async () => {
+          const now = await look();
+          return now && now.outdated + now.missing >= left ? { pending: unfinishedText(pool, now) } : { done: now };
+        },
+      );
+    });
+  }
+  // Azure may have no Spot machines to give for as long as it likes.
+  if (count > 0 && pool.capacity !== "spot")
+    await awaitNodes(context, cluster, { ...nodesOf(pool), count, kubernetes: pool.version });
+}

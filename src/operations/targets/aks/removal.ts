@@ -1,0 +1,130 @@
+import { type AzureKind, PROVIDER_CONFIG } from "../../../catalog/crossplane.ts";
+import { azureNameOf } from "../../../checks/aks/resource.ts";
+import { textOf } from "../../../collections/fields.ts";
+import { SECRETS } from "../../../drivers/kubernetes/kinds.ts";
+import { MINUTE, waitFor } from "../../../drivers/wait.ts";
+import { platformOf } from "../../../kubernetes/labels.ts";
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
+import { connectionSecretName } from "../../../model/aks/names.ts";
+import { providerConfig } from "../../../render/aks/management.ts";
+import type { Change, Leftover } from "../../report/reports.ts";
+import { type Step, step } from "../../run/context.ts";
+import { protectedPlatform } from "../../run/protect.ts";
+import type { RemovalPlan } from "../target.ts";
+import type { OpenCluster } from "./converge.ts";
+import { MANAGEMENT_STAGE, setUpCrossplane, surveyCrossplane } from "./crossplane.ts";
+import type { Management } from "./management.ts";
+import { deleteResources } from "./settle.ts";
+import { deletesInAzure, exists, failureOf, ownerOf, reported, stateText } from "./state.ts";
+import { planUninstall } from "./uninstall.ts";
+import { approvedData } from "./volumes.ts";
+
+/** References give no order of deletion, and Azure refuses to delete what is still in use. */
+const ORDER: readonly (readonly [AzureKind, string])[] = [
+  ["KubernetesClusterNodePool", "the node pools"],
+  ["KubernetesCluster", "the cluster"],
+  ["RoleAssignment", "the identity's role"],
+  ["UserAssignedIdentity", "the identity"],
+  ["Subnet", "the subnet"],
+  ["VirtualNetwork", "the network"],
+  ["ResourceGroup", "the resource group"],
+];
+
+export async function planRemoval(management: Management, openCluster: OpenCluster): Promise<RemovalPlan> {
+  const { client, context, name, recorded } = management;
+  if (recorded?.protect) throw protectedPlatform(name);
+  const { resources, model } = await management.snapshot();
+  const data = await approvedData(management, openCluster, resources);
+  const access = [management.credentialsSecret(), providerConfig(model)];
+  const heads = [...access.toReversed(), management.recordHead];
+  const found = await Promise.all(heads.map((head) => client.get(head, head.metadata)));
+  const own = found.flatMap((object) => (object && platformOf(object) === name ? [object] : []));
+  const uninstall = await planUninstall(management);
+  if (resources.length === 0 && !recorded) {
+    const message = `The management cluster knows nothing of ${name}. If it replaces one that was lost, run \`slipway up\` first, which adopts what Azure still holds.`;
+    context.emit({ type: "notice", message });
+  }
+  const ordered = ORDER.flatMap(([kind]) => resources.filter((resource) => resource.kind === kind));
+  const staying = ordered.filter((resource) => exists(resource) && !deletesInAzure(resource));
+  const change = (stage: string, object: KubeObject): Change => ({
+    stage,
+    layer: "infrastructure",
+    action: "delete",
+    address: objectAddress(object),
+    ...(staying.includes(object) && { note: "only let go of; it stays in Azure" }),
+  });
+
+  const apply = async (): Promise<Leftover[]> => {
+    if (resources.length > 0) {
+      // Without providers and credentials, every resource would hang on its finalizer while Azure goes on billing.
+      const setup = await surveyCrossplane(management);
+      await setUpCrossplane(management, { ...setup, objects: setup.objects.filter(({ isNew }) => isNew) });
+      for (const object of access) await client.apply(object, { strict: true });
+    }
+    const kept: Leftover[] = [];
+    for (const [kind, what] of ORDER) {
+      const some = ordered.filter((resource) => resource.kind === kind);
+      const verb = some.every((resource) => staying.includes(resource)) ? "Let go of" : "Delete";
+      const [one] = some;
+      if (!one) continue;
+      if (kind === "KubernetesClusterNodePool" || kind === "KubernetesCluster") await data.requireNoMore();
+      await step(context, `${verb} ${what}`, async (progress) => {
+        if (kind === "ResourceGroup") kept.push(...(await deleteGroup(management, progress, one)));
+        else await deleteResources(management, progress, some);
+      });
+    }
+    const last = resources.length > 0 ? heads : own;
+    if (last.length > 0)
+      await step(context, "Delete the provider configuration and the credentials", (progress) =>
+        deleteAccess(management, progress, last),
+      );
+    return [...staying.map((resource) => leftover(name, resource)), ...kept, ...(await uninstall.apply())];
+  };
+  const changes = [
+    ...data.changes,
+    ...ordered.map((object) => change("infrastructure", object)),
+    ...own.map((object) => change(MANAGEMENT_STAGE, object)),
+  ];
+  return { changes: [...changes, ...uninstall.changes], verify: data.requireNoMore, apply };
+}
+
+function leftover(platform: string, resource: KubeObject): Leftover {
+  const isOthers = resource.kind !== "Subnet" && ownerOf(resource) !== platform;
+  const id = textOf(reported(resource, "id")) ?? azureNameOf(resource);
+  return { kind: resource.kind, id, ...(isOthers && { kept: "it existed before this platform" }) };
+}
+
+/** The provider never deletes a group that holds anything. What is left in ours was put there by someone else. */
+async function deleteGroup(management: Management, progress: Step, group: KubeObject): Promise<Leftover[]> {
+  const isNotEmpty = (live: KubeObject): boolean => failureOf(live)?.includes("still contains Resources") === true;
+  await deleteResources(management, progress, [group], (live) =>
+    live && !isNotEmpty(live) ? stateText(live) : undefined,
+  );
+  if (!(await management.client.get(group, group.metadata))) return [];
+  await management.client.patch(group, group.metadata, { spec: { managementPolicies: ["Observe"] } });
+  await deleteResources(management, progress, [group]);
+  return [{ ...leftover(management.name, group), kept: "it holds resources that this platform did not create" }];
+}
+
+/** In the order given. The configuration is held for as long as any resource uses it, and the Secret must outlast it. */
+async function deleteAccess(
+  { client, context, name, namespace }: Management,
+  progress: Step,
+  heads: readonly ObjectHead[],
+): Promise<void> {
+  await client.delete(SECRETS, { namespace, name: connectionSecretName(name) });
+  for (const head of heads) {
+    await client.delete(head, head.metadata);
+    if (head.kind !== PROVIDER_CONFIG.kind) continue;
+    const wait = {
+      what: `${objectAddress(head)} to be deleted`,
+      timeoutMs: 2 * MINUTE,
+      signal: context.signal,
+      onPending: progress.waiting,
+      fix: "Delete the resources of others that name it in providerConfigRef, and run `slipway down` again.",
+    };
+    await waitFor<true>(wait, async () =>
+      (await client.get(head, head.metadata)) ? { pending: "it is still in use" } : { done: true },
+    );
+  }
+}

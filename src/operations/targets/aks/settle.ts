@@ -1,0 +1,120 @@
+import { CREATE_PENDING, PAUSED, RECONCILE_REQUEST } from "../../../catalog/crossplane.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { MINUTE, SECOND, sleep, waitFor } from "../../../drivers/wait.ts";
+import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Step } from "../../run/context.ts";
+import type { AsyncFailures } from "./async-failures.ts";
+import type { Management } from "./management.ts";
+import { conditionOf, failureOf, isPaused, isTrue, isUpgradeStopped, pendingOf, stateText, titleOf } from "./state.ts";
+
+/** The provider's own limit for a cluster, and a little more. */
+const AZURE_TIMEOUT = 95 * MINUTE;
+/** Right after a change, the provider reports the error of its previous attempt once more. */
+const FAILURE_GRACE = 15 * SECOND;
+const PASSING_GRACE = 10 * MINUTE;
+/** Azure answers so while another operation runs, a new identity spreads, or it is busy. */
+const PASSING =
+  /in ?progress|AnotherOperation|PrincipalNotFound|TooManyRequests|Throttl|InternalServerError|Retryable|ServiceUnavailable|\b(429|50[0234])\b|timeout|deadline|object has been modified/i;
+/** About as long as the provider takes to read a cluster. */
+const OBSERVE_PAUSE = 2 * SECOND;
+
+/** slipway cannot ask Azure which zones offer a size to a subscription; only this refusal tells. */
+export function fixFor(failure: string): string {
+  return failure.includes("AvailabilityZoneNotSupported")
+    ? "Set the pool's `zones` to those that Azure lists, or to [] if it lists none, and run the command again."
+    : "Correct what Azure names, and run the command again.";
+}
+
+/** What keeps a resource from being as wanted; undefined once it is. */
+export type Judge = (live: KubeObject | undefined) => string | undefined;
+
+export const untilSettled: Judge = (live) => (live ? pendingOf(live) : "it was deleted meanwhile");
+
+/** Waits for resources, and tells of each one's state. A failure that persists ends the wait with Azure's own words. */
+export async function awaitResources(
+  management: Management,
+  progress: Step,
+  heads: readonly ObjectHead[],
+  judge: Judge = untilSettled,
+  failures?: AsyncFailures,
+): Promise<void> {
+  const { client, context } = management;
+  const open = new Set(heads);
+  const failingSince = new Map<ObjectHead, number>();
+  const outcomeAtFirst = new Map<ObjectHead, string>();
+  const wait = {
+    what: "Azure",
+    timeoutMs: AZURE_TIMEOUT,
+    intervalMs: 500,
+    signal: context.signal,
+    onPending: progress.waiting,
+  };
+  const look = async (head: ObjectHead): Promise<string[]> => {
+    const live = await client.get(head, head.metadata);
+    const pending = judge(live);
+    const title = live ? titleOf(live) : titleOf({ ...head });
+    if (pending === undefined) {
+      open.delete(head);
+      progress.progress(`${title}: ${live ? stateText(live) : "deleted"}`);
+      return [];
+    }
+    if (!live)
+      throw new SlipwayError(`${objectAddress(head)} was deleted while slipway waited for it.`, {
+        fix: "Run the command again.",
+      });
+    // The provider clears the error once Azure has recorded the version that was asked for.
+    const failure = failureOf(live) ?? (isUpgradeStopped(live) ? failures?.of(live) : undefined);
+    // An earlier operation's failure stays on show while the next one runs, which can take many minutes.
+    const outcome = JSON.stringify(conditionOf(live, "LastAsyncOperation"));
+    if (!outcomeAtFirst.has(head)) outcomeAtFirst.set(head, outcome);
+    if (!failure || (isTrue(live, "Synced") && outcome === outcomeAtFirst.get(head) && !failures?.of(live)))
+      return [`${title}: ${pending}`];
+    if (failure.includes("cannot determine creation result")) {
+      // Crossplane stops lest it make a second one. Ours have fixed names, so looking again finds the first.
+      await annotate(management, live, { [CREATE_PENDING]: null });
+    }
+    const since = failingSince.get(head) ?? Date.now();
+    failingSince.set(head, since);
+    if (Date.now() - since < (PASSING.test(failure) ? PASSING_GRACE : FAILURE_GRACE))
+      return [`${title}: ${pending}: ${failure}`];
+    throw new SlipwayError(`${title} fails in Azure: ${stateText(live)}.`, {
+      detail: failure,
+      fix: `${fixFor(failure)} Crossplane keeps trying meanwhile, as ${objectAddress(live)}.`,
+    });
+  };
+  await waitFor<true>(wait, async () => {
+    const pending = (await Promise.all([...open].map(look))).flat();
+    return pending.length === 0 ? { done: true } : { pending: pending.join("; ") };
+  });
+}
+
+/** Deletes resources, and waits until Crossplane has removed them from Azure and let go of them. */
+export async function deleteResources(
+  management: Management,
+  progress: Step,
+  resources: readonly KubeObject[],
+  judge: Judge = (live: KubeObject | undefined): string | undefined => live && stateText(live),
+): Promise<void> {
+  for (const resource of resources) {
+    // A paused resource never finishes deleting.
+    if (isPaused(resource)) await annotate(management, resource, { [PAUSED]: null });
+    await management.client.delete(resource, resource.metadata);
+  }
+  await awaitResources(management, progress, resources, judge);
+}
+
+/** Has Crossplane look at Azure now, rather than at its next poll. The provider gives no sign that it has. */
+export async function refresh(management: Management, resources: readonly KubeObject[]): Promise<void> {
+  const token = new Date().toISOString();
+  const asking = resources.filter((resource) => !isPaused(resource));
+  await Promise.all(asking.map((resource) => annotate(management, resource, { [RECONCILE_REQUEST]: token })));
+  await sleep(OBSERVE_PAUSE, management.context.signal);
+}
+
+export async function annotate(
+  { client }: Management,
+  resource: ObjectHead,
+  annotations: Record<string, string | null>,
+): Promise<void> {
+  await client.patch(resource, resource.metadata, { metadata: { annotations } });
+}

@@ -1,0 +1,82 @@
+import { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { connectKubeconfig } from "../../../drivers/kubernetes/connect.ts";
+import { parseKubeconfig } from "../../../drivers/kubernetes/contexts.ts";
+import { SECRETS } from "../../../drivers/kubernetes/kinds.ts";
+import type { Kubeconfig } from "../../../drivers/kubernetes/kubeconfig-file.ts";
+import { minorVersion } from "../../../kubernetes/versions.ts";
+import { connectionSecretName } from "../../../model/aks/names.ts";
+import { aksOf } from "../../../model/aks/resolve.ts";
+import { aksProfile } from "../../../render/aks/profile.ts";
+import { type Context, step } from "../../run/context.ts";
+import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
+import { aksHealth } from "./health.ts";
+import { aksLayout } from "./layout.ts";
+import { Management, type Snapshot } from "./management.ts";
+import { ofKind, outputsOf } from "./observe.ts";
+import { planAks } from "./plan.ts";
+import { refresh } from "./settle.ts";
+import { exists } from "./state.ts";
+
+export async function openAks(context: Context, intent: Intent): Promise<Target> {
+  const management = await Management.open(context, intent);
+  const { name, namespace } = management;
+  const aks = aksOf(context.loaded);
+  const clients = new Map<string, Promise<KubeClient>>();
+  const opened: KubeClient[] = [];
+  let first: Promise<Snapshot> | undefined;
+
+  /** What is planned from. A change starts from a fresh look, since Crossplane's may be a minute old. */
+  const opening = (): Promise<Snapshot> => {
+    first ??= management.snapshot().then(async (snapshot) => {
+      if (intent !== "change" || snapshot.resources.length === 0) return snapshot;
+      await step(context, "Have Crossplane look at Azure", () => refresh(management, snapshot.resources));
+      return management.snapshot();
+    });
+    return first;
+  };
+
+  async function connect(config: Kubeconfig): Promise<KubeClient> {
+    const { environment, signal } = context;
+    const client = new KubeClient(await connectKubeconfig(config, environment.variables, signal), { signal });
+    opened.push(client);
+    return client;
+  }
+
+  async function cluster(): Promise<ClusterAccess | undefined> {
+    const secretName = { namespace, name: connectionSecretName(name) };
+    const [{ model, resources }, secret] = await Promise.all([
+      intent === "plan" || intent === "read" ? opening() : management.snapshot(),
+      management.client.get(SECRETS, secretName),
+    ]);
+    const live = ofKind(resources, "KubernetesCluster");
+    const encoded = secret?.data?.kubeconfig;
+    if (!live || !exists(live) || live.metadata.deletionTimestamp || !encoded) return undefined;
+    const config = parseKubeconfig(Buffer.from(encoded, "base64").toString(), `Secret/${namespace}/${secretName.name}`);
+    const client = clients.get(encoded) ?? connect(config);
+    clients.set(encoded, client);
+    const profile = aksProfile(management.recorded ?? model, outputsOf(resources));
+    return { client: await client, kubeconfig: async (): Promise<Kubeconfig> => config, profile };
+  }
+
+  return {
+    place: `Azure subscription ${management.subscription}, ${aks.location} (through ${aks.management.context})`,
+    owner: management.owner,
+    cluster,
+    async resolve(): Promise<Resolved> {
+      const { model, resources } = await opening();
+      const previous = management.recorded;
+      return { model, previous, profile: aksProfile(model, outputsOf(resources)), layout: aksLayout(model, previous) };
+    },
+    plan: async (): Promise<InfrastructurePlan> => planAks(management, await opening(), cluster),
+    planRemoval: async (): Promise<RemovalPlan> => (await import("./removal.ts")).planRemoval(management, cluster),
+    async status(): ReturnType<Target["status"]> {
+      const snapshot = await opening();
+      const running = snapshot.observed.cluster?.running;
+      const health = await aksHealth(management, snapshot, cluster);
+      return { health, outputs: outputsOf(snapshot.resources) ?? {}, kubernetes: running && minorVersion(running) };
+    },
+    close(): void {
+      for (const client of [management.client, ...opened]) client.close();
+    },
+  };
+}

@@ -1,0 +1,237 @@
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { counted } from "../../../diagnostics/words.ts";
+import { whoAmI } from "../../../drivers/aws/caller.ts";
+import type { Aws } from "../../../drivers/aws/clients.ts";
+import { readInterruption } from "../../../drivers/opentofu/interruption.ts";
+import { planDifferences, withDetails } from "../../../drivers/opentofu/plan-details.ts";
+import { EngineError, Root, unfinishedSince } from "../../../drivers/opentofu/root.ts";
+import type { EksModel } from "../../../model/eks/model.ts";
+import { terraformConfiguration } from "../../../render/eks/terraform.ts";
+import type { Block, Configuration } from "../../../render/hcl/tree.ts";
+import { writeConfiguration } from "../../../render/hcl/write.ts";
+import type { Change } from "../../report/reports.ts";
+import { type Context, step } from "../../run/context.ts";
+import { RECORD_ADDRESS } from "./record.ts";
+import { Journal } from "./recovery/journal.ts";
+import { awaitSettled } from "./recovery/settle.ts";
+import { watchingSession } from "./session.ts";
+import type { StateStore } from "./state-store.ts";
+import { remainders, requireShown, wasShown } from "./unshown.ts";
+import { atUsersSource, userAddresses, userRequirements } from "./user-files.ts";
+
+const BACKEND_FILE = "backend.tf";
+/** How often one command of the engine is run again with new credentials. */
+const MAX_RENEWALS = 3;
+
+interface HeldPlan {
+  /** The configuration that it was made from. */
+  files: string;
+  /** The serial of the state that it was made from. */
+  serial: number | undefined;
+  applicable: boolean;
+}
+
+/** Plans and applies whole Models with OpenTofu or Terraform. */
+export class Engine {
+  readonly #context: Context;
+  readonly #aws: Aws;
+  readonly #store: StateStore;
+  readonly #root: Root;
+  readonly #readOnly: boolean;
+  readonly #journal: Journal;
+  #held: HeldPlan | undefined;
+  #included: Block[] = [];
+  #previewed: Change[] = [];
+  #written: Record<string, string> = {};
+
+  private constructor(context: Context, aws: Aws, store: StateStore, root: Root, readOnly: boolean) {
+    this.#context = context;
+    this.#aws = aws;
+    this.#store = store;
+    this.#root = root;
+    this.#readOnly = readOnly;
+    this.#journal = new Journal(root.dir);
+  }
+
+  static async open(context: Context, aws: Aws, store: StateStore, dir: string, readOnly: boolean): Promise<Engine> {
+    const { environment, loaded, signal } = context;
+    const program = await environment.tool(loaded.spec.eks?.engine === "terraform" ? "terraform" : "tofu");
+    const onCommand = (argv: readonly string[]): void => context.emit({ type: "command", argv });
+    const root = new Root({ dir, program, variables: environment.variables, signal, onCommand });
+    return new Engine(context, aws, store, root, readOnly);
+  }
+
+  /** Adds `import` or `removed` blocks to the configuration of every later plan. */
+  include(blocks: readonly Block[]): void {
+    this.#included.push(...blocks);
+  }
+
+  /** What a later Model would do to the `chosen` resources. The caller shows it, and any stage may then do as much. */
+  async preview(model: EksModel, stage: string, chosen: (change: Change) => boolean): Promise<Change[]> {
+    this.#previewed = (await this.#plan(model, stage, [], () => false)).filter(chosen);
+    return this.#previewed;
+  }
+
+  /** What applying the Model would change now, with the `remade` resources replaced. The plan is held for `apply`. */
+  async plan(model: EksModel, stage: string, remade: readonly string[] = []): Promise<Change[]> {
+    return this.#plan(model, stage, remade, () => true);
+  }
+
+  /** The details cost another start of the provider, so they are fetched only if a change that has some `willBeRead`. */
+  async #plan(
+    model: EksModel,
+    stage: string,
+    replace: readonly string[],
+    willBeRead: (change: Change) => boolean,
+  ): Promise<Change[]> {
+    this.#held = undefined;
+    const files = await this.#load(this.#filesToPlan(model));
+    return step(this.#context, "Plan infrastructure", async () => {
+      const serial = this.#readOnly ? undefined : await this.#serial();
+      const saved = await this.#renewing(() => this.#root.plan({ lock: !this.#readOnly, replace }));
+      const changes = saved.changes
+        .filter(({ address }) => address !== RECORD_ADDRESS)
+        .map(
+          ({ address, action, drifted }): Change => ({
+            stage,
+            layer: "infrastructure",
+            action,
+            address,
+            ...(drifted && { drift: true }),
+          }),
+        );
+      this.#held = { files, serial, applicable: saved.applicable };
+      const edits = changes.filter(({ action }) => action === "update" || action === "replace");
+      if (!edits.some(willBeRead)) return changes;
+      const differences = planDifferences(await this.#root.show());
+      return changes.map((change) => {
+        const attributes = differences.get(change.address);
+        return attributes ? { ...change, ...withDetails(attributes) } : change;
+      });
+    });
+  }
+
+  /** Plans again if the held plan is for another configuration or an older state, and refuses what was not `shown`. */
+  async verify(
+    model: EksModel,
+    stage: string,
+    shown: readonly Change[],
+    remade: readonly string[] = [],
+  ): Promise<void> {
+    if (this.#store.pending) await step(this.#context, "Put the state in S3", () => this.#store.prepare());
+    else await this.#store.prepare();
+    const held = this.#held;
+    if (held?.files === JSON.stringify(this.#filesToPlan(model)) && held.serial === (await this.#serial())) return;
+    const isShown = (change: Change): boolean => wasShown(change, shown, this.#previewed);
+    requireShown(await this.#plan(model, stage, remade, (change) => !isShown(change)), isShown);
+  }
+
+  /** Applies the Model, unless its plan by now touches something that is not among the changes that were `shown`. */
+  async apply(model: EksModel, stage: string, shown: readonly Change[], remade: readonly string[] = []): Promise<void> {
+    await this.verify(model, stage, shown, remade);
+    const applicable = this.#held?.applicable;
+    this.#held = undefined;
+    if (!applicable) return;
+    this.#journal.begin(model);
+    try {
+      await step(this.#context, "Apply infrastructure", (progress) =>
+        this.#renewing(async (again) => {
+          if (again) {
+            // The saved plan is used up, so what is left of it is planned anew, once EKS has done what it was asked.
+            await awaitSettled(this.#aws, model.name, { signal: this.#context.signal, onPending: progress.waiting });
+            await this.verify(model, stage, shown.flatMap(remainders), remade);
+          }
+          const isDone = this.#held?.applicable === false;
+          this.#held = undefined;
+          if (!isDone) await this.#root.apply(progress);
+        }),
+      );
+    } finally {
+      if (!unfinishedSince(this.#root.dir)) this.#journal.end();
+    }
+  }
+
+  /** Writes into the state the resources that a configuration imports. */
+  async record(configuration: Configuration, addresses: readonly string[]): Promise<void> {
+    await this.#store.prepare();
+    await this.#load(this.#files(configuration));
+    this.#held = undefined;
+    await step(this.#context, `Record ${counted(addresses.length, "resource")}`, (progress) =>
+      this.#renewing(() => this.#root.mend(addresses, progress)),
+    );
+  }
+
+  /** Destroys everything in the state, but for the `kept` resources, which are only forgotten. */
+  async destroy(model: EksModel, kept: readonly string[]): Promise<void> {
+    await this.#load(this.#files(terraformConfiguration(model)));
+    await step(this.#context, "Destroy infrastructure", async (progress) => {
+      if (kept.length > 0) await this.#renewing(() => this.#root.command(["state", "rm", "-no-color", ...kept]));
+      // The user's resources do not wait for the record, which must outlast one that cannot be deleted.
+      const targets = userAddresses(model, model.terraform && (await this.#store.read())).map(
+        (one) => `-target=${one}`,
+      );
+      if (targets.length > 0)
+        await this.#renewing(() => this.#root.command(["destroy", "-auto-approve", "-json", ...targets]));
+      await this.#renewing(() => this.#root.destroy(progress));
+    });
+  }
+
+  /** Puts the state in order after a run of the engine that was interrupted. */
+  async resume(): Promise<void> {
+    await this.#explained(
+      (await import("./recovery/resume.ts")).resume(this.#context, this.#aws, this.#store, this.#root),
+    );
+  }
+
+  /** The engine renews a session only when it is due. If AWS refuses one earlier, a new process gets a new one. */
+  async #renewing<T>(command: (again: boolean) => Promise<T>): Promise<T> {
+    for (let renewals = 0; ; renewals++) {
+      const [outcome] = await Promise.allSettled([this.#explained(watchingSession(this.#aws, command(renewals > 0)))]);
+      const expired = !this.#readOnly && !this.#context.signal.aborted && readInterruption(this.#root.dir);
+      // Even a command that succeeded may have failed to free its lock.
+      if (expired) await whoAmI(this.#aws).then(() => this.resume());
+      if (outcome.status === "fulfilled") return outcome.value;
+      if (!expired || renewals === MAX_RENEWALS) throw outcome.reason;
+    }
+  }
+
+  async #serial(): Promise<number | undefined> {
+    return (await this.#store.read())?.serial;
+  }
+
+  #filesToPlan(model: EksModel): Record<string, string> {
+    return this.#files({ ...terraformConfiguration(model), "unrecorded.tf": this.#included });
+  }
+
+  #files(configuration: Configuration): Record<string, string> {
+    const { [BACKEND_FILE]: backend, ...files } = writeConfiguration(configuration);
+    return this.#store.shared && backend ? { ...files, [BACKEND_FILE]: backend } : files;
+  }
+
+  /** Writes the configuration, and installs its providers if need be. */
+  async #load(files: Record<string, string>): Promise<string> {
+    this.#store.seed();
+    this.#root.write(files);
+    const needs = [files["versions.tf"], files[BACKEND_FILE], ...userRequirements(files)].join("\n");
+    this.#written = files;
+    if (!this.#root.isInitialised(needs))
+      await step(this.#context, "Install providers", () => this.#explained(this.#root.init(needs)));
+    return JSON.stringify(files);
+  }
+
+  async #explained<T>(running: Promise<T>): Promise<T> {
+    try {
+      return await running;
+    } catch (error) {
+      const locked = error instanceof EngineError && /acquiring the state lock/.test(error.detail ?? "");
+      const lock = locked ? await this.#store.lock() : undefined;
+      if (!lock) throw atUsersSource(error, this.#context.loaded, this.#written);
+      throw new SlipwayError(
+        `Another run holds the lock on ${this.#store.where}: ${lock.Who}, since ${lock.Created}.`,
+        {
+          fix: `Wait for it to end. If it is dead for certain: aws s3 rm ${this.#store.where}.tflock`,
+        },
+      );
+    }
+  }
+}

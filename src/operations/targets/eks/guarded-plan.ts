@@ -1,0 +1,37 @@
+import { refuseProtectedDataLoss } from "../../run/protect.ts";
+import type { ClusterAccess, InfrastructurePlan } from "../target.ts";
+import { dataLossFindings, withDataLossNotes } from "./data-loss.ts";
+import { importLogGroup } from "./log-group.ts";
+import { type Choices, planInfrastructure } from "./plan.ts";
+import type { EksPlatform } from "./platform.ts";
+import { withUserChanges } from "./stages/user-changes.ts";
+import { planVolumes } from "./stages/volumes.ts";
+import { forgetValidationRecords } from "./validation-records.ts";
+
+/** The infrastructure's plan, with all that it does to stored data and to resources that outlive the platform. */
+export async function planGuarded(
+  platform: EksPlatform,
+  choices: Choices,
+  connect: () => Promise<ClusterAccess | undefined>,
+): Promise<InfrastructurePlan> {
+  const { context, state } = platform;
+  const { model } = choices;
+  const [engine, imported] = await Promise.all([platform.engine(), importLogGroup(platform, model)]);
+  engine.include(forgetValidationRecords(model, state));
+  const plan = await planInfrastructure(platform, choices, connect);
+  const stages = await withUserChanges(platform, model, plan.stages);
+  const changes = stages.flatMap((stage) => stage.changes);
+  const findings = [...plan.findings, ...imported, ...dataLossFindings(changes, state)];
+  refuseProtectedDataLoss(context, findings);
+  const replaces = stages.some(({ replacesCluster }) => replacesCluster);
+  const volumes = await planVolumes(platform, replaces, connect);
+  return {
+    ...plan,
+    stages: [
+      ...stages.map((stage) => ({ ...stage, changes: withDataLossNotes(stage.changes, state) })),
+      ...volumes.stages,
+    ],
+    findings,
+    kept: volumes.kept,
+  };
+}

@@ -1,0 +1,73 @@
+import type { Cluster } from "@aws-sdk/client-eks";
+import { counted } from "../../../diagnostics/words.ts";
+import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import type { State } from "../../../drivers/opentofu/state.ts";
+import type { Health } from "../../report/reports.ts";
+
+interface Reported {
+  status?: string;
+  health?: { issues?: { code?: string; message?: string }[] };
+}
+
+/** The cluster, and each pool and add-on in the state, as AWS reports them now. */
+export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undefined): Promise<Health[]> {
+  const own = healthOf("cluster", cluster, cluster?.version);
+  if (!cluster) return [own];
+  const { client, sdk } = await aws.eks();
+  const clusterName = cluster.name;
+  const parts = [...state.resources].map(async ([address, attributes]): Promise<Health[]> => {
+    if (address.startsWith("aws_eks_node_group.")) {
+      const nodegroupName = String(attributes.node_group_name);
+      const answer = await unlessNotFound(
+        client.send(new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName })),
+      );
+      const group = answer?.nodegroup;
+      return [
+        healthOf(
+          `pool ${nodegroupName}`,
+          group,
+          `${counted(group?.scalingConfig?.desiredSize ?? 0, "node")}, ${group?.version}`,
+        ),
+      ];
+    }
+    if (address.startsWith("aws_autoscaling_group.")) return [await groupHealth(aws, String(attributes.name))];
+    if (address.startsWith("aws_eks_addon.")) {
+      const addonName = String(attributes.addon_name);
+      const answer = await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName })));
+      return [healthOf(`add-on ${addonName}`, answer?.addon, answer?.addon?.addonVersion)];
+    }
+    return [];
+  });
+  return [own, ...(await Promise.all(parts)).flat()];
+}
+
+/** A self-managed pool. */
+async function groupHealth(aws: Aws, name: string): Promise<Health> {
+  const { client, sdk } = await aws.autoScaling();
+  const answer = await client.send(new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [name] }));
+  const [group] = answer.AutoScalingGroups ?? [];
+  if (!group) return healthOf(`pool ${name}`, undefined, undefined);
+  const { Instances = [], MinSize = 0, DesiredCapacity } = group;
+  const serving = Instances.filter(({ LifecycleState }) => LifecycleState === "InService").length;
+  // Between the bounds, a shortfall is usually an autoscaler's step that is still under way.
+  const healthy = serving >= MinSize;
+  return {
+    layer: "infrastructure",
+    name: `pool ${name}`,
+    healthy,
+    detail: `${serving} of ${DesiredCapacity} machines in service`,
+  };
+}
+
+function healthOf(name: string, reported: Reported | undefined, summary: string | undefined): Health {
+  if (!reported)
+    return { layer: "infrastructure", name, healthy: false, detail: "does not exist; `slipway up` makes it" };
+  const issues = (reported.health?.issues ?? []).map(({ code, message }) => `${code}: ${message}`);
+  const healthy = (reported.status === "ACTIVE" || reported.status === "UPDATING") && issues.length === 0;
+  return {
+    layer: "infrastructure",
+    name,
+    healthy,
+    detail: [reported.status, summary, ...issues].filter(Boolean).join(", "),
+  };
+}

@@ -1,0 +1,31 @@
+import { resolveEks } from "../../../model/eks/resolve.ts";
+import { renderChartsTerraform } from "../../../render/eks/charts-terraform.ts";
+import { eksProfile } from "../../../render/eks/profile.ts";
+import { renderReadme } from "../../../render/eks/readme.ts";
+import { renderTerraform } from "../../../render/eks/terraform.ts";
+import type { LoadedSpec } from "../../../spec/loaded.ts";
+import type { Context } from "../../run/context.ts";
+import type { Intent, Resolved, Target } from "../target.ts";
+
+export function resolveOffline(loaded: LoadedSpec): Resolved {
+  const model = resolveEks(loaded, undefined, {});
+  return { model, profile: eksProfile(loaded, model, undefined) };
+}
+
+export function renderFiles(loaded: LoadedSpec, { model, profile }: Resolved): Record<string, string> {
+  if (model?.target !== "eks") return {};
+  return {
+    "README.md": renderReadme(model, loaded.spec.eks?.engine === "terraform" ? "terraform" : "tofu"),
+    ...under("terraform", renderTerraform(model)),
+    ...under("charts/terraform", renderChartsTerraform(loaded, model, profile)),
+  };
+}
+
+function under(folder: string, files: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
+}
+
+export async function open(context: Context, intent: Intent): Promise<Target> {
+  if (intent === "plan" || intent === "change") (await import("./placeholders.ts")).refusePlaceholdersOnAws(context);
+  return (await import("./target.ts")).openEks(context, intent);
+}

@@ -1,0 +1,32 @@
+import type { EksModel, Network } from "../../../model/eks/model.ts";
+import { poolAddress, subnetKey } from "../../../model/eks/names.ts";
+import { countText, type Layout } from "../../report/topology.ts";
+
+/** The Model's pools and subnets, with those of the previous one that are about to go. */
+export function eksLayout(model: EksModel, previous: EksModel | undefined): Layout {
+  const pools = [...model.pools, ...(previous?.pools ?? [])].map((pool) => ({
+    name: pool.name,
+    detail: `${countText(pool.size)} × ${pool.instanceTypes.join(", ")}${pool.capacity === "spot" ? ", Spot" : ""}`,
+    addresses: [poolAddress(pool)],
+    subnets: pool.subnets,
+    tainted: pool.taints.some(({ effect }) => effect !== "PreferNoSchedule"),
+  }));
+  return { pools, subnets: [model, previous].flatMap((one) => (one ? subnetsOf(one.network) : [])) };
+}
+
+function subnetsOf(network: Network): Layout["subnets"] {
+  if (network.kind === "existing") {
+    return network.subnets.map(({ id, tier, zone }) => ({
+      name: id,
+      detail: [tier, zone].filter(Boolean).join(", "),
+      addresses: [],
+    }));
+  }
+  return (["private", "public"] as const).flatMap((tier) =>
+    network.zones.map(({ slot, zone, publicCidr, privateCidr }) => ({
+      name: subnetKey(tier, slot),
+      detail: [tier === "public" ? publicCidr : privateCidr, zone].filter(Boolean).join(", "),
+      addresses: [`aws_subnet.${subnetKey(tier, slot)}`],
+    })),
+  );
+}

@@ -1,0 +1,217 @@
+import type { LoadBalancer } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { poolsFor } from "../../../checks/eks/placement.ts";
+import { finding } from "../../../checks/rules/index.ts";
+import { itemsOf, textOf, valueAt } from "../../../collections/fields.ts";
+import type { Finding } from "../../../diagnostics/finding.ts";
+import { listed } from "../../../diagnostics/words.ts";
+import { unlessNotFound } from "../../../drivers/aws/clients.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { INGRESSES, kindOf, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
+import { isShutOut } from "../../../drivers/kubernetes/transport.ts";
+import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import { objectAddress } from "../../../kubernetes/objects.ts";
+import type { EksModel, SubnetKey } from "../../../model/eks/model.ts";
+import { type Subnet, subnetsOf } from "../../../model/eks/network.ts";
+import { nodeZones, poolZones } from "../../../model/eks/node-zones.ts";
+import type { Change } from "../../report/reports.ts";
+import { step } from "../../run/context.ts";
+import type { ClusterAccess, InfrastructurePlan, Stage } from "../target.ts";
+import type { Choices } from "./plan.ts";
+import type { EksPlatform } from "./platform.ts";
+
+const CLASS_PARAMS = kindOf<KubeObject>("elbv2.k8s.aws/v1beta1", "IngressClassParams");
+/** With one of these, the controller would put the subnets back, or needs an address for each. */
+const FIXING_ANNOTATIONS = [
+  "alb.ingress.kubernetes.io/subnets",
+  ...["subnets", "eip-allocations", "private-ipv4-addresses", "ipv6-addresses"].map(
+    (name) => `service.beta.kubernetes.io/aws-load-balancer-${name}`,
+  ),
+];
+
+interface SubnetChange {
+  balancer: LoadBalancer;
+  add: Subnet[];
+  remove: Subnet[];
+}
+
+export interface SubnetPlan {
+  changes: SubnetChange[];
+  findings: Finding[];
+}
+
+/**
+ * A load balancer sends nothing to a target in a zone that it lacks, so that pod never passes its readiness gate. The
+ * controller chooses subnets only for a new load balancer, and afterwards keeps whichever it finds on it.
+ */
+export async function planLoadBalancerSubnets(
+  platform: EksPlatform,
+  { previous, model }: Choices,
+  connect: () => Promise<ClusterAccess | undefined>,
+): Promise<SubnetPlan> {
+  const plan: SubnetPlan = { changes: [], findings: [] };
+  const cluster = previous && !(hasTwoOwnZones(previous) && hasTwoOwnZones(model)) ? await connect() : undefined;
+  if (!previous || !cluster) return plan;
+  const vpcId = model.network.kind === "own" ? platform.state.outputs.vpc_id : model.network.vpcId;
+  const [zones, zonesBefore] = [nodeZones(model), nodeZones(previous)];
+  const untaintedZones = poolsFor(model, {}).flatMap((pool) => poolZones(model, pool));
+  const differing = (await loadBalancersIn(platform, vpcId)).flatMap((balancer) => {
+    const tier = balancer.Scheme === "internal" ? "private" : "public";
+    const held = balancer.AvailabilityZones ?? [];
+    const wanted = subnetsOf(model.network, tier);
+    const lacking = zones.filter((zone) => !held.some(({ ZoneName }) => ZoneName === zone));
+    // A subnet of a VPC that exists stays, so a load balancer may stay in it.
+    const remove = (previous.network.kind === "own" ? subnetsOf(previous.network, tier) : []).filter(
+      ({ key }) =>
+        !wanted.some((subnet) => subnet.key === key) &&
+        held.some(({ SubnetId }) => SubnetId === subnetId(platform, key)),
+    );
+    return lacking.length + remove.length > 0 ? [{ balancer, wanted, lacking, remove }] : [];
+  });
+  const owners = differing.length > 0 ? await readOwners(cluster.client) : undefined;
+  for (const { balancer, wanted, lacking, remove } of differing) {
+    const owner = owners?.get(balancer.DNSName?.toLowerCase() ?? "");
+    if (!owner) continue;
+    const add = owner.fixed ? [] : lacking.flatMap((zone) => wanted.find((subnet) => subnet.zone === zone) ?? []);
+    const report = (problem: string, fix: string): void => {
+      const at = platform.context.loaded.locate(["eks", "network"], "key");
+      const message = `The load balancer of ${owner.address} ${problem}.`;
+      // Where the controller chose the subnets, the spec's own check has already refused what cannot work.
+      const severity = owner.fixed ? "error" : "warning";
+      plan.findings.push(finding("load-balancer-zones", { at, resource: owner.address, message, fix, severity }));
+    };
+    const unserved = lacking.filter(
+      (zone) => untaintedZones.includes(zone) && !zonesBefore.includes(zone) && !add.some((one) => one.zone === zone),
+    );
+    if (unserved.length > 0) {
+      report(
+        `would lack ${listed(unserved, "and")}, where this change puts nodes, and its pods there would never turn Ready`,
+        owner.fixed
+          ? "Its annotations or IngressClassParams fix its subnets. Hold the pools to their present `zones` until you have given it a subnet there."
+          : "List a subnet of its scheme in that zone, or keep the pools out of it with their `zones`.",
+      );
+    }
+    if (owner.fixed && remove[0]) {
+      report(
+        `is fixed to subnet ${remove[0].key}, which this change deletes`,
+        "Take the subnet out of its annotations or IngressClassParams in an earlier `up`.",
+      );
+    }
+    if (!owner.fixed) plan.changes.push({ balancer, add, remove });
+  }
+  return plan;
+}
+
+/** Zones are enabled as soon as their subnets exist, and disabled only when those are about to be deleted. */
+export function withLoadBalancerStages(
+  platform: EksPlatform,
+  { stages, findings }: InfrastructurePlan,
+  plan: SubnetPlan,
+): InfrastructurePlan {
+  if (stages.some(({ replacesCluster }) => replacesCluster)) return { stages, findings };
+  const indexOf = (action: Change["action"], side: "add" | "remove"): number => {
+    const addresses = plan.changes.flatMap((change) => change[side].map(({ key }) => `aws_subnet.${key}`));
+    return stages.findIndex(({ changes }) =>
+      changes.some((change) => change.action === action && addresses.includes(change.address)),
+    );
+  };
+  const [made, deleted] = [indexOf("create", "add"), indexOf("delete", "remove")];
+  const ordered = stages.flatMap((stage, index) => [
+    ...(index === deleted ? stageOf(platform, plan, "remove") : []),
+    stage,
+    ...(index === made ? stageOf(platform, plan, "add") : []),
+  ]);
+  return {
+    stages: [...(made < 0 ? stageOf(platform, plan, "add") : []), ...ordered],
+    findings: [...findings, ...plan.findings],
+  };
+}
+
+function stageOf(platform: EksPlatform, plan: SubnetPlan, side: "add" | "remove"): Stage[] {
+  const name = `${side}-load-balancer-zones`;
+  const due = plan.changes.filter((change) => change[side].length > 0);
+  const changes = due.map(
+    (change): Change => ({
+      stage: name,
+      layer: "infrastructure",
+      action: "update",
+      address: `LoadBalancer/${change.balancer.LoadBalancerName}`,
+      details: change[side].map(({ key, zone }) => `${side} subnet ${key} in ${zone}`),
+      ...(side === "remove" && { note: "connections that are open to its address in that zone are closed" }),
+    }),
+  );
+  const apply = async (): Promise<void> => {
+    for (const change of due) await setSubnets(platform, change.balancer, side, change[side]);
+  };
+  return due.length > 0 ? [{ name, changes, apply }] : [];
+}
+
+/** It reads the subnets back, since a reconcile that began before the call would restore the old ones. */
+function setSubnets(
+  platform: EksPlatform,
+  { LoadBalancerArn = "", LoadBalancerName }: LoadBalancer,
+  side: "add" | "remove",
+  subnets: readonly Subnet[],
+): Promise<void> {
+  const { context, aws } = platform;
+  const ids = subnets.flatMap(({ key }) => subnetId(platform, key) ?? []);
+  return step(context, `Set the subnets of load balancer ${LoadBalancerName}`, async ({ waiting }) => {
+    const { client, sdk } = await aws.elbv2();
+    const wait = {
+      what: `${LoadBalancerName} to take its new subnets`,
+      timeoutMs: 10 * MINUTE,
+      intervalMs: 5 * SECOND,
+    };
+    await waitFor<void>({ ...wait, signal: context.signal, onPending: waiting }, async () => {
+      const request = new sdk.DescribeLoadBalancersCommand({ LoadBalancerArns: [LoadBalancerArn] });
+      const live = (await unlessNotFound(client.send(request)))?.LoadBalancers?.[0];
+      if (!live) return { done: undefined };
+      if (live.State?.Code === "provisioning") return { pending: "it is provisioning" };
+      const held = (live.AvailabilityZones ?? []).flatMap(({ SubnetId }) => SubnetId ?? []);
+      const Subnets = side === "add" ? [...new Set([...held, ...ids])] : held.filter((id) => !ids.includes(id));
+      if (Subnets.length === held.length) return { done: undefined };
+      await client.send(new sdk.SetSubnetsCommand({ LoadBalancerArn, Subnets }));
+      return { pending: `it was given ${Subnets.join(", ")}` };
+    });
+  });
+}
+
+/** Both zones then hold the control plane for life, and every discovered load balancer has both. */
+function hasTwoOwnZones({ network }: EksModel): boolean {
+  return network.kind === "own" && network.zones.length === 2;
+}
+
+function subnetId({ state, recorded }: EksPlatform, key: SubnetKey): string | undefined {
+  return recorded?.network.kind === "own" ? textOf(state.resources.get(`aws_subnet.${key}`)?.id) : key;
+}
+
+async function loadBalancersIn({ aws }: EksPlatform, vpcId: unknown): Promise<LoadBalancer[]> {
+  const { client, sdk } = await aws.elbv2();
+  const all: LoadBalancer[] = [];
+  for await (const page of sdk.paginateDescribeLoadBalancers({ client }, {})) all.push(...(page.LoadBalancers ?? []));
+  return all.filter(({ VpcId }) => VpcId === vpcId);
+}
+
+/** The Ingress or Service that each of the cluster's load balancers was made for, by DNS name. */
+async function readOwners(client: KubeClient): Promise<Map<string, { address: string; fixed: boolean }>> {
+  const lists = await Promise.all([client.list(SERVICES), client.list(INGRESSES), client.list(CLASS_PARAMS)]).catch(
+    (error: unknown) => {
+      // Someone who is shut out must still be able to plan the change that lets them back in.
+      if (isShutOut(error)) return [[], [], []];
+      throw error;
+    },
+  );
+  const [services = [], ingresses = [], params = []] = lists;
+  const fixedClasses = params.filter((one) => valueAt(one, "spec", "subnets")).map(({ metadata }) => metadata.name);
+  const owners = new Map<string, { address: string; fixed: boolean }>();
+  for (const object of [...services, ...ingresses]) {
+    const fixed =
+      FIXING_ANNOTATIONS.some((key) => object.metadata.annotations?.[key] !== undefined) ||
+      fixedClasses.includes(textOf(valueAt(object, "spec", "ingressClassName")) ?? "");
+    for (const entry of itemsOf(valueAt(object, "status", "loadBalancer", "ingress"))) {
+      const hostname = textOf(valueAt(entry, "hostname"))?.toLowerCase() ?? "";
+      if (!owners.has(hostname) || fixed) owners.set(hostname, { address: objectAddress(object), fixed });
+    }
+  }
+  return owners;
+}

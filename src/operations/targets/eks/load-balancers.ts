@@ -1,0 +1,139 @@
+import type { Action, LoadBalancer, Rule, RuleCondition } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import type { Balancer, BalancerRule, BalancerTarget, LoadBalancers } from "../../cluster/routes/load-balancers.ts";
+
+const CLUSTER_TAG = "elbv2.k8s.aws/cluster";
+/** DescribeTags takes no more at once. */
+const TAG_BATCH = 20;
+
+/** The ALBs and NLBs that the AWS Load Balancer Controller of one cluster has made. */
+export function awsBalancers(aws: Aws, clusterName: string): LoadBalancers {
+  return new AwsBalancers(aws, clusterName);
+}
+
+class AwsBalancers implements LoadBalancers {
+  readonly #aws: Aws;
+  readonly #clusterName: string;
+  readonly #tags = new Map<string, Record<string, string | undefined>>();
+
+  constructor(aws: Aws, clusterName: string) {
+    this.#aws = aws;
+    this.#clusterName = clusterName;
+  }
+
+  async describe(address: string): Promise<Balancer | undefined> {
+    const balancer = (await this.#all()).find(({ DNSName }) => DNSName?.toLowerCase() === address.toLowerCase());
+    const rules = balancer && (await unlessNotFound(this.#rules(balancer)));
+    return rules && { state: balancer?.State?.Code ?? "unknown", scheme: balancer?.Scheme ?? "", rules };
+  }
+
+  async targets(groupId: string): Promise<BalancerTarget[]> {
+    const { client, sdk } = await this.#aws.elbv2();
+    const answer = await unlessNotFound(client.send(new sdk.DescribeTargetHealthCommand({ TargetGroupArn: groupId })));
+    return (answer?.TargetHealthDescriptions ?? []).map(({ Target, TargetHealth }) => ({
+      id: Target?.Id ?? "",
+      state: TargetHealth?.State ?? "unknown",
+      reason: TargetHealth?.Description ?? TargetHealth?.Reason,
+    }));
+  }
+
+  async addresses(): Promise<string[]> {
+    const balancers = await this.#all();
+    // One that goes between the two calls fails the whole batch, so each is asked for alone.
+    for (const { LoadBalancerArn = "" } of balancers) await unlessNotFound(this.#readTags([LoadBalancerArn]));
+    return balancers
+      .filter(({ LoadBalancerArn = "" }) => this.#tags.get(LoadBalancerArn)?.[CLUSTER_TAG] === this.#clusterName)
+      .map(({ DNSName = "" }) => DNSName);
+  }
+
+  async certifiedNames(): Promise<string[]> {
+    const { client, sdk } = await this.#aws.acm();
+    // Left to itself, ACM lists RSA certificates only.
+    const filter = {
+      CertificateStatuses: [sdk.CertificateStatus.ISSUED],
+      Includes: { keyTypes: Object.values(sdk.KeyAlgorithm) },
+    };
+    const names: string[] = [];
+    for await (const page of sdk.paginateListCertificates({ client }, filter)) {
+      for (const {
+        CertificateArn,
+        DomainName = "",
+        SubjectAlternativeNameSummaries: listed,
+        HasAdditionalSubjectAlternativeNames,
+      } of page.CertificateSummaryList ?? []) {
+        const whole =
+          listed && !HasAdditionalSubjectAlternativeNames
+            ? undefined
+            : await client.send(new sdk.DescribeCertificateCommand({ CertificateArn }));
+        names.push(DomainName, ...(whole?.Certificate?.SubjectAlternativeNames ?? listed ?? []));
+      }
+    }
+    return names;
+  }
+
+  async #all(): Promise<LoadBalancer[]> {
+    const { client, sdk } = await this.#aws.elbv2();
+    const balancers: LoadBalancer[] = [];
+    for await (const page of sdk.paginateDescribeLoadBalancers({ client }, {}))
+      balancers.push(...(page.LoadBalancers ?? []));
+    return balancers;
+  }
+
+  async #rules({ LoadBalancerArn, Type }: LoadBalancer): Promise<BalancerRule[]> {
+    const { client, sdk } = await this.#aws.elbv2();
+    const found: { port: number; rule: Rule }[] = [];
+    for await (const page of sdk.paginateDescribeListeners({ client }, { LoadBalancerArn })) {
+      for (const { ListenerArn, Port: port = 0, DefaultActions } of page.Listeners ?? []) {
+        const rules: Rule[] = [];
+        if (Type === "application") {
+          for await (const { Rules = [] } of sdk.paginateDescribeRules({ client }, { ListenerArn }))
+            rules.push(...Rules);
+        }
+        const ordered = rules.filter((rule) => !rule.IsDefault).sort((a, b) => Number(a.Priority) - Number(b.Priority));
+        for (const rule of [...ordered, { IsDefault: true, Actions: DefaultActions }]) found.push({ port, rule });
+      }
+    }
+    await this.#readTags(found.flatMap(({ rule }) => forwards(rule.Actions).map(({ id }) => id)));
+    return found.map(({ port, rule }) => ({
+      port,
+      isDefault: rule.IsDefault ?? false,
+      hosts: conditionValues(rule.Conditions, "host-header"),
+      paths: conditionValues(rule.Conditions, "path-pattern"),
+      groups: forwards(rule.Actions).map((group) => {
+        const tags = this.#tags.get(group.id);
+        return { ...group, resource: tags?.["ingress.k8s.aws/resource"] ?? tags?.["service.k8s.aws/resource"] };
+      }),
+    }));
+  }
+
+  /** The controller's tags never change, so each resource's are read once. */
+  async #readTags(arns: readonly string[]): Promise<void> {
+    const { client, sdk } = await this.#aws.elbv2();
+    const unread = [...new Set(arns)].filter((arn) => !this.#tags.has(arn));
+    for (let start = 0; start < unread.length; start += TAG_BATCH) {
+      const answer = await client.send(
+        new sdk.DescribeTagsCommand({ ResourceArns: unread.slice(start, start + TAG_BATCH) }),
+      );
+      for (const { ResourceArn = "", Tags = [] } of answer.TagDescriptions ?? []) {
+        if (Tags.length > 0)
+          this.#tags.set(ResourceArn, Object.fromEntries(Tags.map(({ Key, Value }) => [Key, Value])));
+      }
+    }
+  }
+}
+
+function forwards(actions: Action[] = []): { id: string; weight: number }[] {
+  const forward = actions.find(({ Type }) => Type === "forward");
+  const weighted = forward?.ForwardConfig?.TargetGroups ?? [];
+  if (weighted.length > 0)
+    return weighted.map(({ TargetGroupArn = "", Weight = 1 }) => ({ id: TargetGroupArn, weight: Weight }));
+  return forward?.TargetGroupArn ? [{ id: forward.TargetGroupArn, weight: 1 }] : [];
+}
+
+function conditionValues(conditions: RuleCondition[] | undefined, field: string): string[] {
+  return (conditions ?? [])
+    .filter(({ Field }) => Field === field)
+    .flatMap(
+      (condition) => (condition.HostHeaderConfig ?? condition.PathPatternConfig)?.Values ?? condition.Values ?? [],
+    );
+}

@@ -1,0 +1,36 @@
+import { finding } from "../../../checks/rules/index.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { PLATFORM_TAG } from "../../../model/tags.ts";
+import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
+
+/** What has the platform's name in AWS although the state does not hold it. */
+export type Namesake = { made: "by slipway"; what: string } | { made: "by another tool" };
+
+export async function findNamesake(platform: EksPlatform): Promise<Namesake | undefined> {
+  if (platform.state.resources.has(CLUSTER_ADDRESS)) return undefined;
+  const { name } = platform.context.loaded.spec;
+  const cluster = await platform.namesake();
+  if (cluster && cluster.tags?.[PLATFORM_TAG] !== name) return { made: "by another tool" };
+  if (platform.recorded || platform.wasInterrupted) return undefined;
+  if (cluster) return { made: "by slipway", what: "cluster" };
+  const { client, sdk } = await platform.aws.ec2();
+  const Filters = [{ Name: `tag:${PLATFORM_TAG}`, Values: [name] }];
+  const [vpc] = (await client.send(new sdk.DescribeVpcsCommand({ Filters }))).Vpcs ?? [];
+  return vpc && { made: "by slipway", what: `VPC ${vpc.VpcId}` };
+}
+
+export function namesakeError({ context, identity, store }: EksPlatform, namesake: Namesake): SlipwayError {
+  const { spec, locate } = context.loaded;
+  const problem =
+    namesake.made === "by slipway"
+      ? {
+          message: `slipway has already made a ${namesake.what} for ${spec.name} in ${identity.region}, but ${store.where} has no record of it. Going on would make the rest a second time.`,
+          fix: "Run from the folder that has its state, or set eks.state to where that is. If the state is lost, `slipway up --adopt` rebuilds it from the tags.",
+        }
+      : {
+          message: `A cluster named ${spec.name} already runs in ${identity.region}, and slipway did not make it. slipway cannot take over another tool's cluster.`,
+          fix: "Choose another name; or, to put charts and apps on that cluster, use `existing` in place of `eks`.",
+        };
+  const findings = [finding("not-ours", { ...problem, at: locate(["name"]) })];
+  return new SlipwayError("Nothing was changed.", { findings });
+}

@@ -1,0 +1,204 @@
+import { isDeepStrictEqual } from "node:util";
+import { allFinished } from "../../../collections/parallel.ts";
+import type { Finding } from "../../../diagnostics/finding.ts";
+import { NODES } from "../../../drivers/kubernetes/kinds.ts";
+import { isShutOut } from "../../../drivers/kubernetes/transport.ts";
+import type { KubeObject, Node } from "../../../kubernetes/objects.ts";
+import type { EksModel, Pool } from "../../../model/eks/model.ts";
+import { poolAddress } from "../../../model/eks/names.ts";
+import type { Observed } from "../../../model/eks/observed.ts";
+import { resolveEks } from "../../../model/eks/resolve.ts";
+import { eksStages, FIRST_STAGE, type Journey } from "../../../model/eks/stages.ts";
+import { POOL_ID_LABEL } from "../../../model/pools.ts";
+import { renderCluster } from "../../../render/cluster.ts";
+import { eksProfile } from "../../../render/eks/profile.ts";
+import type { Change } from "../../report/reports.ts";
+import { uncordonNodes } from "../../upgrade/cordon.ts";
+import { isReady } from "../../upgrade/node-status.ts";
+import { preflight } from "../../upgrade/preflight.ts";
+import type { ClusterAccess, InfrastructurePlan, Stage } from "../target.ts";
+import { planCost } from "./cost.ts";
+import { planLoadBalancerSubnets, withLoadBalancerStages } from "./load-balancer-subnets.ts";
+import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
+import { applyModel, refuseGrownPools } from "./stages/apply.ts";
+import { drainScope, movesPods } from "./stages/drain-scope.ts";
+import { guardFindings, poolReplaced } from "./stages/guard.ts";
+import { KARPENTER_NODES, karpenterDrift, karpenterSettings } from "./stages/karpenter.ts";
+import { karpenterRetirement } from "./stages/karpenter-removal.ts";
+import { outline, rollsPool } from "./stages/outline.ts";
+import { addressFindings, capacityFindings, skewFindings } from "./stages/preflight.ts";
+import { endsCluster, planReplacement } from "./stages/replacement.ts";
+import { type PlannedStage, StageRunner, selectorOf } from "./stages/run.ts";
+import { outdatedMachines } from "./stages/self-managed.ts";
+
+export interface Choices {
+  previous: EksModel | undefined;
+  observed: Observed;
+  /** The spec, resolved. */
+  model: EksModel;
+}
+
+type Connect = () => Promise<ClusterAccess | undefined>;
+
+/** Every stage with its changes. Only the first is planned by the engine, since each start of it costs seconds. */
+export async function planInfrastructure(
+  platform: EksPlatform,
+  choices: Choices,
+  connect: Connect,
+): Promise<InfrastructurePlan> {
+  const [staging, pricing] = [planStages(platform, choices, connect), planCost(platform.context, choices, connect)];
+  const subnets = planLoadBalancerSubnets(platform, choices, connect);
+  await allFinished([staging, pricing, subnets]);
+  const { stages, findings } = withLoadBalancerStages(platform, await staging, await subnets);
+  const first = await karpenterRetirement(platform.context, choices, connect);
+  return { stages: [...first.stages, ...stages], findings: [...first.findings, ...findings], cost: await pricing };
+}
+
+async function planStages(platform: EksPlatform, choices: Choices, connect: Connect): Promise<InfrastructurePlan> {
+  const { previous, observed, model: wanted } = choices;
+  const { context } = platform;
+  const planFirst = firstStagePlanner(platform);
+  const cluster = await connect();
+  if (!cluster || !previous) {
+    const changes = await planFirst(wanted);
+    if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
+    return { stages: [wholeStage(platform, wanted, changes)], findings: guardFindings(changes) };
+  }
+
+  const outdated = await outdatedPools(platform, previous);
+  const settings = (): KubeObject[] =>
+    karpenterSettings(
+      renderCluster(context.loaded, eksProfile(context.loaded, wanted, platform.state.outputs)).objects,
+    );
+  const karpenter =
+    previous.karpenter &&
+    observed.cluster &&
+    (await karpenterDrift(cluster.client, observed.cluster.version, settings).catch(unlessShutOut));
+  const at = (kubernetes: string): EksModel => resolveEks(context.loaded, previous, observed, kubernetes);
+  const journey: Journey = { previous, wanted, observed, at, unsettled: outdated, karpenter };
+  let stages = eksStages(journey);
+  let changes = await planFirst(stages[0]?.model ?? wanted);
+  if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
+
+  let listed: Promise<Node[]> | undefined;
+  const nodes = (): Promise<Node[]> => {
+    listed ??= cluster.client.list(NODES);
+    return listed;
+  };
+  // Only the engine knows what an earlier run left unfinished. Where that changes the way, it is asked once more.
+  const { broken, findings: remade } = await remadePools(previous, wanted, changes, nodes);
+  const rolling = previous.pools.filter((pool) => rollsPool(changes, pool)).map(({ id }) => id);
+  stages = eksStages({ ...journey, broken, unsettled: new Set([...outdated, ...rolling]) });
+  changes = await planFirst(stages[0]?.model ?? wanted);
+
+  const findings = [...guardFindings(changes), ...remade];
+  const planned = outline(stages, changes, outdated, observed.pools ?? {});
+  const [first] = planned;
+  const begin = async (): Promise<void> => {
+    if (first) await refuseGrownPools(platform, first.model, first.changes, observed.pools ?? {});
+    await undoInterruptedDrains(platform, cluster, planned).catch(unlessShutOut);
+  };
+  if (first && planned.length === 1 && !movesPods(first)) {
+    const only = wholeStage(platform, first.model, first.changes);
+    return { stages: [{ ...only, apply: () => begin().then(only.apply) }], findings };
+  }
+  const runner = new StageRunner(platform, connect);
+  return {
+    stages: planned.map((stage) => ({
+      name: stage.name,
+      changes: stage.changes,
+      async apply(): Promise<void> {
+        if (stage === first) await begin();
+        await runner.run(stage);
+      },
+    })),
+    findings: [...findings, ...(await preflightFindings(platform, choices, cluster, planned, await nodes()))],
+  };
+}
+
+/** Someone who is locked out of the cluster must still be able to apply the change that lets them back in. */
+function unlessShutOut(error: unknown): undefined {
+  if (!isShutOut(error)) throw error;
+}
+
+/** Uncordons the nodes that an earlier run began to drain, and that the spec now keeps. */
+async function undoInterruptedDrains(
+  { context }: EksPlatform,
+  cluster: ClusterAccess,
+  stages: readonly PlannedStage[],
+): Promise<void> {
+  const { pools = [], karpenter } = stages[0]?.model ?? {};
+  const drained = stages.flatMap(({ rolls, leaving }) => [...rolls, ...leaving]);
+  const kept = pools.filter(({ id }) => !drained.some((pool) => pool.id === id));
+  if (kept.length > 0) await uncordonNodes(context, cluster, selectorOf(kept));
+  if (karpenter) await uncordonNodes(context, cluster, KARPENTER_NODES);
+}
+
+/** Asks the engine only about a Model that differs from the last one. */
+function firstStagePlanner(platform: EksPlatform): (model: EksModel) => Promise<Change[]> {
+  let last: { model: EksModel; changes: Change[] } | undefined;
+  return async (model) => {
+    if (!last || !isDeepStrictEqual(last.model, model)) {
+      const planned = await (await platform.engine()).plan(model, FIRST_STAGE);
+      last = { model, changes: [...platform.store.changes(FIRST_STAGE), ...planned] };
+    }
+    return last.changes;
+  };
+}
+
+/** One stage that moves no pod. */
+function wholeStage(platform: EksPlatform, model: EksModel, changes: Change[]): Stage {
+  const apply = (): Promise<void> => applyModel(platform, model, FIRST_STAGE, changes);
+  const changesAccess = changes.some(
+    ({ address }) => address === CLUSTER_ADDRESS || address.startsWith("aws_eks_access_"),
+  );
+  return { name: FIRST_STAGE, changes, changesAccess, apply };
+}
+
+/** The ids of the self-managed pools whose roll was cut short. */
+async function outdatedPools(platform: EksPlatform, { pools }: EksModel): Promise<Set<string>> {
+  const own = pools.filter(({ managed }) => !managed);
+  const machines = await Promise.all(own.map((pool) => outdatedMachines(platform, pool)));
+  return new Set(own.filter((_, index) => machines[index]?.length).map(({ id }) => id));
+}
+
+/** Pools that the engine would make again. That is harmless if they never served, or the other half of a replacement does. */
+async function remadePools(
+  previous: EksModel,
+  wanted: EksModel,
+  changes: readonly Change[],
+  nodes: () => Promise<Node[]>,
+): Promise<{ broken: Set<string>; findings: Finding[] }> {
+  const remaking = (pool: Pool): Change | undefined =>
+    changes.find(({ action, address }) => action === "replace" && address === poolAddress(pool));
+  const serving = async ({ id }: Pool): Promise<number> =>
+    (await nodes()).filter((node) => node.metadata.labels?.[POOL_ID_LABEL] === id && isReady(node)).length;
+  const stays = (pool: Pool): boolean => wanted.pools.some(({ id }) => id === pool.id);
+  const broken = new Set<string>();
+  const findings: Finding[] = [];
+  for (const pool of previous.pools) {
+    const change = remaking(pool);
+    if (!change) continue;
+    const other = previous.pools.find((one) => one.name === pool.name && stays(one) !== stays(pool) && !remaking(one));
+    const count = await serving(pool);
+    if (count === 0 || (other && (await serving(other)) > 0)) broken.add(pool.id);
+    else findings.push(poolReplaced(change, pool.name, count));
+  }
+  return { broken, findings };
+}
+
+async function preflightFindings(
+  platform: EksPlatform,
+  { observed }: Choices,
+  cluster: ClusterAccess,
+  stages: readonly PlannedStage[],
+  nodes: readonly Node[],
+): Promise<Finding[]> {
+  const { context } = platform;
+  const kubernetes = stages.findLast(({ work }) => work.kind === "control-plane")?.model.cluster.version;
+  const found = await Promise.all([
+    preflight(context, cluster, { kubernetes, drains: drainScope(stages) }),
+    addressFindings(platform, stages, observed.pools ?? {}),
+  ]);
+  return [...found.flat(), ...skewFindings(stages, nodes), ...capacityFindings(context.loaded, stages)];
+}

@@ -1,0 +1,150 @@
+import { join } from "node:path";
+import type { Cluster } from "@aws-sdk/client-eks";
+import { whoAmI } from "../../../drivers/aws/caller.ts";
+import { type Aws, endpointOverride, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { wasInterrupted } from "../../../drivers/opentofu/interruption.ts";
+import { unfinishedSince } from "../../../drivers/opentofu/root.ts";
+import type { State } from "../../../drivers/opentofu/state.ts";
+import type { EksModel } from "../../../model/eks/model.ts";
+import { stateBackend } from "../../../model/eks/resolve.ts";
+import { accessKey } from "../../../render/eks/access.ts";
+import { terraformConfiguration } from "../../../render/eks/terraform.ts";
+import { type Context, platformDir, step } from "../../run/context.ts";
+import { type OwnerRecord, requireOwner } from "../../run/ownership/index.ts";
+import type { Intent } from "../target.ts";
+import { Engine } from "./engine.ts";
+import { type Identity, recordedModel, requireAllowedAccount, requireSamePlace } from "./record.ts";
+import { DestroyJournal } from "./recovery/destroy-journal.ts";
+import { Journal } from "./recovery/journal.ts";
+import { missingFromState } from "./recovery/unrecorded.ts";
+import { openAws, stopBeforeExpiry } from "./session.ts";
+import { StateStore } from "./state-store.ts";
+
+export const CLUSTER_ADDRESS = "aws_eks_cluster.main";
+export const VPC_ADDRESS = "aws_vpc.main";
+
+/** One EKS platform as it stands: its account, its state and its engine. */
+export class EksPlatform {
+  readonly context: Context;
+  readonly aws: Aws;
+  readonly store: StateStore;
+  readonly identity: Identity;
+  /** The engine's working folder. */
+  readonly dir: string;
+  readonly destroyJournal: DestroyJournal;
+  /** Empty until something has been applied. */
+  state: State = { lineage: "", serial: 0, outputs: {}, resources: new Map() };
+  /** The Model in `state`. */
+  recorded: EksModel | undefined;
+  readonly #intent: Intent;
+  #expiry: NodeJS.Timeout | undefined;
+  #engine: Promise<Engine> | undefined;
+
+  private constructor(context: Context, intent: Intent, aws: Aws, account: string) {
+    this.context = context;
+    this.aws = aws;
+    this.#intent = intent;
+    this.identity = { account, region: aws.region, endpoint: endpointOverride(aws.variables, "EKS") ?? null };
+    this.dir = join(platformDir(context), "terraform");
+    this.destroyJournal = new DestroyJournal(this.dir);
+    this.store = new StateStore(this.dir, aws, stateBackend(context.loaded));
+  }
+
+  static async open(context: Context, intent: Intent): Promise<EksPlatform> {
+    const { loaded } = context;
+    let account: string | undefined;
+    const aws = openAws(context, () => account !== undefined && intent !== "read");
+    ({ account } = await whoAmI(aws));
+    requireAllowedAccount(loaded, account);
+    const platform = new EksPlatform(context, intent, aws, account);
+    const unfinished = intent === "read" ? undefined : unfinishedSince(platform.dir);
+    if (unfinished) await (await import("./recovery/survivor.ts")).awaitInterruptedRun(platform, intent);
+    else if (intent !== "read") platform.destroyJournal.end();
+    await platform.reread();
+    if (intent === "read") return platform;
+    await requireOwner(context, platform.owner);
+    if (unfinished) await platform.store.breakLockOfRun(unfinished);
+    if (intent === "plan") {
+      const message =
+        "The last run was interrupted, so this plan may show more than is left to do. `up` first puts the state in order.";
+      if (wasInterrupted(platform.dir)) context.emit({ type: "notice", message });
+      return platform;
+    }
+    platform.#expiry = stopBeforeExpiry(context);
+    if (wasInterrupted(platform.dir)) {
+      await (await platform.engine()).resume();
+      await platform.reread();
+    }
+    await platform.#recoverInterrupted(unfinished !== undefined);
+    return platform;
+  }
+
+  /** A local state is its own proof of ownership. One in S3 is anyone's who names its bucket. */
+  get owner(): OwnerRecord | undefined {
+    const { owner } = this.store;
+    if (!owner) return undefined;
+    return {
+      where: owner.where,
+      read: async () => this.recorded && owner.read(),
+      write: async (json: string): Promise<void> => {
+        if (this.store.pending) await step(this.context, "Put the state in S3", () => this.store.prepare());
+        await owner.write(json);
+      },
+    };
+  }
+
+  /** The journal knows of an apply that died here. One that died on another machine shows as gaps in the state. */
+  async #recoverInterrupted(engineDied: boolean): Promise<void> {
+    const journal = new Journal(this.dir);
+    const interrupted = journal.read();
+    requireSamePlace(this.context.loaded, interrupted, this.identity, this.store.where);
+    const model = interrupted ?? this.recorded;
+    if (!model) return;
+    if (!interrupted && !engineDied && missingFromState(terraformConfiguration(model), this.state).length === 0) return;
+    await (await import("./recovery/recover.ts")).recover(this, model, interrupted !== undefined);
+    journal.end();
+  }
+
+  /** Whether an apply died here that may have made more than the state holds. */
+  get wasInterrupted(): boolean {
+    return new Journal(this.dir).read() !== undefined;
+  }
+
+  /** False while the first apply has not got as far as the first admin: until then, the cluster lets nobody in. */
+  get admitsAnyone(): boolean {
+    const creator = this.recorded?.cluster.creator;
+    const policies = `aws_eks_access_policy_association.${creator === undefined ? "" : accessKey(creator)}`;
+    return [...this.state.resources.keys()].some((address) => address.startsWith(policies));
+  }
+
+  async reread(): Promise<void> {
+    const state = await this.store.read();
+    const recorded = recordedModel(state, this.store.where);
+    requireSamePlace(this.context.loaded, recorded, this.identity, this.store.where);
+    this.state = state ?? this.state;
+    this.recorded = recorded;
+  }
+
+  engine(): Promise<Engine> {
+    this.#engine ??= Engine.open(this.context, this.aws, this.store, this.dir, this.#intent === "plan");
+    return this.#engine;
+  }
+
+  /** The cluster that has this platform's name, whoever made it. */
+  async namesake(): Promise<Cluster | undefined> {
+    const { client, sdk } = await this.aws.eks();
+    const name = this.context.loaded.spec.name;
+    return (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name }))))?.cluster;
+  }
+
+  /** The cluster that the state holds, if it still exists. */
+  async ownCluster(): Promise<Cluster | undefined> {
+    return this.state.resources.has(CLUSTER_ADDRESS) ? this.namesake() : undefined;
+  }
+
+  close(): void {
+    clearTimeout(this.#expiry);
+    this.store.close();
+    this.aws.close();
+  }
+}

@@ -1,0 +1,24 @@
+import type { EksModel } from "../../../../model/eks/model.ts";
+import { terraformConfiguration } from "../../../../render/eks/terraform.ts";
+import { step } from "../../../run/context.ts";
+import type { EksPlatform } from "../platform.ts";
+import { awaitSettled } from "./settle.ts";
+import { findUnrecorded, importing, missingFromState } from "./unrecorded.ts";
+
+/**
+ * Brings into the state what exists in AWS for a Model but was never recorded, because the engine was killed or the
+ * state was lost. Without this, the next apply would make it all a second time, and a destroy would leave it behind.
+ */
+export async function recover(platform: EksPlatform, model: EksModel, wasApplying: boolean): Promise<void> {
+  const { context, aws, state } = platform;
+  const configuration = terraformConfiguration(model);
+  const { found, repeatable } = await step(context, "Look for what was made but not recorded", async ({ waiting }) => {
+    await awaitSettled(aws, model.name, { signal: context.signal, onPending: waiting });
+    return findUnrecorded(aws, model.name, missingFromState(configuration, state), state);
+  });
+  // Gaps alone may be those of a destroy that was cut short, and must not be filled again.
+  const targets = found.size > 0 || wasApplying ? [...found.keys(), ...repeatable] : [];
+  if (targets.length === 0) return;
+  await (await platform.engine()).record(importing(configuration, found), targets);
+  await platform.reread();
+}

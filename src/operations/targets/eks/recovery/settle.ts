@@ -1,0 +1,57 @@
+import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
+import { allPages } from "../../../../drivers/aws/resources.ts";
+import { MINUTE, SECOND, waitFor } from "../../../../drivers/wait.ts";
+import type { Observed } from "../../../../model/eks/observed.ts";
+import { step } from "../../../run/context.ts";
+import type { EksPlatform } from "../platform.ts";
+
+const BUSY = ["CREATING", "PENDING", "UPDATING", "DELETING"];
+/** The roll of a large node group takes hours. */
+const TIMEOUT = 12 * 60 * MINUTE;
+
+export function isBusy({ cluster, pools = {} }: Observed): boolean {
+  return [cluster, ...Object.values(pools)].some((one) => BUSY.includes(one?.status ?? ""));
+}
+
+export function waitForEks({ aws, context }: EksPlatform): Promise<void> {
+  return step(context, "Wait for EKS to finish its updates", ({ waiting }) =>
+    awaitSettled(aws, context.loaded.spec.name, { signal: context.signal, onPending: waiting }),
+  );
+}
+
+/** EKS goes on with what a dead engine asked for, and refuses further changes until it is done. */
+export async function awaitSettled(
+  aws: Aws,
+  clusterName: string,
+  wait: { signal: AbortSignal; onPending(pending: string): void },
+): Promise<void> {
+  const { client, sdk } = await aws.eks();
+  await waitFor(
+    { ...wait, what: "EKS to finish what it was asked for", timeoutMs: TIMEOUT, intervalMs: SECOND },
+    async () => {
+      const cluster = (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name: clusterName }))))
+        ?.cluster;
+      if (!cluster) return { done: true };
+      if (BUSY.includes(cluster.status ?? "")) return { pending: `the cluster is ${cluster.status}` };
+      for (const nodegroupName of await allPages(
+        sdk.paginateListNodegroups({ client }, { clusterName }),
+        (page) => page.nodegroups,
+      )) {
+        const group = await unlessNotFound(
+          client.send(new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName })),
+        );
+        const status = group?.nodegroup?.status ?? "";
+        if (BUSY.includes(status)) return { pending: `the node group ${nodegroupName} is ${status}` };
+      }
+      for (const addonName of await allPages(
+        sdk.paginateListAddons({ client }, { clusterName }),
+        (page) => page.addons,
+      )) {
+        const status = (await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName }))))
+          ?.addon?.status;
+        if (BUSY.includes(status ?? "")) return { pending: `the add-on ${addonName} is ${status}` };
+      }
+      return { done: true };
+    },
+  );
+}

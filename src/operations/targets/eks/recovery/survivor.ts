@@ -1,0 +1,29 @@
+import { isDeepStrictEqual } from "node:util";
+import { SlipwayError } from "../../../../diagnostics/error.ts";
+import { awaitUnfinishedRun, isStillRunning } from "../../../../drivers/opentofu/root.ts";
+import { step } from "../../../run/context.ts";
+import type { Intent } from "../../target.ts";
+import type { EksPlatform } from "../platform.ts";
+import { Sweeper } from "../removal/sweeper.ts";
+
+/** Waits for the engine of a killed run. One that destroys cannot finish unless the sweep runs beside it. */
+export async function awaitInterruptedRun(platform: EksPlatform, intent: Intent): Promise<void> {
+  const { context, dir, destroyJournal, identity } = platform;
+  const wait = (): Promise<void> =>
+    step(context, "Wait for the run that was interrupted", ({ waiting }) =>
+      awaitUnfinishedRun(dir, context.signal, waiting),
+    );
+  // Once that engine has ended, its scope is stale: another machine may have brought the platform up again.
+  const scope = isStillRunning(dir) ? destroyJournal.read() : undefined;
+  if (!scope) {
+    destroyJournal.end();
+    return wait();
+  }
+  if (intent === "plan" || !isDeepStrictEqual(scope.identity, identity)) {
+    const { account, region } = scope.identity;
+    throw new SlipwayError(`An interrupted run is still destroying ${context.loaded.spec.name}'s infrastructure.`, {
+      fix: `Run the interrupted command again, with credentials for account ${account} and the region ${region}.`,
+    });
+  }
+  await new Sweeper(platform, scope).during(wait);
+}

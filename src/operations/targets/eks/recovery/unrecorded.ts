@@ -1,0 +1,103 @@
+import type { Aws } from "../../../../drivers/aws/clients.ts";
+import type { State } from "../../../../drivers/opentofu/state.ts";
+import {
+  addressOf,
+  type Block,
+  block,
+  type Configuration,
+  Expression,
+  expressionsIn,
+  nested,
+  ref,
+} from "../../../../render/hcl/tree.ts";
+import { RECORD_ADDRESS } from "../record.ts";
+import { type Found, lookupsFor, REPEATABLE_TYPES } from "./lookups.ts";
+
+export interface Unrecorded {
+  /** What exists in AWS for each address that the state lacks. */
+  found: Map<string, Found>;
+  /** Attachments and the like whose two ends exist. They may have been made, and would block their role's deletion. */
+  repeatable: string[];
+}
+
+const META_ARGUMENTS = ["count", "depends_on", "dynamic", "for_each", "lifecycle", "provider", "provisioner"];
+const REFERENCE = /^(aws_\w+\.[\w-]+)(?:\.(\w+))?/;
+
+export function missingFromState(configuration: Configuration, state: State): Block[] {
+  return Object.values(configuration)
+    .flat()
+    .filter((one) => one.type === "resource" && !state.resources.has(addressOf(one) ?? ""));
+}
+
+/** Looks in AWS for the resources of a configuration that an engine made but never got to record. */
+export async function findUnrecorded(
+  aws: Aws,
+  name: string,
+  missing: readonly Block[],
+  state: State,
+): Promise<Unrecorded> {
+  const lookups = lookupsFor(aws, name);
+  const blocks = new Map(missing.map((one) => [addressOf(one) ?? "", one]));
+  const searches = new Map<string, Promise<Found | undefined>>();
+  const found = new Map<string, Found>();
+
+  const argumentOf = (value: unknown): string | undefined => {
+    if (!(value instanceof Expression)) return typeof value === "string" ? value : undefined;
+    const [, address = "", attribute = ""] = REFERENCE.exec(value.text) ?? [];
+    const recorded = state.resources.get(address)?.[attribute];
+    if (typeof recorded === "string") return recorded;
+    return attribute === "arn" ? found.get(address)?.arn : found.get(address)?.importId;
+  };
+  const exists = async (address: string): Promise<boolean> =>
+    state.resources.has(address) || (await search(address)) !== undefined;
+  const endsExist = async (one: Block): Promise<boolean> =>
+    (await Promise.all(referencesOf(one).map(exists))).every(Boolean);
+  const look = async (address: string): Promise<Found | undefined> => {
+    const one = blocks.get(address);
+    const lookup = lookups[one?.labels[0] ?? ""];
+    if (!one || !lookup || !(await endsExist(one))) return undefined;
+    const result = await lookup({ address, argument: (key) => argumentOf(one.body.items[key]) });
+    if (result) found.set(address, result);
+    return result;
+  };
+  const search = (address: string): Promise<Found | undefined> => {
+    const searching = searches.get(address) ?? look(address);
+    searches.set(address, searching);
+    return searching;
+  };
+
+  await Promise.all([...blocks.keys()].map(search));
+  const repeatable: string[] = [];
+  for (const [address, one] of blocks) {
+    const first = referencesOf(one)[0];
+    const candidate = REPEATABLE_TYPES.includes(one.labels[0] ?? "") && first !== undefined;
+    if (candidate && (await endsExist(one))) repeatable.push(address);
+  }
+  return { found, repeatable };
+}
+
+/** The configuration with `import` blocks for what was found, and which can neither edit nor replace a resource. */
+export function importing(configuration: Configuration, found: ReadonlyMap<string, Found>): Configuration {
+  const frozen = (one: Block): Block => {
+    if (one.type !== "resource" || addressOf(one) === RECORD_ADDRESS) return one;
+    // Not `all`: that hands the provider its own computed values as arguments, and it refuses some of them.
+    const written = Object.keys(one.body.items).filter((name) => !META_ARGUMENTS.includes(name));
+    const lifecycle = nested({ ignore_changes: written.map(ref), prevent_destroy: true });
+    const items = { ...one.body.items, lifecycle };
+    return { ...one, body: { ...one.body, items } };
+  };
+  return {
+    ...Object.fromEntries(Object.entries(configuration).map(([file, blocks]) => [file, blocks.map(frozen)])),
+    "unrecorded.tf": [...found].map(([address, { importId }]) =>
+      block("import", [], { to: ref(address), id: importId }),
+    ),
+  };
+}
+
+/** The resources whose attributes it is made from. */
+function referencesOf({ body }: Block): string[] {
+  const { depends_on: _order, lifecycle: _lifecycle, ...own } = body.items;
+  return Object.values(own)
+    .flatMap(expressionsIn)
+    .flatMap(({ text }) => REFERENCE.exec(text)?.[1] ?? []);
+}

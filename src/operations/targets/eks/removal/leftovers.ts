@@ -1,0 +1,52 @@
+import { AWS_PRICES } from "../../../../catalog/aws-prices.ts";
+import { instanceType } from "../../../../catalog/instance-types.ts";
+import type { CloudResource } from "../../../../drivers/aws/resources.ts";
+import { HOURS_A_MONTH } from "../../../../model/cost.ts";
+import type { Leftover } from "../../../report/reports.ts";
+
+/** A resource that is still there, with what it goes on costing where that is known. */
+export function leftoverOf(resource: CloudResource, kept?: string): Leftover {
+  const price = monthlyUsd(resource);
+  const rounded = price === undefined ? undefined : Math.round(price * 100) / 100;
+  return {
+    kind: resource.kind,
+    id: resource.id,
+    ...(kept && { kept }),
+    ...(rounded !== undefined && { monthlyUsd: rounded, priceRegion: AWS_PRICES.region }),
+  };
+}
+
+export function keptVolume(volume: CloudResource, command: "up" | "down"): Leftover {
+  const [namespace, name] = ["namespace", "name"].map((key) => volume.tags[`kubernetes.io/created-for/pvc/${key}`]);
+  const data = name ? `the data of PersistentVolumeClaim ${namespace}/${name}` : "data";
+  return leftoverOf(volume, `it holds ${data}; \`${command} --delete-volumes\` deletes it`);
+}
+
+export function keptKey(arn: string): Leftover {
+  return {
+    kind: "KMS key",
+    id: arn,
+    kept: "snapshots and kept volumes need it",
+    monthlyUsd: AWS_PRICES.monthly.kmsKey,
+    priceRegion: AWS_PRICES.region,
+  };
+}
+
+function monthlyUsd({ kind, type = "", sizeGb = 0 }: CloudResource): number | undefined {
+  const { hourly, monthly } = AWS_PRICES;
+  const times = (price: number | undefined, count: number): number | undefined => price && price * count;
+  switch (kind) {
+    case "volume":
+      return times(Object.entries(monthly.gigabyte).find(([name]) => name === type)?.[1], sizeGb);
+    case "instance":
+      return times(instanceType(type)?.usdPerHour, HOURS_A_MONTH);
+    case "load balancer":
+      return hourly.loadBalancer * HOURS_A_MONTH;
+    case "NAT gateway":
+      return hourly.natGateway * HOURS_A_MONTH;
+    case "Elastic IP":
+      return hourly.publicAddress * HOURS_A_MONTH;
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,119 @@
+import { type Aws, awsCode } from "../../../../drivers/aws/clients.ts";
+import { findTagged } from "../../../../drivers/aws/find-tagged.ts";
+import { removeResource } from "../../../../drivers/aws/remove.ts";
+import type { CloudResource, ResourceKind } from "../../../../drivers/aws/resources.ts";
+import { clusterTag } from "../../../../model/eks/names.ts";
+import { ADDRESS_TAG, PLATFORM_TAG } from "../../../../model/tags.ts";
+
+/** Whose resources to look for. Names are compared whole, so `shop` never claims what is `shop-2`'s. */
+export interface Owner {
+  cluster: string;
+  /** Our VPC, when it is known. Something in another one is never ours, whatever its tags say. */
+  vpcId: string | undefined;
+  /** While the cluster runs, its own security group is EKS's to remove. */
+  clusterGone: boolean;
+}
+
+export interface Belongings {
+  /** Made by controllers in the cluster, and so unknown to OpenTofu. */
+  orphans: CloudResource[];
+  /** Volumes made for claims: they hold data. */
+  volumes: CloudResource[];
+  /** Made by OpenTofu. */
+  declared: CloudResource[];
+}
+
+const CONTROLLER_TAG = "elbv2.k8s.aws/cluster";
+const CNI_TAG = "cluster.k8s.amazonaws.com/name";
+const KARPENTER_TAG = "karpenter.k8s.aws/cluster";
+const CLAIM_TAGS = ["kubernetes.io/created-for/pv/name", "CSIVolumeName"];
+
+/** Each kind can only go once those before it have. */
+const REMOVAL_ORDER: readonly ResourceKind[] = [
+  "load balancer",
+  "classic load balancer",
+  "instance",
+  "target group",
+  "launch template",
+  "network interface",
+  "security group",
+  "volume",
+];
+const STILL_IN_USE = /DependencyViolation|InUse|IncorrectState|InvalidParameterValue/;
+
+/** All that carries a tag of the platform or of its cluster. */
+export function findCandidates(aws: Aws, cluster: string): Promise<CloudResource[]> {
+  return findTagged(aws, [PLATFORM_TAG, CONTROLLER_TAG, CNI_TAG, KARPENTER_TAG, clusterTag(cluster)]);
+}
+
+export function belongingsOf(resources: readonly CloudResource[], owner: Owner): Belongings {
+  const belongings: Belongings = { orphans: [], volumes: [], declared: [] };
+  for (const resource of resources) {
+    const group = classify(resource, owner);
+    if (group) belongings[group].push(resource);
+  }
+  return belongings;
+}
+
+/**
+ * Whether an orphan is removed, and waited for, before the destroy starts. Security groups are in use until the nodes
+ * have gone. Karpenter replaces each instance and launch template until the destroy has taken its role away.
+ */
+export function goesBeforeDestroy({ kind }: CloudResource): boolean {
+  return kind !== "security group" && kind !== "instance" && kind !== "launch template";
+}
+
+export function classify(
+  resource: CloudResource,
+  { cluster, vpcId, clusterGone }: Owner,
+): keyof Belongings | undefined {
+  const { kind, tags, state } = resource;
+  if (vpcId !== undefined && resource.vpcId !== undefined && resource.vpcId !== vpcId) return undefined;
+  const owned = tags[clusterTag(cluster)] === "owned";
+  if (kind === "volume" && owned && CLAIM_TAGS.some((key) => key in tags)) return "volumes";
+  if (tags[PLATFORM_TAG] === cluster && ADDRESS_TAG in tags) return "declared";
+  switch (kind) {
+    case "load balancer":
+    case "classic load balancer":
+    case "target group":
+      return owned || tags[CONTROLLER_TAG] === cluster ? "orphans" : undefined;
+    case "security group":
+      if (tags["aws:eks:cluster-name"] === cluster) return clusterGone ? "orphans" : undefined;
+      // The load balancer controller asks users to put the cluster's tag on node groups of their own, so that is no proof.
+      return tags[CONTROLLER_TAG] === cluster || (owned && resource.name?.startsWith("k8s-elb-"))
+        ? "orphans"
+        : undefined;
+    case "network interface":
+      return tags[CNI_TAG] === cluster && state === "available" ? "orphans" : undefined;
+    case "instance":
+      return owned && ("karpenter.sh/nodepool" in tags || (clusterGone && tags[PLATFORM_TAG] === cluster))
+        ? "orphans"
+        : undefined;
+    case "launch template":
+      return tags[KARPENTER_TAG] === cluster ? "orphans" : undefined;
+    default:
+      return undefined;
+  }
+}
+
+/** One wave: tries each resource once, in order. Returns those that must wait, as for an instance to end. */
+export async function removeWave(
+  aws: Aws,
+  resources: readonly CloudResource[],
+  onRemoved: (resource: CloudResource) => void,
+): Promise<CloudResource[]> {
+  const waiting: CloudResource[] = [];
+  for (const resource of resources.toSorted((a, b) => REMOVAL_ORDER.indexOf(a.kind) - REMOVAL_ORDER.indexOf(b.kind))) {
+    try {
+      if (resource.state !== "shutting-down" && resource.state !== "deleting") {
+        await removeResource(aws, resource);
+        onRemoved(resource);
+      }
+      if (resource.kind === "instance") waiting.push(resource);
+    } catch (error) {
+      if (!STILL_IN_USE.test(awsCode(error) ?? "")) throw error;
+      waiting.push(resource);
+    }
+  }
+  return waiting;
+}

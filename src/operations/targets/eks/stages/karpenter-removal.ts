@@ -1,0 +1,70 @@
+import { KARPENTER_CHART } from "../../../../catalog/karpenter.ts";
+import { DEPLOYMENTS, kindOf } from "../../../../drivers/kubernetes/kinds.ts";
+import { MINUTE, SECOND, waitFor } from "../../../../drivers/wait.ts";
+import { type KubeObject, objectAddress } from "../../../../kubernetes/objects.ts";
+import { ownReleases } from "../../../cluster/charts/diff.ts";
+import type { Change } from "../../../report/reports.ts";
+import { type Context, step } from "../../../run/context.ts";
+import { drainScopeFindings } from "../../../upgrade/drain-scope.ts";
+import type { ClusterAccess, InfrastructurePlan } from "../../target.ts";
+import type { Choices } from "../plan.ts";
+import { futureNodes } from "./drain-scope.ts";
+import { NODE_POOL_LABEL } from "./karpenter.ts";
+
+const STAGE = "retire-karpenter";
+
+/** In the order in which they must go. */
+const KINDS = [
+  kindOf<KubeObject>("karpenter.sh/v1", "NodePool"),
+  kindOf<KubeObject>("karpenter.sh/v1", "NodeClaim"),
+  kindOf<KubeObject>("karpenter.k8s.aws/v1", "EC2NodeClass"),
+];
+
+/**
+ * When Karpenter leaves the spec, its nodes go before the infrastructure changes. Afterwards it would have no role
+ * with which to end them, and they would have none with which to stay in the cluster.
+ */
+export async function karpenterRetirement(
+  context: Context,
+  { previous, model }: Choices,
+  connect: () => Promise<ClusterAccess | undefined>,
+): Promise<Pick<InfrastructurePlan, "stages" | "findings">> {
+  const cluster = previous?.karpenter && !model.karpenter ? await connect() : undefined;
+  if (!previous || !cluster) return { stages: [], findings: [] };
+  const { client } = cluster;
+  const changes = (await Promise.all(KINDS.map((kind) => client.list(kind)))).flat().map(
+    (object): Change => ({
+      stage: STAGE,
+      layer: "workloads",
+      action: "delete",
+      address: objectAddress(object),
+      ...(object.kind === "NodeClaim" && { note: "its pods must fit on the pools as they are now" }),
+    }),
+  );
+  const name = { name: KARPENTER_CHART.chart, namespace: KARPENTER_CHART.namespace };
+  // One that the user installed is theirs to remove.
+  const isOurs = (await ownReleases(client, context.loaded.spec.name, [name])).length > 0;
+  const controller = isOurs ? await client.get(DEPLOYMENTS, name) : undefined;
+  if (controller)
+    changes.push({ stage: STAGE, layer: "workloads", action: "delete", address: objectAddress(controller) });
+  const apply = (): Promise<void> =>
+    step(context, "Remove Karpenter's nodes", async ({ waiting }) => {
+      const fix =
+        "Look for a disruption budget or a do-not-disrupt pod that holds the node, then run `slipway up` again.";
+      const wait = { what: "Karpenter to end its nodes", timeoutMs: 30 * MINUTE, intervalMs: 2 * SECOND, fix };
+      for (const kind of KINDS) {
+        await waitFor<void>({ ...wait, signal: context.signal, onPending: waiting }, async () => {
+          const left = await client.list(kind);
+          for (const { metadata } of left) if (!metadata.deletionTimestamp) await client.delete(kind, metadata);
+          return left.length === 0 ? { done: undefined } : { pending: left.map(objectAddress).join(", ") };
+        });
+      }
+      // Without its role no new pod of it turns ready, and its disruption budget would then stall any roll of a pool.
+      if (controller) await client.delete(DEPLOYMENTS, controller.metadata);
+    });
+  const findings = await drainScopeFindings(client, {
+    drained: (nodes) => nodes.filter(({ metadata }) => metadata.labels?.[NODE_POOL_LABEL]),
+    future: previous.autoscaler ? previous.pools.map((pool) => futureNodes(previous, pool)) : [],
+  });
+  return { stages: changes.length > 0 ? [{ name: STAGE, changes, apply }] : [], findings };
+}

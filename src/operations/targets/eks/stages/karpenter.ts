@@ -1,0 +1,155 @@
+import { NO_DRIFT_BUDGET } from "../../../../catalog/karpenter.ts";
+import type { KubeClient } from "../../../../drivers/kubernetes/client.ts";
+import { kindOf, NODES } from "../../../../drivers/kubernetes/kinds.ts";
+import { MINUTE, SECOND, sleep, waitFor } from "../../../../drivers/wait.ts";
+import { platformOf } from "../../../../kubernetes/labels.ts";
+import type { KubeObject, Node, ObjectHead } from "../../../../kubernetes/objects.ts";
+import { minorOf } from "../../../../kubernetes/versions.ts";
+import { tryApply } from "../../../cluster/objects/diff.ts";
+import { type Context, step } from "../../../run/context.ts";
+import { cordon, uncordonNodes } from "../../../upgrade/cordon.ts";
+import { drainNodes } from "../../../upgrade/drain.ts";
+import { kubeletOf, machineOf } from "../../../upgrade/node-status.ts";
+import type { ClusterAccess } from "../../target.ts";
+
+interface Condition {
+  type: string;
+  status: string;
+  message?: string;
+  observedGeneration?: number;
+}
+
+interface NodePool extends ObjectHead {
+  spec: { disruption?: { budgets?: { nodes: string; reasons?: string[]; schedule?: string }[] } };
+}
+
+interface NodeClass extends ObjectHead {
+  spec: { amiSelectorTerms?: { alias?: string }[] };
+  status?: { amis?: { name?: string }[]; conditions?: Condition[] };
+}
+
+interface NodeClaim extends ObjectHead {
+  status?: { nodeName?: string; conditions?: Condition[] };
+}
+
+const NODE_POOLS = kindOf<NodePool>("karpenter.sh/v1", "NodePool");
+const NODE_CLAIMS = kindOf<NodeClaim>("karpenter.sh/v1", "NodeClaim");
+const NODE_CLASSES = kindOf<NodeClass>("karpenter.k8s.aws/v1", "EC2NodeClass");
+
+export const NODE_POOL_LABEL = "karpenter.sh/nodepool";
+/** The NodePool and EC2NodeClass that slipway makes. Others may name their own images, and are their owners' to roll. */
+const OURS = "default";
+export const KARPENTER_NODES = `${NODE_POOL_LABEL}=${OURS}`;
+/** Karpenter marks NodeClaims as Drifted in reconciles of their own. One that is marked later waits for the next run. */
+const DRIFT_DELAY = 5 * SECOND;
+
+export function isKarpenters({ metadata }: Node): boolean {
+  return metadata.labels?.[NODE_POOL_LABEL] === OURS;
+}
+
+/** Of rendered objects, the NodePool and then the EC2NodeClass. */
+export function karpenterSettings(objects: readonly KubeObject[]): KubeObject[] {
+  return [NODE_POOLS, NODE_CLASSES].flatMap((wanted) =>
+    objects.filter(({ kind, metadata }) => kind === wanted.kind && metadata.name === OURS),
+  );
+}
+
+/** Why Karpenter's nodes need replacing: they are older than the control plane, or have or will have drifted. */
+export async function karpenterDrift(
+  client: KubeClient,
+  kubernetes: string,
+  settings: () => KubeObject[],
+): Promise<{ behind: boolean; drifts: boolean }> {
+  const nodes = await client.list(NODES, { labelSelector: KARPENTER_NODES });
+  if (nodes.length === 0) return { behind: false, drifts: false };
+  const edits = settings().map(async (desired) => {
+    const live = await client.get(desired, desired.metadata);
+    const outcome = live && (await tryApply(client, { desired, live }));
+    const scope = desired.kind === NODE_POOLS.kind ? "spec.template." : "spec.";
+    return Array.isArray(outcome) && outcome.some(({ path }) => path.startsWith(scope));
+  });
+  const [drifted, ...edited] = await Promise.all([driftedNodeNames(client), ...edits]);
+  return {
+    behind: nodes.some((node) => isOlder(node, kubernetes)),
+    drifts: drifted.length > 0 || edited.includes(true),
+  };
+}
+
+/** Makes sure that Karpenter replaces no drifted node by itself, also while its NodePool is not yet as rendered. */
+export async function blockDrift(client: KubeClient, platform: string): Promise<void> {
+  const pool = await ownNodePool(client, platform);
+  const budgets = pool?.spec.disruption?.budgets ?? [];
+  const blocked = budgets.some(
+    ({ nodes, reasons, schedule }) => nodes === "0" && !schedule && (reasons?.includes("Drifted") ?? true),
+  );
+  if (!pool || blocked) return;
+  await client.patch(NODE_POOLS, pool.metadata, { spec: { disruption: { budgets: [...budgets, NO_DRIFT_BUDGET] } } });
+}
+
+/** Gives Karpenter its new settings, and drains the nodes that no longer match. It launches new ones for their pods. */
+export async function rollKarpenter(
+  context: Context,
+  cluster: ClusterAccess,
+  { platform, kubernetes, settings }: { platform: string; kubernetes: string; settings: readonly KubeObject[] },
+): Promise<void> {
+  const { client } = cluster;
+  if (!(await ownNodePool(client, platform))) return;
+  const fix = "Look at the log of Karpenter's controller, then run `slipway up` again.";
+  const wait = { timeoutMs: 15 * MINUTE, intervalMs: SECOND, signal: context.signal, fix };
+  await step(context, "Update Karpenter's NodePool and EC2NodeClass", async ({ waiting }) => {
+    for (const object of settings) await client.apply(object);
+    await waitFor<void>({ ...wait, what: "Karpenter to resolve the EC2NodeClass", onPending: waiting }, async () => {
+      const pending = unresolved(await client.get(NODE_CLASSES, { name: OURS }), kubernetes);
+      return pending ? { pending } : { done: undefined };
+    });
+    await sleep(DRIFT_DELAY, context.signal);
+  });
+
+  await uncordonNodes(context, cluster, KARPENTER_NODES);
+  const list = (): Promise<Node[]> => client.list(NODES, { labelSelector: KARPENTER_NODES });
+  const drifted = await driftedNodeNames(client);
+  const outdated = (await list()).filter((node) => isOlder(node, kubernetes) || drifted.includes(node.metadata.name));
+  await cordon(client, outdated);
+  // Each is deleted before the next is drained, so that the NodePool's limit leaves room for their replacements.
+  for (const node of outdated) {
+    await drainNodes(context, cluster, {
+      pool: `Karpenter's ${node.metadata.name}`,
+      instances: async () => [machineOf(node)],
+    });
+    await client.delete(NODES, node.metadata);
+  }
+  await step(context, "Wait for Karpenter to terminate its old nodes", ({ waiting }) =>
+    waitFor<void>({ ...wait, what: "Karpenter to terminate its old nodes", onPending: waiting }, async () => {
+      const { length } = (await list()).filter(({ metadata }) =>
+        outdated.some((old) => old.metadata.uid === metadata.uid),
+      );
+      return length === 0 ? { done: undefined } : { pending: `${length} are left` };
+    }),
+  );
+}
+
+/** Karpenter rereads the cluster's version only every five minutes. Until then an alias selects the old minor's AMIs. */
+function unresolved(nodeClass: NodeClass | undefined, kubernetes: string): string | undefined {
+  const ready = nodeClass?.status?.conditions?.find(({ type }) => type === "Ready");
+  if (!nodeClass || ready?.observedGeneration !== nodeClass.metadata.generation)
+    return "it has not read the change yet";
+  if (ready?.status !== "True") return `it is not Ready: ${ready?.message}`;
+  if (!nodeClass.spec.amiSelectorTerms?.some(({ alias }) => alias)) return undefined;
+  const current = nodeClass.status?.amis?.some(({ name = "" }) => name.split("-").includes(kubernetes));
+  return current ? undefined : `it has no AMI for Kubernetes ${kubernetes} yet`;
+}
+
+async function ownNodePool(client: KubeClient, platform: string): Promise<NodePool | undefined> {
+  const pool = await client.get(NODE_POOLS, { name: OURS });
+  return pool && platformOf(pool) === platform ? pool : undefined;
+}
+
+async function driftedNodeNames(client: KubeClient): Promise<string[]> {
+  return (await client.list(NODE_CLAIMS, { labelSelector: KARPENTER_NODES }))
+    .filter(({ status }) => status?.conditions?.some((one) => one.type === "Drifted" && one.status === "True"))
+    .flatMap(({ status }) => status?.nodeName ?? []);
+}
+
+function isOlder(node: Node, kubernetes: string): boolean {
+  return minorOf(kubeletOf(node)) < minorOf(kubernetes);
+}

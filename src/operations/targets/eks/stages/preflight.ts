@@ -1,0 +1,136 @@
+import { KUBELET_SKEW } from "../../../../catalog/eks-versions.ts";
+import { instanceType } from "../../../../catalog/instance-types.ts";
+import { finding } from "../../../../checks/rules/index.ts";
+import { groupBy } from "../../../../collections/maps.ts";
+import type { Finding } from "../../../../diagnostics/finding.ts";
+import type { Node } from "../../../../kubernetes/objects.ts";
+import { minorOf } from "../../../../kubernetes/versions.ts";
+import type { Pool, SubnetKey } from "../../../../model/eks/model.ts";
+import type { LivePools } from "../../../../model/eks/pool-replacement.ts";
+import type { ModelStage } from "../../../../model/eks/stages.ts";
+import { POOL_ID_LABEL } from "../../../../model/pools.ts";
+import type { LoadedSpec } from "../../../../spec/loaded.ts";
+import { kubeletOf } from "../../../upgrade/node-status.ts";
+import type { EksPlatform } from "../platform.ts";
+import { isKarpenters } from "./karpenter.ts";
+import { batchSize } from "./self-managed.ts";
+
+/** What EKS may take for the new control plane's interfaces, beside the old ones. */
+const CONTROL_PLANE_ADDRESSES = 5;
+
+/** Nodes that the control plane would leave too far behind before any stage replaces them. */
+export function skewFindings(stages: readonly ModelStage[], nodes: readonly Node[]): Finding[] {
+  const stranded = nodes.flatMap((node) => {
+    const id = node.metadata.labels?.[POOL_ID_LABEL];
+    const replaced = stages.findIndex(
+      ({ work, leaving }) =>
+        (work.kind === "roll" && work.pool.id === id) ||
+        (work.kind === "karpenter" && isKarpenters(node)) ||
+        leaving.some((pool) => pool.id === id),
+    );
+    const tooFar = stages
+      .slice(0, replaced < 0 ? undefined : replaced)
+      .find(
+        ({ work, model }) =>
+          work.kind === "control-plane" &&
+          minorOf(model.cluster.version) - minorOf(kubeletOf(node)) > allowedSkew(node),
+      );
+    return tooFar ? [{ node, version: tooFar.model.cluster.version }] : [];
+  });
+  return [...groupBy(stranded, ({ node }) => `${kubeletOf(node)} ${allowedSkew(node)}`).values()].flatMap(
+    ([first, ...more]) => {
+      if (!first) return [];
+      const { node, version } = first;
+      const isManaged = allowedSkew(node) < KUBELET_SKEW;
+      const limit = isManaged
+        ? "and EKS upgrades a cluster only while its managed node groups have the cluster's version"
+        : `more than ${KUBELET_SKEW} minors behind`;
+      return finding("version-skew", {
+        resource: `Node/${node.metadata.name}`,
+        message: `Node ${node.metadata.name}${more.length > 0 ? ` and ${more.length} more` : ""} would still run ${kubeletOf(node)} when the control plane reaches ${version}, ${limit}.`,
+        fix: isManaged
+          ? "Upgrade one minor at a time, and give the pool an image for that minor each time."
+          : "Upgrade those nodes first, or go fewer minors at once.",
+      });
+    },
+  );
+}
+
+function allowedSkew({ metadata }: Node): number {
+  return metadata.labels?.["eks.amazonaws.com/nodegroup"] ? 1 : KUBELET_SKEW;
+}
+
+/** A replacement whose `max` keeps it from holding what the old pool holds. */
+export function capacityFindings(loaded: LoadedSpec, stages: readonly ModelStage[]): Finding[] {
+  return stages.flatMap(({ work }) => {
+    if (work.kind !== "add" || (work.needed ?? 0) <= work.pool.size.max) return [];
+    return finding("pool-capacity", {
+      at: loaded.locate(["eks", "pools", work.pool.name, "size"]),
+      message: `Pool "${work.pool.name}" needs ${work.needed} of its new nodes to match what it has now, and may have only ${work.pool.size.max}. If the pods do not fit, the drain stops and the old nodes stay.`,
+      fix: `Raise its size.max to ${work.needed}.`,
+    });
+  });
+}
+
+/** Old and new run side by side for a while, and the subnets must have room for both. */
+export async function addressFindings(
+  platform: EksPlatform,
+  stages: readonly ModelStage[],
+  live: LivePools,
+): Promise<Finding[]> {
+  const needs = stages.flatMap(({ work, model }) => {
+    if (work.kind === "control-plane") {
+      return [{ what: "The control plane's upgrade", subnets: model.cluster.subnets, count: CONTROL_PLANE_ADDRESSES }];
+    }
+    if (work.kind !== "add" && work.kind !== "roll") return [];
+    const { pool } = work;
+    const size = live[pool.id]?.size ?? pool.size.min;
+    const nodes = work.kind === "add" ? (pool.resizeTo ?? size) : surge(pool, size);
+    return [
+      {
+        what: `Making new nodes for pool "${pool.name}"`,
+        subnets: pool.subnets,
+        count: nodes * addressesPerNode(pool),
+      },
+    ];
+  });
+  const free = await freeAddresses(platform, [...new Set(needs.flatMap(({ subnets }) => subnets))]);
+  return needs.flatMap(({ what, subnets, count }) => {
+    // A subnet that is still to be made is empty.
+    const room = subnets.reduce((sum, key) => sum + (free.get(key) ?? Number.POSITIVE_INFINITY), 0);
+    if (room >= count) return [];
+    return finding("subnet-capacity", {
+      message: `${what} needs ${count} free addresses, and its subnets (${subnets.join(", ")}) have ${room}.`,
+      fix: "Free some by scaling workloads or pools down, or add a zone.",
+    });
+  });
+}
+
+/** How many nodes a roll adds at most. EKS adds two for each zone, or `maxUnavailable` if that is more. */
+export function surge(pool: Pool, size: number): number {
+  if (!pool.managed || size === 0) return Math.min(size, batchSize(pool, size));
+  const { maxUnavailable: most, onlyZones, subnets } = pool;
+  return Math.max(
+    2 * (onlyZones ?? subnets).length,
+    "count" in most ? most.count : Math.ceil((size * most.percent) / 100),
+  );
+}
+
+/** The VPC CNI fills a node's first interface as soon as it starts. */
+function addressesPerNode({ instanceTypes }: Pool): number {
+  return Math.min(...instanceTypes.map((name) => instanceType(name)?.addressesPerInterface ?? 1));
+}
+
+async function freeAddresses(
+  { aws, state }: EksPlatform,
+  keys: readonly SubnetKey[],
+): Promise<Map<SubnetKey, number | undefined>> {
+  if (keys.length === 0) return new Map();
+  const idOf = (key: SubnetKey): string => String(state.resources.get(`aws_subnet.${key}`)?.id ?? key);
+  const { client, sdk } = await aws.ec2();
+  const Filters = [{ Name: "subnet-id", Values: keys.map(idOf) }];
+  const { Subnets = [] } = await client.send(new sdk.DescribeSubnetsCommand({ Filters }));
+  return new Map(
+    keys.map((key) => [key, Subnets.find(({ SubnetId }) => SubnetId === idOf(key))?.AvailableIpAddressCount]),
+  );
+}

@@ -1,0 +1,55 @@
+import { textOf, valueAt } from "../../../../collections/fields.ts";
+import type { CloudResource } from "../../../../drivers/aws/resources.ts";
+import { kindOf } from "../../../../drivers/kubernetes/kinds.ts";
+import type { KubeObject } from "../../../../kubernetes/objects.ts";
+import type { Leftover } from "../../../report/reports.ts";
+import type { ClusterAccess, Stage } from "../../target.ts";
+import type { EksPlatform } from "../platform.ts";
+import { keptVolume } from "../removal/leftovers.ts";
+import { named, Sweeper, volumeDeletion } from "../removal/sweeper.ts";
+
+const STAGE = "volumes";
+const PERSISTENT_VOLUMES = kindOf<KubeObject>("v1", "PersistentVolume");
+
+/**
+ * `up --delete-volumes` deletes the cluster's EBS volumes that no PersistentVolume names: those that an earlier `down`
+ * or replacement kept, and all of a cluster that this plan `replaces`. Without the flag, those are listed.
+ */
+export async function planVolumes(
+  platform: EksPlatform,
+  replaces: boolean,
+  connect: () => Promise<ClusterAccess | undefined>,
+): Promise<{ stages: Stage[]; kept: Leftover[] }> {
+  const { deleteVolumes } = platform.context.permissions;
+  if (!deleteVolumes && !replaces) return { stages: [], kept: [] };
+  const unused = async (volumes: readonly CloudResource[]): Promise<CloudResource[]> => {
+    const cluster = await connect();
+    // A cluster that cannot be asked may use any of them.
+    if (!cluster) return (await platform.namesake()) ? [] : unreferenced(volumes, []);
+    return unreferenced(volumes, await cluster.client.list(PERSISTENT_VOLUMES));
+  };
+  const { volumes } = await (await Sweeper.open(platform)).find();
+  if (!deleteVolumes) return { stages: [], kept: volumes.map((volume) => keptVolume(volume, "up")) };
+  const shown = replaces ? volumes : await unused(volumes);
+  const apply = async (): Promise<void> => {
+    const sweeper = await Sweeper.open(platform);
+    const isShown = ({ id }: CloudResource): boolean => shown.some((volume) => volume.id === id);
+    const doomed = (await unused((await sweeper.find()).volumes.filter(isShown))).map(named);
+    await sweeper.sweep("Delete EBS volumes", (found) => found.volumes.filter((one) => doomed.includes(named(one))));
+  };
+  const changes = shown.map((volume) => volumeDeletion(STAGE, volume));
+  return { stages: changes.length > 0 ? [{ name: STAGE, changes, apply }] : [], kept: [] };
+}
+
+/** The volumes that are attached to no instance, and that none of these PersistentVolumes names. */
+export function unreferenced(
+  volumes: readonly CloudResource[],
+  persistentVolumes: readonly KubeObject[],
+): CloudResource[] {
+  const ids = persistentVolumes.map((one) => {
+    const id = valueAt(one, "spec", "csi", "volumeHandle") ?? valueAt(one, "spec", "awsElasticBlockStore", "volumeID");
+    // The in-tree plugin writes aws://ZONE/ID.
+    return textOf(id)?.split("/").at(-1);
+  });
+  return volumes.filter(({ id, state }) => state === "available" && !ids.includes(id));
+}

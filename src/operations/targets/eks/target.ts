@@ -1,0 +1,91 @@
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import type { EksModel } from "../../../model/eks/model.ts";
+import { resolveEks } from "../../../model/eks/resolve.ts";
+import { eksProfile } from "../../../render/eks/profile.ts";
+import type { Context } from "../../run/context.ts";
+import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
+import { addressOf, connect, kubeconfigFor } from "./access.ts";
+import { planGuarded } from "./guarded-plan.ts";
+import { eksHealth } from "./health.ts";
+import { eksLayout } from "./layout.ts";
+import { awsBalancers } from "./load-balancers.ts";
+import { findNamesake, namesakeError } from "./name-conflicts.ts";
+import { observe } from "./observe/index.ts";
+import type { Choices } from "./plan.ts";
+import { EksPlatform } from "./platform.ts";
+import { restartUnidentified } from "./pod-identity.ts";
+import { isBusy, waitForEks } from "./recovery/settle.ts";
+
+export async function openEks(context: Context, intent: Intent): Promise<Target> {
+  const platform = await EksPlatform.open(context, intent);
+  const { loaded } = context;
+  const { aws, identity } = platform;
+  const clients = new Map<string, KubeClient>();
+  let choices: Promise<Choices> | undefined;
+
+  const choose = (): Promise<Choices> => {
+    choices ??= chooseOnce();
+    return choices;
+  };
+  const lookAndResolve = async (): Promise<Choices> => {
+    const previous = platform.recorded;
+    const observed = { ...(await observe(context, aws, previous)), identity };
+    // An update outlives the run that timed out on it, and its result decides what is left to do.
+    if (intent === "change" && isBusy(observed)) return waitForEks(platform).then(lookAndResolve);
+    return { previous, observed, model: resolveEks(loaded, previous, observed) };
+  };
+  const chooseOnce = async (): Promise<Choices> => {
+    const [namesake, first] = await Promise.all([findNamesake(platform), lookAndResolve()]);
+    if (!namesake) return first;
+    const adopting = namesake.made === "by slipway" && context.permissions.adopt && intent === "change";
+    if (!adopting) throw namesakeError(platform, namesake);
+    await (await import("./recovery/recover.ts")).recover(platform, first.model, false);
+    return lookAndResolve();
+  };
+  const profileOf = (model: EksModel): Resolved["profile"] => {
+    const { outputs } = platform.state;
+    return eksProfile(loaded, model, "vpc_id" in outputs ? outputs : undefined);
+  };
+
+  async function cluster(): Promise<ClusterAccess | undefined> {
+    const address = addressOf(await platform.ownCluster());
+    if (!address || !platform.recorded || !platform.admitsAnyone) return undefined;
+    const client = clients.get(address.endpoint) ?? connect(context, aws, address);
+    clients.set(address.endpoint, client);
+    return {
+      client,
+      kubeconfig: async () => kubeconfigFor(context, aws.region, address),
+      profile: profileOf(platform.recorded),
+      restartUnidentified: () => restartUnidentified(context, client, platform.state),
+      usersControllerOf: ({ apiVersion }) =>
+        loaded.spec.eks?.karpenter?.install === false && apiVersion.startsWith("karpenter.") ? "Karpenter" : undefined,
+      balancers: awsBalancers(aws, address.name),
+    };
+  }
+
+  return {
+    place: `AWS account ${identity.account}, ${identity.region}`,
+    owner: platform.owner,
+    cluster,
+    certifiedNames: () => awsBalancers(aws, loaded.spec.name).certifiedNames(),
+    async resolve(): Promise<Resolved> {
+      const { model, previous, observed } = await choose();
+      return { model, previous, observed, profile: profileOf(model), layout: eksLayout(model, previous) };
+    },
+    async plan(): Promise<InfrastructurePlan> {
+      return planGuarded(platform, await choose(), cluster);
+    },
+    async planRemoval(): Promise<RemovalPlan> {
+      return (await import("./removal/index.ts")).planRemoval(platform);
+    },
+    async status(): ReturnType<Target["status"]> {
+      const live = await platform.ownCluster();
+      const { state } = platform;
+      return { health: await eksHealth(aws, state, live), outputs: state.outputs, kubernetes: live?.version };
+    },
+    close(): void {
+      for (const client of clients.values()) client.close();
+      platform.close();
+    },
+  };
+}

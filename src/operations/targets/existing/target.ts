@@ -1,0 +1,102 @@
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import type { Finding } from "../../../diagnostics/finding.ts";
+import { writeWhole } from "../../../drivers/files/write-whole.ts";
+import { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { connectKubeconfig } from "../../../drivers/kubernetes/connect.ts";
+import { readContext } from "../../../drivers/kubernetes/contexts.ts";
+import { NAMESPACES } from "../../../drivers/kubernetes/kinds.ts";
+import type { Kubeconfig } from "../../../drivers/kubernetes/kubeconfig-file.ts";
+import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
+import { readInventory } from "../../cluster/inventory.ts";
+import type { Leftover } from "../../report/reports.ts";
+import { type Context, platformDir } from "../../run/context.ts";
+import { ownerInCluster } from "../../run/ownership/in-cluster.ts";
+import { requireOwner } from "../../run/ownership/index.ts";
+import { protectedPlatform } from "../../run/protect.ts";
+import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
+import { existingProfile } from "./index.ts";
+
+/** The cluster that this folder last applied to. A context can be pointed elsewhere; the id of `kube-system` cannot. */
+interface Whereabouts {
+  context: string;
+  clusterId: string;
+}
+
+/** A cluster that someone else made, reached by a context of the user's kubeconfig. */
+export async function openExisting(context: Context, intent: Intent): Promise<Target> {
+  const { loaded, environment, signal } = context;
+  const name = loaded.spec.existing?.context ?? "";
+  const config = readContext(environment.variables, name);
+  const connection = await connectKubeconfig(config, environment.variables, signal, (message) =>
+    context.emit({ type: "notice", message }),
+  );
+  const client = new KubeClient(connection, { signal });
+  const owner = ownerInCluster(client, loaded.spec.name);
+  const [version, system] = await Promise.all([
+    client.version(),
+    client.get(NAMESPACES, { name: "kube-system" }),
+    intent === "read" ? undefined : requireOwner(context, owner),
+  ]).catch((error: unknown) => {
+    client.close();
+    if (!hasStatus(error, 401, 403)) throw error;
+    throw new SlipwayError(`The cluster of the context "${name}" refuses you: ${error.message}`, {
+      fix: "Sign in again, as a user who may administer it.",
+    });
+  });
+  const kubernetes = /\d+\.\d+/.exec(version)?.[0] ?? loaded.spec.kubernetes;
+  const profile = existingProfile(kubernetes);
+  const here: Whereabouts = { context: name, clusterId: system?.metadata.uid ?? connection.server };
+  const record = join(platformDir(context), "existing.json");
+  const recorded = (): Whereabouts | undefined =>
+    existsSync(record) ? JSON.parse(readFileSync(record, "utf8")) : undefined;
+  const remember = async (): Promise<void> => writeWhole(record, JSON.stringify(here));
+  const forget = async (): Promise<Leftover[]> => {
+    if (recorded()?.clusterId === here.clusterId) rmSync(record);
+    return [];
+  };
+
+  return {
+    place: `context ${name} (${connection.server})`,
+    owner,
+    cluster: async (): Promise<ClusterAccess> => ({
+      client,
+      profile,
+      userContext: name,
+      kubeconfig: async (): Promise<Kubeconfig> => config,
+    }),
+    resolve: async (): Promise<Resolved> => ({ profile }),
+    plan: async (): Promise<InfrastructurePlan> => ({
+      stages: [{ name: "cluster", changes: [], apply: remember }],
+      findings: movedFindings(context, recorded(), here),
+    }),
+    planRemoval: async (): Promise<RemovalPlan> => {
+      if ((await readInventory(client, loaded.spec.name))?.protect) throw protectedPlatform(loaded.spec.name);
+      return { changes: [], apply: forget };
+    },
+    status: async (): ReturnType<Target["status"]> => ({
+      health: [{ layer: "infrastructure", name: "cluster", healthy: true, detail: `Kubernetes ${version}` }],
+      outputs: {},
+      kubernetes,
+    }),
+    close: (): void => client.close(),
+  };
+}
+
+function movedFindings({ loaded }: Context, before: Whereabouts | undefined, here: Whereabouts): Finding[] {
+  if (!before || before.clusterId === here.clusterId) return [];
+  const moved =
+    before.context === here.context
+      ? `the context "${here.context}" now leads to another cluster`
+      : `that was in the context "${before.context}", and "${here.context}" is another cluster`;
+  return [
+    {
+      rule: "cluster-replaced",
+      severity: "error",
+      message: `${loaded.spec.name} has been applied from this folder before, but ${moved}. It would be built a second time, and the first would go on running.`,
+      fix: "Run `slipway down` against the first cluster, or go ahead with --allow cluster-replaced.",
+      at: loaded.locate(["existing", "context"]),
+    },
+  ];
+}

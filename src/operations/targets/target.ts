@@ -1,0 +1,93 @@
+import type { Finding } from "../../diagnostics/finding.ts";
+import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import type { Kubeconfig } from "../../drivers/kubernetes/kubeconfig-file.ts";
+import type { ObjectHead } from "../../kubernetes/objects.ts";
+import type { Observed } from "../../model/eks/observed.ts";
+import type { Model } from "../../model/model.ts";
+import type { ClusterProfile, Outputs } from "../../render/cluster-contents.ts";
+import type { LoadBalancers } from "../cluster/routes/load-balancers.ts";
+import type { Change, Cost, Health, Leftover } from "../report/reports.ts";
+import type { Layout } from "../report/topology.ts";
+import type { OwnerRecord } from "../run/ownership/index.ts";
+
+/** A running cluster. */
+export interface ClusterAccess {
+  client: KubeClient;
+  /** A kubeconfig that holds no credential of ours: tokens come from its exec plugin, on demand. */
+  kubeconfig(): Promise<Kubeconfig>;
+  /** Set when the cluster is a context of the user's own kubeconfig, whose credentials must not be copied. */
+  userContext?: string;
+  profile: ClusterProfile;
+  /** Left out where only the cluster's own API tells of load balancers. */
+  balancers?: LoadBalancers;
+  /** Restarts the pods that started before the cloud identity of their service account existed. */
+  restartUnidentified?(): Promise<void>;
+  /** The name of the controller that this object is for, if the user installs it, perhaps only after our first run. */
+  usersControllerOf?(object: ObjectHead): string | undefined;
+}
+
+export type { Kubeconfig };
+
+/** One step of a change to the infrastructure, complete in itself: `up --until` may stop after it. */
+export interface Stage {
+  name: string;
+  changes: Change[];
+  /** The running cluster does not outlive it, so nothing in that cluster can be held across it. */
+  replacesCluster?: boolean;
+  /** It changes who may reach the cluster, so it is worth applying even by someone who is shut out now. */
+  changesAccess?: boolean;
+  apply(): Promise<void>;
+}
+
+export interface Resolved {
+  /** The cluster as the spec asks for it. */
+  profile: ClusterProfile;
+  /** Absent for a target that makes no infrastructure. */
+  model?: Model;
+  /** The Model that was last applied. */
+  previous?: Model | undefined;
+  /** What the cloud was asked; absent offline. */
+  observed?: Observed;
+  /** Its pools and subnets, for the plan's diagram. */
+  layout?: Layout;
+}
+
+export interface InfrastructurePlan {
+  /** In order. A stage without changes is not shown, but is still applied. */
+  stages: Stage[];
+  findings: Finding[];
+  /** The cloud's volumes that no cluster uses any more, and that stay. */
+  kept?: Leftover[];
+  cost?: Cost;
+}
+
+export interface RemovalPlan {
+  changes: Change[];
+  /** The cloud's volumes and keys that will outlive it. */
+  kept?: Leftover[];
+  /** Stops if more would be deleted by now than `changes` show. It runs before anything is removed. */
+  verify?(): Promise<void>;
+  /** Removes the infrastructure, and lists what is left. */
+  apply(): Promise<Leftover[]>;
+}
+
+/** `read` takes no lock and starts no tool. `plan` changes nothing either, so a read-only role will do. */
+export type Intent = "read" | "plan" | "change" | "remove";
+
+/** The infrastructure layer of one platform, opened for one operation. Each target has its own. */
+export interface Target {
+  /** The names on the cloud's issued certificates, if its load balancers look among those. It needs no cluster. */
+  certifiedNames?(): Promise<string[]>;
+  /** Where the platform lives: "AWS account 111122223333, us-east-1". */
+  readonly place: string;
+  /** Left out where only one folder has the state. The target checks it as it opens, except for reading. */
+  readonly owner?: OwnerRecord | undefined;
+  /** The cluster as it is now, or undefined while there is none. */
+  cluster(): Promise<ClusterAccess | undefined>;
+  /** Makes the spec's choices. It is quick, so that the checks run first and the layers above are planned alongside. */
+  resolve(): Promise<Resolved>;
+  plan(): Promise<InfrastructurePlan>;
+  planRemoval(): Promise<RemovalPlan>;
+  status(): Promise<{ health: Health[]; outputs: Outputs; kubernetes: string | undefined }>;
+  close(): void;
+}

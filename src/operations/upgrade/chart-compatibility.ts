@@ -1,0 +1,37 @@
+import { finding } from "../../checks/rules/index.ts";
+import { mapParallel } from "../../collections/parallel.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
+import { readRelease } from "../../drivers/helm/releases.ts";
+import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import { SECRETS } from "../../drivers/kubernetes/kinds.ts";
+import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+
+/** Installed charts whose own `kubeVersion` rules that minor out. */
+export async function unfitCharts(client: KubeClient, kubernetes: string): Promise<Finding[]> {
+  const query = { labelSelector: "owner=helm,status=deployed", metadataOnly: true };
+  // What may not be read is reported by the look for removed APIs.
+  const stored = await client.list(SECRETS, query).catch((error: unknown) => {
+    if (hasStatus(error, 403)) return [];
+    throw error;
+  });
+  const found = await mapParallel(stored, async ({ metadata: { namespace = "", labels } }) => {
+    const release = await readRelease(client, { name: labels?.name ?? "", namespace }).catch(() => undefined);
+    if (!release?.kubeVersion || (await admits(release.kubeVersion, kubernetes))) return [];
+    const { name, chart, version, kubeVersion } = release;
+    return finding("addon-version", {
+      resource: `${namespace}/${name}`,
+      message: `The release ${namespace}/${name} has chart ${chart} ${version}, which is for Kubernetes ${kubeVersion} and not for ${kubernetes}.`,
+      fix: "Move it to a chart version that fits both, before the cluster is upgraded.",
+    });
+  });
+  return found.flat();
+}
+
+/** Whether some patch of the minor is in the range. A range that cannot be read rules nothing out. */
+export async function admits(range: string, kubernetes: string): Promise<boolean> {
+  const { default: semver } = await import("semver");
+  // Helm also takes a comma for "and".
+  const valid = semver.validRange(range.replaceAll(",", " "), { loose: true });
+  const minor = kubernetes.split(".").slice(0, 2).join(".");
+  return valid === null || semver.intersects(valid, `${minor}.x`);
+}

@@ -1,0 +1,61 @@
+import { mapParallel } from "../../collections/parallel.ts";
+import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import { NODES } from "../../drivers/kubernetes/kinds.ts";
+import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+import type { Node } from "../../kubernetes/objects.ts";
+import { type Context, step } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
+
+/** Marks a cordon as ours, so that a revert lifts it and leaves those of people and other tools alone. */
+export const CORDONED_LABEL = "slipway.dev/cordoned";
+const OUT_OF_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers";
+const HELD_LABEL = "slipway.dev/held";
+const NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+
+export async function cordon(client: KubeClient, nodes: readonly Node[]): Promise<void> {
+  const open = nodes.filter(({ spec }) => !spec?.unschedulable);
+  await patchNodes(client, open, { metadata: { labels: { [CORDONED_LABEL]: "true" } }, spec: { unschedulable: true } });
+}
+
+/** For load balancers whose targets are nodes. */
+export async function takeOutOfBalancers(client: KubeClient, nodes: readonly Node[]): Promise<void> {
+  const inside = nodes.filter(({ metadata }) => metadata.labels?.[OUT_OF_BALANCERS] === undefined);
+  await patchNodes(client, inside, { metadata: { labels: { [OUT_OF_BALANCERS]: "slipway" } } });
+}
+
+/** Gives back the nodes that a drain of ours has closed, for when they are to stay after all. */
+export async function uncordonNodes(context: Context, { client }: ClusterAccess, selector: string): Promise<void> {
+  const nodes = await client.list(NODES, { labelSelector: `${selector},${CORDONED_LABEL}` });
+  if (nodes.length === 0) return;
+  await step(context, "Uncordon the nodes that stay", () =>
+    mapParallel(nodes, (node) => {
+      const excluded = node.metadata.labels?.[OUT_OF_BALANCERS] === "slipway";
+      const labels = { [CORDONED_LABEL]: null, ...(excluded && { [OUT_OF_BALANCERS]: null }) };
+      return patchNodes(client, [node], { metadata: { labels }, spec: { unschedulable: null } });
+    }),
+  );
+}
+
+/** Keeps Cluster Autoscaler from taking away new nodes, which stand empty until the drain gets to them. */
+export async function holdNodes(client: KubeClient, selector: string): Promise<void> {
+  const nodes = await client.list(NODES, { labelSelector: selector });
+  const free = nodes.filter(({ metadata }) => metadata.annotations?.[NO_SCALE_DOWN] === undefined);
+  await patchNodes(client, free, {
+    metadata: { labels: { [HELD_LABEL]: "true" }, annotations: { [NO_SCALE_DOWN]: "true" } },
+  });
+}
+
+export async function releaseNodes(client: KubeClient, selector: string): Promise<void> {
+  const nodes = await client.list(NODES, { labelSelector: `${selector},${HELD_LABEL}` });
+  await patchNodes(client, nodes, {
+    metadata: { labels: { [HELD_LABEL]: null }, annotations: { [NO_SCALE_DOWN]: null } },
+  });
+}
+
+async function patchNodes(client: KubeClient, nodes: readonly Node[], patch: object): Promise<void> {
+  await mapParallel(nodes, ({ metadata }) =>
+    client.patch(NODES, metadata, patch).catch((error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+    }),
+  );
+}

@@ -1,0 +1,125 @@
+import type { V1PersistentVolume } from "@kubernetes/client-node";
+import { finding } from "../../checks/rules/index.ts";
+import { groupBy } from "../../collections/maps.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
+import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import { kindOf, NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
+import { type Node, objectAddress, type Pod, type Typed } from "../../kubernetes/objects.ts";
+import { accepts, meets, type NodeTaint } from "../../kubernetes/scheduling.ts";
+import { CORDONED_LABEL } from "./cordon.ts";
+import { controllerOf, mustLeave, volumeClaimsOf, zoneOf } from "./node-status.ts";
+
+type PersistentVolume = Typed<V1PersistentVolume>;
+type Labels = Record<string, string>;
+
+/** Labels that the kubelet, the cloud or a CSI driver gives to every node, whatever its pool. */
+const WELL_KNOWN_LABEL = /(kubernetes\.io|k8s\.aws|aws\.com|azure\.com)\/(?!hostname$)/;
+
+/** Nodes that a pool will launch, or that an autoscaler may launch for a pending pod. */
+export interface FutureNodes {
+  /** The empty string stands for no zone. */
+  zones: readonly string[];
+  labels: Labels;
+  taints: readonly NodeTaint[];
+}
+
+/** Which nodes a change drains, by slipway or by the cloud, and what takes their place. */
+export interface DrainScope {
+  drained(nodes: readonly Node[], pods: readonly Pod[]): Node[];
+  future: readonly FutureNodes[];
+}
+
+interface Destination {
+  labels: Labels;
+  taints: readonly NodeTaint[];
+}
+
+/** What the drain would lose or leave Pending. */
+export async function drainScopeFindings(client: KubeClient, scope: DrainScope): Promise<Finding[]> {
+  const [nodes, pods, volumes] = await Promise.all([
+    client.list(NODES),
+    client.list(PODS),
+    client.list(kindOf<PersistentVolume>("v1", "PersistentVolume")),
+  ]);
+  return checkDrainScope(scope, nodes, pods, volumes);
+}
+
+export function checkDrainScope(
+  scope: DrainScope,
+  nodes: readonly Node[],
+  pods: readonly Pod[],
+  volumes: readonly PersistentVolume[],
+): Finding[] {
+  const drained = scope.drained(nodes, pods);
+  const byName = new Map(drained.map((node) => [node.metadata.name, node]));
+  const running = pods.filter((pod) => mustLeave(pod) && !pod.metadata.deletionTimestamp);
+  const mounts = running.flatMap((pod) => volumeClaimsOf(pod).map((claim) => ({ claim, pod })));
+  const users = groupBy(mounts, ({ claim }) => claim);
+  const ephemeral = new Set(
+    pods.flatMap(({ metadata: { namespace, name }, spec }) =>
+      (spec?.volumes ?? []).flatMap((one) => (one.ephemeral ? [`${namespace}/${name}-${one.name}`] : [])),
+    ),
+  );
+  const staying = nodes
+    .filter(({ metadata }) => !byName.has(metadata.name) && !metadata.deletionTimestamp)
+    .filter(({ metadata, spec }) => !spec?.unschedulable || metadata.labels?.[CORDONED_LABEL])
+    .map(({ metadata, spec }) => ({
+      labels: metadata.labels ?? {},
+      // These follow a cordon or a condition, and go with it.
+      taints: (spec?.taints ?? []).filter(({ key }) => !key.startsWith("node.kubernetes.io/")),
+    }));
+
+  const stranded = volumes.flatMap((volume): Finding[] => {
+    const { claimRef, nodeAffinity } = volume.spec ?? {};
+    if (volume.status?.phase !== "Bound" || !nodeAffinity?.required) return [];
+    const claim = `${claimRef?.namespace}/${claimRef?.name}`;
+    // A generic ephemeral volume is deleted with its pod.
+    if (ephemeral.has(claim)) return [];
+    const pod = users.get(claim)?.find((user) => user.pod.spec?.nodeName)?.pod;
+    const from = pod
+      ? byName.get(pod.spec?.nodeName ?? "")
+      : drained.find(({ metadata }) => canAttach(volume, metadata.labels ?? {}));
+    if (!from) return [];
+    const all = [...staying, ...scope.future.flatMap((future) => destinationsOf(future, from))];
+    const zone = Object.fromEntries(
+      Object.entries(from.metadata.labels ?? {}).filter(([key]) => key.endsWith("/zone")),
+    );
+    const suitable = all.filter(({ labels, taints }) => pod && accepts(pod, { ...labels, ...zone }, taints));
+    // A pod that no node suits, zones aside, names its old pool, and is given the new name before the drain.
+    if ((suitable.length > 0 ? suitable : all).some(({ labels }) => canAttach(volume, labels))) return [];
+    return [strandedVolume(claim, from, pod)];
+  });
+  const lost = running.filter((pod) => byName.has(pod.spec?.nodeName ?? "") && !controllerOf(pod));
+  return [...stranded, ...lost.map(lostPod)];
+}
+
+function canAttach({ spec }: PersistentVolume, labels: Labels): boolean {
+  return (spec?.nodeAffinity?.required?.nodeSelectorTerms ?? []).some(({ matchExpressions = [] }) =>
+    matchExpressions.every((requirement) => meets(labels, requirement)),
+  );
+}
+
+/** Each CSI driver has a zone label of its own, so the well-known labels are taken from the node that is drained. */
+function destinationsOf({ zones, labels, taints }: FutureNodes, like: Node): Destination[] {
+  const inherited = Object.entries(like.metadata.labels ?? {}).filter(([key]) => WELL_KNOWN_LABEL.test(key));
+  return zones.map((zone) => {
+    const placed = inherited.map(([key, value]) => [key, key.endsWith("/zone") ? zone : value]);
+    return { labels: { ...Object.fromEntries(placed), ...labels }, taints };
+  });
+}
+
+function strandedVolume(claim: string, from: Node, pod: Pod | undefined): Finding {
+  const who = pod ? `Pod ${pod.metadata.namespace}/${pod.metadata.name} would be evicted and` : "Its next pod would";
+  return finding("volume-zone", {
+    resource: `PersistentVolumeClaim/${claim}`,
+    message: `After node ${from.metadata.name} in zone ${zoneOf(from)} is drained, no suitable node can attach the volume of PersistentVolumeClaim ${claim}. ${who} stay Pending.`,
+  });
+}
+
+function lostPod(pod: Pod): Finding {
+  const { namespace, name } = pod.metadata;
+  return finding("pod-no-controller", {
+    resource: objectAddress(pod),
+    message: `Pod ${namespace}/${name} has no controller. Draining node ${pod.spec?.nodeName} deletes it, and nothing recreates it.`,
+  });
+}

@@ -1,0 +1,152 @@
+import { groupBy } from "../../collections/maps.ts";
+import { mapParallel } from "../../collections/parallel.ts";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { counted, firstOf } from "../../diagnostics/words.ts";
+import { NODES } from "../../drivers/kubernetes/kinds.ts";
+import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
+import type { Node, Pod } from "../../kubernetes/objects.ts";
+import { type Context, type Step, step } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
+import { cordon, takeOutOfBalancers } from "./cordon.ts";
+import { steersBalancers, stillLeads } from "./load-balancer-controller.ts";
+import { controllerOf, isReady, machineOf, mustLeave, type NodeSet } from "./node-status.ts";
+import { Owners } from "./owners.ts";
+import { Targets } from "./target-group-health.ts";
+import { Mover, nameOf, type Scene } from "./workload-evictor.ts";
+
+/** As long as EKS gives a node's pods in a roll of its own. */
+const NODE_TIMEOUT = 15 * MINUTE;
+
+/** The nodes to drain: those of the cloud's instances, or where it does not name them, a selector's and their number. */
+export type Drain = { pool: string; instances(): Promise<readonly string[]> } | (NodeSet & { size: number });
+
+type Until = (what: string, look: () => Promise<string[]> | string[], more?: Partial<Pace>) => Promise<void>;
+
+interface Pace {
+  timeoutMs: number;
+  intervalMs: number;
+}
+
+/**
+ * Cordons the nodes and empties them one after another. A workload gives up its next pod only when the last one's
+ * replacement is ready and a healthy load balancer target. When this resolves, the machines can be ended.
+ */
+export async function drainNodes(context: Context, cluster: ClusterAccess, drain: Drain): Promise<void> {
+  const { client } = cluster;
+  const select = async (): Promise<Node[]> => {
+    if ("selector" in drain) return client.list(NODES, { labelSelector: drain.selector });
+    // An instance without a node never joined, and runs no pod.
+    const [instances, all] = await Promise.all([drain.instances(), client.list(NODES)]);
+    return all.filter((node) => instances.includes(machineOf(node)));
+  };
+  let nodes = await select();
+  if (nodes.length === 0 && "selector" in drain && drain.size > 0) {
+    throw new SlipwayError(
+      `Pool ${drain.pool} has ${counted(drain.size, "instance")}, but no node matches ${drain.selector}, so it was not drained or removed.`,
+      {
+        fix: "Restore that label on its nodes. If its instances never joined the cluster, scale the pool to zero. Then run `slipway up` again.",
+      },
+    );
+  }
+  if (nodes.length === 0) return;
+  await step(context, `Drain ${drain.pool}`, async (progress) => {
+    const targets = await Targets.read(cluster.balancers);
+    const owners = await Owners.watch(client);
+    const drained = new Set<string>();
+    try {
+      // An autoscaler may add nodes to the pool while it is being emptied.
+      while (nodes.length > 0) {
+        await empty({ client, owners, targets }, nodes, progress, waiter(context, progress));
+        for (const { metadata } of nodes) drained.add(metadata.name);
+        nodes = (await select()).filter(({ metadata }) => !drained.has(metadata.name));
+      }
+    } finally {
+      owners.stop();
+    }
+  });
+}
+
+async function empty(scene: Scene, nodes: readonly Node[], progress: Step, until: Until): Promise<void> {
+  const { client, owners, targets } = scene;
+  await cordon(client, nodes);
+  const movers = new Map<string, Mover>();
+  const moverOf = (pod: Pod): Mover => {
+    const mover = movers.get(workloadKey(pod)) ?? new Mover(scene, pod);
+    movers.set(workloadKey(pod), mover);
+    return mover;
+  };
+  const move = (what: string, pods: readonly Pod[]): Promise<void> => {
+    const workloads = [...groupBy(pods, workloadKey).values()];
+    return until(`${what} to move`, async () => {
+      const pending = await mapParallel(workloads, async (own) => own[0] && moverOf(own[0]).advance(own));
+      return pending.flatMap((one) => one ?? []);
+    });
+  };
+
+  const names = new Set(nodes.map(({ metadata }) => metadata.name));
+  const steering = owners.pods
+    .list()
+    .filter((pod) => names.has(pod.spec?.nodeName ?? "") && steersBalancers(pod) && mustLeave(pod));
+  if (steering.length > 0) {
+    await move("the load balancer controller", steering);
+    const electing = async (): Promise<string[]> =>
+      (await stillLeads(client, steering)) ? ["the load balancer controller has no new leader yet"] : [];
+    await until("the load balancer controller to go on", electing, { intervalMs: SECOND });
+  }
+
+  const ending: Pod[] = [];
+  for (const [index, node] of nodes.entries()) {
+    const { name } = node.metadata;
+    // Taken once: a pod that tolerates the cordon would otherwise come back and be evicted for ever.
+    const pods = owners.pods.list().filter((pod) => pod.spec?.nodeName === name && mustLeave(pod));
+    await move(`the pods of node ${name}`, pods);
+    // A node that is down never confirms that its pods have ended.
+    if (isReady(node)) ending.push(...pods);
+    progress.progress(
+      `${name}: ${pods.length} pod${pods.length === 1 ? "" : "s"} moved (${index + 1} of ${nodes.length})`,
+    );
+  }
+
+  const slowly = { intervalMs: SECOND };
+  const shares = async (
+    test: (share: { leaving: number; others: number }) => boolean,
+    text: string,
+  ): Promise<string[]> => (await targets.nodeShares(nodes)).filter(test).map(() => text);
+  const alone = "a load balancer has no healthy node but these";
+  await until(
+    "other nodes to take the traffic",
+    () => shares((one) => one.leaving > 0 && one.others === 0, alone),
+    slowly,
+  );
+  await takeOutOfBalancers(client, nodes);
+  const still = "a load balancer still sends traffic to these nodes";
+  await until("the nodes to leave their load balancers", () => shares((one) => one.leaving > 0, still), slowly);
+
+  const grace = ending.reduce((longest, { spec }) => Math.max(longest, spec?.terminationGracePeriodSeconds ?? 0), 0);
+  await until(
+    "the evicted pods to end",
+    () => ending.filter((pod) => stillRuns(owners.current(pod))).map((pod) => `${nameOf(pod)} is finishing`),
+    { timeoutMs: NODE_TIMEOUT + grace * SECOND },
+  );
+}
+
+function stillRuns(pod: Pod | undefined): boolean {
+  return pod !== undefined && mustLeave(pod);
+}
+
+function workloadKey(pod: Pod): string {
+  return controllerOf(pod)?.uid ?? pod.metadata.uid ?? "";
+}
+
+function waiter({ signal }: Context, { waiting }: Step): Until {
+  const fix =
+    "No node was removed. Mend the cause and run `slipway up` again, or put the spec back and run it to undo the change.";
+  return (what, look, more) =>
+    waitFor<void>(
+      { what, timeoutMs: NODE_TIMEOUT, intervalMs: 200, signal, onPending: waiting, fix, ...more },
+      async () => {
+        const pending = await look();
+        return pending.length === 0 ? { done: undefined } : { pending: firstOf(pending) };
+      },
+    );
+}

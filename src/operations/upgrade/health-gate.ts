@@ -1,0 +1,95 @@
+import { firstOf } from "../../diagnostics/words.ts";
+import { DAEMON_SETS, DEPLOYMENTS, INGRESSES, NODES, SERVICES, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
+import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
+import { objectAddress } from "../../kubernetes/objects.ts";
+import { countPods, rolloutCause, type Workload } from "../cluster/rollouts/state.ts";
+import { addressOf, type Entrance, getsAddress, isEntrance } from "../cluster/routes/exposed-resources.ts";
+import { routeStates } from "../cluster/routes/states.ts";
+import { type Context, step } from "../run/context.ts";
+import type { ClusterAccess } from "../targets/target.ts";
+import { isReady } from "./node-status.ts";
+
+const GATE_TIMEOUT = 10 * MINUTE;
+
+interface Trouble {
+  address: string;
+  text: string;
+  /** A route without an address. That is waited for even if the route was unhealthy in another way before. */
+  unaddressed?: boolean;
+  workload?: Workload;
+}
+
+/**
+ * Notes what is unhealthy already, and gives the gate to pass after each stage: it waits until all other nodes,
+ * workloads and routes are healthy. An app that was broken before must not hold up an upgrade.
+ */
+export async function openHealthGate(context: Context, cluster: ClusterAccess): Promise<() => Promise<void>> {
+  const addressed = new Set<string>();
+  const before = await troubles(cluster, addressed, new Set());
+  const excused = new Set(before.map(keyOf));
+  if (before.length > 0) {
+    const message = `Unhealthy before the change, and not waited for: ${firstOf(before.map(describe))}`;
+    context.emit({ type: "notice", message });
+  }
+  return () =>
+    step(context, "Health gate", ({ waiting }) => {
+      let found: Trouble[] = [];
+      const settled = new Set<string>();
+      const explain = async (): Promise<string> => {
+        const lines = found.slice(0, 10).map(async (trouble) => {
+          const cause = trouble.workload && (await rolloutCause(cluster.client, trouble.workload));
+          return `${describe(trouble)}${cause ? `; ${cause.text}` : ""}`;
+        });
+        return (await Promise.all(lines)).join("\n");
+      };
+      const fix = "No later stage was begun. Mend the cause, then run `slipway up` to go on.";
+      const wait = { what: "the platform to be healthy again", timeoutMs: GATE_TIMEOUT, intervalMs: SECOND };
+      return waitFor<void>({ ...wait, signal: context.signal, onPending: waiting, explain, fix }, async () => {
+        const now = await troubles(cluster, addressed, settled);
+        // What has recovered is held to the same standard from now on.
+        for (const key of excused) if (!now.some((one) => keyOf(one) === key)) excused.delete(key);
+        found = now.filter((one) => !excused.has(keyOf(one)));
+        return found.length === 0 ? { done: undefined } : { pending: firstOf(found.map(describe)) };
+      });
+    });
+}
+
+/** Every route, whoever applied it. One of an unknown controller counts once it has had an address: `addressed`. */
+async function listRoutes({ client }: ClusterAccess, addressed: Set<string>): Promise<Entrance[]> {
+  const all = (await Promise.all([client.list(INGRESSES), client.list(SERVICES)])).flat();
+  const routes = all.filter((object) => isEntrance(object) && !object.metadata.deletionTimestamp);
+  for (const route of routes) if (addressOf(route)) addressed.add(objectAddress(route));
+  return routes.filter((route) => addressed.has(objectAddress(route)) || getsAddress(route));
+}
+
+async function troubles(cluster: ClusterAccess, addressed: Set<string>, settled: Set<string>): Promise<Trouble[]> {
+  const { client } = cluster;
+  const [nodes, routes, ...workloads] = await Promise.all([
+    client.list(NODES),
+    listRoutes(cluster, addressed).then((entrances) => routeStates(cluster, entrances, settled)),
+    client.list(DEPLOYMENTS),
+    client.list(STATEFUL_SETS),
+    client.list(DAEMON_SETS),
+  ]);
+  return [
+    ...nodes
+      .filter((node) => !isReady(node) && !node.spec?.unschedulable && !node.metadata.deletionTimestamp)
+      .map((node) => ({ address: objectAddress(node), text: "it is not ready" })),
+    ...workloads.flat().flatMap((workload) => {
+      const { ready, wanted } = countPods(workload);
+      const text = `${ready} of ${wanted} pods are ready`;
+      return ready < wanted ? [{ address: objectAddress(workload), text, workload }] : [];
+    }),
+    ...routes.flatMap(({ entrance, pending }) =>
+      pending ? [{ address: objectAddress(entrance), text: pending, unaddressed: !addressOf(entrance) }] : [],
+    ),
+  ];
+}
+
+function keyOf({ address, unaddressed = false }: Trouble): string {
+  return `${address} ${unaddressed}`;
+}
+
+function describe({ address, text }: Trouble): string {
+  return `${address}: ${text}`;
+}

@@ -1,0 +1,31 @@
+import { groupBy } from "../../collections/maps.ts";
+import type { Node, Pod } from "../../kubernetes/objects.ts";
+import { controllerOf, DO_NOT_DISRUPT, mustLeave, takesPods, volumeClaimsOf, zoneOf } from "./node-status.ts";
+
+/** The nodes to remove so that `size` remain: those whose removal costs least, and otherwise evenly over the zones. */
+export function nodesToRemove(nodes: readonly Node[], pods: readonly Pod[], size: number): Node[] {
+  const podsByNode = groupBy(pods.filter(mustLeave), (pod) => pod.spec?.nodeName ?? "");
+  const staying = nodes.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name));
+  const removed: Node[] = [];
+  while (staying.length > size) {
+    const zones = groupBy(staying, zoneOf);
+    // The weightiest reason to keep a node comes first.
+    const costs = staying.map((node, index) => {
+      const own = podsByNode.get(node.metadata.name) ?? [];
+      const inZone = zones.get(zoneOf(node))?.length ?? 0;
+      const hasVolume = own.some((pod) => volumeClaimsOf(pod).length > 0);
+      const unmovable = own.some((pod) => !controllerOf(pod) || pod.metadata.annotations?.[DO_NOT_DISRUPT] === "true");
+      return {
+        index,
+        cost: [hasVolume && inZone === 1, unmovable, takesPods(node), -inZone, hasVolume, own.length].map(Number),
+      };
+    });
+    const cheapest = costs.reduce((best, other) => (isLess(other.cost, best.cost) ? other : best));
+    removed.push(...staying.splice(cheapest.index, 1));
+  }
+  return removed;
+}
+
+function isLess(a: readonly number[], b: readonly number[]): boolean {
+  return (a.map((value, index) => value - (b[index] ?? 0)).find(Boolean) ?? 0) < 0;
+}

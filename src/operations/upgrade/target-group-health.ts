@@ -1,0 +1,65 @@
+import { mapParallel } from "../../collections/parallel.ts";
+import type { Node, Pod } from "../../kubernetes/objects.ts";
+import type { BalancerTarget, LoadBalancers } from "../cluster/routes/load-balancers.ts";
+import { machineOf } from "./node-status.ts";
+
+/** AWS throttles its Describe calls at about ten a second. */
+const CLOUD_WIDTH = 4;
+
+/** The load balancers' target groups, as far as a drain must know them. Without a cloud's view it knows none. */
+export class Targets {
+  readonly #balancers: LoadBalancers | undefined;
+  /** The groups in which each pod address or machine has been seen healthy. */
+  readonly #healthyIn = new Map<string, Set<string>>();
+
+  private constructor(balancers: LoadBalancers | undefined) {
+    this.#balancers = balancers;
+  }
+
+  static async read(balancers: LoadBalancers | undefined): Promise<Targets> {
+    const targets = new Targets(balancers);
+    if (!balancers) return targets;
+    const all = await mapParallel(await balancers.addresses(), (address) => balancers.describe(address), CLOUD_WIDTH);
+    const groups = all.flatMap((balancer) => balancer?.rules ?? []).flatMap((rule) => rule.groups.map(({ id }) => id));
+    await mapParallel([...new Set(groups)], (group) => targets.#look(group), CLOUD_WIDTH);
+    return targets;
+  }
+
+  /** The groups that send traffic straight to one of these pods. */
+  groupsOf(pods: readonly Pod[]): string[] {
+    return this.#groupsOf(pods.map(({ status }) => status?.podIP ?? ""));
+  }
+
+  /** How many of the pods are healthy targets in each of the groups, at the least. */
+  async serving(pods: readonly Pod[], groups: readonly string[]): Promise<number> {
+    let least = pods.length;
+    for (const group of groups) {
+      const healthy = new Set((await this.#look(group)).map(({ id }) => id));
+      least = Math.min(least, pods.filter(({ status }) => healthy.has(status?.podIP ?? "")).length);
+    }
+    return least;
+  }
+
+  /** For each group whose targets are these nodes: how many of them, and of other nodes, it finds healthy. */
+  async nodeShares(nodes: readonly Node[]): Promise<{ leaving: number; others: number }[]> {
+    const machines = nodes.map(machineOf);
+    const share = async (group: string): Promise<{ leaving: number; others: number }> => {
+      const healthy = await this.#look(group);
+      const leaving = healthy.filter(({ id }) => machines.includes(id)).length;
+      return { leaving, others: healthy.length - leaving };
+    };
+    return mapParallel(this.#groupsOf(machines), share, CLOUD_WIDTH);
+  }
+
+  #groupsOf(ids: readonly string[]): string[] {
+    return [...new Set(ids.flatMap((id) => [...(this.#healthyIn.get(id) ?? [])]))];
+  }
+
+  async #look(group: string): Promise<BalancerTarget[]> {
+    const healthy = ((await this.#balancers?.targets(group)) ?? []).filter(({ state }) => state === "healthy");
+    // An address goes to another pod once its own has ended.
+    for (const groups of this.#healthyIn.values()) groups.delete(group);
+    for (const { id } of healthy) this.#healthyIn.set(id, (this.#healthyIn.get(id) ?? new Set()).add(group));
+    return healthy;
+  }
+}

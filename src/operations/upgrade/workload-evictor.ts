@@ -1,0 +1,118 @@
+import { messageOf } from "../../diagnostics/error.ts";
+import type { KubeClient } from "../../drivers/kubernetes/client.ts";
+import { NAMESPACES } from "../../drivers/kubernetes/kinds.ts";
+import { hasStatus, UnreachableError } from "../../drivers/kubernetes/transport.ts";
+import { SECOND } from "../../drivers/wait.ts";
+import type { Pod } from "../../kubernetes/objects.ts";
+import { podCause } from "../cluster/rollouts/causes.ts";
+import { DO_NOT_DISRUPT } from "./node-status.ts";
+import type { Owner, Owners } from "./owners.ts";
+import type { Targets } from "./target-group-health.ts";
+
+/** A workload that is short of pods when its turn comes may be starting one, or may have been broken for long. */
+const HEAD_START = 60 * SECOND;
+const ASK_AGAIN = 2 * SECOND;
+/** The share of a workload's ready pods that may be on the move at once, as in a Deployment's own rollout. */
+const AT_ONCE = 0.25;
+
+export interface Scene {
+  client: KubeClient;
+  owners: Owners;
+  targets: Targets;
+}
+
+/** Moves the pods of one workload, or one pod that has none, so that it never loses more than it can spare. */
+export class Mover {
+  readonly #scene: Scene;
+  /** Any pod of the workload, by which to find it. */
+  readonly #sample: Pod;
+  readonly #groups = new Set<string>();
+  readonly #evicted = new Set<string | undefined>();
+  #firstLook: number | undefined;
+  /** How many pods must serve before the next eviction; undefined until the first. */
+  #strength: number | undefined;
+  #settled = false;
+  #refusal: { text: string; until: number } | undefined;
+  #targetsRead = 0;
+  #targetsPending = "";
+  /** How many ready pods were not healthy targets at the last look. They are not waited for a second time. */
+  #unserved = 0;
+
+  constructor(scene: Scene, sample: Pod) {
+    this.#scene = scene;
+    this.#sample = sample;
+  }
+
+  /** Does what can be done now for these pods. Says what it waits for, or nothing once they are replaced. */
+  async advance(pods: readonly Pod[]): Promise<string | undefined> {
+    const owner = this.#scene.owners.of(this.#sample);
+    this.#firstLook ??= Date.now();
+    const short = owner && !this.#settled ? await this.#shortOf(owner) : undefined;
+    if (short && (this.#strength !== undefined || Date.now() - this.#firstLook < HEAD_START)) return short;
+    this.#settled = true;
+    const left = pods.filter((pod) => {
+      const now = this.#scene.owners.current(pod);
+      return now && !now.metadata.deletionTimestamp && !this.#evicted.has(pod.metadata.uid);
+    });
+    if (left.length === 0) return undefined;
+    if (this.#refusal && Date.now() < this.#refusal.until) return this.#refusal.text;
+    const ready = owner ? this.#staying(owner).length : 0;
+    for (const pod of left.slice(0, Math.max(1, Math.floor(ready * AT_ONCE)))) {
+      const refusal = await this.#evict(pod);
+      this.#refusal = refusal === undefined ? undefined : { text: refusal, until: Date.now() + ASK_AGAIN };
+      if (refusal) return refusal;
+      this.#strength = ready - this.#unserved;
+      this.#settled = false;
+    }
+    return `${owner?.name ?? nameOf(this.#sample)} to leave`;
+  }
+
+  /** The watch may not have told of an eviction yet. */
+  #staying({ ready }: Owner): Pod[] {
+    return ready.filter(({ metadata }) => !this.#evicted.has(metadata.uid));
+  }
+
+  async #shortOf(owner: Owner): Promise<string | undefined> {
+    const { targets } = this.#scene;
+    const needed = Math.min(owner.wanted, this.#strength ?? owner.wanted);
+    const ready = this.#staying(owner);
+    for (const group of targets.groupsOf(owner.pods)) this.#groups.add(group);
+    if (ready.length < needed) {
+      const cause = owner.pods.map(podCause).find(Boolean);
+      return `${owner.name} has ${ready.length} of ${needed} pods ready${cause ? `; ${cause.text}` : ""}`;
+    }
+    if (this.#groups.size === 0) return undefined;
+    if (Date.now() - this.#targetsRead < SECOND) return this.#targetsPending;
+    this.#targetsRead = Date.now();
+    const serving = await targets.serving(ready, [...this.#groups]);
+    this.#unserved = Math.max(0, needed - serving);
+    this.#targetsPending = `${owner.name} has ${serving} of ${needed} pods as healthy load balancer targets`;
+    return serving < needed ? this.#targetsPending : undefined;
+  }
+
+  /** Says why not, if the pod stays. */
+  async #evict(pod: Pod): Promise<string | undefined> {
+    if (this.#scene.owners.current(pod)?.metadata.annotations?.[DO_NOT_DISRUPT] === "true") {
+      return `${nameOf(pod)} is annotated ${DO_NOT_DISRUPT}`;
+    }
+    try {
+      if ((await this.#scene.client.evict(pod.metadata)) === "blocked") {
+        return `a disruption budget does not let ${nameOf(pod)} go yet`;
+      }
+    } catch (error) {
+      // A terminating namespace refuses evictions, and deletes its pods itself.
+      const name = pod.metadata.namespace ?? "";
+      const namespace = hasStatus(error, 403) ? await this.#scene.client.get(NAMESPACES, { name }) : undefined;
+      if (namespace?.metadata.deletionTimestamp) return `${nameOf(pod)} is in a terminating namespace`;
+      const passing = error instanceof UnreachableError || hasStatus(error, 409, 500, 502, 503, 504);
+      if (!passing) throw error;
+      return `${nameOf(pod)} cannot be evicted: ${messageOf(error)}`;
+    }
+    this.#evicted.add(pod.metadata.uid);
+    return undefined;
+  }
+}
+
+export function nameOf({ metadata }: Pod): string {
+  return `pod ${metadata.namespace}/${metadata.name}`;
+}

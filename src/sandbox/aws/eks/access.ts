@@ -1,0 +1,75 @@
+import { MINUTE } from "../../../drivers/wait.ts";
+import type { AccessRequest, ClusterUser } from "../../kubernetes/simulated-cluster.ts";
+import type { RawRequest } from "../call.ts";
+import { matchesGlob } from "../policy.ts";
+import { callerArn, type Keyring, type Principal } from "../principals.ts";
+import { signatureOf, signedAt } from "../signature.ts";
+import { policyAllows } from "./access-policies.ts";
+import type { EksCluster, EksWorld } from "./state.ts";
+
+const PREFIX = "k8s-aws-v1.";
+const CLUSTER_HEADER = "x-k8s-aws-id";
+const LIFETIME = 15 * MINUTE;
+const STS_HOST = /^sts(-fips)?(\.[a-z0-9-]+)?\.(amazonaws\.com(\.cn)?|api\.aws)$/;
+
+/**
+ * Who a token is from. It is a presigned call to STS that has the cluster's name among its signed headers. EKS would
+ * make that call; we check its signature here. The AWS CLI signs for `ownHost` when that is its endpoint.
+ */
+export function tokenHolder(
+  keyring: Keyring,
+  ownHost: string,
+  clusterName: string,
+  token: string,
+): Principal | undefined {
+  const text = token.startsWith(PREFIX) ? Buffer.from(token.slice(PREFIX.length), "base64url").toString() : "";
+  if (!URL.canParse(text)) return undefined;
+  const { host, pathname: path, searchParams: query } = new URL(text);
+  if ((host !== ownHost && !STS_HOST.test(host)) || query.get("Action") !== "GetCallerIdentity") return undefined;
+  const request: RawRequest = {
+    method: "GET",
+    path,
+    query,
+    headers: { host, [CLUSTER_HEADER]: clusterName },
+    body: Buffer.alloc(0),
+  };
+  const signature = signatureOf(request);
+  if (signature?.service !== "sts" || !signature.signedHeaders.split(";").includes(CLUSTER_HEADER)) return undefined;
+  if (!(Math.abs(Date.now() - signedAt(signature)) < LIFETIME)) return undefined;
+  try {
+    return keyring.authenticate(request, signature);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A session's ARN does not have its role's path, so entries are matched without it. */
+export function entryFor({ entries }: EksCluster, arn: string | undefined): ReturnType<EksCluster["entries"]["get"]> {
+  const pathless = (text = ""): string => text.replace(/:role\/.*\//, ":role/");
+  return [...entries].find(([principal]) => pathless(principal) === pathless(arn))?.[1];
+}
+
+export function authenticate({ cloud }: EksWorld, cluster: EksCluster, token: string): ClusterUser | undefined {
+  const principal = tokenHolder(cloud.keyring, new URL(cloud.url).host, cluster.name, token);
+  const entry = principal && entryFor(cluster, principal.arn)?.described;
+  if (!principal || !entry) return undefined;
+  const { sessionName = "", account, id, arn } = principal;
+  return {
+    username: (entry.username ?? arn).replace(/\{\{SessionName(Raw)?\}\}/g, sessionName),
+    uid: `aws-iam-authenticator:${account}:${id.split(":")[0]}`,
+    groups: entry.kubernetesGroups ?? [],
+    extra: { arn: [callerArn(principal)], canonicalArn: [arn], sessionName: [sessionName] },
+  };
+}
+
+/** What the access policies allow, beside RBAC. */
+export function authorize(cluster: EksCluster, request: AccessRequest): boolean {
+  const arn = request.extra?.canonicalArn?.[0];
+  const namespace = request.resourceAttributes?.namespace;
+  return [...((arn && entryFor(cluster, arn)?.policies.values()) || [])].some(({ policyArn = "", accessScope }) => {
+    const inScope =
+      accessScope?.type === "cluster" ||
+      (namespace && accessScope?.namespaces?.some((pattern) => matchesGlob(pattern, namespace)));
+    return inScope && policyAllows(policyArn.split("/")[1] ?? "", request);
+  });
+}

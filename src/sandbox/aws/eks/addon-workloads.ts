@@ -1,0 +1,175 @@
+import { eksAddon } from "../../../catalog/eks-addons.ts";
+import type { KubeObject, Pod } from "../../../kubernetes/objects.ts";
+import { metricsApiObjects } from "../../controllers/metrics-server/chart.ts";
+import { runsImage } from "../../kubernetes/pods/spec.ts";
+
+interface Workload {
+  kind: "DaemonSet" | "Deployment";
+  name: string;
+  image: string;
+  cpu: string;
+  memory?: string;
+  /** The variables that it has before any are configured. */
+  env?: Record<string, string>;
+}
+
+/** The settings of `configurationValues` that change what runs here. */
+export interface AddonConfiguration {
+  replicaCount?: number;
+  replicas?: number;
+  controller?: { replicaCount?: number };
+  env?: Record<string, string>;
+  tolerations?: object[];
+  nodeSelector?: Record<string, string>;
+  defaultStorageClass?: { enabled?: boolean };
+}
+
+const REGISTRY = "602401143452.dkr.ecr.us-east-1.amazonaws.com";
+const CNI_IMAGE = "amazon-k8s-cni";
+
+const WORKLOADS: Readonly<Record<string, readonly Workload[]>> = {
+  "vpc-cni": [
+    {
+      kind: "DaemonSet",
+      name: "aws-node",
+      image: CNI_IMAGE,
+      cpu: "50m",
+      env: { ENABLE_PREFIX_DELEGATION: "false", WARM_ENI_TARGET: "1" },
+    },
+  ],
+  "kube-proxy": [{ kind: "DaemonSet", name: "kube-proxy", image: "eks/kube-proxy", cpu: "100m" }],
+  "eks-pod-identity-agent": [
+    { kind: "DaemonSet", name: "eks-pod-identity-agent", image: "eks/eks-pod-identity-agent", cpu: "0" },
+  ],
+  coredns: [{ kind: "Deployment", name: "coredns", image: "eks/coredns", cpu: "100m", memory: "70Mi" }],
+  "metrics-server": [
+    { kind: "Deployment", name: "metrics-server", image: "eks/metrics-server", cpu: "100m", memory: "200Mi" },
+  ],
+  "aws-ebs-csi-driver": [
+    { kind: "Deployment", name: "ebs-csi-controller", image: "eks/aws-ebs-csi-driver", cpu: "60m", memory: "240Mi" },
+    { kind: "DaemonSet", name: "ebs-csi-node", image: "eks/aws-ebs-csi-driver", cpu: "30m", memory: "120Mi" },
+  ],
+  "eks-node-monitoring-agent": [
+    { kind: "DaemonSet", name: "eks-node-monitoring-agent", image: "eks/eks-node-monitoring-agent", cpu: "10m" },
+  ],
+};
+
+export function isCniPod(pod: Pod): boolean {
+  return runsImage(CNI_IMAGE)(pod);
+}
+
+export function addonNamespace(addon: string): string {
+  return eksAddon(addon)?.identity?.namespace ?? "kube-system";
+}
+
+/** What an add-on puts into the cluster. One that is not listed above gets a Deployment of its own name. */
+export function addonObjects(
+  addon: string,
+  version: string,
+  configuration: AddonConfiguration,
+  roleArn?: string,
+): KubeObject[] {
+  const namespace = addonNamespace(addon);
+  const workloads = WORKLOADS[addon] ?? [{ kind: "Deployment", name: addon, image: `eks/${addon}`, cpu: "10m" }];
+  const objects = workloads.flatMap((workload, index): KubeObject[] => {
+    const account = (index === 0 && eksAddon(addon)?.identity?.serviceAccount) || workload.name;
+    const annotations = roleArn && index === 0 ? { "eks.amazonaws.com/role-arn": roleArn } : undefined;
+    return [
+      { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: account, namespace, annotations } },
+      ...workloadObjects(workload, { namespace, account, version, configuration }),
+    ];
+  });
+  return [
+    ...(namespace === "kube-system" ? [] : [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } }]),
+    ...objects,
+    ...(addon === "aws-ebs-csi-driver" ? storageObjects(configuration) : []),
+    ...(addon === "metrics-server" ? metricsApiObjects({ "k8s-app": addon }) : []),
+  ];
+}
+
+interface Placement {
+  namespace: string;
+  account: string;
+  version: string;
+  configuration: AddonConfiguration;
+}
+
+function workloadObjects(
+  { kind, name, image, cpu, memory, env }: Workload,
+  { namespace, account, version, configuration }: Placement,
+): KubeObject[] {
+  const labels = { "k8s-app": name === "coredns" ? "kube-dns" : name };
+  const metadata = { name, namespace, labels: { ...labels, "app.kubernetes.io/managed-by": "EKS" } };
+  const selector = { matchLabels: labels };
+  const variables = Object.entries({ ...env, ...configuration.env }).map(([key, value]) => ({
+    name: key,
+    value: String(value),
+  }));
+  const container = {
+    name,
+    image: `${REGISTRY}/${image}:${version}`,
+    env: variables,
+    resources: { requests: { cpu, memory } },
+  };
+  const pod = { serviceAccountName: account, containers: [container], terminationGracePeriodSeconds: 10 };
+  if (kind === "DaemonSet") {
+    const spec = {
+      ...pod,
+      hostNetwork: true,
+      priorityClassName: "system-node-critical",
+      tolerations: [{ operator: "Exists" }],
+    };
+    // EKS replaces a tenth of the pods at a time; all at once keeps an update short.
+    const updateStrategy = { rollingUpdate: { maxUnavailable: 0, maxSurge: "100%" } };
+    return [
+      {
+        apiVersion: "apps/v1",
+        kind,
+        metadata,
+        spec: { selector, updateStrategy, template: { metadata: { labels }, spec } },
+      },
+    ];
+  }
+  const {
+    replicaCount,
+    replicas,
+    controller,
+    nodeSelector,
+    tolerations = [{ key: "CriticalAddonsOnly", operator: "Exists" }],
+  } = configuration;
+  const apart = { weight: 100, podAffinityTerm: { labelSelector: selector, topologyKey: "kubernetes.io/hostname" } };
+  const affinity = { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [apart] } };
+  const spec = { ...pod, priorityClassName: "system-cluster-critical", nodeSelector, tolerations, affinity };
+  return [
+    {
+      apiVersion: "apps/v1",
+      kind,
+      metadata,
+      spec: {
+        replicas: replicaCount ?? replicas ?? controller?.replicaCount ?? 2,
+        selector,
+        template: { metadata: { labels }, spec },
+      },
+    },
+    { apiVersion: "policy/v1", kind: "PodDisruptionBudget", metadata, spec: { maxUnavailable: 1, selector } },
+  ];
+}
+
+function storageObjects({ defaultStorageClass }: AddonConfiguration): KubeObject[] {
+  const apiVersion = "storage.k8s.io/v1";
+  const driver = {
+    apiVersion,
+    kind: "CSIDriver",
+    metadata: { name: "ebs.csi.aws.com" },
+    spec: { attachRequired: false },
+  };
+  const storageClass = {
+    apiVersion,
+    kind: "StorageClass",
+    metadata: { name: "ebs-csi-default-sc", annotations: { "storageclass.kubernetes.io/is-default-class": "true" } },
+    provisioner: "ebs.csi.aws.com",
+    volumeBindingMode: "WaitForFirstConsumer",
+    allowVolumeExpansion: true,
+  };
+  return defaultStorageClass?.enabled ? [driver, storageClass] : [driver];
+}

@@ -1,0 +1,98 @@
+import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import type { Pod } from "../../../kubernetes/objects.ts";
+import { runsImage } from "../../kubernetes/pods/spec.ts";
+import { ACCOUNT } from "../call.ts";
+import { type Role, sessionOf } from "../identities.ts";
+import { instanceIdOf } from "../instances.ts";
+import { decide } from "../policy.ts";
+import type { Principal } from "../principals.ts";
+import { IRSA_VARIABLE, POD_IDENTITY_VARIABLE } from "./identity-webhook.ts";
+import { associationFor, sessionTagsOf, trustingRole } from "./pod-identity.ts";
+import type { EksCluster, EksWorld, RunningCluster } from "./state.ts";
+
+/** How a stand-in controller reaches AWS: as its pod would, with no more rights than that. */
+export interface AwsAccess {
+  /** Undefined when the pod has no credentials. The clients are shared: do not close them. */
+  forPod(pod: Pod, region?: string): Promise<Aws | undefined>;
+}
+
+export const STS_AUDIENCE = "sts.amazonaws.com";
+
+export function awsAccess(world: EksWorld, cluster: RunningCluster): AwsAccess {
+  const sessions = new Map<string, Aws>();
+  cluster.plane.signal.addEventListener("abort", () => {
+    for (const aws of sessions.values()) aws.close();
+  });
+  return {
+    async forPod(pod: Pod, region: string = cluster.region): Promise<Aws | undefined> {
+      const principal = await principalOf(world, cluster, pod);
+      if (!principal) return undefined;
+      const key = JSON.stringify([region, principal]);
+      if (!sessions.has(key)) {
+        const keys = world.cloud.keyring.issue(principal);
+        sessions.set(
+          key,
+          world.cloud.awsAs(region, async () => keys),
+        );
+      }
+      return sessions.get(key);
+    },
+  };
+}
+
+/** Goes through the SDKs' chain: a web identity, the Pod Identity agent, and last the instance's own role. */
+async function principalOf(world: EksWorld, cluster: RunningCluster, pod: Pod): Promise<Principal | undefined> {
+  const { namespace } = pod.metadata;
+  const { serviceAccountName = "default", nodeName, containers = [], hostNetwork } = pod.spec ?? {};
+  const variable = (wanted: string): string | undefined =>
+    containers[0]?.env?.find(({ name }) => name === wanted)?.value;
+  const irsaRole = variable(IRSA_VARIABLE);
+  if (irsaRole) {
+    const role = await roleForWebIdentity(
+      world,
+      cluster,
+      irsaRole,
+      `system:serviceaccount:${namespace}:${serviceAccountName}`,
+    );
+    return role && sessionOf(role, serviceAccountName);
+  }
+  if (variable(POD_IDENTITY_VARIABLE)) {
+    const isAgent = runsImage("eks-pod-identity-agent");
+    const agents = cluster.plane.readyPods((other) => other.spec?.nodeName === nodeName && isAgent(other));
+    const association = agents.length > 0 ? associationFor(cluster, namespace, serviceAccountName) : undefined;
+    const role = association && (await trustingRole(world, cluster, association));
+    return (
+      role && {
+        ...sessionOf(role, `eks-${cluster.name}-${serviceAccountName}`),
+        sessionTags: sessionTagsOf(cluster, association),
+      }
+    );
+  }
+  const machine = world.cloud.machines.get(instanceIdOf(cluster.plane.nodes.get({ name: nodeName ?? "" })));
+  if (!machine || (machine.metadataHops < 2 && !hostNetwork)) return undefined;
+  const role = await world.cloud.identities.role(machine.roleArn ?? "");
+  return role && sessionOf(role, machine.id);
+}
+
+/** The role, if it trusts this subject of the cluster's OIDC provider and IAM knows that provider. */
+export async function roleForWebIdentity(
+  { cloud }: EksWorld,
+  cluster: EksCluster,
+  roleArn: string,
+  subject: string,
+): Promise<Role | undefined> {
+  const issuer = cluster.described.identity?.oidc?.issuer?.replace("https://", "");
+  const OpenIDConnectProviderArn = `arn:${cluster.arn.split(":")[1]}:iam::${ACCOUNT}:oidc-provider/${issuer}`;
+  const { client, sdk } = await cloud.aws().iam();
+  const provider = await unlessNotFound(
+    client.send(new sdk.GetOpenIDConnectProviderCommand({ OpenIDConnectProviderArn })),
+  );
+  const role = provider?.ClientIDList?.includes(STS_AUDIENCE) ? await cloud.identities.role(roleArn) : undefined;
+  const permission = {
+    action: "sts:AssumeRoleWithWebIdentity",
+    resource: roleArn,
+    principal: { Federated: [OpenIDConnectProviderArn] },
+    context: { [`${issuer}:sub`]: subject, [`${issuer}:aud`]: STS_AUDIENCE },
+  };
+  return role && decide([role.trust], permission) === "allowed" ? role : undefined;
+}

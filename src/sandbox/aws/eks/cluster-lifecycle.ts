@@ -1,0 +1,108 @@
+import { randomInt } from "node:crypto";
+import { messageOf } from "../../../diagnostics/error.ts";
+import { ownCommand } from "../../../drivers/package.ts";
+import { tagList } from "../call.ts";
+import { authenticate, authorize } from "./access.ts";
+import { isCniPod } from "./addon-workloads.ts";
+import { installUnmanagedAddons, watchAddons } from "./addons.ts";
+import { identityWebhook } from "./identity-webhook.ts";
+import { startStandIns } from "./stand-ins.ts";
+import type { EksCluster, EksWorld } from "./state.ts";
+
+/** Takes a cluster from CREATING to ACTIVE, or to FAILED. */
+export async function bringUp(world: EksWorld, cluster: EksCluster, withUnmanagedAddons: boolean): Promise<void> {
+  const { name, region, arn, described } = cluster;
+  try {
+    await createSecurityGroup(world, cluster);
+    await holdInterfaces(world, cluster);
+    await ensureLogGroup(world, cluster);
+    const webhook = await identityWebhook(world, cluster);
+    const plane = await world.planes.start({
+      name,
+      version: described.version,
+      serviceCidr: described.kubernetesNetworkConfig?.serviceIpv4Cidr,
+      serviceAccountIssuer: described.identity?.oidc?.issuer,
+      authenticate: (token) => authenticate(world, cluster, token),
+      authorize: (request) => authorize(cluster, request),
+      isCni: isCniPod,
+      hosts: webhook.hosts,
+    });
+    const running = Object.assign(cluster, { plane });
+    await plane.client.apply(webhook.configuration, { fieldManager: "eks" });
+    await watchAddons(running);
+    if (withUnmanagedAddons) await installUnmanagedAddons(running);
+    startStandIns(world, running);
+    const [command, ...start] = ownCommand();
+    const args = [...start, "token", "--cluster", name, "--region", region];
+    const exec = { apiVersion: "client.authentication.k8s.io/v1beta1", command, args, interactiveMode: "Never" };
+    world.kubeconfig.add(arn, plane.endpoint, plane.certificateAuthority, { exec });
+    described.endpoint = plane.endpoint;
+    described.certificateAuthority = { data: Buffer.from(plane.certificateAuthority).toString("base64") };
+    described.status = "ACTIVE";
+  } catch (error) {
+    described.health = { issues: [{ code: "InternalFailure", message: messageOf(error) }] };
+    described.status = "FAILED";
+    throw error;
+  }
+}
+
+export async function tearDown(world: EksWorld, cluster: EksCluster): Promise<void> {
+  const { arn, region, plane, described } = cluster;
+  try {
+    await plane?.stop();
+    world.kubeconfig.remove(arn);
+    await world.cloud.interfaces.release(arn);
+    const { client, sdk } = await world.cloud.aws(region).ec2();
+    const GroupId = described.resourcesVpcConfig?.clusterSecurityGroupId;
+    // EKS leaves its group behind when something else still uses it, and the VPC then cannot be deleted.
+    if (GroupId) await client.send(new sdk.DeleteSecurityGroupCommand({ GroupId }));
+  } finally {
+    world.clusters.delete(arn);
+  }
+}
+
+/** The control plane reaches the nodes through interfaces in two of the cluster's subnets. */
+export async function holdInterfaces({ cloud }: EksWorld, { name, region, arn, described }: EksCluster): Promise<void> {
+  const { subnetIds = [], securityGroupIds = [], clusterSecurityGroupId = "" } = described.resourcesVpcConfig ?? {};
+  const securityGroups = [clusterSecurityGroupId, ...securityGroupIds];
+  await cloud.interfaces.hold({
+    region,
+    holder: arn,
+    description: `Amazon EKS ${name}`,
+    subnets: subnetIds.slice(0, 2),
+    securityGroups,
+  });
+}
+
+/** EKS makes the log group if it is missing, and never deletes it. */
+export async function ensureLogGroup({ cloud }: EksWorld, { name, region, described }: EksCluster): Promise<void> {
+  if (!described.logging?.clusterLogging?.some(({ enabled }) => enabled)) return;
+  const logGroupName = `/aws/eks/${name}/cluster`;
+  const { logGroups } = await cloud.moto.json<{ logGroups: { logGroupName: string }[] }>(
+    "logs",
+    region,
+    "Logs_20140328.DescribeLogGroups",
+    {
+      logGroupNamePrefix: logGroupName,
+    },
+  );
+  if (logGroups.some((group) => group.logGroupName === logGroupName)) return;
+  await cloud.moto.json("logs", region, "Logs_20140328.CreateLogGroup", { logGroupName });
+}
+
+async function createSecurityGroup({ cloud }: EksWorld, { name, region, described }: EksCluster): Promise<void> {
+  const { client, sdk } = await cloud.aws(region).ec2();
+  const GroupName = `eks-cluster-sg-${name}-${randomInt(2 ** 31)}`;
+  const Tags = tagList({ Name: GroupName, [`kubernetes.io/cluster/${name}`]: "owned", "aws:eks:cluster-name": name });
+  const { GroupId } = await client.send(
+    new sdk.CreateSecurityGroupCommand({
+      GroupName,
+      Description: "EKS created security group for the control plane and managed workloads",
+      VpcId: described.resourcesVpcConfig?.vpcId,
+      TagSpecifications: [{ ResourceType: "security-group", Tags }],
+    }),
+  );
+  described.resourcesVpcConfig = { ...described.resourcesVpcConfig, clusterSecurityGroupId: GroupId };
+  const IpPermissions = [{ IpProtocol: "-1", UserIdGroupPairs: [{ GroupId }] }];
+  await client.send(new sdk.AuthorizeSecurityGroupIngressCommand({ GroupId, IpPermissions }));
+}

@@ -1,0 +1,139 @@
+import type { Subnet } from "@aws-sdk/client-ec2";
+import type { CreateClusterRequest, EncryptionConfig, VpcConfigRequest } from "@aws-sdk/client-eks";
+import ipaddr from "ipaddr.js";
+import { ZONE_IDS_WITHOUT_EKS } from "../../../catalog/aws-regions.ts";
+import { NON_PUBLIC_RANGES, PRIVATE_RANGES } from "../../../catalog/reserved-ranges.ts";
+import { AwsError } from "../call.ts";
+import type { Cloud } from "../cloud.ts";
+import { by } from "../ec2-queries.ts";
+import { trustsService } from "../identities.ts";
+import { invalid, refused } from "./state.ts";
+
+const ADDRESSES_PER_SUBNET = 6;
+const MOST_PUBLIC_CIDRS = 40;
+
+export async function subnetsNamed(cloud: Cloud, region: string, ids: readonly string[]): Promise<Subnet[]> {
+  const { client, sdk } = await cloud.aws(region).ec2();
+  const { Subnets = [] } = await client.send(new sdk.DescribeSubnetsCommand(by("subnet-id", ...ids, "")));
+  const missing = ids.find((id) => !Subnets.some(({ SubnetId }) => SubnetId === id));
+  if (missing) throw invalid(`The subnet ID '${missing}' does not exist (Error Code: InvalidSubnetID.NotFound)`);
+  return Subnets;
+}
+
+export function zonesOf(subnets: readonly Subnet[]): string {
+  return [...new Set(subnets.map(({ AvailabilityZone }) => AvailabilityZone))].sort().join(",");
+}
+
+export async function checkClusterSubnets(
+  cloud: Cloud,
+  region: string,
+  ids: readonly string[] = [],
+): Promise<Subnet[]> {
+  const subnets = await subnetsNamed(cloud, region, ids);
+  if (new Set(subnets.map(({ VpcId }) => VpcId)).size > 1)
+    throw invalid("Subnets specified must belong to the same VPC");
+  if (new Set(subnets.map(({ AvailabilityZone }) => AvailabilityZone)).size < 2) {
+    throw invalid("Subnets specified must be in at least two different AZs");
+  }
+  const zone = subnets.find(({ AvailabilityZoneId = "" }) =>
+    ZONE_IDS_WITHOUT_EKS.includes(AvailabilityZoneId),
+  )?.AvailabilityZone;
+  if (zone) {
+    throw new AwsError(
+      "UnsupportedAvailabilityZoneException",
+      `Cannot create cluster because EKS does not support creating control plane instances in ${zone}, the targeted availability zone.`,
+    );
+  }
+  const full = subnets.find(({ AvailableIpAddressCount = 0 }) => AvailableIpAddressCount < ADDRESSES_PER_SUBNET);
+  if (full) throw invalid(`Subnet ${full.SubnetId} needs at least ${ADDRESSES_PER_SUBNET} free IP addresses`);
+  return subnets;
+}
+
+export async function checkSecurityGroups(
+  cloud: Cloud,
+  region: string,
+  vpcId: string | undefined,
+  ids: readonly string[] = [],
+): Promise<void> {
+  if (ids.length === 0) return;
+  const { client, sdk } = await cloud.aws(region).ec2();
+  const { SecurityGroups = [] } = await client.send(new sdk.DescribeSecurityGroupsCommand(by("vpc-id", vpcId)));
+  const missing = ids.find((id) => !SecurityGroups.some(({ GroupId }) => GroupId === id));
+  if (missing) throw invalid(`The security group '${missing}' does not exist in VPC '${vpcId}'`);
+}
+
+export async function checkClusterRole(cloud: Cloud, roleArn = ""): Promise<void> {
+  const role = await cloud.identities.role(roleArn);
+  if (!role || !trustsService(role, "eks.amazonaws.com")) {
+    throw invalid(
+      `Role with arn: ${roleArn}, could not be assumed because it does not exist or the trusted entity is not correct`,
+    );
+  }
+  if (!(await cloud.identities.roleAllows(role, "ec2:DescribeSubnets"))) {
+    throw invalid(
+      "The provided role doesn't have the Amazon EKS Managed Policies associated with it. Please ensure the following policies [arn:aws:iam::aws:policy/AmazonEKSClusterPolicy] are attached",
+    );
+  }
+}
+
+export function checkEndpoint({
+  endpointPublicAccess,
+  endpointPrivateAccess,
+  publicAccessCidrs = [],
+}: VpcConfigRequest): void {
+  if (!endpointPublicAccess && !endpointPrivateAccess)
+    throw invalid("Private and public endpoint access cannot be false");
+  if (publicAccessCidrs.length > MOST_PUBLIC_CIDRS)
+    throw invalid(`publicAccessCidrs may hold at most ${MOST_PUBLIC_CIDRS} entries`);
+  // Unlike EKS, this accepts the documentation ranges, so that an example runs as it is written.
+  const bad = publicAccessCidrs.filter(
+    (cidr) => !ipaddr.isValidCIDR(cidr) || NON_PUBLIC_RANGES.some((range) => within(cidr, range)),
+  );
+  if (bad.length > 0) throw invalid(`The following CIDRs are not allowed in publicAccessCidrs: [${bad.join(", ")}]`);
+}
+
+export async function checkEncryption(
+  cloud: Cloud,
+  region: string,
+  configs: readonly EncryptionConfig[] = [],
+): Promise<void> {
+  for (const { provider } of configs) {
+    const KeyId = provider?.keyArn;
+    const described = cloud.moto.json<{ KeyMetadata: { KeyState: string } }>(
+      "kms",
+      region,
+      "TrentService.DescribeKey",
+      { KeyId },
+    );
+    const state = (await described.catch(() => undefined))?.KeyMetadata.KeyState;
+    if (state !== "Enabled")
+      throw refused(`The KeyArn in encryptionConfig provider ${KeyId} is not found, or is not enabled`);
+  }
+}
+
+/** The range of Service addresses: the one asked for, or whichever of EKS's two keeps clear of the VPC. */
+export async function serviceCidrFor(
+  cloud: Cloud,
+  region: string,
+  vpcId: string | undefined,
+  input: CreateClusterRequest,
+): Promise<string> {
+  const { client, sdk } = await cloud.aws(region).ec2();
+  const vpcCidr = (await client.send(new sdk.DescribeVpcsCommand(by("vpc-id", vpcId)))).Vpcs?.[0]?.CidrBlock ?? "";
+  const { serviceIpv4Cidr: asked, ipFamily } = input.kubernetesNetworkConfig ?? {};
+  if (ipFamily === "ipv6") throw invalid("The sandbox runs no IPv6 clusters.");
+  if (!asked) return within(vpcCidr, "10.0.0.0/8") ? "172.20.0.0/16" : "10.100.0.0/16";
+  const bits = Number(asked.split("/")[1]);
+  if (!(bits >= 12 && bits <= 24) || !PRIVATE_RANGES.some((range) => within(asked, range))) {
+    throw invalid(`The Service IPv4 CIDR ${asked} must be a private range between /24 and /12`);
+  }
+  if (within(asked, vpcCidr) || within(vpcCidr, asked))
+    throw invalid(`The Service IPv4 CIDR ${asked} overlaps with the VPC's ${vpcCidr}`);
+  return asked;
+}
+
+function within(inner: string, outer: string): boolean {
+  if (!ipaddr.IPv4.isValidCIDR(inner) || !ipaddr.IPv4.isValidCIDR(outer)) return false;
+  const [[address, bits], range] = [ipaddr.IPv4.parseCIDR(inner), ipaddr.IPv4.parseCIDR(outer)];
+  return bits >= range[1] && address.match(range);
+}

@@ -1,0 +1,220 @@
+import type {
+  AssociateEncryptionConfigRequest,
+  UpdateClusterConfigRequest,
+  UpdateClusterVersionRequest,
+  VpcConfigRequest,
+} from "@aws-sdk/client-eks";
+import { eksVersion } from "../../../catalog/eks-versions.ts";
+import { MINUTE } from "../../../drivers/wait.ts";
+import { minorOf } from "../../../kubernetes/versions.ts";
+import { ensureLogGroup, holdInterfaces } from "./cluster-lifecycle.ts";
+import {
+  checkClusterSubnets,
+  checkEncryption,
+  checkEndpoint,
+  checkSecurityGroups,
+  subnetsNamed,
+  zonesOf,
+} from "./cluster-rules.ts";
+import { changedLogging } from "./clusters.ts";
+import {
+  clusterNamed,
+  type EksWorld,
+  inUse,
+  invalid,
+  type Operations,
+  type Request,
+  type RunningCluster,
+  refused,
+  runningCluster,
+} from "./state.ts";
+import { beginUpdate, EksFailure, type UpdatePlan } from "./updates.ts";
+
+const ROLLBACK_WINDOW = 7 * 24 * 60 * MINUTE;
+const ADDRESSES_FOR_UPGRADE = 5;
+const AUTHENTICATION_MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"];
+
+export const CLUSTER_UPDATES: Operations = {
+  UpdateClusterVersion({ name, version = "" }: UpdateClusterVersionRequest, request: Request): object {
+    const { world } = request;
+    const cluster = runningCluster(request, name);
+    const { described, region } = cluster;
+    const step = minorOf(version) - minorOf(described.version);
+    if (!eksVersion(version)) throw invalid(`unsupported Kubernetes version ${version}`);
+    if (step === 0) throw invalid("Cluster is already at the desired version");
+    if (step !== 1 && !(step === -1 && canRollBack(cluster))) {
+      throw invalid(`Unsupported Kubernetes minor version update from ${described.version} to ${version}`);
+    }
+    const behind = (other = ""): number => minorOf(version) - minorOf(other);
+    const misfits = [...cluster.groups].filter(
+      ([, group]) => behind(group.described.version) > 1 || behind(group.described.version) < 0,
+    );
+    if (misfits.length > 0) {
+      throw refused(
+        `Nodegroups [${misfits.map(([group]) => group).join(", ")}] must be updated to match cluster version ${described.version} before updating cluster version`,
+      );
+    }
+    return exclusively(world, cluster, {
+      type: step === 1 ? "VersionUpdate" : "VersionRollback",
+      params: { Version: version, PlatformVersion: described.platformVersion },
+      async work(): Promise<void> {
+        const subnets = await subnetsNamed(world.cloud, region, described.resourcesVpcConfig?.subnetIds ?? []).catch(
+          () => undefined,
+        );
+        if (!subnets) throw new EksFailure("SubnetNotFound", "One of the cluster's subnets no longer exists.");
+        if (subnets.reduce((sum, subnet) => sum + (subnet.AvailableIpAddressCount ?? 0), 0) < ADDRESSES_FOR_UPGRADE) {
+          throw new EksFailure(
+            "InsufficientFreeAddresses",
+            `The cluster's subnets need ${ADDRESSES_FOR_UPGRADE} free addresses.`,
+          );
+        }
+        await cluster.plane.restart(version);
+        described.version = version;
+      },
+    });
+  },
+
+  async UpdateClusterConfig(input: UpdateClusterConfigRequest, request: Request): Promise<object> {
+    const cluster = runningCluster(request, input.name);
+    const [plan, ...more] = await configPlans(request.world, cluster, input);
+    if (!plan) throw invalid("No changes needed for the configuration provided");
+    if (more.length > 0) throw invalid("Only one type of update can be allowed.");
+    return exclusively(request.world, cluster, plan);
+  },
+
+  async AssociateEncryptionConfig(
+    { clusterName, encryptionConfig }: AssociateEncryptionConfigRequest,
+    request: Request,
+  ): Promise<object> {
+    const cluster = runningCluster(request, clusterName);
+    if (cluster.described.encryptionConfig) throw invalid("Encryption is already enabled for this cluster");
+    await checkEncryption(request.world.cloud, cluster.region, encryptionConfig);
+    const work = (): void => void Object.assign(cluster.described, { encryptionConfig });
+    return exclusively(request.world, cluster, {
+      type: "AssociateEncryptionConfig",
+      params: { EncryptionConfig: encryptionConfig },
+      work,
+    });
+  },
+
+  // Insights come from audit logs that AWS reads once a day, so a young cluster has none.
+  ListInsights({ clusterName }: { clusterName: string }, request: Request): object {
+    clusterNamed(request, clusterName);
+    return { insights: [] };
+  },
+};
+
+/** A cluster takes one update at a time. */
+function exclusively(world: EksWorld, cluster: RunningCluster, plan: UpdatePlan): object {
+  const { described, name } = cluster;
+  if (described.status === "UPDATING")
+    throw inUse(`Cannot ${plan.type} because cluster ${name} currently has an update in progress`);
+  described.status = "UPDATING";
+  const work = async (): Promise<void> => {
+    try {
+      await plan.work();
+    } finally {
+      described.status = "ACTIVE";
+    }
+  };
+  return beginUpdate(world, cluster, { ...plan, work });
+}
+
+function canRollBack({ updates }: RunningCluster): boolean {
+  const last = [...updates.values()]
+    .filter(({ described, nodegroupName }) => !nodegroupName && described.status === "Successful")
+    .findLast(({ described }) => described.type?.startsWith("Version"))?.described;
+  return last?.type === "VersionUpdate" && Date.now() - (last.createdAt?.getTime() ?? 0) < ROLLBACK_WINDOW;
+}
+
+async function configPlans(
+  world: EksWorld,
+  cluster: RunningCluster,
+  input: UpdateClusterConfigRequest,
+): Promise<UpdatePlan[]> {
+  const { described } = cluster;
+  const {
+    resourcesVpcConfig = {},
+    accessConfig,
+    upgradePolicy,
+    deletionProtection,
+    zonalShiftConfig,
+    controlPlaneScalingConfig,
+  } = input;
+  const setting = (
+    type: UpdatePlan["type"],
+    params: UpdatePlan["params"],
+    change: Partial<typeof described>,
+  ): UpdatePlan => ({
+    ...{ type, params },
+    work: (): void => void Object.assign(described, change),
+  });
+  const plans = await networkPlans(world, cluster, resourcesVpcConfig);
+  if (input.logging) {
+    const logging = changedLogging(described.logging, input.logging);
+    const work = (): Promise<void> => {
+      described.logging = logging;
+      return ensureLogGroup(world, cluster);
+    };
+    if (JSON.stringify(logging) !== JSON.stringify(described.logging))
+      plans.push({ type: "LoggingUpdate", params: { ClusterLogging: input.logging }, work });
+  }
+  if (accessConfig) {
+    const [from = "", to = ""] = [described.accessConfig?.authenticationMode, accessConfig.authenticationMode];
+    if (AUTHENTICATION_MODES.indexOf(to) !== AUTHENTICATION_MODES.indexOf(from) + 1)
+      throw invalid(`Unsupported authentication mode update from ${from} to ${to}`);
+    plans.push(setting("AccessConfigUpdate", { AuthenticationMode: to }, { accessConfig }));
+  }
+  if (upgradePolicy) plans.push(setting("UpgradePolicyUpdate", { UpgradePolicy: upgradePolicy }, { upgradePolicy }));
+  if (deletionProtection !== undefined)
+    plans.push(setting("DeletionProtectionUpdate", { DeletionProtection: deletionProtection }, { deletionProtection }));
+  if (zonalShiftConfig)
+    plans.push(setting("ZonalShiftConfigUpdate", { ZonalShiftConfig: zonalShiftConfig }, { zonalShiftConfig }));
+  if (controlPlaneScalingConfig)
+    plans.push(setting("ControlPlaneScalingConfigUpdate", {}, { controlPlaneScalingConfig }));
+  return plans;
+}
+
+async function networkPlans(world: EksWorld, cluster: RunningCluster, change: VpcConfigRequest): Promise<UpdatePlan[]> {
+  const { described, region } = cluster;
+  const before = described.resourcesVpcConfig ?? {};
+  const after = {
+    ...before,
+    ...change,
+    publicAccessCidrs: change.publicAccessCidrs?.length ? change.publicAccessCidrs : before.publicAccessCidrs,
+  };
+  const differs = (...keys: (keyof typeof before)[]): boolean =>
+    keys.some((key) => JSON.stringify(before[key]) !== JSON.stringify(after[key]));
+  const work = (): Promise<void> => {
+    described.resourcesVpcConfig = after;
+    return holdInterfaces(world, cluster);
+  };
+  const plans: UpdatePlan[] = [];
+  if (differs("endpointPublicAccess", "endpointPrivateAccess", "publicAccessCidrs")) {
+    checkEndpoint(after);
+    const params = {
+      EndpointPublicAccess: after.endpointPublicAccess,
+      EndpointPrivateAccess: after.endpointPrivateAccess,
+      PublicAccessCidrs: after.publicAccessCidrs,
+    };
+    plans.push({ type: "EndpointAccessUpdate", params, work });
+  }
+  if (differs("subnetIds", "securityGroupIds")) {
+    const subnets = await checkClusterSubnets(world.cloud, region, after.subnetIds);
+    if (subnets[0]?.VpcId !== before.vpcId)
+      throw invalid(`Provided subnets must belong to the cluster's VPC ${before.vpcId}`);
+    const zones = zonesOf(subnets);
+    if (zones !== cluster.zones) {
+      throw invalid(
+        `Provided subnets belong to the AZs '${zones}'. But they should belong to the exact set of AZs '${cluster.zones}' in which subnets were provided during cluster creation.`,
+      );
+    }
+    await checkSecurityGroups(world.cloud, region, before.vpcId, after.securityGroupIds);
+    plans.push({
+      type: "VpcConfigUpdate",
+      params: { Subnets: after.subnetIds, SecurityGroups: after.securityGroupIds },
+      work,
+    });
+  }
+  return plans;
+}

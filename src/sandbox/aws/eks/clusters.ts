@@ -1,0 +1,175 @@
+import { randomBytes } from "node:crypto";
+import type {
+  CreateClusterRequest,
+  DescribeClusterRequest,
+  DescribeClusterVersionsRequest,
+  Logging,
+  LogType,
+} from "@aws-sdk/client-eks";
+import { EKS_VERSIONS, eksVersion, NEWEST_EKS_VERSION, supportOn } from "../../../catalog/eks-versions.ts";
+import { inBackground } from "../../daemon/log.ts";
+import { OWNER } from "../principals.ts";
+import { admitCreator } from "./access-entries.ts";
+import { bringUp, tearDown } from "./cluster-lifecycle.ts";
+import {
+  checkClusterRole,
+  checkClusterSubnets,
+  checkEncryption,
+  checkEndpoint,
+  checkSecurityGroups,
+  serviceCidrFor,
+  subnetsNamed,
+  zonesOf,
+} from "./cluster-rules.ts";
+import {
+  clusterNamed,
+  type EksCluster,
+  eksArn,
+  inUse,
+  invalid,
+  type Operations,
+  type Request,
+  refused,
+} from "./state.ts";
+import { linger } from "./updates.ts";
+
+const LOG_TYPES: readonly LogType[] = ["api", "audit", "authenticator", "controllerManager", "scheduler"];
+
+export const CLUSTERS: Operations = {
+  async CreateCluster(input: CreateClusterRequest, { world, call }: Request): Promise<object> {
+    const { region, principal = OWNER } = call;
+    const { name = "" } = input;
+    const arn = eksArn(region, `cluster/${name}`);
+    const described = await describeNew(input, { world, call }, arn);
+    const zones = zonesOf(await subnetsNamed(world.cloud, region, described.resourcesVpcConfig?.subnetIds ?? []));
+    if (world.clusters.has(arn)) throw inUse(`Cluster already exists with name: ${name}`);
+    const collections = {
+      entries: new Map(),
+      associations: new Map(),
+      addons: new Map(),
+      groups: new Map(),
+      updates: new Map(),
+    };
+    const cluster: EksCluster = { name, region, arn, zones, described, ...collections };
+    world.clusters.set(arn, cluster);
+    if (input.accessConfig?.bootstrapClusterCreatorAdminPermissions !== false) admitCreator(cluster, principal.arn);
+    inBackground(
+      world.cloud.log,
+      `creating ${name}`,
+      bringUp(world, cluster, input.bootstrapSelfManagedAddons !== false),
+    );
+    return { cluster: described };
+  },
+
+  async DescribeCluster({ name }: DescribeClusterRequest, request: Request): Promise<object> {
+    const { described, arn } = clusterNamed(request, name);
+    await linger(
+      () => described.status === "CREATING" || (described.status === "DELETING" && request.world.clusters.has(arn)),
+    );
+    return { cluster: clusterNamed(request, name).described };
+  },
+
+  ListClusters(_: object, { world, call }: Request): object {
+    return {
+      clusters: [...world.clusters.values()].filter(({ region }) => region === call.region).map(({ name }) => name),
+    };
+  },
+
+  DeleteCluster({ name }: DescribeClusterRequest, request: Request): object {
+    const cluster = clusterNamed(request, name);
+    const { described } = cluster;
+    if (described.deletionProtection)
+      throw refused(`Cluster ${name} has deletion protection enabled, and cannot be deleted.`);
+    if (cluster.groups.size > 0) throw inUse("Cluster has nodegroups attached");
+    if (described.status === "CREATING" || described.status === "UPDATING") {
+      throw inUse(`Cannot delete because cluster ${name} currently has an update in progress`);
+    }
+    if (described.status !== "DELETING") {
+      described.status = "DELETING";
+      inBackground(request.world.cloud.log, `deleting ${name}`, tearDown(request.world, cluster));
+    }
+    return { cluster: described };
+  },
+
+  DescribeClusterVersions(_: DescribeClusterVersionsRequest, { call }: Request): object {
+    const wanted = call.query.getAll("clusterVersions");
+    const versions = EKS_VERSIONS.filter(({ version }) => wanted.length === 0 || wanted.includes(version));
+    const today = new Date().toISOString().slice(0, 10);
+    return {
+      clusterVersions: versions.toReversed().map(({ version, standardUntil, extendedUntil }) => ({
+        clusterVersion: version,
+        clusterType: "eks",
+        defaultVersion: version === NEWEST_EKS_VERSION,
+        endOfStandardSupportDate: new Date(standardUntil),
+        endOfExtendedSupportDate: new Date(extendedUntil),
+        // The sandbox takes every version that it knows, however old.
+        versionStatus: supportOn(version, today) === "standard" ? "STANDARD_SUPPORT" : "EXTENDED_SUPPORT",
+      })),
+    };
+  },
+
+  ListFargateProfiles({ clusterName }: { clusterName: string }, request: Request): object {
+    clusterNamed(request, clusterName);
+    return { fargateProfileNames: [] };
+  },
+};
+
+async function describeNew(
+  input: CreateClusterRequest,
+  { world: { cloud }, call: { region } }: Request,
+  arn: string,
+): Promise<EksCluster["described"]> {
+  const { name = "", version = NEWEST_EKS_VERSION, roleArn, accessConfig = {} } = input;
+  const { authenticationMode = "CONFIG_MAP" } = accessConfig;
+  if (!/^[0-9A-Za-z][\w-]{0,99}$/.test(name))
+    throw invalid("The name parameter contains invalid characters or is too long.");
+  if (!eksVersion(version)) throw invalid(`unsupported Kubernetes version ${version}`);
+  if (input.computeConfig?.enabled) throw invalid("The sandbox does not simulate EKS Auto Mode.");
+  if (authenticationMode === "CONFIG_MAP" && accessConfig.bootstrapClusterCreatorAdminPermissions === false) {
+    throw invalid(
+      "bootstrapClusterCreatorAdminPermissions must be true if cluster authentication mode is set to CONFIG_MAP",
+    );
+  }
+  const network = {
+    endpointPublicAccess: true,
+    endpointPrivateAccess: false,
+    securityGroupIds: [],
+    ...input.resourcesVpcConfig,
+  };
+  if (!network.publicAccessCidrs?.length) network.publicAccessCidrs = ["0.0.0.0/0"];
+  checkEndpoint(network);
+  await checkClusterRole(cloud, roleArn);
+  const vpcId = (await checkClusterSubnets(cloud, region, network.subnetIds))[0]?.VpcId;
+  await checkSecurityGroups(cloud, region, vpcId, network.securityGroupIds);
+  await checkEncryption(cloud, region, input.encryptionConfig);
+  const serviceIpv4Cidr = await serviceCidrFor(cloud, region, vpcId, input);
+  return {
+    ...{ name, arn, version, roleArn },
+    status: "CREATING",
+    createdAt: new Date(),
+    platformVersion: "eks.1",
+    resourcesVpcConfig: { ...network, vpcId },
+    kubernetesNetworkConfig: { ...input.kubernetesNetworkConfig, serviceIpv4Cidr, ipFamily: "ipv4" },
+    logging: changedLogging(undefined, input.logging),
+    identity: {
+      oidc: { issuer: `https://oidc.eks.${region}.amazonaws.com/id/${randomBytes(16).toString("hex").toUpperCase()}` },
+    },
+    certificateAuthority: {},
+    accessConfig: { authenticationMode },
+    upgradePolicy: { supportType: input.upgradePolicy?.supportType ?? "EXTENDED" },
+    encryptionConfig: input.encryptionConfig?.length ? input.encryptionConfig : undefined,
+    zonalShiftConfig: input.zonalShiftConfig,
+    controlPlaneScalingConfig: input.controlPlaneScalingConfig ?? { tier: "standard" },
+    deletionProtection: input.deletionProtection ?? false,
+    health: { issues: [] },
+    tags: input.tags ?? {},
+  };
+}
+
+/** EKS always gives the types that are on, then those that are off. */
+export function changedLogging(before: Logging | undefined, change: Logging | undefined): Logging {
+  const setups = [...(before?.clusterLogging ?? []), ...(change?.clusterLogging ?? [])];
+  const isOn = (type: LogType): boolean => setups.findLast(({ types }) => types?.includes(type))?.enabled === true;
+  const both = [true, false].map((enabled) => ({ enabled, types: LOG_TYPES.filter((type) => isOn(type) === enabled) }));
+  return { clusterLogging: both.filter(({ types }) => types.length > 0) };
+}

@@ -1,0 +1,65 @@
+import { messageOf } from "../../../diagnostics/error.ts";
+import type { Aws } from "../../../drivers/aws/clients.ts";
+import type { KindOf } from "../../../drivers/kubernetes/kinds.ts";
+import type { ObjectHead, Pod } from "../../../kubernetes/objects.ts";
+import { reconcileLoop } from "../../kubernetes/reconcile.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import type { AwsAccess } from "./aws-access.ts";
+
+/** One pass of a stand-in controller. */
+export interface Pass {
+  cluster: SimulatedCluster;
+  /** The ready pod that does the work. */
+  pod: Pod;
+  /** Fails, as the SDK would, when that pod has no credentials. */
+  aws(): Promise<Aws>;
+  /** The objects of a kind. From the first call on, a change to any of them causes another pass. */
+  watch<T extends ObjectHead>(kind: KindOf<T>): Promise<T[]>;
+}
+
+/** Runs `work` whenever what it watches changes, but only while a pod of the controller is ready. See `reconcileLoop`. */
+export function runController(
+  cluster: SimulatedCluster,
+  access: AwsAccess,
+  isOwn: (pod: Pod) => boolean,
+  work: (pass: Pass) => Promise<unknown>,
+): void {
+  const watched = new WeakSet<object>();
+  const watch = async <T extends ObjectHead>(kind: KindOf<T>): Promise<T[]> => {
+    const informer = await cluster.informer(kind);
+    if (!watched.has(informer)) informer.onChange(trigger);
+    watched.add(informer);
+    return informer.list();
+  };
+  const log = (line: string): void => {
+    for (const pod of cluster.readyPods(isOwn).slice(0, 1)) cluster.writePodLog(pod, line);
+  };
+  const trigger = reconcileLoop({ signal: cluster.signal, log }, "error", async () => {
+    const [pod] = cluster.readyPods(isOwn);
+    if (!pod) return undefined;
+    const aws = async (): Promise<Aws> => {
+      const clients = await access.forPod(pod);
+      if (clients) return clients;
+      throw new Error("failed to refresh cached credentials: the pod has no Pod Identity association or IRSA role");
+    };
+    return work({ cluster, pod, aws, watch });
+  });
+  cluster.onPodState((pod) => isOwn(pod) && trigger());
+}
+
+export function environmentOf(pod: Pod, name: string): string | undefined {
+  return pod.spec?.containers[0]?.env?.findLast((variable) => variable.name === name)?.value;
+}
+
+/** Lets the other objects of a pass be served when one fails. Rethrows the first failure at the end. */
+export async function eachOf<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
+  const failures: unknown[] = [];
+  for (const item of items) await work(item).catch((error) => failures.push(error));
+  if (failures.length > 0) throw failures[0] instanceof Error ? failures[0] : new Error(messageOf(failures[0]));
+}
+
+/** The values of a flag, whether it is repeated or lists them with commas. */
+export function argumentsOf(pod: Pod, flag: string): string[] {
+  const given = (pod.spec?.containers[0]?.args ?? []).filter((argument) => argument.startsWith(`--${flag}=`));
+  return given.flatMap((argument) => argument.slice(flag.length + 3).split(","));
+}

@@ -1,0 +1,52 @@
+import { NODES } from "../../../drivers/kubernetes/kinds.ts";
+import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
+import { SECOND, sleep } from "../../../drivers/wait.ts";
+import type { Pod } from "../../../kubernetes/objects.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+
+/** Keeps new pods off the nodes, and takes the nodes out of load balancers. `closed` false opens them again. */
+export async function cordon(plane: SimulatedCluster, names: readonly string[], closed = true): Promise<void> {
+  const patch = {
+    metadata: { labels: { "node.kubernetes.io/exclude-from-external-load-balancers": closed ? "true" : null } },
+    spec: { unschedulable: closed },
+  };
+  for (const name of names) {
+    await plane.client.patch(NODES, { name }, patch, { fieldManager: "eks" }).catch((error) => {
+      if (!hasStatus(error, 404)) throw error;
+    });
+  }
+}
+
+/** Evicts the nodes' pods, honouring their budgets. Gives up after `patienceMs` with no pod leaving, and returns those left. */
+export async function drain(plane: SimulatedCluster, names: readonly string[], patienceMs: number): Promise<Pod[]> {
+  const staying = (): Pod[] =>
+    plane.pods.list().filter((pod) => names.includes(pod.spec?.nodeName ?? "") && isEvictable(pod));
+  let [fewest, deadline] = [Number.POSITIVE_INFINITY, 0];
+  for (let pods = staying(); pods.length > 0 && !plane.signal.aborted; pods = staying()) {
+    if (pods.length < fewest) [fewest, deadline] = [pods.length, Date.now() + patienceMs];
+    if (
+      Date.now() > deadline &&
+      !pods.some(({ metadata }) => metadata.deletionTimestamp && !metadata.finalizers?.length)
+    )
+      return pods;
+    if (Date.now() > deadline + patienceMs) return pods;
+    for (const { metadata } of pods.filter(({ metadata }) => !metadata.deletionTimestamp)) {
+      // A pod under two budgets is refused with a server error, which is as good as a budget's "not now".
+      await plane.client.evict(metadata).catch(() => undefined);
+    }
+    await sleep(SECOND);
+  }
+  return [];
+}
+
+export function isEvictable({ metadata, status }: Pod): boolean {
+  const hasEnded = status?.phase === "Succeeded" || status?.phase === "Failed";
+  return !hasEnded && !metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node");
+}
+
+export function isNodeReady(plane: SimulatedCluster, name: string): boolean {
+  return (
+    plane.nodes.get({ name })?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ===
+    true
+  );
+}

@@ -1,0 +1,143 @@
+import type { IpPermission, SecurityGroup } from "@aws-sdk/client-ec2";
+import ipaddr from "ipaddr.js";
+import { KUBELET_SKEW } from "../../../catalog/eks-versions.ts";
+import type { NodeOs } from "../../../catalog/machine-images.ts";
+import { minorOf } from "../../../kubernetes/versions.ts";
+import type { Cloud } from "../cloud.ts";
+import { by, routeTableOf } from "../ec2-queries.ts";
+import type { Machine } from "../instances.ts";
+import { entryFor } from "./access.ts";
+import type { EksWorld, RunningCluster } from "./state.ts";
+import type { BootSettings } from "./user-data.ts";
+
+export interface Boot {
+  os: NodeOs;
+  settings: BootSettings;
+  /** EKS has added the cluster's details to the user data. */
+  merged: boolean;
+}
+
+/** Without a way to the internet, a node needs endpoints for these to name itself and pull its images. */
+const NEEDED_ENDPOINTS = ["ec2", "ecr.api", "ecr.dkr", "s3"];
+const TAINT_EFFECTS = ["NoSchedule", "NoExecute", "PreferNoSchedule"];
+const RESERVED_LABEL = /^([^/]*\.)?(kubernetes|k8s)\.io\//;
+const KUBELET_LABEL =
+  /^([^/]*\.)?(kubelet|node)\.kubernetes\.io\/|^(beta\.|topology\.|failure-domain\.beta\.)?kubernetes\.io\/(hostname|arch|os|instance-type|zone|region)$/;
+
+/** Why an instance would not become a node of the cluster, if there is a reason. */
+export async function obstacleFor(
+  { cloud }: EksWorld,
+  cluster: RunningCluster,
+  machine: Machine,
+  boot: Boot,
+): Promise<string | undefined> {
+  return (
+    settingsObstacle(cluster, boot) ??
+    versionObstacle(cloud, cluster, machine) ??
+    (await roleObstacle(cloud, cluster, machine)) ??
+    (await networkObstacle(cloud, cluster, machine))
+  );
+}
+
+function settingsObstacle({ described }: RunningCluster, { os, settings, merged }: Boot): string | undefined {
+  const label = Object.keys(settings.labels).find((name) => RESERVED_LABEL.test(name) && !KUBELET_LABEL.test(name));
+  if (label)
+    return `The kubelet refuses to start with the label ${label}, which is in a namespace that Kubernetes keeps for itself.`;
+  const taint = settings.taints.find(({ effect }) => !TAINT_EFFECTS.includes(effect));
+  if (taint) return `The kubelet refuses the taint ${taint.key}: "${taint.effect}" is not an effect.`;
+  const details = [
+    ["API server endpoint", settings.endpoint, described.endpoint],
+    ["certificate authority", settings.authority, described.certificateAuthority?.data],
+    ...(os === "al2023"
+      ? [["service CIDR", settings.serviceCidr, described.kubernetesNetworkConfig?.serviceIpv4Cidr]]
+      : []),
+  ];
+  for (const [what, given, right] of details) {
+    // bootstrap.sh asks EKS for what it is not told.
+    if (given === undefined && (merged || os === "al2")) continue;
+    if (given !== right)
+      return given
+        ? `The ${what} in the user data is not the cluster's.`
+        : `The user data lacks the cluster's ${what}.`;
+  }
+  return undefined;
+}
+
+function versionObstacle({ images }: Cloud, { described }: RunningCluster, { imageId }: Machine): string | undefined {
+  const kubelet = images.byId(imageId)?.kubernetes ?? described.version;
+  const behind = minorOf(described.version) - minorOf(kubelet);
+  return behind < 0 || behind > KUBELET_SKEW
+    ? `A kubelet of ${kubelet} is not supported by an API server of ${described.version}.`
+    : undefined;
+}
+
+async function roleObstacle(
+  { identities }: Cloud,
+  cluster: RunningCluster,
+  { roleArn }: Machine,
+): Promise<string | undefined> {
+  const role = await identities.role(roleArn ?? "");
+  if (!role) return "The instance has no role.";
+  if (entryFor(cluster, role.arn)?.described.type !== "EC2_LINUX")
+    return `Unauthorized: the cluster has no EC2_LINUX access entry for ${role.arn}.`;
+  for (const action of ["ec2:DescribeInstances", "ecr:GetAuthorizationToken"]) {
+    if (!(await identities.roleAllows(role, action))) return `The role ${role.name} may not perform ${action}.`;
+  }
+  return undefined;
+}
+
+async function networkObstacle(
+  cloud: Cloud,
+  { described }: RunningCluster,
+  machine: Machine,
+): Promise<string | undefined> {
+  const {
+    vpcId,
+    endpointPrivateAccess,
+    publicAccessCidrs = [],
+    clusterSecurityGroupId,
+    securityGroupIds = [],
+  } = described.resourcesVpcConfig ?? {};
+  const { subnet, securityGroups, region } = machine;
+  if (subnet.VpcId !== vpcId) return "The instance is not in the cluster's VPC.";
+  const { client, sdk } = await cloud.aws(region).ec2();
+  const inVpc = by("vpc-id", vpcId);
+  const { RouteTables = [] } = await client.send(new sdk.DescribeRouteTablesCommand(inVpc));
+  const table = routeTableOf(RouteTables, subnet.SubnetId);
+  const route = table?.Routes?.find(({ DestinationCidrBlock }) => DestinationCidrBlock === "0.0.0.0/0");
+  if (!route || (route.GatewayId?.startsWith("igw-") && !machine.hasPublicAddress)) {
+    const { VpcEndpoints = [] } = await client.send(new sdk.DescribeVpcEndpointsCommand(inVpc));
+    const missing = NEEDED_ENDPOINTS.filter(
+      (service) => !VpcEndpoints.some(({ ServiceName }) => ServiceName?.endsWith(`.${service}`)),
+    );
+    if (missing.length > 0)
+      return `The instance cannot reach the internet from ${subnet.SubnetId}, and the VPC has no endpoint for ${missing.join(", ")}.`;
+    if (!endpointPrivateAccess)
+      return "The instance cannot reach the internet, and the cluster has no private endpoint.";
+  }
+  if (!endpointPrivateAccess && !publicAccessCidrs.includes("0.0.0.0/0")) {
+    return "The cluster has no private endpoint, and its public one does not admit the instance's address.";
+  }
+  const { SecurityGroups = [] } = await client.send(new sdk.DescribeSecurityGroupsCommand(inVpc));
+  const groups = (ids: readonly (string | undefined)[]): SecurityGroup[] =>
+    SecurityGroups.filter(({ GroupId }) => ids.includes(GroupId));
+  const own =
+    securityGroups.length > 0
+      ? groups(securityGroups)
+      : SecurityGroups.filter(({ GroupName }) => GroupName === "default");
+  if (!own.some(({ IpPermissionsEgress = [] }) => IpPermissionsEgress.some(coversHttps)))
+    return "The instance's security groups let no HTTPS out.";
+  const admits = ({ UserIdGroupPairs = [], IpRanges = [] }: IpPermission): boolean =>
+    UserIdGroupPairs.some((pair) => own.some(({ GroupId }) => GroupId === pair.GroupId)) ||
+    IpRanges.some(({ CidrIp }) => CidrIp && ipaddr.IPv4.parse(machine.address).match(ipaddr.IPv4.parseCIDR(CidrIp)));
+  const rules = groups([clusterSecurityGroupId, ...securityGroupIds]).flatMap(
+    ({ IpPermissions = [] }) => IpPermissions,
+  );
+  if (endpointPrivateAccess && !rules.filter(coversHttps).some(admits))
+    return "The control plane's security groups do not admit the instance on port 443.";
+  return undefined;
+}
+
+function coversHttps({ IpProtocol, FromPort = 0, ToPort = 0 }: IpPermission): boolean {
+  return IpProtocol === "-1" || (IpProtocol === "tcp" && FromPort <= 443 && 443 <= ToPort);
+}

@@ -1,0 +1,221 @@
+import type { RequestLaunchTemplateData, ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
+import type { NodegroupIssueCode } from "@aws-sdk/client-eks";
+import { dataDevice, osOfAmiType } from "../../../catalog/machine-images.ts";
+import { messageOf } from "../../../diagnostics/error.ts";
+import { unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { DAEMON_SETS } from "../../../drivers/kubernetes/kinds.ts";
+import { MINUTE, SECOND, sleep, waitFor } from "../../../drivers/wait.ts";
+import { tagList } from "../call.ts";
+import { by, isPublicSubnet } from "../ec2-queries.ts";
+import type { Machine } from "../instances.ts";
+import type { ScalingGroup } from "../scaling-groups.ts";
+import { addEntry } from "./access-entries.ts";
+import { subnetsNamed } from "./cluster-rules.ts";
+import { cordon, drain, isNodeReady } from "./drain.ts";
+import type { EksWorld, ManagedGroup, RunningCluster } from "./state.ts";
+import { EksFailure } from "./updates.ts";
+import { mimeParts } from "./user-data.ts";
+
+/** For a slow machine: with nothing in its way, the next node gets this long. */
+const BOOT_TIMEOUT = 10 * MINUTE;
+/** Where AWS waits a quarter of an hour for what may never happen, the sandbox waits seconds. */
+const OBSTACLE_PATIENCE = 15 * SECOND;
+const SCALE_IN_PATIENCE = 10 * SECOND;
+
+class GroupIssue extends Error {
+  readonly code: NodegroupIssueCode;
+
+  constructor(code: NodegroupIssueCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Takes a group from CREATING to ACTIVE, or to CREATE_FAILED. */
+export async function launchGroup(
+  world: EksWorld,
+  cluster: RunningCluster,
+  group: ManagedGroup,
+  data: ResponseLaunchTemplateData,
+): Promise<void> {
+  const { cloud } = world;
+  const { described, ownName } = group;
+  const { nodegroupName, nodeRole = "", scalingConfig = {}, subnets = [], instanceTypes = [] } = described;
+  try {
+    await checkPublicSubnets(world, cluster, subnets, data);
+    if (!cluster.entries.has(nodeRole)) addEntry(cluster, { principalArn: nodeRole, type: "EC2_LINUX" });
+    const { client, sdk } = await cloud.aws().iam();
+    await client.send(new sdk.CreateInstanceProfileCommand({ InstanceProfileName: ownName }));
+    await client.send(
+      new sdk.AddRoleToInstanceProfileCommand({ InstanceProfileName: ownName, RoleName: nodeRole.split("/").at(-1) }),
+    );
+    const tags = tagList({
+      ...groupTags(cluster, group),
+      [`kubernetes.io/cluster/${cluster.name}`]: "owned",
+      [`k8s.io/cluster-autoscaler/${cluster.name}`]: "owned",
+      "k8s.io/cluster-autoscaler/enabled": "true",
+    });
+    const scaling = cloud.scalingGroups.create({
+      ...{ region: cluster.region, subnets, instanceTypes },
+      name: ownName.replace("eks-", `eks-${nodegroupName}-`),
+      min: scalingConfig.minSize ?? 0,
+      max: scalingConfig.maxSize ?? 0,
+      desired: scalingConfig.desiredSize ?? 0,
+      template: { name: ownName, version: await writeOwnTemplate(world, cluster, group, data) },
+      spot: described.capacityType === "SPOT",
+      tags: tags.map((tag) => ({ ...tag, PropagateAtLaunch: true })),
+      described: {},
+      // Unlike an update, scaling in and deleting try to evict for a while and then go ahead.
+      async beforeTerminate(machines: Machine[]): Promise<void> {
+        const names = machines.map(({ hostname }) => hostname);
+        await cordon(cluster.plane, names);
+        await drain(cluster.plane, names, SCALE_IN_PATIENCE);
+      },
+    });
+    group.scaling = scaling;
+    described.resources = { autoScalingGroups: [{ name: scaling.name }] };
+    await awaitNodes(world, cluster, scaling);
+    if (described.status === "CREATING") described.status = "ACTIVE";
+  } catch (error) {
+    const known = error instanceof GroupIssue || error instanceof EksFailure;
+    const code = error instanceof GroupIssue ? error.code : known ? "NodeCreationFailure" : "InternalFailure";
+    described.health = {
+      issues: [{ code, message: messageOf(error), resourceIds: error instanceof EksFailure ? error.resourceIds : [] }],
+    };
+    if (described.status === "CREATING") described.status = "CREATE_FAILED";
+    if (!known) throw error;
+  }
+}
+
+export async function removeGroup(
+  { cloud }: EksWorld,
+  cluster: RunningCluster,
+  { described, ownName, scaling }: ManagedGroup,
+): Promise<void> {
+  if (scaling) {
+    cloud.scalingGroups.delete(scaling);
+    await waitFor(
+      { what: `the instances of ${scaling.name} to end`, timeoutMs: 30 * MINUTE, maxIntervalMs: SECOND },
+      () =>
+        cloud.scalingGroups.get(cluster.region, scaling.name)
+          ? { pending: `${scaling.members.size} left` }
+          : { done: true },
+    );
+  }
+  const [ec2, iam] = [await cloud.aws(cluster.region).ec2(), await cloud.aws().iam()];
+  const profile = { InstanceProfileName: ownName, RoleName: described.nodeRole?.split("/").at(-1) };
+  await unlessNotFound(ec2.client.send(new ec2.sdk.DeleteLaunchTemplateCommand({ LaunchTemplateName: ownName })));
+  await unlessNotFound(iam.client.send(new iam.sdk.RemoveRoleFromInstanceProfileCommand(profile)));
+  await unlessNotFound(iam.client.send(new iam.sdk.DeleteInstanceProfileCommand(profile)));
+  cluster.groups.delete(described.nodegroupName);
+  // The entry goes with the last group that has the role, even if other nodes have it too.
+  const isShared = [...cluster.groups.values()].some((other) => other.described.nodeRole === described.nodeRole);
+  if (!isShared) cluster.entries.delete(described.nodeRole ?? "");
+}
+
+/** Waits until the group is at its size, with every node Ready. A plain obstacle ends the wait early. */
+export async function awaitNodes(
+  world: EksWorld,
+  { plane }: RunningCluster,
+  scaling: ScalingGroup,
+  counts?: (machine: Machine) => boolean,
+): Promise<void> {
+  let [mostReady, progressed] = [0, Date.now()];
+  const daemonSets = await plane.informer(DAEMON_SETS);
+  for (;;) {
+    const machines = world.cloud.scalingGroups.machinesOf(scaling);
+    const waiting = machines.filter((machine) => (counts?.(machine) ?? true) && !isNodeReady(plane, machine.hostname));
+    if (waiting.length === 0 && machines.length >= scaling.desired) return;
+    const ready = machines.length - waiting.length;
+    if (ready > mostReady) [mostReady, progressed] = [ready, Date.now()];
+    const unlaunched = machines.length < scaling.desired ? scaling.activities[0]?.StatusMessage : undefined;
+    const unjoined = waiting.map(({ id }) => world.obstacles.get(id)).find(Boolean);
+    const noCni = !daemonSets.get({ namespace: "kube-system", name: "aws-node" });
+    if (Date.now() - progressed > (unlaunched || unjoined || noCni ? OBSTACLE_PATIENCE : BOOT_TIMEOUT)) {
+      if (unlaunched && !counts) throw new GroupIssue("AsgInstanceLaunchFailures", unlaunched);
+      const cause = unlaunched ?? unjoined;
+      const message = cause
+        ? `Instances failed to join the kubernetes cluster. ${cause}`
+        : "Unhealthy nodes in the kubernetes cluster";
+      throw new EksFailure(
+        "NodeCreationFailure",
+        message,
+        waiting.map(({ id }) => id),
+      );
+    }
+    await sleep(200, plane.signal);
+  }
+}
+
+/** EKS launches from a copy of the user's template, with its own additions. Returns the copy's version. */
+export async function writeOwnTemplate(
+  { cloud }: EksWorld,
+  cluster: RunningCluster,
+  group: ManagedGroup,
+  data: ResponseLaunchTemplateData,
+  { amiType = "", version = "", releaseVersion, diskSize = 20 } = group.described,
+): Promise<string> {
+  const os = osOfAmiType(amiType);
+  const userData = Buffer.from(data.UserData ?? "", "base64").toString();
+  if (userData && (os === "al2" || os === "al2023") && !(await mimeParts(userData))) {
+    throw new GroupIssue("Ec2LaunchTemplateInvalidConfiguration", "User data was not in the MIME multipart format.");
+  }
+  // Naming any security group drops the cluster's own.
+  const hasGroups = data.SecurityGroupIds?.length || data.NetworkInterfaces?.[0]?.Groups?.length;
+  const { ImageId, InstanceType, UserData, KeyName, MetadataOptions, TagSpecifications, BlockDeviceMappings } = data;
+  const LaunchTemplateData: RequestLaunchTemplateData = {
+    ...{ InstanceType, UserData, KeyName, MetadataOptions, TagSpecifications },
+    ImageId: ImageId ?? cloud.images.find(amiType, version, releaseVersion)?.id,
+    IamInstanceProfile: { Name: group.ownName },
+    SecurityGroupIds: hasGroups
+      ? data.SecurityGroupIds
+      : [cluster.described.resourcesVpcConfig?.clusterSecurityGroupId ?? ""],
+    NetworkInterfaces: data.NetworkInterfaces?.map(({ DeviceIndex, Groups, AssociatePublicIpAddress }) => ({
+      DeviceIndex,
+      Groups,
+      AssociatePublicIpAddress,
+    })),
+    BlockDeviceMappings: BlockDeviceMappings ?? [
+      { DeviceName: dataDevice(os ?? "al2023"), Ebs: { VolumeSize: diskSize, VolumeType: "gp3" } },
+    ],
+  };
+  const { client, sdk } = await cloud.aws(cluster.region).ec2();
+  const template = { LaunchTemplateName: group.ownName, LaunchTemplateData };
+  if (group.scaling) {
+    return String(
+      (await client.send(new sdk.CreateLaunchTemplateVersionCommand(template))).LaunchTemplateVersion?.VersionNumber,
+    );
+  }
+  const Tags = tagList(groupTags(cluster, group));
+  await client.send(
+    new sdk.CreateLaunchTemplateCommand({
+      ...template,
+      TagSpecifications: [{ ResourceType: "launch-template", Tags }],
+    }),
+  );
+  return "1";
+}
+
+function groupTags({ name }: RunningCluster, { described }: ManagedGroup): Record<string, string> {
+  return { "eks:cluster-name": name, "eks:nodegroup-name": described.nodegroupName };
+}
+
+async function checkPublicSubnets(
+  { cloud }: EksWorld,
+  cluster: RunningCluster,
+  ids: string[],
+  data: ResponseLaunchTemplateData,
+): Promise<void> {
+  if (data.NetworkInterfaces?.[0]?.AssociatePublicIpAddress) return;
+  const { client, sdk } = await cloud.aws(cluster.region).ec2();
+  const { RouteTables = [] } = await client.send(
+    new sdk.DescribeRouteTablesCommand(by("vpc-id", cluster.described.resourcesVpcConfig?.vpcId)),
+  );
+  const subnets = await subnetsNamed(cloud, cluster.region, ids);
+  const unmapped = subnets
+    .filter(({ SubnetId, MapPublicIpOnLaunch }) => isPublicSubnet(RouteTables, SubnetId) && !MapPublicIpOnLaunch)
+    .map(({ SubnetId }) => SubnetId);
+  if (unmapped.length === 0) return;
+  const message = `One or more Amazon EC2 Subnets of [${unmapped.join(", ")}] does not automatically assign public IP addresses to instances launched into it.`;
+  throw new GroupIssue("Ec2SubnetInvalidConfiguration", message);
+}

@@ -1,0 +1,188 @@
+import type { ResponseLaunchTemplateData } from "@aws-sdk/client-ec2";
+import type { Taint, UpdateNodegroupConfigRequest, UpdateNodegroupVersionRequest } from "@aws-sdk/client-eks";
+import { messageOf } from "../../../diagnostics/error.ts";
+import { NODES } from "../../../drivers/kubernetes/kinds.ts";
+import { minorOf } from "../../../kubernetes/versions.ts";
+import type { ScalingGroup } from "../scaling-groups.ts";
+import { kubernetesTaint } from "./joining.ts";
+import { writeOwnTemplate } from "./node-group-lifecycle.ts";
+import { rollNodes } from "./node-group-roll.ts";
+import {
+  checkAgainstTemplate,
+  checkedTemplate,
+  checkLabels,
+  checkScaling,
+  checkUpdateConfig,
+  chosenImage,
+} from "./node-group-rules.ts";
+import { current, groupNamed } from "./node-groups.ts";
+import {
+  type EksWorld,
+  inUse,
+  invalid,
+  type ManagedGroup,
+  type Operations,
+  type Request,
+  type RunningCluster,
+  runningCluster,
+} from "./state.ts";
+import { beginUpdate, EksFailure, type UpdatePlan } from "./updates.ts";
+
+export const NODE_GROUP_UPDATES: Operations = {
+  UpdateNodegroupConfig(input: UpdateNodegroupConfigRequest, request: Request): object {
+    const { world } = request;
+    const cluster = runningCluster(request, input.clusterName);
+    const group = groupNamed(request, input);
+    const { described } = group;
+    const { addOrUpdateLabels = {}, removeLabels = [] } = input.labels ?? {};
+    const { addOrUpdateTaints = [], removeTaints = [] } = input.taints ?? {};
+    const scalingConfig = { ...current(group).scalingConfig, ...input.scalingConfig };
+    checkScaling(scalingConfig);
+    checkUpdateConfig(input.updateConfig);
+    checkLabels(addOrUpdateLabels, addOrUpdateTaints);
+    const { minSize: min, maxSize: max, desiredSize: desired } = scalingConfig;
+    const params = {
+      MinSize: min,
+      MaxSize: max,
+      DesiredSize: desired,
+      LabelsToAdd: input.labels?.addOrUpdateLabels,
+      TaintsToAdd: input.taints?.addOrUpdateTaints,
+    };
+    return exclusively(world, cluster, group, { type: "ConfigUpdate", params }, async (scaling) => {
+      const isChanged = (taint: Taint): boolean =>
+        [...removeTaints, ...addOrUpdateTaints].some(({ key, effect }) => key === taint.key && effect === taint.effect);
+      const labels = Object.entries({ ...described.labels, ...addOrUpdateLabels }).filter(
+        ([name]) => !removeLabels.includes(name),
+      );
+      Object.assign(described, {
+        scalingConfig,
+        labels: Object.fromEntries(labels),
+        taints: [...(described.taints ?? []).filter((taint) => !isChanged(taint)), ...addOrUpdateTaints],
+        updateConfig: input.updateConfig ?? described.updateConfig,
+        nodeRepairConfig: input.nodeRepairConfig ?? described.nodeRepairConfig,
+      });
+      world.cloud.scalingGroups.reconcile(Object.assign(scaling, { min, max, desired }));
+      if (input.labels || input.taints) await relabel(world, cluster, scaling, input);
+    });
+  },
+
+  async UpdateNodegroupVersion(input: UpdateNodegroupVersionRequest, request: Request): Promise<object> {
+    const { world } = request;
+    const cluster = runningCluster(request, input.clusterName);
+    const group = groupNamed(request, input);
+    const { described } = group;
+    const { data, launchTemplate } = await nextTemplate(world, cluster, group, input);
+    const changes = { launchTemplate, ...nextImage(world, cluster, group, input, data) };
+    const params = {
+      Version: changes.version,
+      ReleaseVersion: changes.releaseVersion,
+      LaunchTemplateVersion: launchTemplate?.version,
+    };
+    const isSame =
+      changes.releaseVersion === described.releaseVersion &&
+      changes.version === described.version &&
+      launchTemplate?.version === described.launchTemplate?.version;
+    return exclusively(world, cluster, group, { type: "VersionUpdate", params }, async (scaling) => {
+      if (isSame) return;
+      const templateVersion = await writeOwnTemplate(world, cluster, group, data, { ...described, ...changes }).catch(
+        (error) => {
+          throw new EksFailure("NodeCreationFailure", messageOf(error));
+        },
+      );
+      await rollNodes(world, cluster, {
+        scaling,
+        templateVersion,
+        config: described.updateConfig ?? {},
+        force: input.force === true,
+      });
+      Object.assign(described, changes);
+    });
+  },
+};
+
+function exclusively(
+  world: EksWorld,
+  cluster: RunningCluster,
+  group: ManagedGroup,
+  plan: Pick<UpdatePlan, "type" | "params">,
+  change: (scaling: ScalingGroup) => Promise<void>,
+): object {
+  const { described, scaling } = group;
+  if (described.status !== "ACTIVE" || !scaling)
+    throw inUse("Nodegroup cannot be updated as it is currently not in Active State");
+  current(group);
+  described.status = "UPDATING";
+  const work = (): Promise<void> =>
+    change(scaling).finally(() => Object.assign(described, { status: "ACTIVE", modifiedAt: new Date() }));
+  return beginUpdate(world, cluster, { ...plan, nodegroupName: described.nodegroupName, work });
+}
+
+async function nextTemplate(
+  { cloud }: EksWorld,
+  { region }: RunningCluster,
+  { described, customImage }: ManagedGroup,
+  input: UpdateNodegroupVersionRequest,
+): Promise<{ data: ResponseLaunchTemplateData; launchTemplate: ManagedGroup["described"]["launchTemplate"] }> {
+  const own = described.launchTemplate;
+  if (!own) {
+    if (input.launchTemplate)
+      throw invalid("Nodegroup was not created with a launch template, and cannot be given one");
+    return { data: {}, launchTemplate: undefined };
+  }
+  const { id = own.id, name = own.name, version = own.version } = input.launchTemplate ?? {};
+  if (id !== own.id || name !== own.name)
+    throw invalid("A nodegroup can only be updated to another version of the same launch template");
+  const template = await checkedTemplate(cloud, region, { id, version });
+  const data = template.LaunchTemplateData ?? {};
+  if (Boolean(data.ImageId) !== customImage)
+    throw invalid("An image id cannot be added to, or removed from, a nodegroup's launch template");
+  checkAgainstTemplate(
+    { version: input.version, releaseVersion: input.releaseVersion, instanceTypes: described.instanceTypes },
+    data,
+  );
+  return { data, launchTemplate: { ...own, version: String(template.VersionNumber) } };
+}
+
+function nextImage(
+  { cloud }: EksWorld,
+  cluster: RunningCluster,
+  { described }: ManagedGroup,
+  input: UpdateNodegroupVersionRequest,
+  { ImageId }: ResponseLaunchTemplateData,
+): { version: string; releaseVersion: string } {
+  if (ImageId)
+    return { version: cloud.images.byId(ImageId)?.kubernetes ?? cluster.described.version, releaseVersion: ImageId };
+  const { amiType = "", version: own = "" } = described;
+  const staysPut = input.releaseVersion?.startsWith(`${own}.`);
+  const version = input.version ?? (staysPut ? own : cluster.described.version);
+  if (minorOf(version) < minorOf(own))
+    throw invalid(`Requested Nodegroup Kubernetes version ${version} is older than its current version ${own}`);
+  return { version, releaseVersion: chosenImage(cloud, cluster, amiType, version, input.releaseVersion).release };
+}
+
+/** Labels and taints change on the running nodes too. */
+async function relabel(
+  { cloud }: EksWorld,
+  { plane }: RunningCluster,
+  scaling: ScalingGroup,
+  input: UpdateNodegroupConfigRequest,
+): Promise<void> {
+  const { addOrUpdateLabels, removeLabels = [] } = input.labels ?? {};
+  const [added = [], removed = []] = [input.taints?.addOrUpdateTaints, input.taints?.removeTaints].map((taints) =>
+    taints?.map(kubernetesTaint),
+  );
+  const labels = { ...Object.fromEntries(removeLabels.map((name) => [name, null])), ...addOrUpdateLabels };
+  for (const { hostname: name } of cloud.scalingGroups.machinesOf(scaling)) {
+    const node = await plane.client.get(NODES, { name });
+    const kept = (node?.spec?.taints ?? []).filter(
+      (taint) => ![...added, ...removed].some(({ key, effect }) => key === taint.key && effect === taint.effect),
+    );
+    if (node)
+      await plane.client.patch(
+        NODES,
+        { name },
+        { metadata: { labels }, spec: { taints: [...kept, ...added] } },
+        { fieldManager: "eks" },
+      );
+  }
+}

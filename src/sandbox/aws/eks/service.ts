@@ -1,0 +1,137 @@
+import type { Duplex } from "node:stream";
+import type { TagResourceRequest } from "@aws-sdk/client-eks";
+import { MINUTE } from "../../../drivers/wait.ts";
+import type { ClusterStatus, Inventory } from "../../daemon/control.ts";
+import { type AwsCall, AwsError, jsonOf, type Reply, type Tags } from "../call.ts";
+import { jsonReply } from "../replies.ts";
+import { ACCESS_ENTRIES } from "./access-entries.ts";
+import { AddonOffers } from "./addon-offers.ts";
+import { ADDONS } from "./addons.ts";
+import { CLUSTER_UPDATES } from "./cluster-updates.ts";
+import { CLUSTERS } from "./clusters.ts";
+import { joinMachines } from "./joining.ts";
+import { lateLogs } from "./late-logs.ts";
+import { NODE_GROUP_UPDATES } from "./node-group-updates.ts";
+import { NODE_GROUPS } from "./node-groups.ts";
+import { POD_IDENTITY } from "./pod-identity.ts";
+import { type EksCluster, type EksParts, type EksWorld, eksArn, type Operations, type Request } from "./state.ts";
+import { UPDATES } from "./updates.ts";
+import { webIdentity } from "./web-identity.ts";
+
+const TAGS: Operations = {
+  ListTagsForResource: ({ resourceArn }: TagResourceRequest, { world }: Request): object => ({
+    tags: tagsAt(world, resourceArn),
+  }),
+  TagResource({ resourceArn, tags }: TagResourceRequest, { world }: Request): object {
+    Object.assign(tagsAt(world, resourceArn), tags);
+    return {};
+  },
+  UntagResource({ resourceArn }: TagResourceRequest, { world, call }: Request): object {
+    for (const key of call.query.getAll("tagKeys")) delete tagsAt(world, resourceArn)[key];
+    return {};
+  },
+};
+
+const OPERATIONS: Operations = {
+  ...CLUSTERS,
+  ...UPDATES,
+  ...CLUSTER_UPDATES,
+  ...NODE_GROUP_UPDATES,
+  ...NODE_GROUPS,
+  ...ADDONS,
+  ...ACCESS_ENTRIES,
+  ...POD_IDENTITY,
+  ...TAGS,
+};
+
+/** The EKS API. moto's own has no add-ons, access entries or updates, and no cluster behind it. */
+export class Eks {
+  readonly world: EksWorld;
+  /** The answers to recent writes, so that a call that is sent again with its token is not done twice. */
+  readonly #answered = new Map<string, Promise<Reply>>();
+
+  constructor(parts: EksParts) {
+    this.world = {
+      ...parts,
+      clusters: new Map(),
+      obstacles: new Map(),
+      faults: new Set(),
+      addonOffers: new AddonOffers(),
+    };
+    parts.cloud.front.intercept(
+      { "eks:*": (call) => this.#answer(call) },
+      webIdentity(this.world),
+      lateLogs(this.world),
+    );
+    joinMachines(this.world);
+  }
+
+  arnOf(region: string, name: string): string {
+    return eksArn(region, `cluster/${name}`);
+  }
+
+  /** A connection to a pod or node in a VPC. Two VPCs may hold the same address. */
+  connect(vpcId: string, address: string, port: number): Duplex | undefined {
+    for (const { described, plane } of this.world.clusters.values()) {
+      const socket = described.resourcesVpcConfig?.vpcId === vpcId ? plane?.connect(address, port) : undefined;
+      if (socket) return socket;
+    }
+    return undefined;
+  }
+
+  status(): ClusterStatus[] {
+    return [...this.world.clusters.values()].map(({ name, described: { version, status = "", endpoint }, plane }) => {
+      return { name, kind: "eks", kubernetes: version, status, endpoint, nodes: plane?.nodes.list().length ?? 0 };
+    });
+  }
+
+  inventory(): Inventory {
+    const clusters = [...this.world.clusters.values()];
+    const each = (names: (cluster: EksCluster) => Iterable<string>): string[] =>
+      clusters.flatMap((cluster) => [...names(cluster)].map((name) => `${cluster.name}/${name}`));
+    return {
+      "eks:cluster": clusters.map(({ name }) => name),
+      "eks:node-group": each(({ groups }) => groups.keys()),
+      "eks:addon": each(({ addons }) => addons.keys()),
+      "eks:access-entry": each(({ entries }) => entries.keys()),
+      "eks:pod-identity-association": each(({ associations }) =>
+        [...associations.values()].map(({ namespace, serviceAccount }) => `${namespace}/${serviceAccount}`),
+      ),
+    };
+  }
+
+  #answer(call: AwsCall): Promise<Reply> {
+    const operation = Object.hasOwn(OPERATIONS, call.action) ? OPERATIONS[call.action] : undefined;
+    if (!operation)
+      throw new AwsError("UnknownOperationException", `The sandbox's EKS does not serve ${call.method} ${call.path}.`);
+    const input = { ...jsonOf<{ clientRequestToken: string }>(call), ...call.form };
+    const key = input.clientRequestToken && `${call.path} ${input.clientRequestToken}`;
+    // The operation's own type names the members that it reads; it checks that those it needs are there.
+    const run = async (): Promise<Reply> => jsonReply(await operation(input as never, { world: this.world, call }));
+    if (!key) return run();
+    const answer = this.#answered.get(key) ?? run();
+    this.#answered.set(key, answer);
+    answer.then(
+      () => setTimeout(() => this.#answered.delete(key), 10 * MINUTE),
+      () => this.#answered.delete(key),
+    );
+    return answer;
+  }
+}
+
+function tagsAt(world: EksWorld, arn: string | undefined): Tags {
+  for (const cluster of world.clusters.values()) {
+    const found = [
+      cluster.arn === arn ? cluster.described : undefined,
+      [...cluster.groups.values()].find(({ described }) => described.nodegroupArn === arn)?.described,
+      [...cluster.entries.values()].find(({ described }) => described.accessEntryArn === arn)?.described,
+      [...cluster.addons.values()].find(({ addonArn }) => addonArn === arn),
+      [...cluster.associations.values()].find(({ associationArn }) => associationArn === arn),
+    ].find(Boolean);
+    if (found) {
+      found.tags ??= {};
+      return found.tags;
+    }
+  }
+  throw new AwsError("NotFoundException", `No resource found for ARN: ${arn}`, 404);
+}

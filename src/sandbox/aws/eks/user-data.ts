@@ -1,0 +1,162 @@
+import { gunzipSync } from "node:zlib";
+import PostalMime from "postal-mime";
+import { parse as parseToml } from "smol-toml";
+import { parse as parseYaml } from "yaml";
+import type { NodeOs } from "../../../catalog/machine-images.ts";
+import { messageOf } from "../../../diagnostics/error.ts";
+import type { NodeOptions } from "../../kubernetes/simulated-cluster.ts";
+
+/** What an image's own start-up code would read from an instance's user data. */
+export interface BootSettings {
+  cluster?: string | undefined;
+  endpoint?: string | undefined;
+  /** Base64. */
+  authority?: string | undefined;
+  serviceCidr?: string | undefined;
+  maxPods?: number | undefined;
+  labels: Record<string, string>;
+  taints: NonNullable<NodeOptions["taints"]>;
+}
+
+interface Part {
+  type: string;
+  text: string;
+}
+
+interface NodeConfig {
+  apiVersion?: string;
+  kind?: string;
+  spec?: {
+    cluster?: { name?: string; apiServerEndpoint?: string; certificateAuthority?: string; cidr?: string };
+    kubelet?: { config?: { maxPods?: number; registerWithTaints?: BootSettings["taints"] }; flags?: string[] };
+  };
+}
+
+interface BottlerocketSettings {
+  "cluster-name"?: string;
+  "api-server"?: string;
+  "cluster-certificate"?: string;
+  "max-pods"?: number;
+  "node-labels"?: Record<string, string>;
+  "node-taints"?: Record<string, string | string[]>;
+}
+
+const NODE_CONFIG = "application/node.eks.aws";
+
+/** Throws, with what the boot log would say, where the image could not read the data. */
+export async function readUserData(data: Buffer, os: NodeOs): Promise<BootSettings> {
+  const text = (data[0] === 0x1f && data[1] === 0x8b ? gunzipSync(data) : data).toString();
+  if (os === "bottlerocket") return fromToml(text);
+  const parts = (await mimeParts(text)) ?? [
+    { type: /^#/.test(text) && !/^kind: *NodeConfig/m.test(text) ? "text/x-shellscript" : NODE_CONFIG, text },
+  ];
+  const scripts = parts
+    .filter(({ type, text }) => type === "text/x-shellscript" && text.startsWith("#!"))
+    .map(({ text }) => text);
+  if (os === "al2") return fromScripts(scripts);
+  return fromNodeConfigs(parts.filter(({ type, text }) => type === NODE_CONFIG && text.trim()).map(({ text }) => text));
+}
+
+/** The image family that user data is written for, for an image that the sandbox does not know. */
+export function osOfUserData(data: Buffer): NodeOs {
+  if (/^\s*\[settings/m.test(data.toString())) return "bottlerocket";
+  return data.includes("/etc/eks/bootstrap.sh") ? "al2" : "al2023";
+}
+
+/** Undefined unless the text is a MIME multipart document. */
+export async function mimeParts(text: string): Promise<Part[] | undefined> {
+  if (!/^[\w-]+:/.test(text)) return undefined;
+  const { headers, attachments } = await PostalMime.parse(text);
+  if (!headers.some(({ key, value }) => key === "content-type" && /^multipart\/.*boundary=/is.test(value)))
+    return undefined;
+  return attachments.map(({ mimeType, content }) => ({
+    type: mimeType,
+    text: typeof content === "string" ? content : new TextDecoder().decode(content),
+  }));
+}
+
+function fromNodeConfigs(texts: string[]): BootSettings {
+  const specs = texts.map((text) => {
+    const config: NodeConfig | null = parseYaml(text);
+    if (config?.kind !== "NodeConfig" || config.apiVersion !== "node.eks.aws/v1alpha1") {
+      throw new Error("nodeadm: the user data holds something that is not a node.eks.aws/v1alpha1 NodeConfig");
+    }
+    return config.spec ?? {};
+  });
+  // Later documents win.
+  const cluster: NonNullable<NodeConfig["spec"]>["cluster"] = Object.assign({}, ...specs.map((spec) => spec.cluster));
+  const configs = specs.map(({ kubelet }) => kubelet?.config);
+  const flags = kubeletFlags(specs.flatMap(({ kubelet }) => kubelet?.flags ?? []).join(" "));
+  return {
+    cluster: cluster?.name,
+    endpoint: cluster?.apiServerEndpoint,
+    authority: cluster?.certificateAuthority,
+    serviceCidr: cluster?.cidr,
+    maxPods: flags.maxPods ?? configs.findLast((config) => config?.maxPods)?.maxPods,
+    labels: flags.labels,
+    taints: [...flags.taints, ...(configs.findLast((config) => config?.registerWithTaints)?.registerWithTaints ?? [])],
+  };
+}
+
+/** No script is run: the call of bootstrap.sh is read, with the variables that are plainly assigned before it. */
+function fromScripts(scripts: string[]): BootSettings {
+  const script = scripts.join("\n").replace(/\\\n/g, " ");
+  const assigned = new Map(
+    [...script.matchAll(/^\s*(?:export )?(\w+)=(["']?)(.*)\2$/gm)].map(([, name, , value]) => [name, value]),
+  );
+  const line = /^\s*(?:sudo |exec )?\/etc\/eks\/bootstrap\.sh (.*)$/m.exec(script)?.[1] ?? "";
+  const words = [
+    ...line
+      .replace(/\$\{?(\w+)\}?/g, (_, name: string) => assigned.get(name) ?? "")
+      .matchAll(/(?:'[^']*'|"[^"]*"|[^\s'"])+/g),
+  ].map(([word]) => word.replace(/'([^']*)'|"([^"]*)"/g, "$1$2"));
+  const options = new Map<string, string | undefined>();
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    if (word.startsWith("--")) options.set(word, words.shift());
+    else if (!options.has("cluster")) options.set("cluster", word);
+  }
+  return {
+    cluster: options.get("cluster"),
+    endpoint: options.get("--apiserver-endpoint"),
+    authority: options.get("--b64-cluster-ca"),
+    ...kubeletFlags(options.get("--kubelet-extra-args") ?? ""),
+  };
+}
+
+function fromToml(text: string): BootSettings {
+  let document: { settings?: { kubernetes?: BottlerocketSettings } };
+  try {
+    document = parseToml(text);
+  } catch (error) {
+    throw new Error(`Bottlerocket cannot read the user data as TOML: ${messageOf(error).split("\n")[0]}`);
+  }
+  const settings = document.settings?.kubernetes ?? {};
+  const taints = Object.entries(settings["node-taints"] ?? {}).flatMap(([key, values]) =>
+    [values].flat().map((value) => taintOf(`${key}=${value}`)),
+  );
+  return {
+    cluster: settings["cluster-name"],
+    endpoint: settings["api-server"],
+    authority: settings["cluster-certificate"],
+    maxPods: settings["max-pods"],
+    labels: settings["node-labels"] ?? {},
+    taints,
+  };
+}
+
+function kubeletFlags(text: string): Pick<BootSettings, "labels" | "taints" | "maxPods"> {
+  const values = (flag: string): string[] =>
+    [...text.matchAll(new RegExp(`--${flag}[= ](\\S*)`, "g"))]
+      .flatMap(([, value = ""]) => value.replace(/["']/g, "").split(","))
+      .filter(Boolean);
+  return {
+    labels: Object.fromEntries(values("node-labels").map((label) => [label.split("=")[0], label.split("=")[1] ?? ""])),
+    taints: values("register-with-taints").map(taintOf),
+    maxPods: values("max-pods").map(Number).at(-1),
+  };
+}
+
+function taintOf(text: string): BootSettings["taints"][number] {
+  const [, key = text, value, effect = ""] = /^([^=:]+)(?:=([^:]*))?:(.*)$/.exec(text) ?? [];
+  return { key, value: value || undefined, effect };
+}

@@ -1,0 +1,120 @@
+import type { VolumeType } from "@aws-sdk/client-ec2";
+import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
+import { messageOf } from "../../../diagnostics/error.ts";
+import { unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import type { Pod, Typed } from "../../../kubernetes/objects.ts";
+import { recordEvent } from "../../kubernetes/events.ts";
+import { quantity } from "../../kubernetes/pod-fit.ts";
+import { runsImage, workloadOf } from "../../kubernetes/pods/spec.ts";
+import { tagList } from "../call.ts";
+import type { AwsAccess } from "./aws-access.ts";
+import { eachOf, type Pass, runController } from "./controller.ts";
+import type { RunningCluster } from "./state.ts";
+
+type Claim = Typed<V1PersistentVolumeClaim>;
+type StorageClass = Typed<V1StorageClass>;
+
+const CLAIMS = kindOf<Claim>("v1", "PersistentVolumeClaim");
+const VOLUMES = kindOf<Typed<V1PersistentVolume>>("v1", "PersistentVolume");
+const CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
+const DRIVER = "ebs.csi.aws.com";
+const ZONE = "topology.kubernetes.io/zone";
+
+/** Stands in for the EBS CSI driver: a claim gets a volume, and a released one loses it. Volumes are never attached. */
+export function startVolumeDriver({ name, plane }: RunningCluster, access: AwsAccess): void {
+  const isOwn = (pod: Pod): boolean => runsImage("aws-ebs-csi-driver")(pod) && workloadOf(pod) === "ebs-csi-controller";
+  runController(plane, access, isOwn, async (pass) => {
+    const [claims, volumes, classes] = [await pass.watch(CLAIMS), await pass.watch(VOLUMES), await pass.watch(CLASSES)];
+    const released = volumes.filter(
+      ({ spec, status, metadata }) =>
+        spec?.csi?.driver === DRIVER &&
+        spec.persistentVolumeReclaimPolicy === "Delete" &&
+        status?.phase === "Released" &&
+        !metadata.deletionTimestamp,
+    );
+    await eachOf(released, async ({ spec, metadata }) => {
+      const { client, sdk } = await (await pass.aws()).ec2();
+      await unlessNotFound(client.send(new sdk.DeleteVolumeCommand({ VolumeId: spec?.csi?.volumeHandle })));
+      await plane.client.delete(VOLUMES, metadata);
+    });
+    const unbound = claims.filter(({ spec, metadata }) => !spec?.volumeName && !metadata.deletionTimestamp);
+    await eachOf(unbound, async (claim) => {
+      const storageClass = classes.find(({ metadata }) => metadata.name === claim.spec?.storageClassName);
+      if (storageClass?.provisioner !== DRIVER) return;
+      await provision(pass, name, claim, storageClass).catch(async (error) => {
+        await recordEvent(plane, claim, {
+          type: "Warning",
+          reason: "ProvisioningFailed",
+          message: messageOf(error),
+          source: DRIVER,
+        });
+        throw error;
+      });
+    });
+  });
+}
+
+async function provision(
+  { cluster, aws }: Pass,
+  clusterName: string,
+  claim: Claim,
+  storageClass: StorageClass,
+): Promise<void> {
+  const { name: claimName, namespace = "", uid, annotations } = claim.metadata;
+  const { parameters = {}, volumeBindingMode, reclaimPolicy, metadata } = storageClass;
+  const selected = cluster.nodes.get({ name: annotations?.["volume.kubernetes.io/selected-node"] ?? "" });
+  const zone = (volumeBindingMode === "WaitForFirstConsumer" ? selected : cluster.nodes.list()[0])?.metadata.labels?.[
+    ZONE
+  ];
+  const name = `pvc-${uid}`;
+  if (!zone || (await cluster.client.get(VOLUMES, { name }))) return;
+  const extra = Object.entries(parameters)
+    .filter(([key]) => key.startsWith("tagSpecification"))
+    .map(([, tag]) => tag.split(/=(.*)/s, 2));
+  const Tags = tagList({
+    ...Object.fromEntries(extra),
+    CSIVolumeName: name,
+    [`${DRIVER}/cluster`]: "true",
+    [`kubernetes.io/cluster/${clusterName}`]: "owned",
+    KubernetesCluster: clusterName,
+    Name: `${clusterName}-dynamic-${name}`,
+    "kubernetes.io/created-for/pv/name": name,
+    "kubernetes.io/created-for/pvc/name": claimName,
+    "kubernetes.io/created-for/pvc/namespace": namespace,
+  });
+  const Size = Math.ceil(quantity(claim.spec?.resources?.requests?.storage) / 2 ** 30);
+  const { client, sdk } = await (await aws()).ec2();
+  const earlier = await client.send(
+    new sdk.DescribeVolumesCommand({ Filters: [{ Name: "tag:CSIVolumeName", Values: [name] }] }),
+  );
+  const { VolumeId } =
+    earlier.Volumes?.[0] ??
+    (await client.send(
+      new sdk.CreateVolumeCommand({
+        Size,
+        AvailabilityZone: zone,
+        // EC2 refuses a type that it does not know.
+        VolumeType: (parameters.type ?? "gp3") as VolumeType,
+        Encrypted: parameters.encrypted === "true",
+        KmsKeyId: parameters.kmsKeyId,
+        TagSpecifications: [{ ResourceType: "volume", Tags }],
+      }),
+    ));
+  await cluster.client.create({
+    ...VOLUMES,
+    metadata: { name, annotations: { "pv.kubernetes.io/provisioned-by": DRIVER } },
+    spec: {
+      capacity: { storage: `${Size}Gi` },
+      accessModes: claim.spec?.accessModes,
+      volumeMode: claim.spec?.volumeMode,
+      storageClassName: metadata.name,
+      persistentVolumeReclaimPolicy: reclaimPolicy,
+      claimRef: { ...CLAIMS, name: claimName, namespace, uid },
+      csi: { driver: DRIVER, volumeHandle: VolumeId, fsType: "ext4" },
+      nodeAffinity: {
+        required: { nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE, operator: "In", values: [zone] }] }] },
+      },
+    },
+  });
+}

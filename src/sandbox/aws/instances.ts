@@ -1,0 +1,220 @@
+import { EventEmitter } from "node:events";
+import type { ResponseLaunchTemplateData, Subnet } from "@aws-sdk/client-ec2";
+import ipaddr from "ipaddr.js";
+import { architectureOf } from "../../catalog/instance-types.ts";
+import { unlessNotFound } from "../../drivers/aws/clients.ts";
+import type { Node } from "../../kubernetes/objects.ts";
+import {
+  type AwsCall,
+  AwsError,
+  below,
+  type Form,
+  type Forward,
+  type Interceptors,
+  itemsOf,
+  listOf,
+  type Reply,
+  succeeded,
+  type Tags,
+  tagList,
+  tagsOf,
+} from "./call.ts";
+import type { Cloud } from "./cloud.ts";
+import { flatten } from "./forms.ts";
+import { templateVersion } from "./launch-templates.ts";
+import { checkDisk } from "./limits.ts";
+import { elementsOf } from "./replies.ts";
+
+/** The fields of a launch template that `RunInstances` takes under the same name. */
+const SAME_IN_A_LAUNCH = [
+  "ImageId",
+  "InstanceType",
+  "UserData",
+  "KeyName",
+  "IamInstanceProfile",
+  "MetadataOptions",
+  "InstanceMarketOptions",
+  "Monitoring",
+] as const;
+
+/** A running instance, with all that decides what it does when it boots. */
+export interface Machine {
+  id: string;
+  region: string;
+  zone: string;
+  subnet: Subnet;
+  address: string;
+  /** Its private DNS name, which is also its node's name. */
+  hostname: string;
+  hasPublicAddress: boolean;
+  type: string;
+  imageId: string;
+  userData: Buffer;
+  roleArn: string | undefined;
+  securityGroups: string[];
+  /** With more than 1, pods can reach the instance's own credentials. */
+  metadataHops: number;
+  tags: Tags;
+}
+
+export function instanceIdOf(node: Node | undefined): string {
+  return node?.spec?.providerID?.split("/").at(-1) ?? "";
+}
+
+/** EC2's instances. moto reads only part of a launch template, so the front spells each launch out for it. */
+export class Machines extends EventEmitter<{ launched: [Machine]; terminated: [Machine] }> {
+  readonly #cloud: Cloud;
+  /** How many instances each subnet has had. */
+  readonly #launches = new Map<string, number>();
+  readonly #running = new Map<string, Machine>();
+
+  constructor(cloud: Cloud) {
+    super();
+    this.#cloud = cloud;
+  }
+
+  get(id: string): Machine | undefined {
+    return this.#running.get(id);
+  }
+
+  list(): Machine[] {
+    return [...this.#running.values()];
+  }
+
+  async terminate(region: string, InstanceIds: string[]): Promise<void> {
+    const { client, sdk } = await this.#cloud.aws(region).ec2();
+    if (InstanceIds.length > 0) await client.send(new sdk.TerminateInstancesCommand({ InstanceIds }));
+  }
+
+  /** The role in an instance profile, given by name or ARN. */
+  async roleOfProfile(profile: string | undefined): Promise<string | undefined> {
+    if (!profile) return undefined;
+    const { client, sdk } = await this.#cloud.aws().iam();
+    const found = await unlessNotFound(
+      client.send(new sdk.GetInstanceProfileCommand({ InstanceProfileName: profile.split("/").at(-1) })),
+    );
+    return found?.InstanceProfile?.Roles?.[0]?.Arn;
+  }
+
+  interceptors(): Interceptors {
+    return {
+      "ec2:RunInstances": (call, forward) => this.#run(call, forward),
+      "ec2:TerminateInstances": async ({ form }, forward): Promise<Reply> => {
+        const reply = await forward();
+        for (const machine of succeeded(reply) ? listOf(form, "InstanceId").flatMap((id) => this.get(id) ?? []) : []) {
+          this.#running.delete(machine.id);
+          this.emit("terminated", machine);
+        }
+        return reply;
+      },
+    };
+  }
+
+  async #run({ region, form: given }: AwsCall, forward: Forward): Promise<Reply> {
+    const form = await this.#withTemplate(region, given);
+    const { client, sdk } = await this.#cloud.aws(region).ec2();
+    const { ImageId: imageId = "", InstanceType: type = "m1.small" } = form;
+    await this.#checkImage(region, imageId, type);
+    itemsOf(form, "BlockDeviceMapping").forEach(checkDisk);
+    const own = below(form, "NetworkInterface.1");
+    const subnetId = form.SubnetId ?? own.SubnetId;
+    if (!subnetId || form["NetworkInterface.2.DeviceIndex"] || own.NetworkInterfaceId) return forward(form);
+    const [subnet = {}] = (await client.send(new sdk.DescribeSubnetsCommand({ SubnetIds: [subnetId] }))).Subnets ?? [];
+    if ((subnet.AvailableIpAddressCount ?? 0) < Number(form.MinCount)) {
+      throw new AwsError(
+        "InsufficientFreeAddressesInSubnet",
+        `There are not enough free addresses in subnet '${subnetId}' to satisfy the requested number of instances.`,
+      );
+    }
+    const securityGroups = [...listOf(form, "SecurityGroupId"), ...listOf(own, "SecurityGroupId")];
+    const hasPublicAddress = (own.AssociatePublicIpAddress ?? String(subnet.MapPublicIpOnLaunch)) === "true";
+    const primary = {
+      DeviceIndex: 0,
+      PrivateIpAddress: form.PrivateIpAddress ?? (form.MaxCount === "1" ? this.#freshAddress(subnet) : undefined),
+      SubnetId: subnetId,
+      DeleteOnTermination: true,
+      AssociatePublicIpAddress: hasPublicAddress,
+    };
+    const reply = await forward({
+      ...Object.fromEntries(
+        Object.entries(form).filter(([key]) => !/^(SubnetId|SecurityGroupId|NetworkInterface)\b/.test(key)),
+      ),
+      ...flatten({ NetworkInterface: [primary], SecurityGroupId: securityGroups }),
+    });
+    if (!succeeded(reply)) return reply;
+    const roleArn = await this.roleOfProfile(form["IamInstanceProfile.Name"] ?? form["IamInstanceProfile.Arn"]);
+    const InstanceIds = [...new Set(elementsOf(reply, "instanceId"))];
+    const { Reservations } = await client.send(new sdk.DescribeInstancesCommand({ InstanceIds }));
+    for (const { InstanceId: id = "", PrivateIpAddress: address = "", Tags } of Reservations?.[0]?.Instances ?? []) {
+      const machine: Machine = {
+        ...{ id, region, subnet, address, hasPublicAddress, type, imageId, roleArn, securityGroups },
+        zone: subnet.AvailabilityZone ?? "",
+        hostname: `ip-${address.replaceAll(".", "-")}.${region === "us-east-1" ? "ec2" : `${region}.compute`}.internal`,
+        userData: Buffer.from(form.UserData ?? "", "base64"),
+        metadataHops: Number(form["MetadataOptions.HttpPutResponseHopLimit"] ?? 1),
+        tags: tagsOf(Tags),
+      };
+      this.#running.set(id, machine);
+      this.emit("launched", machine);
+    }
+    return reply;
+  }
+
+  /** moto gives an ended instance's address to the next one at once, and with it the name of a node that is still there. */
+  #freshAddress({ SubnetId = "", CidrBlock = "" }: Subnet): string | undefined {
+    const count = (this.#launches.get(SubnetId) ?? 0) + 1;
+    this.#launches.set(SubnetId, count);
+    // moto counts up from the subnet's start, so we count down from its end, and leave a crowded subnet to moto.
+    if (count >= 2 ** (32 - Number(CidrBlock.split("/")[1])) / 4) return undefined;
+    const last = Buffer.from(ipaddr.IPv4.broadcastAddressFromCIDR(CidrBlock).octets);
+    last.writeUInt32BE(last.readUInt32BE() - count);
+    return last.join(".");
+  }
+
+  async #checkImage(region: string, id: string, type: string): Promise<void> {
+    if (!id) throw new AwsError("MissingParameter", "The request must contain the parameter ImageId");
+    const { client, sdk } = await this.#cloud.aws(region).ec2();
+    const architecture =
+      this.#cloud.images.byId(id)?.family.architecture ??
+      (await client.send(new sdk.DescribeImagesCommand({ ImageIds: [id] }))).Images?.[0]?.Architecture;
+    if (architecture && architecture !== architectureOf(type)) {
+      const message = `The architecture '${architectureOf(type)}' of the specified instance type does not match the architecture '${architecture}' of the specified AMI.`;
+      throw new AwsError("InvalidParameterValue", message);
+    }
+  }
+
+  /** The call's own parameters over those of the template that it names. Tags are merged. */
+  async #withTemplate(region: string, form: Form): Promise<Form> {
+    const { LaunchTemplateId: id, LaunchTemplateName: name, Version: version } = below(form, "LaunchTemplate");
+    if (!id && !name) return form;
+    const template = await templateVersion(this.#cloud, region, { id, name, version });
+    const data = template.LaunchTemplateData ?? {};
+    const origin = {
+      "aws:ec2launchtemplate:id": template.LaunchTemplateId ?? "",
+      "aws:ec2launchtemplate:version": String(template.VersionNumber),
+    };
+    const TagSpecification = ["instance", "volume"].flatMap((ResourceType) => {
+      const stored = (data.TagSpecifications ?? [])
+        .filter((item) => item.ResourceType === ResourceType)
+        .flatMap(({ Tags = [] }) => Tags);
+      const added = itemsOf(form, "TagSpecification")
+        .filter((item) => item.ResourceType === ResourceType)
+        .flatMap((item) => itemsOf(item, "Tag"));
+      const Tag = tagList({ ...tagsOf([...stored, ...added]), ...(ResourceType === "instance" && origin) });
+      return Tag.length > 0 ? [{ ResourceType, Tag }] : [];
+    });
+    const own = Object.entries(form).filter(([key]) => !/^(LaunchTemplate|TagSpecification)\./.test(key));
+    return { ...flatten(runParameters(data)), ...Object.fromEntries(own), ...flatten({ TagSpecification }) };
+  }
+}
+
+function runParameters(data: ResponseLaunchTemplateData): object {
+  return {
+    ...Object.fromEntries(SAME_IN_A_LAUNCH.map((name) => [name, data[name]])),
+    SecurityGroupId: data.SecurityGroupIds,
+    NetworkInterface: data.NetworkInterfaces?.map(({ Groups, ...rest }) => ({ ...rest, SecurityGroupId: Groups })),
+    BlockDeviceMapping: data.BlockDeviceMappings?.map(({ DeviceName, Ebs }) => {
+      return { DeviceName, Ebs: { VolumeSize: 20, DeleteOnTermination: true, ...Ebs } };
+    }),
+  };
+}

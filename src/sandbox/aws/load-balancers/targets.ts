@@ -1,0 +1,127 @@
+import { randomInt } from "node:crypto";
+import { isIP } from "node:net";
+import { SECOND } from "../../../drivers/wait.ts";
+import { type AwsCall, AwsError, itemsOf, type Reply } from "../call.ts";
+import { queryReply } from "../replies.ts";
+import type { Configuration, GroupConfiguration } from "./configuration.ts";
+import type { BalancerOptions, TargetAddress } from "./options.ts";
+import { Target } from "./target.ts";
+
+const DEFAULT_DRAIN_SECONDS = 300;
+const NOT_REGISTERED = {
+  State: "unused",
+  Reason: "Target.NotRegistered",
+  Description: "Target is not registered to the target group",
+};
+
+interface Members {
+  byAddress: Map<string, Target>;
+  turn: number;
+}
+
+/** Every target group's targets. moto keeps one port for each id and checks no health, so it is not asked. */
+export class Targets {
+  readonly #groups = new Map<string, Members>();
+  readonly #options: BalancerOptions;
+  readonly #configuration: Configuration;
+
+  constructor(options: BalancerOptions, configuration: Configuration) {
+    this.#options = options;
+    this.#configuration = configuration;
+  }
+
+  async register(call: AwsCall): Promise<Reply> {
+    const { arn, group, named, byAddress } = await this.#read(call);
+    const bad = named.find(({ id }) => (group.TargetType === "ip" ? !isIP(id) : isIP(id)));
+    if (bad) throw new AwsError("InvalidTarget", `The following targets are not valid: '${bad.id}'`);
+    const context = {
+      options: this.#options,
+      configuration: this.#configuration,
+      groupArn: arn,
+      protocol: group.Protocol ?? "",
+    };
+    for (const address of named) {
+      const known = byAddress.get(keyOf(address));
+      if (known) known.registerAgain();
+      else byAddress.set(keyOf(address), new Target(address, context));
+    }
+    return queryReply(call);
+  }
+
+  async deregister(call: AwsCall): Promise<Reply> {
+    const { attributes, named, byAddress } = await this.#read(call);
+    for (const key of named.map(keyOf)) {
+      const target = byAddress.get(key);
+      target?.deregister(
+        Number(attributes["deregistration_delay.timeout_seconds"] ?? DEFAULT_DRAIN_SECONDS) * SECOND,
+        () => {
+          target.close();
+          byAddress.delete(key);
+        },
+      );
+    }
+    return queryReply(call);
+  }
+
+  async describe(call: AwsCall): Promise<Reply> {
+    const { group, named, byAddress } = await this.#read(call);
+    const addresses = named.length > 0 ? named : [...byAddress.values()].map(({ address }) => address);
+    const TargetHealthDescriptions = addresses.map((address) => ({
+      Target: { Id: address.id, Port: address.port },
+      HealthCheckPort: Number(group.HealthCheckPort) || address.port,
+      TargetHealth: byAddress.get(keyOf(address))?.health ?? NOT_REGISTERED,
+    }));
+    return queryReply(call, { TargetHealthDescriptions });
+  }
+
+  /** A group by weight, with no fail-over to another, then its targets in turn. With none healthy it fails open. */
+  choose(groups: readonly { arn: string; weight: number }[]): Target | undefined {
+    const total = groups.reduce((sum, { weight }) => sum + weight, 0);
+    let ticket = total > 0 ? randomInt(total) : 0;
+    const chosen = groups.find(({ weight }) => {
+      ticket -= weight;
+      return ticket < 0;
+    });
+    const members = this.#groups.get(chosen?.arn ?? "");
+    if (!members) return undefined;
+    const inState = (state: string): Target[] =>
+      [...members.byAddress.values()].filter(({ health }) => health.State === state);
+    const healthy = inState("healthy");
+    const candidates = healthy.length > 0 ? healthy : inState("unhealthy");
+    return candidates[members.turn++ % candidates.length];
+  }
+
+  rulesChanged(): void {
+    for (const { byAddress } of this.#groups.values()) for (const target of byAddress.values()) target.rulesChanged();
+  }
+
+  /** Requests that are under way when their target group is deleted may finish. */
+  forget(groupArn: string): void {
+    for (const target of this.#groups.get(groupArn)?.byAddress.values() ?? [])
+      target.close(DEFAULT_DRAIN_SECONDS * SECOND);
+    this.#groups.delete(groupArn);
+  }
+
+  async #read({
+    form,
+    region,
+  }: AwsCall): Promise<GroupConfiguration & Members & { arn: string; named: TargetAddress[] }> {
+    const arn = form.TargetGroupArn ?? "";
+    const found = arn.includes(`:${region}:`) ? await this.#configuration.group(arn) : undefined;
+    if (!found) throw new AwsError("TargetGroupNotFound", `Target groups '${arn}' not found`);
+    const members = this.#groups.get(arn) ?? { byAddress: new Map(), turn: 0 };
+    this.#groups.set(arn, members);
+    const { VpcId: vpcId = "", Port: groupPort } = found.group;
+    const named = itemsOf(form, "Targets.member").map(({ Id: id = "", Port }) => ({
+      region,
+      vpcId,
+      id,
+      port: Number(Port ?? groupPort),
+    }));
+    return { ...found, ...members, arn, named };
+  }
+}
+
+function keyOf({ id, port }: TargetAddress): string {
+  return `${id}:${port}`;
+}

@@ -1,0 +1,133 @@
+import { spawn } from "node:child_process";
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { writeWhole } from "../../drivers/files/write-whole.ts";
+import { distFile } from "../../drivers/package.ts";
+import { withFileLock } from "../../drivers/processes/file-lock.ts";
+import { identify, isRunning, type ProcessIdentity, signalProcess } from "../../drivers/processes/identity.ts";
+import { lastLines } from "../../drivers/processes/run.ts";
+import { ensureToolset, slipwayHome, type ToolchainOptions } from "../../drivers/toolchain/install.ts";
+import { MINUTE, waitFor } from "../../drivers/wait.ts";
+import { type Layout, layoutOf } from "../daemon/layout.ts";
+import { type DaemonRecord, type DaemonSettings, readJson } from "../daemon/record.ts";
+import { Supervisor } from "../processes/supervisor.ts";
+import { MOTO, writeTofuConfig } from "./tools.ts";
+import { installerVariables, sdkIsolation, withoutRedirects } from "./variables.ts";
+
+export interface RunningSandbox {
+  layout: Layout;
+  process: ProcessIdentity;
+  record: DaemonRecord;
+}
+
+export function findSandbox(dir: string): RunningSandbox | undefined {
+  const layout = layoutOf(dir);
+  const process = readJson<ProcessIdentity>(layout.process);
+  const record = readJson<DaemonRecord>(layout.record);
+  return process && record && isRunning(process) ? { layout, process, record } : undefined;
+}
+
+/** The folder's sandbox, which must be running already. */
+export function requireSandbox(dir: string): RunningSandbox {
+  const sandbox = findSandbox(dir);
+  if (sandbox) return sandbox;
+  throw new SlipwayError(`No sandbox is running in ${layoutOf(dir).specDir}.`, { fix: "Run `slipway sandbox start`." });
+}
+
+/** Starts the folder's sandbox unless it is running. Safe to call from several processes at once. */
+export async function startSandbox(dir: string, options: ToolchainOptions): Promise<RunningSandbox> {
+  const running = findSandbox(dir);
+  if (running) return running;
+  const layout = layoutOf(dir);
+  if (!existsSync(layout.specDir)) throw new SlipwayError(`The folder ${layout.specDir} does not exist.`);
+  const variables = { ...installerVariables(options.variables), SLIPWAY_HOME: slipwayHome(options.variables) };
+  await ensureToolset(MOTO, { ...options, variables });
+  return exclusively(layout, options.signal, async () => {
+    const started = findSandbox(dir);
+    if (started) return started;
+    const died = existsSync(layout.record);
+    options.notify?.(
+      died ? "The last sandbox ended without `sandbox stop`; starting an empty one" : "Starting the sandbox",
+    );
+    await discard(layout);
+    const daemon = spawnDaemon(layout, { specDir: layout.specDir, installerVariables: variables });
+    try {
+      return await awaitReady(layout, daemon, options.signal);
+    } catch (error) {
+      await discard(layout);
+      throw error;
+    }
+  });
+}
+
+/** Ends every process of the folder's sandbox and discards what it held. False if none was running. */
+export async function stopSandbox(dir: string): Promise<boolean> {
+  const layout = layoutOf(dir);
+  if (!existsSync(layout.root) && !existsSync(layout.lock)) return false;
+  return exclusively(layout, undefined, async () => {
+    const wasRunning = findSandbox(dir) !== undefined;
+    await discard(layout);
+    return wasRunning;
+  });
+}
+
+function exclusively<T>(layout: Layout, signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
+  const folder = dirname(layout.root);
+  mkdirSync(folder, { recursive: true });
+  if (!existsSync(join(folder, ".gitignore"))) writeFileSync(join(folder, ".gitignore"), "*\n");
+  const wait = { what: "another start or stop of this sandbox", timeoutMs: 10 * MINUTE, maxIntervalMs: 500, signal };
+  return withFileLock(layout.lock, wait, work);
+}
+
+async function discard(layout: Layout): Promise<void> {
+  const daemon = readJson<ProcessIdentity>(layout.process);
+  if (daemon) {
+    // Nothing that it holds is worth saving.
+    signalProcess(daemon, "SIGKILL", "group");
+    await waitFor({ what: "the sandbox's daemon to end", timeoutMs: MINUTE, intervalMs: 20 }, () =>
+      isRunning(daemon) ? { pending: `process ${daemon.pid} still runs` } : { done: true },
+    );
+  }
+  await new Supervisor(layout.programs).stopAll();
+  rmSync(layout.root, { recursive: true, force: true, maxRetries: 5 });
+}
+
+function spawnDaemon(layout: Layout, settings: DaemonSettings): ProcessIdentity | undefined {
+  for (const folder of [layout.root, layout.work, layout.bin]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const file of [layout.awsConfig, layout.awsCredentials]) writeWhole(file, "");
+  writeTofuConfig(layout);
+  const log = openSync(layout.log, "a", 0o600);
+  const env = { ...withoutRedirects(settings.installerVariables), ...sdkIsolation(layout), NODE_NO_WARNINGS: "1" };
+  // The folder is an argument only so that `ps` tells one sandbox from another.
+  const child = spawn(process.execPath, [distFile("sandbox-daemon.js"), layout.specDir], {
+    cwd: layout.root,
+    env,
+    detached: true,
+    stdio: ["pipe", log, log],
+  });
+  closeSync(log);
+  // A failure to start shows as a process that is not running, with its log.
+  child.on("error", () => undefined);
+  const identity = child.pid === undefined ? undefined : identify(child.pid);
+  if (identity) writeWhole(layout.process, JSON.stringify(identity));
+  // The daemon starts nothing until it has its settings, so it is on record by then.
+  child.stdin?.on("error", () => undefined).end(JSON.stringify(settings));
+  child.unref();
+  return identity;
+}
+
+function awaitReady(
+  layout: Layout,
+  daemon: ProcessIdentity | undefined,
+  signal?: AbortSignal,
+): Promise<RunningSandbox> {
+  const tail = (): string => lastLines(readFileSync(layout.log, "utf8"), 20);
+  const wait = { what: "the sandbox to start", timeoutMs: 5 * MINUTE, intervalMs: 50, maxIntervalMs: 250, signal };
+  return waitFor<RunningSandbox>({ ...wait, explain: async () => tail() }, () => {
+    const sandbox = findSandbox(layout.specDir);
+    if (sandbox) return { done: sandbox };
+    if (daemon && isRunning(daemon)) return { pending: "its services are not up yet" };
+    throw new SlipwayError("The sandbox ended as it started.", { detail: tail() });
+  });
+}

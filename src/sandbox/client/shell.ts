@@ -1,0 +1,36 @@
+import type { Variables } from "../../drivers/environment.ts";
+
+export const SHELLS = ["sh", "fish"] as const;
+export type Shell = (typeof SHELLS)[number];
+
+export interface ShellChanges {
+  set: Variables;
+  unset: readonly string[];
+}
+
+export function shellWord(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+function fishWord(text: string): string {
+  return `'${text.replace(/['\\]/g, "\\$&")}'`;
+}
+
+/** The commands that make the changes, for `eval`. */
+export function shellScript({ set, unset }: ShellChanges, shell: Shell): string {
+  // A name that the shell cannot spell would be run as a command, and no tool reads such a variable.
+  const names = unset.filter((name) => /^[A-Za-z_]\w*$/.test(name));
+  const entries = Object.entries(set);
+  const lines =
+    shell === "fish"
+      ? [
+          ...names.map((name) => `set -e ${name}`),
+          ...entries.map(([name, text]) => `set -gx ${name} ${fishWord(text)}`),
+        ]
+      : [
+          ...names.map((name) => `unset ${name}`),
+          ...entries.map(([name, text]) => `export ${name}=${shellWord(text)}`),
+        ];
+  // The semicolons keep an unquoted `eval $(…)` working.
+  return lines.map((line) => `${line};\n`).join("");
+}

@@ -1,0 +1,94 @@
+import { CHARTS } from "../../../catalog/charts.ts";
+import type { StandInChart } from "../charts/chart.ts";
+import { conditionColumn, definition, objectWith, TEXT } from "../charts/definitions.ts";
+import {
+  budget,
+  component,
+  EXTRA_OBJECTS,
+  HELPERS,
+  helm,
+  manifest,
+  value,
+  type Webhook,
+  webhook,
+  webhookVolume,
+  workload,
+} from "../charts/templates.ts";
+import { CERTIFICATES, CLUSTER_ISSUERS, ISSUERS } from "./kinds.ts";
+
+export const WEBHOOK_PORT = 10250;
+
+const VALUES = `installCRDs: false
+crds: {enabled: false, keep: true}
+replicaCount: 1
+podDisruptionBudget: {enabled: false}
+webhook:
+  replicaCount: 1
+  podDisruptionBudget: {enabled: false}
+`;
+
+function definitions(): string {
+  const named = objectWith({ name: TEXT }, ["name"]);
+  const acme = objectWith({ server: TEXT, privateKeySecretRef: named }, ["server", "privateKeySecretRef"]);
+  const names = { type: "array", items: TEXT };
+  const certificate = objectWith({ secretName: TEXT, issuerRef: named, dnsNames: names, ipAddresses: names }, [
+    "secretName",
+    "issuerRef",
+  ]);
+  const common = {
+    categories: ["cert-manager"],
+    columns: { Ready: conditionColumn("Ready") },
+    spec: objectWith({ acme }),
+  };
+  const columns = { ...common.columns, Secret: ".spec.secretName" };
+  const annotations = helm('ternary (dict "helm.sh/resource-policy" "keep") (dict) .Values.crds.keep');
+  return [
+    definition(CERTIFICATES, {
+      ...common,
+      scope: "Namespaced",
+      spec: certificate,
+      shortNames: ["cert", "certs"],
+      columns,
+    }),
+    definition(ISSUERS, { ...common, scope: "Namespaced" }),
+    definition(CLUSTER_ISSUERS, { ...common, scope: "Cluster" }),
+  ]
+    .map((crd) =>
+      manifest({ ...crd, metadata: { ...crd.metadata, annotations } }, "or .Values.crds.enabled .Values.installCRDs"),
+    )
+    .join("");
+}
+
+export const CERT_MANAGER_CHART: StandInChart = {
+  name: CHARTS.certManager.chart,
+  versions: [CHARTS.certManager.version],
+  files(): Record<string, string> {
+    const controller = component("", undefined, '"app.kubernetes.io/component" "controller"');
+    const admission = component("-webhook", '"webhook"', '"app.kubernetes.io/component" "webhook"');
+    const hook: Webhook = {
+      objectName: admission.name,
+      name: "webhook.cert-manager.io",
+      port: WEBHOOK_PORT,
+      rules: [
+        { apiGroups: ["cert-manager.io"], apiVersions: ["v1"], operations: ["CREATE", "UPDATE"], resources: ["*"] },
+      ],
+    };
+    const program = (part: typeof controller, values: string, image: string, pod?: object): string =>
+      workload(part, {
+        values,
+        spec: { replicas: value(`${values}replicaCount`) },
+        pod,
+        container: { image: helm(`print "quay.io/jetstack/${image}:" .Chart.AppVersion`) },
+      }) + budget(part, `.Values.${values}podDisruptionBudget.enabled`, `.Values.${values}podDisruptionBudget`);
+    return {
+      "values.yaml": VALUES,
+      "templates/_helpers.tpl": HELPERS,
+      "templates/definitions.yaml": definitions(),
+      "templates/controller.yaml": program(controller, "", "cert-manager-controller"),
+      "templates/webhook.yaml":
+        webhook(admission, hook) +
+        program(admission, "webhook.", "cert-manager-webhook", { volumes: [webhookVolume(hook)] }),
+      "templates/extra.yaml": EXTRA_OBJECTS,
+    };
+  },
+};

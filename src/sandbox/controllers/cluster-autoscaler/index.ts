@@ -1,0 +1,110 @@
+import { PODS } from "../../../drivers/kubernetes/kinds.ts";
+import { MINUTE, SECOND } from "../../../drivers/wait.ts";
+import type { Node, Pod } from "../../../kubernetes/objects.ts";
+import type { AwsAccess } from "../../aws/eks/aws-access.ts";
+import { argumentsOf, type Pass, runController } from "../../aws/eks/controller.ts";
+import { isEvictable, isNodeReady } from "../../aws/eks/drain.ts";
+import { instanceIdOf } from "../../aws/instances.ts";
+import { recordEvent } from "../../kubernetes/events.ts";
+import { accepts, fitsNowhere, holds, requestsOf } from "../../kubernetes/pod-fit.ts";
+import { runsImage } from "../../kubernetes/pods/spec.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { discoverGroups, type Group, templateOf } from "./groups.ts";
+
+const KEEP = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+const SCAN_INTERVAL = 5 * SECOND;
+const UNNEEDED_TIME = 10 * MINUTE;
+
+/** Stands in for Cluster Autoscaler: a pod that fits nowhere grows a group, and a node that stays empty goes. */
+export function startClusterAutoscaler(cluster: SimulatedCluster, access: AwsAccess): void {
+  const autoscaler = new Autoscaler();
+  runController(cluster, access, runsImage("cluster-autoscaler"), (pass) => autoscaler.scan(pass));
+}
+
+class Autoscaler {
+  #scannedAt = 0;
+  #emptySince = new Map<string, number>();
+  /** The pods, by uid, for which a node was asked, and until when that counts. */
+  readonly #served = new Map<string, number>();
+
+  async scan(pass: Pass): Promise<number> {
+    const now = Date.now();
+    if (now < this.#scannedAt + SCAN_INTERVAL) return this.#scannedAt + SCAN_INTERVAL - now;
+    this.#scannedAt = now;
+    const pods = await pass.watch(PODS);
+    const nodes = pass.cluster.nodes.list();
+    const busy = new Set(pods.filter(isEvictable).map(({ spec }) => spec?.nodeName));
+    const empty = nodes.filter(({ metadata }) => !busy.has(metadata.name) && metadata.annotations?.[KEEP] !== "true");
+    this.#emptySince = new Map(empty.map(({ metadata: { name } }) => [name, this.#emptySince.get(name) ?? now]));
+    const unneeded = empty.filter(
+      ({ metadata }) => now - (this.#emptySince.get(metadata.name) ?? now) >= unneededTime(pass.pod),
+    );
+    for (const [uid, until] of this.#served) if (until < now) this.#served.delete(uid);
+    const waiting = pods.filter((pod) => fitsNowhere(pod) && !this.#served.has(pod.metadata.uid ?? ""));
+    if (waiting.length === 0 && unneeded.length === 0) return SCAN_INTERVAL;
+    const tags = argumentsOf(pass.pod, "node-group-auto-discovery").map((key) => key.replace("asg:tag=", ""));
+    const groups = await discoverGroups(await pass.aws(), tags, nodes);
+    if (waiting.length === 0 || !(await this.#grow(pass, groups, waiting))) await shrink(pass, groups, unneeded);
+    return SCAN_INTERVAL;
+  }
+
+  /** Grows one group, by as many nodes as the pods that it suits need. */
+  async #grow({ aws, cluster }: Pass, groups: readonly Group[], waiting: readonly Pod[]): Promise<boolean> {
+    for (const group of groups) {
+      const { AutoScalingGroupName, DesiredCapacity: size = 0, MaxSize = 0 } = group.described;
+      const settled = group.nodes.filter(({ metadata }) => isNodeReady(cluster, metadata.name)).length >= size;
+      const template = settled && size < MaxSize ? await templateOf(await aws(), group) : undefined;
+      if (!template) continue;
+      const bins: Pod[][] = [];
+      for (const pod of waiting.filter((one) => accepts(one, template.labels, template.taints))) {
+        const bin = [...bins, []].find((placed) => holds(template.room, requestsOf([...placed, pod])));
+        if (bin?.length) bin.push(pod);
+        else if (bin && size + bins.length < MaxSize) bins.push([pod]);
+      }
+      if (bins.length === 0) continue;
+      const { client, sdk } = await (await aws()).autoScaling();
+      await client.send(
+        new sdk.SetDesiredCapacityCommand({ AutoScalingGroupName, DesiredCapacity: size + bins.length }),
+      );
+      const message = `pod triggered scale-up: [{${AutoScalingGroupName} ${size}->${size + bins.length} (max: ${MaxSize})}]`;
+      for (const pod of bins.flat()) {
+        this.#served.set(pod.metadata.uid ?? "", Date.now() + MINUTE);
+        await recordEvent(cluster, pod, {
+          type: "Normal",
+          reason: "TriggeredScaleUp",
+          message,
+          source: "cluster-autoscaler",
+        });
+      }
+      return true;
+    }
+    return false;
+  }
+}
+
+async function shrink({ aws }: Pass, groups: readonly Group[], unneeded: readonly Node[]): Promise<void> {
+  for (const { described, nodes } of groups) {
+    const { DesiredCapacity = 0, MinSize = 0, Instances = [] } = described;
+    const serving = (node: Node): boolean =>
+      Instances.some(
+        ({ InstanceId, LifecycleState }) => InstanceId === instanceIdOf(node) && LifecycleState === "InService",
+      );
+    for (const node of nodes
+      .filter((one) => unneeded.includes(one) && serving(one))
+      .slice(0, Math.max(0, DesiredCapacity - MinSize))) {
+      const { client, sdk } = await (await aws()).autoScaling();
+      await client.send(
+        new sdk.TerminateInstanceInAutoScalingGroupCommand({
+          InstanceId: instanceIdOf(node),
+          ShouldDecrementDesiredCapacity: true,
+        }),
+      );
+    }
+  }
+}
+
+function unneededTime(pod: Pod): number {
+  const [, minutes = 0, seconds = 0] =
+    /^(?:(\d+)m)?(?:(\d+)s)?$/.exec(argumentsOf(pod, "scale-down-unneeded-time")[0] ?? "") ?? [];
+  return Number(minutes) * MINUTE + Number(seconds) * SECOND || UNNEEDED_TIME;
+}

@@ -1,0 +1,209 @@
+import type { Cluster } from "@aws-sdk/client-eks";
+import { NODES, PODS } from "../../../drivers/kubernetes/kinds.ts";
+import { MINUTE, SECOND } from "../../../drivers/wait.ts";
+import type { Pod } from "../../../kubernetes/objects.ts";
+import type { AwsAccess } from "../../aws/eks/aws-access.ts";
+import { eachOf, environmentOf, type Pass, runController } from "../../aws/eks/controller.ts";
+import { condition, holds, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
+import { recordEvent } from "../../kubernetes/events.ts";
+import { fitsNowhere } from "../../kubernetes/pod-fit.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { driftReason, mayDisrupt } from "./drift.ts";
+import {
+  NODE_CLAIMS,
+  NODE_CLASSES,
+  NODE_POOLS,
+  type NodeClaim,
+  type NodeClass,
+  type NodePool,
+  unless,
+} from "./kinds.ts";
+import { advanceClaim, DO_NOT_DISRUPT, nodeOf, workloadsOn } from "./node-claims.ts";
+import { cleanUpNodeClass, resolveNodeClass } from "./node-classes.ts";
+import { claimFor, claimsOf, coresOf, nodeFor } from "./provisioning.ts";
+
+const CLASS_FINALIZER = "karpenter.k8s.aws/termination";
+/** The scheduler gets this long to fill a new node, and pods this long to arrive together. */
+const SETTLE = 2 * SECOND;
+const RETRY = 10 * SECOND;
+const UNITS: Readonly<Record<string, number>> = { s: SECOND, m: MINUTE, h: 60 * MINUTE };
+
+/** Stands in for Karpenter: pods that fit nowhere get a node, and empty or outdated nodes go. */
+export function startKarpenter(cluster: SimulatedCluster, access: AwsAccess): void {
+  const isOwn = (pod: Pod): boolean => pod.spec?.containers[0]?.image?.includes("/karpenter/controller") === true;
+  const controller = new Karpenter();
+  cluster.addProgram({
+    matches: isOwn,
+    async start(pod: Pod): Promise<void> {
+      if (!(await access.forPod(pod))) throw new Error("ec2 api connectivity check failed: no credentials");
+    },
+  });
+  runController(cluster, access, isOwn, (pass) => controller.reconcile(pass));
+}
+
+class Karpenter {
+  #described: Cluster | undefined;
+  /** What each class was last resolved for, and until when that holds. */
+  readonly #resolved = new Map<string, { key: string; until: number }>();
+  /** When each pod, by uid, was first seen without a place, and when a node may next be made for it. */
+  #due = new Map<string, number>();
+  #emptySince = new Map<string, number>();
+  #settledAt = 0;
+
+  /** Returns when to look again, if anything is under way. */
+  async reconcile(pass: Pass): Promise<number | undefined> {
+    const { client, version } = pass.cluster;
+    const [classes, pools, pods] = [
+      await pass.watch(NODE_CLASSES),
+      await pass.watch(NODE_POOLS),
+      await pass.watch(PODS),
+    ];
+    const [claims] = [await pass.watch(NODE_CLAIMS), await pass.watch(NODES)];
+    const described = await this.#describe(pass);
+    const classOf = (spec: NodeClaim["spec"] | undefined): NodeClass | undefined =>
+      classes.find((found) => found.metadata.name === spec?.nodeClassRef?.name && holds(found, "Ready"));
+
+    await eachOf(claims, (claim) => advanceClaim(pass, described, claim, classOf(claim.spec)));
+    await eachOf(classes, (nodeClass) => this.#serveClass(pass, nodeClass, claims, described.name ?? "", version));
+    await eachOf(pools, (pool) => {
+      const own = claimsOf(pool, claims);
+      const problem = classOf(pool.spec.template?.spec) ? undefined : "Its EC2NodeClass is missing or not Ready";
+      return reportStatus(client, pool, [unless(problem)], {
+        resources: { cpu: String(coresOf(own)), nodes: String(own.length) },
+      });
+    });
+
+    const usable = pools
+      .toSorted((a, b) => (b.spec.weight ?? 0) - (a.spec.weight ?? 0))
+      .flatMap((pool): [NodePool, NodeClass][] => {
+        const nodeClass = classOf(pool.spec.template?.spec);
+        return nodeClass && !nodeClass.metadata.deletionTimestamp && !pool.metadata.deletionTimestamp
+          ? [[pool, nodeClass]]
+          : [];
+      });
+    for (const [pool, nodeClass] of usable) {
+      await eachOf(claimsOf(pool, claims), async (claim) => {
+        const reason = driftReason(claim, pool, nodeClass);
+        if (Boolean(reason) !== holds(claim, "Drifted"))
+          await reportStatus(client, claim, [condition("Drifted", Boolean(reason), reason ?? "NotDrifted")]);
+      });
+    }
+    const waiting = pods.filter(fitsNowhere);
+    if (claims.some((claim) => !claim.metadata.deletionTimestamp && !holds(claim, "Ready")))
+      this.#settledAt = Date.now() + SETTLE;
+    if (Date.now() >= this.#settledAt && !(await this.#provision(pass, waiting, usable, claims)))
+      await this.#disrupt(pass, usable, claims);
+    if (waiting.length > 0 || claims.some(({ metadata }) => metadata.deletionTimestamp)) return SECOND;
+    return claims.length > 0 || classes.some((found) => !holds(found, "Ready")) ? RETRY / 2 : undefined;
+  }
+
+  async #describe({ aws, pod }: Pass): Promise<Cluster> {
+    const name = environmentOf(pod, "CLUSTER_NAME");
+    if (this.#described && this.#described.name === name) return this.#described;
+    const { client, sdk } = await (await aws()).eks();
+    this.#described = (await client.send(new sdk.DescribeClusterCommand({ name }))).cluster ?? {};
+    return this.#described;
+  }
+
+  async #serveClass(
+    { cluster: { client }, aws }: Pass,
+    nodeClass: NodeClass,
+    claims: NodeClaim[],
+    name: string,
+    version: string,
+  ): Promise<void> {
+    const { uid = "", generation, deletionTimestamp } = nodeClass.metadata;
+    if (deletionTimestamp) {
+      if (claims.some(({ spec }) => spec.nodeClassRef?.name === nodeClass.metadata.name)) return;
+      await cleanUpNodeClass(await aws(), nodeClass, name);
+      await setFinalizer(client, nodeClass, CLASS_FINALIZER, false);
+      return;
+    }
+    const held = await setFinalizer(client, nodeClass, CLASS_FINALIZER, true);
+    const [key, earlier] = [`${generation} ${version}`, this.#resolved.get(uid)];
+    if (earlier?.key === key && Date.now() < earlier.until) return;
+    const { conditions = [], ...found } = await resolveNodeClass(await aws(), nodeClass, name, version);
+    await reportStatus(client, held, conditions, found);
+    this.#resolved.set(uid, { key, until: Date.now() + (conditions[0]?.status === "True" ? MINUTE : RETRY) });
+  }
+
+  /** Makes at most one claim. */
+  async #provision(
+    { cluster }: Pass,
+    waiting: Pod[],
+    usable: [NodePool, NodeClass][],
+    claims: NodeClaim[],
+  ): Promise<boolean> {
+    const now = Date.now();
+    this.#due = new Map(waiting.map(({ metadata: { uid = "" } }) => [uid, this.#due.get(uid) ?? now + SETTLE / 2]));
+    const pod = waiting.find(({ metadata: { uid = "" } }) => (this.#due.get(uid) ?? 0) <= now);
+    if (!pod || usable.length === 0) return false;
+    for (const [pool, nodeClass] of usable) {
+      const offer = nodeFor([pod, ...waiting.filter((other) => other !== pod)], pool, nodeClass, claims);
+      if (!offer) continue;
+      // A pod that something else keeps off its new node must not get one node after another.
+      this.#due.set(pod.metadata.uid ?? "", now + MINUTE);
+      await this.#claim(cluster, pool, nodeClass, offer.labels);
+      return true;
+    }
+    // A workload's pods are alike, so one refusal stands for them all.
+    const owner = pod.metadata.ownerReferences?.[0]?.uid;
+    const alike = waiting.filter(
+      (other) => other === pod || (owner && other.metadata.ownerReferences?.[0]?.uid === owner),
+    );
+    for (const { metadata } of alike) this.#due.set(metadata.uid ?? "", now + RETRY);
+    const message =
+      "Failed to schedule pod, no instance type of any nodepool meets its requirements within the nodepool's limits";
+    await recordEvent(cluster, pod, { type: "Warning", reason: "FailedScheduling", message, source: "karpenter" });
+    return false;
+  }
+
+  async #claim(
+    { client }: SimulatedCluster,
+    pool: NodePool,
+    nodeClass: NodeClass,
+    labels: Record<string, string>,
+  ): Promise<void> {
+    await client.create(claimFor(pool, nodeClass, labels), { fieldManager: "karpenter" });
+    this.#settledAt = Date.now() + SETTLE;
+  }
+
+  /** Takes away one node at a time: one that has stayed empty, or one that has drifted. */
+  async #disrupt({ cluster }: Pass, usable: [NodePool, NodeClass][], claims: NodeClaim[]): Promise<void> {
+    const now = Date.now();
+    const podsOn = (claim: NodeClaim): Pod[] => workloadsOn(cluster, nodeOf(cluster, claim));
+    const empty = claims.filter((claim) => podsOn(claim).length === 0);
+    this.#emptySince = new Map(empty.map(({ metadata: { name } }) => [name, this.#emptySince.get(name) ?? now]));
+    if (claims.some(({ metadata }) => metadata.deletionTimestamp)) return;
+    for (const [pool, nodeClass] of usable) {
+      const { consolidateAfter = "0s" } = pool.spec.disruption ?? {};
+      const isCurrent = (claim: NodeClaim): boolean => !driftReason(claim, pool, nodeClass);
+      const isHeld = (claim: NodeClaim): boolean =>
+        [nodeOf(cluster, claim), ...podsOn(claim)].some(
+          (object) => object?.metadata.annotations?.[DO_NOT_DISRUPT] === "true",
+        );
+      const free = claimsOf(pool, claims).filter((claim) => !isHeld(claim));
+      const drifted = mayDisrupt(pool, "Drifted") ? free.find((claim) => !isCurrent(claim)) : undefined;
+      // A drifted node's successor is made first, and is empty until the old node is drained.
+      if (drifted && podsOn(drifted).length > 0 && !empty.some(isCurrent)) {
+        const offer = nodeFor(podsOn(drifted), pool, nodeClass, claims);
+        if (!offer) continue;
+        return this.#claim(cluster, pool, nodeClass, offer.labels);
+      }
+      const idle = free.find(
+        ({ metadata }) =>
+          now - (this.#emptySince.get(metadata.name) ?? now) > Math.max(SETTLE, duration(consolidateAfter)),
+      );
+      const leaving = drifted ?? (mayDisrupt(pool, "Empty") ? idle : undefined);
+      if (leaving) return void (await cluster.client.delete(NODE_CLAIMS, leaving.metadata));
+    }
+  }
+}
+
+function duration(text: string): number {
+  if (text === "Never") return Number.POSITIVE_INFINITY;
+  return [...text.matchAll(/(\d+)([smh])/g)].reduce(
+    (sum, [, count, unit = ""]) => sum + Number(count) * (UNITS[unit] ?? 0),
+    0,
+  );
+}

@@ -1,0 +1,117 @@
+import { createHash } from "node:crypto";
+import type { _InstanceType, RequestLaunchTemplateData } from "@aws-sdk/client-ec2";
+import type { Cluster } from "@aws-sdk/client-eks";
+import { stringify as toToml } from "smol-toml";
+import { type Aws, awsCode } from "../../../drivers/aws/clients.ts";
+import { tagList } from "../../aws/call.ts";
+import { meets, quantity } from "../../kubernetes/pod-fit.ts";
+import { CAPACITY_LABEL, type NodeClaim, type NodeClass, POOL_LABEL, TYPE_LABEL, ZONE_LABEL } from "./kinds.ts";
+import { classTags, osOf } from "./node-classes.ts";
+
+/** Starts the claim's instance. The real controller asks for it through CreateFleet, which the same statements allow. */
+export async function launch(
+  aws: Aws,
+  cluster: Cluster,
+  nodeClass: NodeClass,
+  claim: NodeClaim,
+): Promise<{ providerID: string; imageID: string }> {
+  const { name: clusterName = "" } = cluster;
+  const { labels = {}, name } = claim.metadata;
+  const { amis = [], subnets = [], securityGroups = [], instanceProfile } = nodeClass.status ?? {};
+  const imageID =
+    amis.find(({ requirements }) => requirements.every((requirement) => meets(labels, requirement)))?.id ?? "";
+  const owner = {
+    [`kubernetes.io/cluster/${clusterName}`]: "owned",
+    "eks:eks-cluster-name": clusterName,
+    [POOL_LABEL]: labels[POOL_LABEL] ?? "",
+  };
+  const Tags = tagList({ ...nodeClass.spec.tags, ...owner, ...classTags(nodeClass, clusterName) });
+  const LaunchTemplateData: RequestLaunchTemplateData = {
+    ImageId: imageID,
+    IamInstanceProfile: { Name: instanceProfile },
+    SecurityGroupIds: securityGroups.map(({ id }) => id),
+    UserData: Buffer.from(userData(cluster, nodeClass, claim)).toString("base64"),
+    MetadataOptions: {
+      HttpTokens: "required",
+      HttpPutResponseHopLimit: nodeClass.spec.metadataOptions?.httpPutResponseHopLimit ?? 1,
+    },
+    BlockDeviceMappings: nodeClass.spec.blockDeviceMappings?.map(({ deviceName, ebs = {} }) => ({
+      DeviceName: deviceName,
+      Ebs: {
+        VolumeSize: Math.ceil(quantity(ebs.volumeSize ?? "20Gi") / 2 ** 30),
+        VolumeType: "gp3",
+        Encrypted: ebs.encrypted,
+        KmsKeyId: ebs.kmsKeyID,
+      },
+    })),
+  };
+  const LaunchTemplateName = `karpenter.k8s.aws/${createHash("sha256")
+    .update(JSON.stringify([LaunchTemplateData, Tags]))
+    .digest("hex")
+    .slice(0, 20)}`;
+  const { client, sdk } = await aws.ec2();
+  await client
+    .send(
+      new sdk.CreateLaunchTemplateCommand({
+        LaunchTemplateName,
+        LaunchTemplateData,
+        TagSpecifications: [{ ResourceType: "launch-template", Tags }],
+      }),
+    )
+    .catch((error) => {
+      if (!awsCode(error)?.includes("AlreadyExists")) throw error;
+    });
+  const zone = labels[ZONE_LABEL];
+  const { Instances } = await client.send(
+    new sdk.RunInstancesCommand({
+      MinCount: 1,
+      MaxCount: 1,
+      LaunchTemplate: { LaunchTemplateName },
+      // The SDK's list of types is only what it knew when it was released.
+      InstanceType: labels[TYPE_LABEL] as _InstanceType,
+      SubnetId: subnets.find((subnet) => subnet.zone === zone)?.id,
+      InstanceMarketOptions: labels[CAPACITY_LABEL] === "spot" ? { MarketType: "spot" } : undefined,
+      TagSpecifications: (["instance", "volume", "network-interface"] as const).map((ResourceType) => {
+        return { ResourceType, Tags: [...Tags, { Key: "karpenter.sh/nodeclaim", Value: name }] };
+      }),
+    }),
+  );
+  return { providerID: `aws:///${zone}/${Instances?.[0]?.InstanceId}`, imageID };
+}
+
+function userData(cluster: Cluster, nodeClass: NodeClass, { metadata, spec: { taints = [] } }: NodeClaim): string {
+  const { name, endpoint, certificateAuthority, kubernetesNetworkConfig } = cluster;
+  // The kubelet adds Kubernetes' own labels itself.
+  const labels = Object.entries(metadata.labels ?? {}).filter(([key]) => !key.includes("kubernetes.io/"));
+  const flags = [
+    `--node-labels=${labels.map(([key, value]) => `${key}=${value}`).join(",")}`,
+    `--register-with-taints=${taints.map(({ key, value = "", effect }) => `${key}=${value}:${effect}`).join(",")}`,
+  ];
+  switch (osOf(nodeClass)) {
+    case "al2":
+      return `#!/bin/bash\n/etc/eks/bootstrap.sh ${name} --kubelet-extra-args '${flags.join(" ")}'\n`;
+    case "bottlerocket": {
+      const kubernetes = {
+        "cluster-name": name,
+        "api-server": endpoint,
+        "cluster-certificate": certificateAuthority?.data,
+        "node-labels": Object.fromEntries(labels),
+        "node-taints": Object.fromEntries(taints.map(({ key, value = "", effect }) => [key, `${value}:${effect}`])),
+      };
+      return toToml({ settings: { kubernetes } });
+    }
+    case "al2023": {
+      const details = {
+        name,
+        apiServerEndpoint: endpoint,
+        certificateAuthority: certificateAuthority?.data,
+        cidr: kubernetesNetworkConfig?.serviceIpv4Cidr,
+      };
+      return JSON.stringify({
+        apiVersion: "node.eks.aws/v1alpha1",
+        kind: "NodeConfig",
+        spec: { cluster: details, kubelet: { flags } },
+      });
+    }
+  }
+}

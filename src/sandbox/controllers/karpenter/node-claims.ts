@@ -1,0 +1,97 @@
+import type { Cluster } from "@aws-sdk/client-eks";
+import { messageOf } from "../../../diagnostics/error.ts";
+import { unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { NODES } from "../../../drivers/kubernetes/kinds.ts";
+import type { Node, Pod } from "../../../kubernetes/objects.ts";
+import type { Pass } from "../../aws/eks/controller.ts";
+import { isEvictable, isNodeReady } from "../../aws/eks/drain.ts";
+import { holds, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
+import { recordEvent } from "../../kubernetes/events.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { AS_KARPENTER, NODE_CLAIMS, type NodeClaim, type NodeClass, TERMINATION, unless } from "./kinds.ts";
+import { launch } from "./launch.ts";
+
+export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
+const DISRUPTED = { key: "karpenter.sh/disrupted", effect: "NoSchedule" };
+
+export function nodeOf(cluster: SimulatedCluster, { status }: NodeClaim): Node | undefined {
+  return cluster.nodes.list().find(({ spec }) => status?.providerID && spec?.providerID === status.providerID);
+}
+
+export function workloadsOn(cluster: SimulatedCluster, node: Node | undefined): Pod[] {
+  return cluster.pods.list().filter((pod) => node && pod.spec?.nodeName === node.metadata.name && isEvictable(pod));
+}
+
+/** Takes a claim one step further: to an instance, to a node, or to its end. */
+export async function advanceClaim(
+  pass: Pass,
+  described: Cluster,
+  claim: NodeClaim,
+  nodeClass: NodeClass | undefined,
+): Promise<void> {
+  const { cluster } = pass;
+  const { client } = cluster;
+  const node = nodeOf(cluster, claim);
+  if (claim.metadata.deletionTimestamp) return terminate(pass, claim, node);
+  if (node?.metadata.deletionTimestamp || (!node && claim.status?.nodeName)) {
+    await client.delete(NODE_CLAIMS, claim.metadata);
+  } else if (node) {
+    await setFinalizer(client, node, TERMINATION, true);
+    const unready = isNodeReady(cluster, node.metadata.name) ? undefined : "The node is not Ready";
+    const conditions = [unless(undefined, "Launched"), unless(undefined, "Registered"), unless(unready)];
+    if (!unready && !holds(claim, "Ready")) {
+      const labels = { "karpenter.sh/registered": "true", "karpenter.sh/initialized": "true" };
+      await client.patch(NODES, node.metadata, { metadata: { labels } }, AS_KARPENTER);
+    }
+    await reportStatus(client, claim, conditions, { nodeName: node.metadata.name });
+  } else if (
+    nodeClass &&
+    !claim.status?.providerID &&
+    !(await client.get(NODE_CLAIMS, claim.metadata))?.status?.providerID
+  ) {
+    try {
+      const launched = await launch(await pass.aws(), described, nodeClass, claim);
+      // A patch, since the instance must be recorded even if the claim has changed meanwhile.
+      await client.patch(NODE_CLAIMS, claim.metadata, { status: launched }, { ...AS_KARPENTER, subresource: "status" });
+    } catch (error) {
+      await recordEvent(cluster, claim, {
+        type: "Warning",
+        reason: "LaunchFailed",
+        message: messageOf(error),
+        source: "karpenter",
+      });
+      throw error;
+    }
+  }
+}
+
+/** Karpenter evicts for as long as it takes: a budget or an annotation can hold a node for ever. */
+async function terminate({ cluster, aws }: Pass, claim: NodeClaim, node: Node | undefined): Promise<void> {
+  const { client } = cluster;
+  const { providerID } = (await client.get(NODE_CLAIMS, claim.metadata))?.status ?? {};
+  const taints = node?.spec?.taints ?? [];
+  if (node && !taints.some(({ key }) => key === DISRUPTED.key)) {
+    const metadata = {
+      resourceVersion: node.metadata.resourceVersion,
+      labels: { "node.kubernetes.io/exclude-from-external-load-balancers": "karpenter" },
+    };
+    await client.patch(NODES, node.metadata, { metadata, spec: { taints: [...taints, DISRUPTED] } }, AS_KARPENTER);
+    return;
+  }
+  const pods = workloadsOn(cluster, node);
+  for (const { metadata } of pods) {
+    if (!metadata.deletionTimestamp && metadata.annotations?.[DO_NOT_DISRUPT] !== "true")
+      await client.evict(metadata).catch(() => undefined);
+  }
+  if (pods.length > 0) return;
+  if (providerID) {
+    const { client: ec2, sdk } = await (await aws()).ec2();
+    await unlessNotFound(
+      ec2.send(new sdk.TerminateInstancesCommand({ InstanceIds: [providerID.split("/").at(-1) ?? ""] })),
+    );
+  }
+  // The instance's end deletes the node, so the copy at hand is stale.
+  const fresh = node && (await client.get(NODES, node.metadata));
+  if (fresh) await setFinalizer(client, fresh, TERMINATION, false);
+  await setFinalizer(client, claim, TERMINATION, false);
+}

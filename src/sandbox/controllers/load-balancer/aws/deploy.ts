@@ -1,0 +1,114 @@
+import type { IpAddressType } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { awsCode } from "../../../../drivers/aws/clients.ts";
+import { tagList } from "../../../aws/call.ts";
+import { createBindings, deleteBindings } from "../bindings/of-stack.ts";
+import type { Leader } from "../leader.ts";
+import { type DesiredBalancer, resourceTags, type Stack } from "../stack.ts";
+import { syncListeners } from "./listeners.ts";
+import { syncAttributes, syncTags } from "./owned.ts";
+import type { Resolved } from "./resolve.ts";
+import { backendGroup, createGroup, deleteGroup, syncOpenings } from "./security-groups.ts";
+import { syncTargetGroup } from "./target-groups.ts";
+
+/** Makes what the stack lacks, then removes what it no longer needs. Gives the load balancer's DNS name. */
+export async function deployStack(leader: Leader, stack: Stack, resolved: Resolved): Promise<string | undefined> {
+  const { client, sdk } = await leader.elbv2();
+  const { balancer } = stack;
+  const { owned, kept } = resolved;
+  // A replaced load balancer goes first, since a target group can serve only one.
+  for (const { arn } of owned.balancers.filter((one) => one !== kept)) await deleteBalancer(leader, arn);
+  const made = balancer && (await make(leader, stack, balancer, resolved));
+  const names = new Set(balancer?.targetGroups.map(({ name }) => name));
+  await deleteBindings(leader, stack, names);
+  for (const { arn, TargetGroupName = "" } of owned.targetGroups) {
+    if (!names.has(TargetGroupName)) await client.send(new sdk.DeleteTargetGroupCommand({ TargetGroupArn: arn }));
+  }
+  for (const group of owned.securityGroups) {
+    if (!made?.securityGroups.includes(group.GroupId ?? "")) await deleteGroup(leader, group);
+  }
+  return made?.hostname;
+}
+
+/** Only the annotation holds the controller back. Once that is gone, it lifts the protection itself. */
+async function deleteBalancer(leader: Leader, LoadBalancerArn: string): Promise<void> {
+  const { client, sdk } = await leader.elbv2();
+  try {
+    await client.send(new sdk.DeleteLoadBalancerCommand({ LoadBalancerArn }));
+  } catch (error) {
+    if (!awsCode(error)?.startsWith("OperationNotPermitted")) throw error;
+    await syncAttributes(leader, LoadBalancerArn, { "deletion_protection.enabled": "false" });
+    await client.send(new sdk.DeleteLoadBalancerCommand({ LoadBalancerArn }));
+  }
+}
+
+async function make(
+  leader: Leader,
+  stack: Stack,
+  balancer: DesiredBalancer,
+  resolved: Resolved,
+): Promise<{ hostname: string; securityGroups: string[] }> {
+  const { owned, certificates } = resolved;
+  // With security groups of the user's own, opening the way to the targets is the user's job too.
+  const backend = resolved.securityGroups ? undefined : await backendGroup(leader);
+  const securityGroups = resolved.securityGroups ?? [
+    await frontGroup(leader, stack, balancer, resolved),
+    backend ?? "",
+  ];
+  const groupArns = new Map(owned.groupArns);
+  for (const group of balancer.targetGroups)
+    groupArns.set(group.id, await syncTargetGroup(leader, stack, group, owned));
+  const { arn, hostname } = await syncBalancer(leader, stack, balancer, resolved, securityGroups);
+  await syncAttributes(leader, arn, balancer.attributes);
+  await syncListeners(leader, stack, arn, certificates, groupArns);
+  await createBindings(leader, stack, groupArns, backend);
+  return { hostname, securityGroups };
+}
+
+async function frontGroup(
+  leader: Leader,
+  stack: Stack,
+  balancer: DesiredBalancer,
+  { owned }: Resolved,
+): Promise<string> {
+  const tags = resourceTags(leader, stack, "ManagedLBSecurityGroup", balancer.tags);
+  const description = "[k8s] Managed SecurityGroup for LoadBalancer";
+  const group = owned.securityGroups[0] ?? (await createGroup(leader, balancer.securityGroupName, description, tags));
+  const openings = balancer.listeners.flatMap(({ port, inboundCidrs }) =>
+    inboundCidrs
+      .filter((cidr) => balancer.ipAddressType !== "ipv4" || !cidr.includes(":"))
+      .map((source) => ({ from: port, to: port, source })),
+  );
+  await syncOpenings(leader, group, openings, () => true);
+  return group.GroupId ?? "";
+}
+
+async function syncBalancer(
+  leader: Leader,
+  stack: Stack,
+  balancer: DesiredBalancer,
+  { kept, subnets: Subnets }: Resolved,
+  SecurityGroups: string[],
+): Promise<{ arn: string; hostname: string }> {
+  const { client, sdk } = await leader.elbv2();
+  const tags = resourceTags(leader, stack, "LoadBalancer", balancer.tags);
+  // The model has checked it against the same list.
+  const IpAddressType = balancer.ipAddressType as IpAddressType;
+  if (!kept) {
+    const { name: Name, type: Type, scheme: Scheme } = balancer;
+    const input = { Name, Type, Scheme, IpAddressType, Subnets, SecurityGroups, Tags: tagList(tags) };
+    const [made] = (await client.send(new sdk.CreateLoadBalancerCommand(input))).LoadBalancers ?? [];
+    return { arn: made?.LoadBalancerArn ?? "", hostname: made?.DNSName ?? "" };
+  }
+  const LoadBalancerArn = kept.arn;
+  const differ = (a: (string | undefined)[] = [], b: string[] = []): boolean =>
+    String(a.toSorted()) !== String(b.toSorted());
+  if (differ(kept.SecurityGroups, SecurityGroups)) {
+    await client.send(new sdk.SetSecurityGroupsCommand({ LoadBalancerArn, SecurityGroups }));
+  }
+  const held = kept.AvailabilityZones?.map(({ SubnetId }) => SubnetId);
+  if (differ(held, Subnets)) await client.send(new sdk.SetSubnetsCommand({ LoadBalancerArn, Subnets }));
+  if (kept.IpAddressType !== IpAddressType)
+    await client.send(new sdk.SetIpAddressTypeCommand({ LoadBalancerArn, IpAddressType }));
+  await syncTags(leader, kept, tags);
+  return { arn: kept.arn, hostname: kept.DNSName ?? "" };
+}

@@ -1,0 +1,42 @@
+import { tagsOf } from "../../../aws/call.ts";
+import type { Leader } from "../leader.ts";
+import type { Stack } from "../stack.ts";
+import { chooseCertificates } from "./certificates.ts";
+import { findOwned, type Owned } from "./owned.ts";
+import { groupsTagged } from "./security-groups.ts";
+import { chooseSubnets } from "./subnets.ts";
+
+/** What AWS has to say before a stack can be deployed. */
+export interface Resolved {
+  owned: Owned;
+  /** The load balancer that stays: its type and scheme cannot be changed. */
+  kept: Owned["balancers"][number] | undefined;
+  subnets: string[];
+  /** The ids of the user's own security groups. */
+  securityGroups: string[] | undefined;
+  certificates: ReadonlyMap<number, string[]>;
+}
+
+export async function resolveStack(leader: Leader, stack: Stack): Promise<Resolved> {
+  const { balancer } = stack;
+  const owned = await findOwned(leader, stack);
+  const kept = owned.balancers.find(({ Type, Scheme }) => Type === balancer?.type && Scheme === balancer?.scheme);
+  // Discovery runs only for a new load balancer, so a zone that is added later is not picked up.
+  const held = balancer?.subnets ? undefined : kept?.AvailabilityZones?.map(({ SubnetId = "" }) => SubnetId);
+  return {
+    owned,
+    kept,
+    subnets: held ?? (balancer ? await chooseSubnets(leader, balancer) : []),
+    securityGroups: balancer?.securityGroups && (await namedGroups(leader, balancer.securityGroups)),
+    certificates: await chooseCertificates(leader, balancer?.listeners ?? []),
+  };
+}
+
+async function namedGroups(leader: Leader, names: readonly string[]): Promise<string[]> {
+  const all = await groupsTagged(leader, {});
+  return names.map((name) => {
+    const id = all.find(({ GroupId, Tags }) => GroupId === name || tagsOf(Tags).Name === name)?.GroupId;
+    if (!id) throw new Error(`couldn't find all securityGroups, nameOrIDs: [${names.join(" ")}]`);
+    return id;
+  });
+}

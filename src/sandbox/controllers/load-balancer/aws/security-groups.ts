@@ -1,0 +1,105 @@
+import { createHash } from "node:crypto";
+import type { IpPermission, SecurityGroup } from "@aws-sdk/client-ec2";
+import type { Pairs } from "../../../../routing/alb/table.ts";
+import { tagList } from "../../../aws/call.ts";
+import type { Leader } from "../leader.ts";
+import { CLUSTER_TAG } from "../stack.ts";
+
+/** One inbound TCP rule. `source` is a CIDR or a security group's id. */
+export interface Opening {
+  from: number;
+  to: number;
+  source: string;
+  description?: string | undefined;
+}
+
+export async function groupsTagged(leader: Leader, tags: Pairs): Promise<SecurityGroup[]> {
+  const { client, sdk } = await leader.ec2();
+  const Filters = [
+    { Name: "vpc-id", Values: [leader.vpcId] },
+    ...Object.entries(tags).map(([key, value]) => ({ Name: `tag:${key}`, Values: [value] })),
+  ];
+  return (await client.send(new sdk.DescribeSecurityGroupsCommand({ Filters }))).SecurityGroups ?? [];
+}
+
+export async function createGroup(
+  leader: Leader,
+  GroupName: string,
+  Description: string,
+  tags: Pairs,
+): Promise<SecurityGroup> {
+  const { client, sdk } = await leader.ec2();
+  const TagSpecifications = [{ ResourceType: "security-group" as const, Tags: tagList(tags) }];
+  const input = { GroupName, Description, VpcId: leader.vpcId, TagSpecifications };
+  return { GroupId: (await client.send(new sdk.CreateSecurityGroupCommand(input))).GroupId };
+}
+
+export async function deleteGroup(leader: Leader, { GroupId }: SecurityGroup): Promise<void> {
+  const { client, sdk } = await leader.ec2();
+  await client.send(new sdk.DeleteSecurityGroupCommand({ GroupId }));
+}
+
+function backendTags({ settings }: Leader): Pairs {
+  return { [CLUSTER_TAG]: settings.clusterName, "elbv2.k8s.aws/resource": "backend-sg" };
+}
+
+/** The group that all the cluster's load balancers share, so that nodes need one rule for all of them. */
+export async function backendGroup(leader: Leader): Promise<string> {
+  const { clusterName, defaultTags } = leader.settings;
+  const hash = createHash("sha256").update(clusterName).digest("hex").slice(0, 10);
+  const name = `k8s-traffic-${clusterName.replace(/[^a-zA-Z0-9]/g, "")}-${hash}`;
+  const description = "[k8s] Shared Backend SecurityGroup for LoadBalancer";
+  const [found] = await groupsTagged(leader, backendTags(leader));
+  return (
+    (found ?? (await createGroup(leader, name, description, { ...defaultTags, ...backendTags(leader) }))).GroupId ?? ""
+  );
+}
+
+export async function releaseBackendGroup(leader: Leader): Promise<void> {
+  for (const group of await groupsTagged(leader, backendTags(leader))) await deleteGroup(leader, group);
+}
+
+/** Adds what is missing, then removes those of the controller's own rules that are not wanted. */
+export async function syncOpenings(
+  leader: Leader,
+  group: SecurityGroup,
+  wanted: readonly Opening[],
+  isOwn: (opening: Opening) => boolean,
+): Promise<void> {
+  const { client, sdk } = await leader.ec2();
+  const { GroupId } = group;
+  const present = openingsOf(group);
+  const without = (all: readonly Opening[], others: readonly Opening[]): IpPermission[] =>
+    all
+      .filter(
+        (one) => !others.some(({ from, to, source }) => from === one.from && to === one.to && source === one.source),
+      )
+      .map(permissionOf);
+  const [missing, extra] = [without(wanted, present), without(present.filter(isOwn), wanted)];
+  if (missing.length > 0)
+    await client.send(new sdk.AuthorizeSecurityGroupIngressCommand({ GroupId, IpPermissions: missing }));
+  if (extra.length > 0) await client.send(new sdk.RevokeSecurityGroupIngressCommand({ GroupId, IpPermissions: extra }));
+}
+
+function openingsOf({ IpPermissions = [] }: SecurityGroup): Opening[] {
+  return IpPermissions.filter(({ IpProtocol }) => IpProtocol === "tcp").flatMap((permission) => {
+    const { FromPort: from = 0, ToPort: to = 0, IpRanges = [], Ipv6Ranges = [], UserIdGroupPairs = [] } = permission;
+    return [
+      ...IpRanges.map(({ CidrIp = "", Description }) => ({ from, to, source: CidrIp, description: Description })),
+      ...Ipv6Ranges.map(({ CidrIpv6 = "", Description }) => ({ from, to, source: CidrIpv6, description: Description })),
+      ...UserIdGroupPairs.map(({ GroupId = "", Description }) => ({
+        from,
+        to,
+        source: GroupId,
+        description: Description,
+      })),
+    ];
+  });
+}
+
+function permissionOf({ from, to, source, description: Description }: Opening): IpPermission {
+  const ports = { IpProtocol: "tcp", FromPort: from, ToPort: to };
+  if (source.startsWith("sg-")) return { ...ports, UserIdGroupPairs: [{ GroupId: source, Description }] };
+  if (source.includes(":")) return { ...ports, Ipv6Ranges: [{ CidrIpv6: source, Description }] };
+  return { ...ports, IpRanges: [{ CidrIp: source, Description }] };
+}

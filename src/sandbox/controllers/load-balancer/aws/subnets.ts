@@ -1,0 +1,58 @@
+import type { Subnet } from "@aws-sdk/client-ec2";
+import { byteOrder } from "../../../../routing/go.ts";
+import { tagsOf } from "../../../aws/call.ts";
+import { by, isPublicSubnet } from "../../../aws/ec2-queries.ts";
+import type { Leader } from "../leader.ts";
+import type { DesiredBalancer } from "../stack.ts";
+
+const CLUSTER_PREFIX = "kubernetes.io/cluster/";
+const FREE_ADDRESSES = 8;
+
+/** The subnets that the user named, or else one in each zone by discovery. */
+export async function chooseSubnets(leader: Leader, balancer: DesiredBalancer): Promise<string[]> {
+  const { client, sdk } = await leader.ec2();
+  const { Subnets: all = [] } = await client.send(new sdk.DescribeSubnetsCommand(by("vpc-id", leader.vpcId)));
+  const chosen = balancer.subnets ? named(all, balancer.subnets) : await discovered(leader, all, balancer);
+  const needed = balancer.type === "application" ? 2 : 1;
+  if (chosen.length < needed) {
+    throw new Error(`subnets count less than minimal required count: ${chosen.length} < ${needed}`);
+  }
+  return chosen.map(({ SubnetId = "" }) => SubnetId).sort();
+}
+
+function named(all: readonly Subnet[], names: readonly string[]): Subnet[] {
+  const chosen = all.filter(
+    ({ SubnetId = "", Tags }) => names.includes(SubnetId) || names.includes(tagsOf(Tags).Name ?? ""),
+  );
+  if (chosen.length !== names.length) {
+    throw new Error(`couldn't find all subnets, nameOrIDs: [${names.join(" ")}], found: ${chosen.length}`);
+  }
+  const twice = chosen.find((one) =>
+    chosen.some((other) => other !== one && other.AvailabilityZone === one.AvailabilityZone),
+  );
+  if (twice) throw new Error(`multiple subnets in same Availability Zone ${twice.AvailabilityZone}`);
+  return chosen;
+}
+
+async function discovered(leader: Leader, all: readonly Subnet[], { scheme }: DesiredBalancer): Promise<Subnet[]> {
+  const roleTag = scheme === "internal" ? "kubernetes.io/role/internal-elb" : "kubernetes.io/role/elb";
+  let candidates = all.filter(({ Tags }) => ["", "1"].includes(tagsOf(Tags)[roleTag] ?? "absent"));
+  if (candidates.length === 0 && leader.since("2.12.1")) {
+    const { client, sdk } = await leader.ec2();
+    const { RouteTables = [] } = await client.send(new sdk.DescribeRouteTablesCommand(by("vpc-id", leader.vpcId)));
+    candidates = all.filter(({ SubnetId }) => isPublicSubnet(RouteTables, SubnetId) === (scheme === "internet-facing"));
+  }
+  const ours = ({ Tags }: Subnet): boolean => CLUSTER_PREFIX + leader.settings.clusterName in tagsOf(Tags);
+  const open = candidates.filter(
+    (subnet) => ours(subnet) || !subnet.Tags?.some(({ Key }) => Key?.startsWith(CLUSTER_PREFIX)),
+  );
+  const roomy = open.filter(({ AvailableIpAddressCount = 0 }) => AvailableIpAddressCount >= FREE_ADDRESSES);
+  if (roomy.length === 0) {
+    throw new Error(
+      `couldn't auto-discover subnets: unable to resolve at least one subnet. Evaluated ${candidates.length} subnets: ` +
+        `${candidates.length - open.length} are tagged for other clusters, and ${open.length} have insufficient available IP addresses`,
+    );
+  }
+  roomy.sort((a, b) => Number(ours(b)) - Number(ours(a)) || byteOrder(a.SubnetId ?? "", b.SubnetId ?? ""));
+  return roomy.filter((one) => one === roomy.find((other) => other.AvailabilityZone === one.AvailabilityZone));
+}

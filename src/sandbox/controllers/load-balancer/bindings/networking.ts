@@ -1,0 +1,76 @@
+import { tagsOf } from "../../../aws/call.ts";
+import { instanceIdOf } from "../../../aws/instances.ts";
+import { groupsTagged, type Opening, syncOpenings } from "../aws/security-groups.ts";
+import type { TargetGroupBinding } from "../kinds.ts";
+import type { Leader } from "../leader.ts";
+import { CLUSTER_TAG } from "../stack.ts";
+import type { Endpoint } from "./endpoints.ts";
+
+const DESCRIPTION = "elbv2.k8s.aws/targetGroupBinding=shared";
+
+/** Opens the nodes' security groups to the load balancers: for each source, one range that spans all its ports. */
+export class Networking {
+  readonly #leader: Leader;
+  readonly #groupOfInstance = new Map<string, string>();
+  #synced: string | undefined;
+
+  constructor(leader: Leader) {
+    this.#leader = leader;
+  }
+
+  async sync(bindings: ReadonlyMap<TargetGroupBinding, readonly Endpoint[]>): Promise<void> {
+    const wanted = new Map<string, Map<string, Opening>>();
+    for (const [binding, endpoints] of bindings) {
+      for (const { from, ports } of binding.spec.networking?.ingress ?? []) {
+        for (const endpoint of endpoints) {
+          const groupId = await this.#groupOf(endpoint);
+          const openings = wanted.get(groupId) ?? new Map<string, Opening>();
+          wanted.set(groupId, openings);
+          const numbers = ports.map(({ port }) => (typeof port === "number" ? port : endpoint.port));
+          for (const source of from.flatMap(({ securityGroup }) => securityGroup?.groupID ?? [])) {
+            const held = openings.get(source);
+            const all = held ? [held.from, held.to, ...numbers] : numbers;
+            openings.set(source, { from: Math.min(...all), to: Math.max(...all), source, description: DESCRIPTION });
+          }
+        }
+      }
+    }
+    const summary = JSON.stringify([...wanted].map(([id, openings]) => [id, [...openings.values()]]).sort());
+    if (summary === this.#synced) return;
+    const groups = await groupsTagged(this.#leader, {});
+    const { clusterName } = this.#leader.settings;
+    const own = new Set(
+      groups.filter(({ Tags }) => tagsOf(Tags)[CLUSTER_TAG] === clusterName).map(({ GroupId }) => GroupId),
+    );
+    const isOwn = ({ source, description = DESCRIPTION }: Opening): boolean =>
+      own.has(source) && description === DESCRIPTION;
+    for (const group of groups) {
+      await syncOpenings(this.#leader, group, [...(wanted.get(group.GroupId ?? "")?.values() ?? [])], isOwn);
+    }
+    this.#synced = summary;
+  }
+
+  /** An instance's only security group, or of several, the one that is tagged for the cluster. */
+  async #groupOf({ nodeName }: Endpoint): Promise<string> {
+    const instanceId = instanceIdOf(this.#leader.cluster.nodes.get({ name: nodeName }));
+    const known = this.#groupOfInstance.get(instanceId);
+    if (known) return known;
+    const { client, sdk } = await this.#leader.ec2();
+    const { Reservations } = await client.send(new sdk.DescribeInstancesCommand({ InstanceIds: [instanceId] }));
+    const attached = (Reservations?.[0]?.Instances?.[0]?.SecurityGroups ?? []).map(({ GroupId }) => GroupId);
+    const tag = `kubernetes.io/cluster/${this.#leader.settings.clusterName}`;
+    const [chosen, ...others] =
+      attached.length === 1
+        ? attached
+        : (await groupsTagged(this.#leader, {}))
+            .filter(({ GroupId, Tags }) => attached.includes(GroupId) && tag in tagsOf(Tags))
+            .map(({ GroupId }) => GroupId);
+    if (!chosen || others.length > 0) {
+      throw new Error(
+        `expected exactly one securityGroup tagged with ${tag} for instance ${instanceId}, got: [${attached.join(" ")}]`,
+      );
+    }
+    this.#groupOfInstance.set(instanceId, chosen);
+    return chosen;
+  }
+}

@@ -1,0 +1,63 @@
+import { isDeepStrictEqual } from "node:util";
+import { MINUTE, waitFor } from "../../../../drivers/wait.ts";
+import { BINDINGS, type TargetGroupBinding } from "../kinds.ts";
+import { AS_CONTROLLER, type Leader } from "../leader.ts";
+import type { Stack } from "../stack.ts";
+
+function labelsOf({ source, id }: Stack): Record<string, string> {
+  const [namespace = "", name] = id.split("/");
+  const prefix = `${source}.k8s.aws/stack`;
+  return name ? { [`${prefix}-namespace`]: namespace, [`${prefix}-name`]: name.slice(0, 63) } : { [prefix]: id };
+}
+
+function bindingsOf(leader: Leader, stack: Stack): Promise<TargetGroupBinding[]> {
+  const labelSelector = Object.entries(labelsOf(stack))
+    .map((pair) => pair.join("="))
+    .join();
+  return leader.cluster.client.list(BINDINGS, { labelSelector });
+}
+
+export async function createBindings(
+  leader: Leader,
+  stack: Stack,
+  groupArns: ReadonlyMap<string, string>,
+  backendGroup: string | undefined,
+): Promise<void> {
+  const { client } = leader.cluster;
+  const present = new Map((await bindingsOf(leader, stack)).map((binding) => [binding.metadata.name, binding]));
+  for (const { id, name, backend, targetType, targetPort, healthCheck } of stack.balancer?.targetGroups ?? []) {
+    const ports = [targetPort, ...(Number(healthCheck.port) ? [Number(healthCheck.port)] : [])];
+    const from = backendGroup ? [{ securityGroup: { groupID: backendGroup } }] : undefined;
+    const spec = {
+      targetGroupARN: groupArns.get(id) ?? "",
+      targetType,
+      serviceRef: { name: backend.service, port: backend.port },
+      vpcID: leader.vpcId,
+      ...(from && { networking: { ingress: ports.map((port) => ({ from, ports: [{ protocol: "TCP", port }] })) } }),
+    };
+    const metadata = { name, namespace: backend.namespace, labels: labelsOf(stack) };
+    const held = present.get(name);
+    if (!held) await client.create({ ...BINDINGS, metadata, spec }, AS_CONTROLLER);
+    else if (!isDeepStrictEqual(held.spec, spec)) {
+      await client.patch(BINDINGS, metadata, { spec: { networking: null, ...spec } }, AS_CONTROLLER);
+    }
+  }
+}
+
+/** Waits until they are gone, since their targets and security group rules go with them. */
+export async function deleteBindings(leader: Leader, stack: Stack, keep: ReadonlySet<string>): Promise<void> {
+  const unwanted = async (): Promise<TargetGroupBinding[]> =>
+    (await bindingsOf(leader, stack)).filter(({ metadata }) => !keep.has(metadata.name));
+  const going = await unwanted();
+  if (going.length === 0) return;
+  for (const { metadata } of going) await leader.cluster.client.delete(BINDINGS, metadata);
+  await waitFor(
+    { what: "TargetGroupBindings to go", timeoutMs: MINUTE, intervalMs: 100, signal: leader.signal },
+    async () => {
+      const left = await unwanted();
+      return left.length === 0
+        ? { done: undefined }
+        : { pending: left.map(({ metadata }) => metadata.name).join(", ") };
+    },
+  );
+}

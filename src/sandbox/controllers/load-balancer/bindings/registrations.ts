@@ -1,0 +1,75 @@
+import type { TargetHealth } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { PODS } from "../../../../drivers/kubernetes/kinds.ts";
+import { hasStatus } from "../../../../drivers/kubernetes/transport.ts";
+import type { Pod } from "../../../../kubernetes/objects.ts";
+import { timestamp } from "../../../kubernetes/events.ts";
+import { AS_CONTROLLER, type Leader } from "../leader.ts";
+import type { Endpoint } from "./endpoints.ts";
+
+type Address = Pick<Endpoint, "id" | "port">;
+
+export function addressKey({ id, port }: Address): string {
+  return `${id}:${port}`;
+}
+
+/** The targets that the controller has put in each target group. AWS is asked only the first time. */
+export class Registrations {
+  readonly #leader: Leader;
+  readonly #groups = new Map<string, Address[]>();
+
+  constructor(leader: Leader) {
+    this.#leader = leader;
+  }
+
+  async sync(TargetGroupArn: string, wanted: readonly Address[]): Promise<void> {
+    const { client, sdk } = await this.#leader.elbv2();
+    const present =
+      this.#groups.get(TargetGroupArn) ??
+      (await this.health(TargetGroupArn)).filter(({ health }) => health.State !== "draining");
+    const without = (all: readonly Address[], others: readonly Address[]): { Id: string; Port: number }[] => {
+      const keys = new Set(others.map(addressKey));
+      return all.filter((one) => !keys.has(addressKey(one))).map(({ id, port }) => ({ Id: id, Port: port }));
+    };
+    const [extra, missing] = [without(present, wanted), without(wanted, present)];
+    this.#groups.delete(TargetGroupArn);
+    if (extra.length > 0) await client.send(new sdk.DeregisterTargetsCommand({ TargetGroupArn, Targets: extra }));
+    if (missing.length > 0) await client.send(new sdk.RegisterTargetsCommand({ TargetGroupArn, Targets: missing }));
+    if (wanted.length > 0 || extra.length > 0)
+      this.#groups.set(
+        TargetGroupArn,
+        wanted.map(({ id, port }) => ({ id, port })),
+      );
+  }
+
+  async health(TargetGroupArn: string): Promise<(Address & { health: TargetHealth })[]> {
+    const { client, sdk } = await this.#leader.elbv2();
+    const { TargetHealthDescriptions = [] } = await client.send(
+      new sdk.DescribeTargetHealthCommand({ TargetGroupArn }),
+    );
+    return TargetHealthDescriptions.map(({ Target, TargetHealth: health = {} }) => ({
+      id: Target?.Id ?? "",
+      port: Target?.Port ?? 0,
+      health,
+    }));
+  }
+}
+
+/** Writes a target's health into its pod's readiness gate. */
+export async function setGate(leader: Leader, pod: Pod, type: string, health: TargetHealth): Promise<void> {
+  const status = health.State === "healthy" ? "True" : "False";
+  const held = pod.status?.conditions?.find((condition) => condition.type === type);
+  if (held?.status === status && held.reason === health.Reason) return;
+  const condition = {
+    type,
+    status,
+    reason: health.Reason ?? null,
+    message: health.Description ?? null,
+    lastTransitionTime: timestamp(),
+  };
+  const options = { ...AS_CONTROLLER, type: "strategic", subresource: "status" } as const;
+  try {
+    await leader.cluster.client.patch(PODS, pod.metadata, { status: { conditions: [condition] } }, options);
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+  }
+}

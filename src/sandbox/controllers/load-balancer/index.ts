@@ -1,0 +1,63 @@
+import type { Pod } from "../../../kubernetes/objects.ts";
+import type { AwsAccess } from "../../aws/eks/aws-access.ts";
+import { admissionHandler, httpsListener } from "../../kubernetes/pod-servers.ts";
+import { reconcileLoop } from "../../kubernetes/reconcile.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { reconcileBindings } from "./bindings/reconcile.ts";
+import { Leader } from "./leader.ts";
+import { isControllerPod, settingsOf } from "./settings.ts";
+import { reconcileStacks } from "./stacks.ts";
+import { admit } from "./webhooks.ts";
+
+/**
+ * Stands in for the AWS Load Balancer Controller. Each of its pods serves the webhooks; one ready pod reconciles, with
+ * that pod's own flags and credentials. Without such a pod nothing happens, and what was made stays behind.
+ */
+export function startLoadBalancerController(cluster: SimulatedCluster, access: AwsAccess): void {
+  const webhooks = httpsListener(
+    cluster,
+    admissionHandler((request, path, pod) => admit(cluster, settingsOf(pod), request, path)),
+  );
+  cluster.addProgram({
+    matches: isControllerPod,
+    start: refuseWithoutSettings,
+    listener: (port, pod) => (port === settingsOf(pod).webhookPort ? webhooks : undefined),
+  });
+
+  let leader: Leader | undefined;
+  const owner = { signal: cluster.signal, log: (line: string): void => leader?.log(line) };
+  const elect = reconcileLoop(owner, "leader election", async () => {
+    const ready = cluster.readyPods(isControllerPod);
+    if (leader?.signal.aborted === false && ready.some(({ metadata }) => metadata.uid === leader?.pod.metadata.uid))
+      return;
+    leader?.resign();
+    const elected = ready[0] && new Leader(cluster, ready[0], access);
+    leader = elected;
+    if (!elected) return;
+    await Promise.all([reconcileStacks(elected), reconcileBindings(elected)]).catch((error) => {
+      elected.resign();
+      throw error;
+    });
+  });
+  const stopListening = cluster.onPodState((pod) => isControllerPod(pod) && elect());
+  const stopWatching = cluster.pods.onChange(
+    (pod) => pod?.metadata.deletionTimestamp && isControllerPod(pod) && elect(),
+  );
+  cluster.signal.addEventListener("abort", () => {
+    stopListening();
+    stopWatching();
+    leader?.resign();
+  });
+}
+
+/** Pods here cannot reach instance metadata, as on nodes with a hop limit of 1, so nothing can be left to it. */
+function refuseWithoutSettings(pod: Pod): void {
+  const { clusterName, region, vpcId } = settingsOf(pod);
+  if (!clusterName) throw new Error("unable to load controller config: kubernetes cluster name must be specified");
+  const missing = region ? (vpcId ? undefined : "vpc-id") : "region";
+  if (missing) {
+    throw new Error(
+      `unable to initialize AWS cloud: failed to get ${missing} from instance metadata, specify --aws-${missing} instead`,
+    );
+  }
+}

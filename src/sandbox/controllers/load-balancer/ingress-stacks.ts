@@ -1,0 +1,85 @@
+import type { ObjectHead } from "../../../kubernetes/objects.ts";
+import { Annotations } from "../../../routing/alb/annotations.ts";
+import { albTable } from "../../../routing/alb/build.ts";
+import type { AlbGroup } from "../../../routing/alb/table.ts";
+import type { RouteIngress } from "../../../routing/ingress.ts";
+import { type RouteObjects, servicePort } from "../../../routing/objects.ts";
+import { Problems, type RouteProblem } from "../../../routing/problem.ts";
+import type { Settings } from "./settings.ts";
+import { awsName, type DesiredBalancer, type Stack } from "./stack.ts";
+
+const OWN_FINALIZER = "ingress.k8s.aws/resources";
+const GROUP_FINALIZER = "group.ingress.k8s.aws/";
+
+/** A stack for each group that has members, or had them and is not cleaned up yet. */
+export function ingressStacks(objects: RouteObjects, settings: Settings): { stacks: Stack[]; refused: RouteProblem[] } {
+  const { groups, refused } = albTable(objects, settings);
+  const stacks = new Map<string, Stack>();
+  const groupOf = new Map<ObjectHead, string>();
+  for (const group of groups) {
+    const members = group.members.map(({ ingress }) => ingress.object);
+    for (const member of members) groupOf.set(member, group.id);
+    const balancer = desiredBalancer(group, objects, settings);
+    stacks.set(group.id, { ...emptyStack(group.id), members, balancer, failure: group.problems[0]?.message });
+  }
+  const shutOut = new Map(refused.filter(({ rule }) => rule === "route-refused").map((one) => [one.origin.key, one]));
+  for (const ingress of objects.ingresses) {
+    for (const id of finalizedGroups(ingress).filter((held) => held !== groupOf.get(ingress.object))) {
+      const stack = stacks.get(id) ?? emptyStack(id);
+      stacks.set(id, stack);
+      stack.leavers.push(ingress.object);
+      // A member whose class has become invalid stops its group rather than lose its load balancer.
+      stack.failure ??= shutOut.get(ingress.key)?.message ?? protection(ingress);
+    }
+  }
+  return { stacks: [...stacks.values()], refused };
+}
+
+function emptyStack(id: string): Stack {
+  const finalizer = id.includes("/") ? OWN_FINALIZER : GROUP_FINALIZER + id;
+  return { source: "ingress", id, finalizer, members: [], leavers: [], failure: undefined, balancer: undefined };
+}
+
+function finalizedGroups({ object, key }: RouteIngress): string[] {
+  return (object.metadata.finalizers ?? []).flatMap((finalizer) => {
+    if (finalizer === OWN_FINALIZER) return [key];
+    return finalizer.startsWith(GROUP_FINALIZER) ? [finalizer.slice(GROUP_FINALIZER.length)] : [];
+  });
+}
+
+function protection(ingress: RouteIngress): string | undefined {
+  const attributes = new Problems().attempt(() => new Annotations([ingress]).pairs("load-balancer-attributes"));
+  if (!ingress.object.metadata.deletionTimestamp || attributes?.["deletion_protection.enabled"] !== "true")
+    return undefined;
+  return `deletion_protection is enabled, cannot delete the ingress: ${ingress.name}`;
+}
+
+function desiredBalancer(group: AlbGroup, objects: RouteObjects, { clusterName }: Settings): DesiredBalancer {
+  const { id, scheme, ipAddressType, subnets, securityGroups, attributes, tags } = group;
+  return {
+    name: group.name ?? awsName(id, clusterName, id, scheme),
+    type: "application",
+    scheme,
+    ipAddressType,
+    subnets,
+    securityGroups,
+    securityGroupName: awsName(id, clusterName, id),
+    attributes,
+    tags,
+    listeners: group.listeners.map(({ rules, defaultOrigin: _origin, pruned: _pruned, ...listener }) => ({
+      ...listener,
+      rules: rules.map(({ priority, conditions, action }) => ({ priority, conditions, action })),
+    })),
+    targetGroups: group.targetGroups.map((target) => {
+      const { backend, port, targetType, protocol, protocolVersion } = target;
+      const key = `${backend.namespace}/${backend.service}`;
+      const service = objects.services.get(key);
+      const uid = service?.object.metadata.uid;
+      return {
+        ...target,
+        name: awsName(key, clusterName, id, target.id, uid, port, targetType, protocol, protocolVersion),
+        targetPort: (targetType === "ip" && service ? servicePort(service, backend.port)?.targetPort : port) ?? 0,
+      };
+    }),
+  };
+}

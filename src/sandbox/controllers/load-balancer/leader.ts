@@ -1,0 +1,105 @@
+import { setMaxListeners } from "node:events";
+import { messageOf } from "../../../diagnostics/error.ts";
+import { type Aws, awsCode } from "../../../drivers/aws/clients.ts";
+import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
+import type { ObjectHead, Pod } from "../../../kubernetes/objects.ts";
+import { compareVersions } from "../../../kubernetes/versions.ts";
+import type { AwsAccess } from "../../aws/eks/aws-access.ts";
+import { recordEvent } from "../../kubernetes/events.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { type Settings, settingsOf } from "./settings.ts";
+
+/** The pod that does the controller's work, for as long as it is ready. What it remembers ends with it. */
+export class Leader {
+  readonly cluster: SimulatedCluster;
+  readonly pod: Pod;
+  readonly settings: Settings;
+  readonly signal: AbortSignal;
+  /** The attributes last written to each load balancer and target group. */
+  readonly written = new Map<string, string>();
+  readonly #access: AwsAccess;
+  readonly #resignation = new AbortController();
+  #aws: Aws | undefined;
+
+  constructor(cluster: SimulatedCluster, pod: Pod, access: AwsAccess) {
+    this.cluster = cluster;
+    this.pod = pod;
+    this.settings = settingsOf(pod);
+    this.signal = this.#resignation.signal;
+    setMaxListeners(0, this.signal);
+    this.#access = access;
+  }
+
+  /** Fails once the pod has stopped, so that work under way stops with it. */
+  async aws(): Promise<Aws> {
+    this.signal.throwIfAborted();
+    this.#aws ??= await this.#access.forPod(this.pod, this.settings.region);
+    if (this.#aws) return this.#aws;
+    throw new Error(
+      "get identity: get credentials: failed to refresh cached credentials, no EC2 IMDS role found: the pod has no Pod Identity association or IRSA role",
+    );
+  }
+
+  async ec2(): ReturnType<Aws["ec2"]> {
+    return (await this.aws()).ec2();
+  }
+
+  async elbv2(): ReturnType<Aws["elbv2"]> {
+    return (await this.aws()).elbv2();
+  }
+
+  get vpcId(): string {
+    return this.settings.vpcId ?? "";
+  }
+
+  since(version: string): boolean {
+    return compareVersions(this.settings.version, version) >= 0;
+  }
+
+  log(line: string): void {
+    this.cluster.writePodLog(this.pod, line);
+  }
+
+  async tell(objects: readonly ObjectHead[], source: string, reason: string, message: string): Promise<void> {
+    if (this.signal.aborted) return;
+    const type = reason === "SuccessfullyReconciled" ? "Normal" : "Warning";
+    for (const object of objects) {
+      this.log(`${source} ${object.metadata.namespace}/${object.metadata.name}: ${message}`);
+      await recordEvent(this.cluster, object, { type, reason, message, source });
+    }
+  }
+
+  /** Finalizers merge by value only on built-in kinds, so the whole list is written, under its resource version. */
+  async setFinalizer(object: ObjectHead, finalizer: string, present: boolean): Promise<void> {
+    this.signal.throwIfAborted();
+    if ((object.metadata.finalizers ?? []).includes(finalizer) === present) return;
+    const { client } = this.cluster;
+    for (let attempt = 1; ; attempt++) {
+      const { finalizers = [], resourceVersion, uid } = (await client.get(object, object.metadata))?.metadata ?? {};
+      if (uid !== object.metadata.uid || finalizers.includes(finalizer) === present) return;
+      const wanted = present ? [...finalizers, finalizer] : finalizers.filter((other) => other !== finalizer);
+      try {
+        await client.patch(
+          object,
+          object.metadata,
+          { metadata: { finalizers: wanted, resourceVersion } },
+          AS_CONTROLLER,
+        );
+        return;
+      } catch (error) {
+        if (!hasStatus(error, 409) || attempt === 5) throw error;
+      }
+    }
+  }
+
+  resign(): void {
+    this.#resignation.abort();
+  }
+}
+
+export const AS_CONTROLLER = { fieldManager: "controller" };
+
+export function causeOf(error: unknown): string {
+  const code = awsCode(error);
+  return code ? `api error ${code}: ${messageOf(error)}` : messageOf(error);
+}

@@ -1,0 +1,99 @@
+import { fieldsOf, itemsOf } from "../../../collections/fields.ts";
+import { INGRESS_CLASSES, INGRESSES, NAMESPACES } from "../../../drivers/kubernetes/kinds.ts";
+import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
+import type { ObjectHead } from "../../../kubernetes/objects.ts";
+import { routeObjects } from "../../../routing/objects.ts";
+import { reconcileLoop } from "../../kubernetes/reconcile.ts";
+import { deployStack } from "./aws/deploy.ts";
+import { resolveStack } from "./aws/resolve.ts";
+import { releaseBackendGroup } from "./aws/security-groups.ts";
+import { ingressStacks } from "./ingress-stacks.ts";
+import { CLASS_PARAMS } from "./kinds.ts";
+import { AS_CONTROLLER, causeOf, type Leader } from "./leader.ts";
+import { Retries } from "./retries.ts";
+import { serviceStacks } from "./service-stacks.ts";
+import type { Stack } from "./stack.ts";
+
+/** Keeps AWS in line with the cluster's Ingresses and LoadBalancer Services until the leader resigns. */
+export async function reconcileStacks(leader: Leader): Promise<void> {
+  const { cluster, settings } = leader;
+  const informers = await Promise.all([
+    cluster.informer(INGRESSES),
+    cluster.informer(INGRESS_CLASSES),
+    cluster.informer(NAMESPACES),
+    cluster.informer(CLASS_PARAMS),
+    cluster.services,
+  ]);
+  const retries = new Retries();
+  const trigger = reconcileLoop(leader, "stacks", async () => {
+    const objects = routeObjects(
+      informers.flatMap((informer) => informer.list()),
+      { complete: true },
+    );
+    const ingresses = ingressStacks(objects, settings);
+    const stacks = [...ingresses.stacks, ...serviceStacks(objects, settings)];
+    const present = new Set<string>();
+    for (const { origin, message } of ingresses.refused) {
+      present.add(`refused ${origin.key}`);
+      await retries.run(`refused ${origin.key}`, message, async () => {
+        await leader.tell([origin.object], "ingress", "FailedLoadGroupID", `failed load groupID due to ${message}`);
+        return true;
+      });
+    }
+    for (const stack of stacks) {
+      present.add(keyOf(stack));
+      const last = stacks.every(
+        (one) => one.members.length === 0 && (one === stack || retries.hasSucceeded(keyOf(one), fingerprint(one))),
+      );
+      await retries.run(keyOf(stack), fingerprint(stack), () => reconcile(leader, stack, last));
+    }
+    return retries.nextInMs(present);
+  });
+  for (const informer of informers) leader.signal.addEventListener("abort", informer.onChange(trigger));
+  trigger();
+}
+
+function keyOf({ source, id }: Stack): string {
+  return `${source} ${id}`;
+}
+
+/** Changes with any edit of a member, as the real controller wakes on any, but not with its own writes. */
+function fingerprint({ members, leavers, failure, balancer }: Stack): string {
+  const edits = ({ metadata }: ObjectHead): unknown => [metadata.uid, metadata.generation, metadata.annotations];
+  return JSON.stringify([members.map(edits), leavers.map(edits), failure, balancer]);
+}
+
+async function reconcile(leader: Leader, stack: Stack, last: boolean): Promise<boolean> {
+  const { members, leavers, finalizer, source } = stack;
+  let [reason, doing] = ["FailedAddFinalizer", "add finalizer"];
+  try {
+    for (const member of members) await leader.setFinalizer(member, finalizer, true);
+    [reason, doing] = ["FailedBuildModel", "build model"];
+    if (stack.failure) throw new Error(stack.failure);
+    const resolved = await resolveStack(leader, stack);
+    [reason, doing] = ["FailedDeployModel", "deploy model"];
+    const hostname = await deployStack(leader, stack, resolved);
+    if (last) await releaseBackendGroup(leader);
+    [reason, doing] = ["FailedUpdateStatus", "update status"];
+    for (const object of source === "service" ? [...members, ...leavers] : members)
+      await setAddress(leader, object, hostname);
+    [reason, doing] = ["FailedRemoveFinalizer", "remove finalizer"];
+    for (const leaver of leavers) await leader.setFinalizer(leaver, finalizer, false);
+    await leader.tell(members, source, "SuccessfullyReconciled", "Successfully reconciled");
+    return true;
+  } catch (error) {
+    await leader.tell([...members, ...leavers], source, reason, `Failed ${doing} due to ${causeOf(error)}`);
+    return false;
+  }
+}
+
+async function setAddress(leader: Leader, object: ObjectHead, hostname: string | undefined): Promise<void> {
+  const [address] = itemsOf(fieldsOf(fieldsOf(fieldsOf(object).status).loadBalancer).ingress);
+  if (fieldsOf(address).hostname === hostname) return;
+  const status = { loadBalancer: { ingress: hostname ? [{ hostname }] : null } };
+  try {
+    await leader.cluster.client.patch(object, object.metadata, { status }, { ...AS_CONTROLLER, subresource: "status" });
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+  }
+}

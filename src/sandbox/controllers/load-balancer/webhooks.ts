@@ -1,0 +1,116 @@
+import { fieldsOf } from "../../../collections/fields.ts";
+import { INGRESS_CLASSES, NAMESPACES } from "../../../drivers/kubernetes/kinds.ts";
+import { selectorMatches } from "../../../kubernetes/label-selector.ts";
+import type { KubeObject, Pod, Service } from "../../../kubernetes/objects.ts";
+import { ALB_PREFIX } from "../../../routing/alb/annotations.ts";
+import { ruleConditions } from "../../../routing/alb/conditions.ts";
+import { applicantOf } from "../../../routing/alb/membership.ts";
+import { CLASS_ANNOTATION, readIngress } from "../../../routing/ingress.ts";
+import { routeObjects } from "../../../routing/objects.ts";
+import { Problems } from "../../../routing/problem.ts";
+import type { AdmissionRequest, AdmissionVerdict } from "../../kubernetes/pod-servers.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { BINDINGS, CLASS_PARAMS, readinessGateOf } from "./kinds.ts";
+import type { Settings } from "./settings.ts";
+
+/** The API server sends each path only the kind that the chart registers for it, which the casts rely on. */
+export async function admit(
+  cluster: SimulatedCluster,
+  settings: Settings,
+  request: AdmissionRequest,
+  path: string,
+): Promise<AdmissionVerdict> {
+  switch (path) {
+    case "/mutate-v1-pod":
+      return settings.injectReadinessGates ? addGates(cluster, request.object as Pod, request.namespace) : undefined;
+    case "/mutate-v1-service":
+      return claimService(request.object as Service, settings);
+    case "/validate-networking-v1-ingress":
+      return validateIngress(cluster, request, settings);
+    case "/validate-elbv2-k8s-aws-v1beta1-targetgroupbinding":
+      return validateBinding(request);
+    default:
+      return { refuse: `nothing is served at ${path}` };
+  }
+}
+
+/** Only bindings that exist now count, so the pods of a first deployment usually get no gate. */
+async function addGates(cluster: SimulatedCluster, pod: Pod, namespace: string | undefined): Promise<AdmissionVerdict> {
+  const gates = (await cluster.informer(BINDINGS)).list().flatMap((binding) => {
+    if (binding.metadata.namespace !== namespace || binding.spec.targetType !== "ip") return [];
+    const matchLabels = cluster.services.get({ namespace, name: binding.spec.serviceRef.name })?.spec?.selector;
+    return matchLabels && selectorMatches({ matchLabels }, pod.metadata.labels) ? [readinessGateOf(binding)] : [];
+  });
+  if (gates.length === 0) return undefined;
+  const all = new Set([...(pod.spec?.readinessGates ?? []).map(({ conditionType }) => conditionType), ...gates]);
+  return {
+    patch: [{ op: "add", path: "/spec/readinessGates", value: [...all].map((conditionType) => ({ conditionType })) }],
+  };
+}
+
+function claimService({ spec }: Service, { loadBalancerClass }: Settings): AdmissionVerdict {
+  if (spec?.type !== "LoadBalancer" || spec.loadBalancerClass) return undefined;
+  return { patch: [{ op: "add", path: "/spec/loadBalancerClass", value: loadBalancerClass }] };
+}
+
+/** Only a new use of a class or of a forbidden annotation is refused; what was admitted once can still be edited. */
+async function validateIngress(
+  { client }: SimulatedCluster,
+  request: AdmissionRequest,
+  settings: Settings,
+): Promise<AdmissionVerdict> {
+  const ingress = readIngress({
+    ...request.object,
+    metadata: { ...request.object.metadata, namespace: request.namespace },
+  });
+  const before = request.oldObject ? readIngress(request.oldObject) : undefined;
+  const isNew = (name: string): boolean =>
+    ingress.annotations.has(name) && ingress.annotations.get(name) !== before?.annotations.get(name);
+
+  // Read from the server, since a class and its first Ingress often arrive together.
+  const around: KubeObject[] = await client.list(INGRESS_CLASSES);
+  const { className } = ingress;
+  if (
+    className &&
+    !ingress.annotations.has(CLASS_ANNOTATION) &&
+    !around.some(({ metadata }) => metadata.name === className)
+  ) {
+    return { refuse: `invalid ingress class: IngressClass.networking.k8s.io "${className}" not found` };
+  }
+  if (!before || before.className !== className) {
+    const namespace = await client.get(NAMESPACES, { name: ingress.namespace });
+    around.push(...(await client.list(CLASS_PARAMS)), ...(namespace ? [namespace] : []));
+  }
+  const problems = new Problems();
+  const objects = routeObjects(around);
+  const applicant = problems.attempt(() =>
+    applicantOf(ingress, { ...objects, complete: objects.classParams.size > 0 }, settings),
+  );
+  const [shutOut] = problems.list();
+  if (shutOut) return { refuse: `invalid ingress class: ${shutOut.message}` };
+  if (!applicant) return undefined;
+
+  const groupAnnotation = `${ALB_PREFIX}group.name`;
+  if (settings.refuseClassAnnotation && isNew(CLASS_ANNOTATION)) return forbidden(CLASS_ANNOTATION);
+  if (settings.refuseGroupAnnotation && isNew(groupAnnotation)) return forbidden(groupAnnotation);
+  for (const path of ingress.rules.flatMap(({ paths }) => paths ?? [])) {
+    problems.attempt(() => ruleConditions({ ...path, host: "", path: "" }, applicant.annotations));
+  }
+  const [badCondition] = problems.list();
+  return badCondition && { refuse: badCondition.message };
+}
+
+function forbidden(annotation: string): AdmissionVerdict {
+  return { refuse: `new usage of \`${annotation}\` annotation is forbidden` };
+}
+
+function validateBinding({ object, oldObject }: AdmissionRequest): AdmissionVerdict {
+  const [spec, before] = [fieldsOf(object.spec), fieldsOf((oldObject ?? object).spec)];
+  const fields = ["targetGroupARN", "targetType"];
+  const missing = fields.filter((field) => !spec[field]).map((field) => `spec.${field}`);
+  if (missing.length > 0) return { refuse: `TargetGroupBinding must specify these fields: ${missing}` };
+  const changed = fields.filter((field) => spec[field] !== before[field]).map((field) => `spec.${field}`);
+  return changed.length > 0
+    ? { refuse: `TargetGroupBinding update may not change these immutable fields: ${changed}` }
+    : undefined;
+}

@@ -1,0 +1,67 @@
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { CONFIG_MAPS, INGRESS_CLASSES, INGRESSES } from "../../../drivers/kubernetes/kinds.ts";
+import type { Ingress, Pod } from "../../../kubernetes/objects.ts";
+import { admissionHandler, httpsListener } from "../../kubernetes/pod-servers.ts";
+import { argumentOf, containersOf, runsImage } from "../../kubernetes/pods/spec.ts";
+import type { ConnectionListener, SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { reviewIngress } from "./admission.ts";
+import { argumentsLikeNginx, traefikSettings } from "./arguments.ts";
+import { ADMISSION_PORT } from "./ingress-nginx-chart.ts";
+import { type TraefikHost, TraefikProcess } from "./traefik-process.ts";
+
+/** Each is a real process of about 100 MB. */
+const MOST_PODS = 12;
+
+const isTraefik = runsImage("traefik");
+
+function isIngressNginx(pod: Pod): boolean {
+  return containersOf(pod)[0]?.args?.[0] === "/nginx-ingress-controller";
+}
+
+/** Gives each pod of Traefik or ingress-nginx a real Traefik, set up from the pod's own arguments. */
+export function startNginxControllers(host: TraefikHost): void {
+  const { cluster } = host;
+  const processes = new Map<string | undefined, TraefikProcess>();
+  const admission = admissionListener(cluster);
+  cluster.addProgram({
+    matches: (pod) => isTraefik(pod) || isIngressNginx(pod),
+    async start(pod: Pod, signal: AbortSignal, crash: (error: Error) => void): Promise<void> {
+      if (processes.size >= MOST_PODS)
+        throw new SlipwayError(`The sandbox runs at most ${MOST_PODS} ingress controller pods in a cluster.`);
+      const traefik = new TraefikProcess(host, pod);
+      processes.set(pod.metadata.uid, traefik);
+      signal.addEventListener("abort", () => processes.delete(pod.metadata.uid));
+      const args = isTraefik(pod)
+        ? (containersOf(pod)[0]?.args ?? [])
+        : argumentsLikeNginx(pod, await configOf(cluster, pod));
+      const settings = traefikSettings(args);
+      cluster.writePodLog(pod, `A real Traefik serves this pod. Its log is ${traefik.logFile}`);
+      if (settings.ignored.length > 0) cluster.writePodLog(pod, `The sandbox ignores ${settings.ignored.join(", ")}.`);
+      await traefik.start(settings, signal, crash);
+    },
+    shutDown: async (pod) => processes.get(pod.metadata.uid)?.shutDown(),
+    listener(port: number, pod: Pod): ConnectionListener | undefined {
+      if (port === ADMISSION_PORT && isIngressNginx(pod)) return admission;
+      const traefik = processes.get(pod.metadata.uid);
+      return traefik?.listensOn(port) ? (socket): void => traefik.accept(socket, port) : undefined;
+    },
+  });
+}
+
+async function configOf({ client }: SimulatedCluster, pod: Pod): Promise<Record<string, string>> {
+  const [namespace, name] = argumentOf(pod, "configmap")?.split("/") ?? [];
+  return (name && (await client.get(CONFIG_MAPS, { namespace, name }))?.data) || {};
+}
+
+function admissionListener(cluster: SimulatedCluster): ConnectionListener {
+  const handler = admissionHandler<Ingress>(async ({ object: ingress }, _path, controller) =>
+    reviewIngress({
+      ingress,
+      ingresses: (await cluster.informer(INGRESSES)).list(),
+      classes: (await cluster.informer(INGRESS_CLASSES)).list(),
+      controller,
+      config: await configOf(cluster, controller),
+    }),
+  );
+  return httpsListener(cluster, handler);
+}

@@ -1,0 +1,140 @@
+import { CHARTS } from "../../../catalog/charts.ts";
+import type { StandInChart } from "../charts/chart.ts";
+import {
+  budget,
+  clusterRights,
+  component,
+  HELPERS,
+  helm,
+  manifest,
+  metadataOf,
+  value,
+  type Webhook,
+  webhook,
+  webhookVolume,
+  workload,
+} from "../charts/templates.ts";
+import { ingressClass, RIGHTS } from "./chart-parts.ts";
+
+export const ADMISSION_PORT = 8443;
+
+const VALUES = `controller:
+  image: {}
+  replicaCount: 1
+  minAvailable: 1
+  terminationGracePeriodSeconds: 300
+  resources:
+    requests: {cpu: 100m, memory: 90Mi}
+  ingressClass: nginx
+  ingressClassResource: {name: nginx, enabled: true, default: false, controllerValue: k8s.io/ingress-nginx}
+  publishService: {enabled: true}
+  service: {enabled: true, type: LoadBalancer}
+  admissionWebhooks: {enabled: true}
+`;
+
+const NGINX_HELPERS = `
+{{- define "arguments" }}
+{{- $service := print .Release.Namespace "/" (include "fullname" .) "-controller" }}
+{{- with .Values.controller }}
+- /nginx-ingress-controller
+- --controller-class={{ .ingressClassResource.controllerValue }}
+- --ingress-class={{ .ingressClass }}
+- --configmap={{ $service }}
+{{- if .publishService.enabled }}
+- --publish-service={{ .publishService.pathOverride | default $service }}
+{{- end }}
+{{- $switches := dict "watch-ingress-without-class" .watchIngressWithoutClass "ingress-class-by-name" .ingressClassByName }}
+{{- include "flags" (dict "path" "" "values" (merge $switches (.extraArgs | default dict))) }}
+{{- end }}
+{{- end }}
+
+{{- define "config" }}
+{{- range $key, $value := .Values.controller.config }}
+{{ $key }}: {{ quote $value }}
+{{- end }}
+{{- end }}
+`;
+
+export const INGRESS_NGINX_CHART: StandInChart = {
+  name: CHARTS.ingressNginx.chart,
+  versions: [CHARTS.ingressNginx.version],
+  appVersion: () => "1.15.1",
+  files(): Record<string, string> {
+    const controller = component("-controller", undefined, '"app.kubernetes.io/component" "controller"');
+    const own = (path: string): unknown => value(`controller.${path}`);
+    const hook: Webhook = {
+      objectName: 'print (include "fullname" .) "-controller-admission"',
+      name: "validate.nginx.ingress.kubernetes.io",
+      port: ADMISSION_PORT,
+      rules: [
+        {
+          apiGroups: ["networking.k8s.io"],
+          apiVersions: ["v1"],
+          operations: ["CREATE", "UPDATE"],
+          resources: ["ingresses"],
+        },
+      ],
+      when: ".Values.controller.admissionWebhooks.enabled",
+    };
+    const ports = Object.entries({ http: 80, https: 443 });
+    const container = {
+      image: helm(
+        'print "registry.k8s.io/ingress-nginx/controller:" (.Values.controller.image.tag | default (print "v" .Chart.AppVersion))',
+      ),
+      args: helm('include "arguments" . | fromYamlArray'),
+      ports: ports.map(([name, containerPort]) => ({ name, containerPort })),
+      readinessProbe: { httpGet: { path: "/healthz", port: 10254 } },
+      lifecycle: own("lifecycle"),
+    };
+    const spec = {
+      replicas: own("replicaCount"),
+      strategy: own("updateStrategy"),
+      minReadySeconds: own("minReadySeconds"),
+    };
+    const pod = { terminationGracePeriodSeconds: own("terminationGracePeriodSeconds"), volumes: [webhookVolume(hook)] };
+    const service = {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata: metadataOf(controller, { annotations: own("service.annotations") }),
+      spec: {
+        ...Object.fromEntries(
+          ["type", "externalTrafficPolicy", "loadBalancerClass", "loadBalancerSourceRanges"].map((key) => [
+            key,
+            own(`service.${key}`),
+          ]),
+        ),
+        selector: helm(controller.selector),
+        ports: ports.map(([name, port]) => ({ name, port, targetPort: name, appProtocol: name })),
+      },
+    };
+    const classValues = ".Values.controller.ingressClassResource";
+    const objects = [
+      workload(controller, { values: "controller.", spec, pod, container }),
+      clusterRights(controller, RIGHTS),
+      budget(
+        controller,
+        "gt (int .Values.controller.replicaCount) 1",
+        'pick .Values.controller (ternary "maxUnavailable" "minAvailable" (hasKey .Values.controller "maxUnavailable"))',
+      ),
+      manifest(service, ".Values.controller.service.enabled"),
+      manifest({
+        apiVersion: "v1",
+        kind: "ConfigMap",
+        metadata: metadataOf(controller),
+        data: helm('include "config" . | fromYaml'),
+      }),
+      ingressClass(
+        `${classValues}.name`,
+        helm(`${classValues}.controllerValue`),
+        `${classValues}.default`,
+        `${classValues}.enabled`,
+      ),
+    ];
+    return {
+      "values.yaml": VALUES,
+      "templates/_helpers.tpl": HELPERS + NGINX_HELPERS,
+      "templates/objects.yaml": objects.join(""),
+      "templates/webhook.yaml": webhook(controller, hook),
+    };
+  },
+};

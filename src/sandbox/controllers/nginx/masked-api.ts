@@ -1,0 +1,76 @@
+import { createServer, type Server } from "node:http";
+import { Agent, request as httpsRequest } from "node:https";
+import { createInterface } from "node:readline";
+import { pipeline } from "node:stream";
+import type { EndpointSlice, Node, Service } from "../../../kubernetes/objects.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+
+/**
+ * Traefik goes round its proxy for gRPC and TLS passthrough, and would dial a pod's address on the real network.
+ * So it never learns one: each address gets this ending, which no DNS name may have. Go's resolver refuses such a
+ * name without sending a query, while the proxy takes the ending off again.
+ */
+const MASK = ".simulated-";
+
+export function unmasked(host: string): string {
+  return host.endsWith(MASK) ? host.slice(0, -MASK.length) : host;
+}
+
+const MASKS: Record<string, (object: never) => void> = {
+  endpointslices({ endpoints }: EndpointSlice): void {
+    for (const endpoint of endpoints ?? []) {
+      endpoint.addresses = endpoint.addresses.map((address) => address + MASK);
+      // The chart's Traefik sends no new request to a terminating pod. The older build on conda-forge would.
+      if (endpoint.conditions?.terminating) endpoint.conditions.serving = false;
+    }
+  },
+  nodes({ status }: Node): void {
+    for (const entry of status?.addresses ?? []) entry.address += MASK;
+  },
+  services(service: Service): void {
+    const { spec } = service;
+    if (spec?.externalName) spec.externalName += MASK;
+    if (!spec?.clusterIP || spec.clusterIP === "None") return;
+    if (spec.type !== "LoadBalancer") {
+      // Traefik publishes such a Service's own address in each Ingress's status, where it must be unmasked.
+      spec.type = "LoadBalancer";
+      service.status = { loadBalancer: { ingress: [{ ip: spec.clusterIP }] } };
+    }
+    spec.clusterIP += MASK;
+  },
+};
+
+/** The cluster's API over plain HTTP, with addresses masked. Callers bring their own token. */
+export function maskedApi(cluster: SimulatedCluster, onWatch: (resource: string) => void): Server {
+  const agent = new Agent({ ca: cluster.certificateAuthority, keepAlive: true });
+  const server = createServer((request, response) => {
+    const { pathname, search, searchParams } = new URL(request.url ?? "/", cluster.endpoint);
+    const resource = pathname.split("/").at(-1) ?? "";
+    const mask = Object.hasOwn(MASKS, resource) ? MASKS[resource] : undefined;
+    const { host: _, ...headers } = request.headers;
+    if (mask) Object.assign(headers, { accept: "application/json", "accept-encoding": "identity" });
+    const options = { path: pathname + search, method: request.method, headers, agent };
+    const upstream = httpsRequest(cluster.endpoint, options, (answer) => {
+      const { "content-length": _length, ...answerHeaders } = answer.headers;
+      response.writeHead(answer.statusCode ?? 502, answerHeaders).flushHeaders();
+      if (answer.statusCode === 200 && searchParams.has("watch")) onWatch(resource);
+      // A list is one line of JSON, and a watch one line for each event.
+      const lines = (): AsyncIterable<string> =>
+        createInterface({ input: answer }).on("error", () => response.destroy());
+      const body = mask ? maskedLines(lines(), mask) : answer;
+      pipeline(body, response, () => answer.destroy());
+    });
+    upstream.on("error", () => response.destroy());
+    response.on("close", () => response.writableFinished || upstream.destroy());
+    request.pipe(upstream);
+  });
+  return server.on("close", () => agent.destroy());
+}
+
+async function* maskedLines(lines: AsyncIterable<string>, mask: (object: never) => void): AsyncIterable<string> {
+  for await (const line of lines) {
+    const message: { items?: never[] | null; object?: never } = JSON.parse(line);
+    for (const object of message.items ?? (message.object ? [message.object] : [])) mask(object);
+    yield `${JSON.stringify(message)}\n`;
+  }
+}

@@ -1,0 +1,175 @@
+import { CHARTS } from "../../../catalog/charts.ts";
+import type { StandInChart } from "../charts/chart.ts";
+import {
+  budget,
+  type Component,
+  clusterRights,
+  EXTRA_OBJECTS,
+  HELPERS,
+  helm,
+  manifest,
+  metadataOf,
+  value,
+  workload,
+} from "../charts/templates.ts";
+import { ingressClass, RIGHTS } from "./chart-parts.ts";
+
+const VALUES = `image: {}
+deployment: {replicas: 1, terminationGracePeriodSeconds: 60, minReadySeconds: 0}
+updateStrategy:
+  type: RollingUpdate
+  rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+podDisruptionBudget: {enabled: false}
+readinessProbe: {initialDelaySeconds: 2}
+ingressClass: {enabled: true, isDefaultClass: true}
+providers:
+  kubernetesCRD: {enabled: true}
+  kubernetesIngress:
+    enabled: true
+    allowEmptyServices: true
+    publishedService: {enabled: true}
+  kubernetesIngressNGINX:
+    enabled: false
+    publishService: {enabled: false}
+    httpEntryPoint: web
+    httpsEntryPoint: websecure
+log: {level: INFO}
+ports:
+  traefik: {port: 8080, exposedPort: 8080, expose: {default: false}}
+  web: {port: 8000, exposedPort: 80, expose: {default: true}}
+  websecure:
+    port: 8443
+    exposedPort: 443
+    expose: {default: true}
+    http: {tls: {enabled: true}}
+service:
+  enabled: true
+  spec: {type: LoadBalancer}
+`;
+
+const CRDS = ["IngressRoute", "Middleware", "TLSOption", "TLSStore"]
+  .map((kind) => {
+    const plural = `${kind.toLowerCase()}s`;
+    const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+    const versions = [{ name: "v1alpha1", served: true, storage: true, schema }];
+    return JSON.stringify({
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: `${plural}.traefik.io` },
+      spec: { group: "traefik.io", scope: "Namespaced", names: { kind, plural }, versions },
+    });
+  })
+  .map((text) => `---\n${text}\n`)
+  .join("");
+
+const TRAEFIK_HELPERS = `
+{{- define "arguments" }}
+{{- $service := print .Release.Namespace "/" (include "fullname" .) }}
+- --ping=true
+- --log.level={{ .Values.log.level }}
+{{- range $name, $port := .Values.ports }}{{ if $port }}
+{{- $path := print "entryPoints." $name }}
+- --{{ $path }}.address=:{{ int $port.port }}/tcp
+{{- include "flags" (dict "path" $path "values" (pick $port "transport" "forwardedHeaders" "asDefault")) }}
+{{- if (($port.http).tls).enabled }}
+- --{{ $path }}.http.tls=true
+{{- end }}
+{{- with (($port.http).redirections).entryPoint }}
+{{- $to := dict "to" (print ":" (int (get $.Values.ports .to).exposedPort)) }}
+{{- include "flags" (dict "path" (print $path ".http.redirections.entryPoint") "values" (merge $to .)) }}
+{{- end }}
+{{- end }}{{ end }}
+{{- with .Values.providers.kubernetesCRD }}{{ if .enabled }}
+- --providers.kubernetescrd
+{{- include "flags" (dict "path" "providers.kubernetescrd" "values" (omit . "enabled")) }}
+{{- end }}{{ end }}
+{{- with .Values.providers.kubernetesIngress }}{{ if .enabled }}
+- --providers.kubernetesingress
+{{- include "flags" (dict "path" "providers.kubernetesingress" "values" (omit . "enabled" "publishedService")) }}
+{{- if .publishedService.enabled }}
+- --providers.kubernetesingress.ingressendpoint.publishedservice={{ .publishedService.pathOverride | default $service }}
+{{- end }}
+{{- end }}{{ end }}
+{{- with .Values.providers.kubernetesIngressNGINX }}{{ if .enabled }}
+- --providers.kubernetesingressnginx
+{{- include "flags" (dict "path" "providers.kubernetesingressnginx" "values" (omit . "enabled" "publishService" "modsec")) }}
+{{- if .publishService.enabled }}
+- --providers.kubernetesingressnginx.publishservice={{ .publishService.pathOverride | default $service }}
+{{- end }}
+{{- end }}{{ end }}
+{{- range .Values.additionalArguments }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "containerPorts" }}
+{{- range $name, $port := .Values.ports }}{{ if $port }}
+- {name: {{ lower $name }}, containerPort: {{ int $port.port }} }
+{{- end }}{{ end }}
+{{- end }}
+
+{{- define "servicePorts" }}
+{{- range $name, $port := .Values.ports }}{{ if (($port).expose).default }}
+- name: {{ lower $name }}
+  port: {{ $port.exposedPort | default $port.port | int }}
+  targetPort: {{ $port.targetPort | default (lower $name) }}
+{{- end }}{{ end }}
+{{- end }}
+`;
+
+export const TRAEFIK_CHART: StandInChart = {
+  name: CHARTS.traefik.chart,
+  versions: [CHARTS.traefik.version],
+  appVersion: () => "v3.7.11",
+  files(): Record<string, string> {
+    const proxy: Component = {
+      name: 'include "fullname" .',
+      selector:
+        'dict "app.kubernetes.io/name" (include "name" .) "app.kubernetes.io/instance" (print .Release.Name "-" .Release.Namespace)',
+    };
+    const container = {
+      image: helm(
+        'print (.Values.image.registry | default "docker.io") "/" (.Values.image.repository | default "traefik") ":" (.Values.image.tag | default .Chart.AppVersion)',
+      ),
+      args: helm('include "arguments" . | fromYamlArray'),
+      ports: helm('include "containerPorts" . | fromYamlArray'),
+      readinessProbe: helm(
+        'merge (dict "httpGet" (dict "path" "/ping" "port" .Values.ports.traefik.port)) .Values.readinessProbe',
+      ),
+      lifecycle: value("deployment.lifecycle"),
+    };
+    const spec = {
+      replicas: value("deployment.replicas"),
+      strategy: value("updateStrategy"),
+      minReadySeconds: value("deployment.minReadySeconds"),
+    };
+    const pod = { terminationGracePeriodSeconds: value("deployment.terminationGracePeriodSeconds") };
+    const service = {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata: metadataOf(proxy, { annotations: value("service.annotations") }),
+      spec: helm(
+        `merge (dict "selector" (${proxy.selector}) "ports" (include "servicePorts" . | fromYamlArray)) .Values.service.spec`,
+      ),
+    };
+    const objects = [
+      workload(proxy, { values: "", podValues: "deployment.", spec, pod, container }),
+      clusterRights(proxy, RIGHTS),
+      budget(proxy, ".Values.podDisruptionBudget.enabled", ".Values.podDisruptionBudget"),
+      manifest(service, ".Values.service.enabled"),
+      ingressClass(
+        `.Values.ingressClass.name | default (${proxy.name})`,
+        "traefik.io/ingress-controller",
+        ".Values.ingressClass.isDefaultClass",
+        ".Values.ingressClass.enabled",
+      ),
+    ];
+    return {
+      "values.yaml": VALUES,
+      "crds/traefik.yaml": CRDS,
+      "templates/_helpers.tpl": HELPERS + TRAEFIK_HELPERS,
+      "templates/objects.yaml": objects.join(""),
+      "templates/extra.yaml": EXTRA_OBJECTS,
+    };
+  },
+};

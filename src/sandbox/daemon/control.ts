@@ -1,0 +1,107 @@
+import { json } from "node:stream/consumers";
+import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
+import type { CallFault } from "../aws/call-faults.ts";
+import type { EksFault } from "../aws/eks/state.ts";
+import { awsInventory } from "../aws/inventory.ts";
+import type { ListedResource } from "../azure/azure.ts";
+import type { ControlAnswer } from "../client/control-client.ts";
+import type { SandboxNeeds } from "../client/environment.ts";
+import { substitutionNotice } from "../kubernetes/programs.ts";
+import type { FaultRequest } from "./fault-kinds.ts";
+import { injectFault } from "./faults.ts";
+import { serve } from "./http.ts";
+import { describeFailure, type Log } from "./log.ts";
+import type { World } from "./services.ts";
+
+/** Sorted names by kind, such as `ec2:subnet`. A kind with nothing in it is left out, as is what every account has. */
+export type Inventory = Record<string, string[]>;
+
+export interface ClusterStatus {
+  name: string;
+  kind: string;
+  kubernetes: string;
+  status: string;
+  endpoint: string | undefined;
+  nodes: number;
+}
+
+export interface CloudStatus {
+  clusters: ClusterStatus[];
+  inventory: Inventory;
+  /** Those that last, as set by `sandbox fault`. */
+  faults: (CallFault | { kind: EksFault })[];
+  /** Where the sandbox could not do as it was asked, such as a version that it has no programs for. */
+  notes: string[];
+}
+
+/** What the CLI can ask of the daemon. */
+export interface ControlApi {
+  status(input: object): Promise<CloudStatus>;
+  /** Returns the notes that nobody has been told yet. */
+  prepare(needs: SandboxNeeds): Promise<string[]>;
+  /** False if EKS offers that add-on version already. */
+  offerAddon(input: { name: string; version?: string | undefined }): Promise<boolean>;
+  fault(request: FaultRequest): Promise<void>;
+  azureList(input: object): Promise<ListedResource[]>;
+  azureDelete(input: { kind?: string | undefined; name: string }): Promise<ListedResource>;
+  azureCapacity(input: { vcpus?: number | undefined }): Promise<object>;
+  loadBalancerUrl(input: { address: string; protocol: "http" | "https" | "tcp"; port: number }): Promise<string>;
+}
+
+export function controlApi(world: World): ControlApi {
+  const { cloud, eks, azure, supplied, kubeconfig, notes } = world;
+  let told = 0;
+  return {
+    async status(): Promise<CloudStatus> {
+      const held = Object.entries({ ...(await awsInventory(cloud)), ...eks.inventory(), ...azure.inventory() });
+      const kinds = held.filter(([, names]) => names.length > 0).sort(([a], [b]) => a.localeCompare(b));
+      const inventory = Object.fromEntries(kinds.map(([kind, names]) => [kind, names.toSorted()]));
+      const faults = [...cloud.faults.list(), ...[...eks.world.faults].map((kind) => ({ kind }))];
+      return { clusters: [...eks.status(), ...azure.status(), ...supplied.status()], inventory, faults, notes };
+    },
+    async prepare(needs: SandboxNeeds): Promise<string[]> {
+      const { region, eksCluster, aksCluster, existingContext, kubernetes, chartVersions = {} } = needs;
+      for (const [chart, version] of Object.entries(chartVersions)) if (version) world.mirror.offer(chart, version);
+      if (existingContext) await supplied.ensure(existingContext, kubernetes);
+      const current = aksCluster ?? existingContext ?? (region && eksCluster && eks.arnOf(region, eksCluster));
+      if (current) kubeconfig.prefer(current);
+      const substitution = kubernetes && substitutionNotice(kubernetes);
+      if (substitution && !notes.includes(substitution)) notes.push(substitution);
+      const fresh = notes.slice(told);
+      told = notes.length;
+      return fresh;
+    },
+    offerAddon: async ({ name, version }): Promise<boolean> => eks.world.addonOffers.add(name, version),
+    fault: (request: FaultRequest): Promise<void> => injectFault(world, request),
+    azureList: async (): Promise<ListedResource[]> => azure.list(),
+    azureDelete: (input): Promise<ListedResource> => azure.removeNamed(input),
+    azureCapacity: async ({ vcpus = Infinity }): Promise<object> => {
+      azure.limitCapacity(vcpus);
+      return {};
+    },
+    loadBalancerUrl: async ({ address, protocol, port }): Promise<string> =>
+      (await world.planes.serviceBalancers.url(address, protocol, port)) ??
+      world.balancers.url(address, protocol, port),
+  };
+}
+
+export function serveControl(api: ControlApi, token: string, log: Log): Promise<string> {
+  const functions = new Map<string, (input: never) => Promise<unknown>>(Object.entries(api));
+  return serve(async (request, response) => {
+    const called = functions.get(request.url?.slice(1) ?? "");
+    let answer: ControlAnswer<unknown>;
+    try {
+      if (request.headers.authorization !== `Bearer ${token}`)
+        throw new SlipwayError("This is another sandbox's port.");
+      if (!called)
+        throw new SlipwayError("An older slipway started this sandbox.", { fix: "Stop it and start it again." });
+      // `callDaemon` has checked the input's type.
+      answer = { result: await called((await json(request)) as never) };
+    } catch (error) {
+      const { fix, detail } = error instanceof SlipwayError ? error : { fix: undefined, detail: undefined };
+      if (!(error instanceof SlipwayError)) log(describeFailure(error));
+      answer = { error: { message: messageOf(error), fix, detail } };
+    }
+    response.end(JSON.stringify(answer));
+  });
+}

@@ -1,0 +1,58 @@
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { tagList } from "../aws/call.ts";
+import { instanceIdOf } from "../aws/instances.ts";
+import type { FaultRequest } from "./fault-kinds.ts";
+import type { World } from "./services.ts";
+
+export async function injectFault(world: World, { kind, calls = "*", rate, count }: FaultRequest): Promise<void> {
+  const { cloud, eks } = world;
+  switch (kind) {
+    case "throttle":
+    case "server-error":
+      return cloud.faults.add({ kind, calls, count, rate: rate ?? (count === undefined ? 0.25 : 1) });
+    case "no-capacity":
+      return cloud.faults.add({ kind, calls: "ec2:RunInstances", count, rate: rate ?? 1 });
+    case "nodes-never-join":
+    case "impatient":
+    case "late-logs":
+      eks.world.faults.add(kind);
+      return;
+    case "leak-interface":
+      return leakInterfaces(world, count ?? 1);
+    case "new-images":
+      return cloud.images.releaseNext();
+    case "expire-sessions":
+      return cloud.keyring.expireSessions();
+    case "clear":
+      eks.world.faults.clear();
+      return cloud.faults.clear();
+  }
+}
+
+/** As when a node ends between the CNI's detaching an interface and its deleting it. */
+async function leakInterfaces({ cloud, eks }: World, count: number): Promise<void> {
+  const leaks = [...eks.world.clusters.values()].flatMap(({ name, plane }) => {
+    const machines = (plane?.nodes.list() ?? []).flatMap((node) => cloud.machines.get(instanceIdOf(node)) ?? []);
+    return Array.from({ length: count }, (_, index) => machines[index % machines.length]).flatMap((machine) =>
+      machine ? [{ name, machine }] : [],
+    );
+  });
+  if (leaks.length === 0)
+    throw new SlipwayError("No EKS cluster in the sandbox has a node that could leak an interface.");
+  for (const { name, machine } of leaks) {
+    const { client, sdk } = await cloud.aws(machine.region).ec2();
+    const Tags = tagList({
+      "cluster.k8s.amazonaws.com/name": name,
+      "node.k8s.amazonaws.com/instance_id": machine.id,
+      "eks:eni:owner": "amazon-vpc-cni",
+    });
+    await client.send(
+      new sdk.CreateNetworkInterfaceCommand({
+        SubnetId: machine.subnet.SubnetId,
+        Groups: machine.securityGroups,
+        Description: `aws-K8S-${machine.id}`,
+        TagSpecifications: [{ ResourceType: "network-interface", Tags }],
+      }),
+    );
+  }
+}

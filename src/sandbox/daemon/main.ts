@@ -1,0 +1,40 @@
+import { randomBytes } from "node:crypto";
+import { json } from "node:stream/consumers";
+import { writeWhole } from "../../drivers/files/write-whole.ts";
+import { controlApi, serveControl } from "./control.ts";
+import { layoutOf } from "./layout.ts";
+import { describeFailure } from "./log.ts";
+import type { DaemonRecord, DaemonSettings } from "./record.ts";
+import { startWorld } from "./services.ts";
+import { guardAgainstOrphans } from "./watchdog.ts";
+
+function log(line: string): void {
+  process.stderr.write(`${new Date().toISOString()} ${line}\n`);
+}
+
+function fail(error: unknown): never {
+  log(describeFailure(error));
+  process.exit(1);
+}
+
+async function main(): Promise<void> {
+  // Written by `startSandbox` of this same build.
+  const settings = (await json(process.stdin)) as DaemonSettings;
+  const layout = layoutOf(settings.specDir);
+  guardAgainstOrphans(layout);
+  const world = await startWorld(layout, settings.installerVariables, log, fail);
+  const controlToken = randomBytes(24).toString("hex");
+  const record: DaemonRecord = {
+    startedAt: new Date().toISOString(),
+    controlUrl: await serveControl(controlApi(world), controlToken, log),
+    controlToken,
+    awsUrl: world.cloud.url,
+    chartMirrorUrl: world.mirror.url,
+    credentials: world.cloud.ownerKeys,
+  };
+  writeWhole(layout.record, JSON.stringify(record));
+}
+
+// A fault in one stand-in must not take the user's clusters with it.
+process.on("uncaughtException", (error) => log(`uncaught: ${describeFailure(error)}`));
+main().catch(fail);

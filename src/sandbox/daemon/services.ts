@@ -1,0 +1,79 @@
+import { join } from "node:path";
+import type { Variables } from "../../drivers/environment.ts";
+import { Cloud } from "../aws/cloud.ts";
+import { Eks } from "../aws/eks/service.ts";
+import { type Balancers, startBalancers } from "../aws/load-balancers/index.ts";
+import { zoneOfTarget } from "../aws/load-balancers/zones.ts";
+import { Moto } from "../aws/moto.ts";
+import { Azure } from "../azure/azure.ts";
+import { Authority, type KeyPair } from "../certificates/authority.ts";
+import { STAND_IN_CHARTS } from "../controllers/charts/built-in.ts";
+import { type ChartMirror, startChartMirror } from "../controllers/charts/mirror.ts";
+import { ControlPlanes } from "../kubernetes/control-planes.ts";
+import { SharedKubeconfig } from "../kubernetes/kubeconfig.ts";
+import { SuppliedClusters } from "../kubernetes/supplied-clusters.ts";
+import { Supervisor } from "../processes/supervisor.ts";
+import type { Layout } from "./layout.ts";
+import type { Log } from "./log.ts";
+
+/** All that a daemon runs. */
+export interface World {
+  cloud: Cloud;
+  eks: Eks;
+  azure: Azure;
+  supplied: SuppliedClusters;
+  planes: ControlPlanes;
+  balancers: Balancers;
+  mirror: ChartMirror;
+  kubeconfig: SharedKubeconfig;
+  notes: string[];
+}
+
+/** `onCrash` is told of a loss that the sandbox cannot outlive. */
+export async function startWorld(
+  layout: Layout,
+  variables: Variables,
+  log: Log,
+  onCrash: (error: Error) => void,
+): Promise<World> {
+  const notes: string[] = [];
+  const notify = (text: string): void => {
+    log(text);
+    if (!notes.includes(text) && !text.startsWith("Installing")) notes.push(text);
+  };
+  const toolchain = { variables, notify };
+  const supervisor = new Supervisor(layout.programs);
+  const [moto, authority, mirror] = await Promise.all([
+    Moto.start(layout.root, toolchain, supervisor, onCrash),
+    Authority.open(layout.root),
+    startChartMirror(STAND_IN_CHARTS),
+  ]);
+  const cloud = await Cloud.start(moto, log);
+  const kubeconfig = new SharedKubeconfig(layout.kubeconfig);
+  const planes = new ControlPlanes(join(layout.root, "clusters"), { authority, supervisor, toolchain }, log);
+  const eks = new Eks({ cloud, planes, kubeconfig, authority });
+  const azure = new Azure({ planes, kubeconfig });
+  const balancers = startBalancers({
+    aws: (region: string) => cloud.aws(region),
+    connect: ({ id, port, vpcId }) => eks.connect(vpcId, cloud.machines.get(id)?.address ?? id, port),
+    zoneOf: ({ id, vpcId }) => zoneOfTarget(cloud.machines.list(), vpcId, id),
+    async certificate(arn: string): Promise<KeyPair> {
+      const { client, sdk } = await cloud.aws(arn.split(":")[3] ?? "").acm();
+      const { Certificate } = await client.send(new sdk.DescribeCertificateCommand({ CertificateArn: arn }));
+      return authority.issue({ hosts: Certificate?.SubjectAlternativeNames ?? [] });
+    },
+    log,
+  });
+  cloud.front.intercept({ "elasticloadbalancing:*": balancers.intercept });
+  return {
+    cloud,
+    eks,
+    azure,
+    supplied: new SuppliedClusters(planes, kubeconfig, azure),
+    planes,
+    balancers,
+    mirror,
+    kubeconfig,
+    notes,
+  };
+}

@@ -1,0 +1,80 @@
+import { createServer } from "node:net";
+import { SERVICES } from "../../drivers/kubernetes/kinds.ts";
+import type { Service } from "../../kubernetes/objects.ts";
+import { LOOPBACK, listenOnLoopback } from "../processes/ports.ts";
+import { AddressBook } from "./addresses.ts";
+import { setFinalizer } from "./conditions.ts";
+import { splice } from "./memory-socket.ts";
+import { reconcileEach, reconcileLoop } from "./reconcile.ts";
+import type { SimulatedCluster } from "./simulated-cluster.ts";
+
+/** Set aside for tests by RFC 2544. Like a pod's, these addresses are only names. */
+const RANGE = "198.18.0.0/15";
+const FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
+
+/** The load balancers of clouds other than AWS: an address for each LoadBalancer Service, served on a loopback port. */
+export class ServiceBalancers {
+  readonly #addresses = new AddressBook();
+  readonly #balancers = new Map<string, { cluster: SimulatedCluster; service: Service }>();
+  readonly #entrances = new Map<string, Promise<number>>();
+
+  /** Serves a cluster's Services from now on. */
+  adopt(cluster: SimulatedCluster): void {
+    const trigger = reconcileLoop(cluster, "load balancers", async () => {
+      const services = cluster.services.list();
+      const wanted = new Set(services.filter(wantsBalancer).map(({ metadata }) => metadata.uid));
+      this.#release(cluster, ({ metadata }) => !wanted.has(metadata.uid));
+      await reconcileEach(services, (service) => this.#reconcile(cluster, service));
+    });
+    cluster.services.onChange(trigger);
+    cluster.signal.addEventListener("abort", () => this.#release(cluster, () => true));
+    trigger();
+  }
+
+  /** Undefined when the address is not one of these balancers'. */
+  async url(address: string, protocol: string, port: number): Promise<string | undefined> {
+    if (!this.#balancers.has(address)) return undefined;
+    const key = `${address}:${port}`;
+    const entrance = this.#entrances.get(key) ?? this.#open(address, port);
+    this.#entrances.set(key, entrance);
+    return `${protocol}://${LOOPBACK}:${await entrance}`;
+  }
+
+  #open(address: string, port: number): Promise<number> {
+    const server = createServer({ noDelay: true }, (socket) => {
+      const { cluster, service } = this.#balancers.get(address) ?? {};
+      const target = cluster?.connect(service?.spec?.clusterIP ?? "", port);
+      if (target) splice(socket, target);
+      else socket.resetAndDestroy();
+    });
+    return listenOnLoopback(server.unref());
+  }
+
+  #release(owner: SimulatedCluster, isUnwanted: (service: Service) => boolean): void {
+    for (const [address, { cluster, service }] of this.#balancers) {
+      if (cluster === owner && isUnwanted(service)) this.#balancers.delete(address);
+    }
+  }
+
+  async #reconcile(cluster: SimulatedCluster, service: Service): Promise<void> {
+    const { client } = cluster;
+    const { metadata } = service;
+    if (!wantsBalancer(service)) {
+      await setFinalizer(client, service, FINALIZER, false);
+      return;
+    }
+    const known = [...this.#balancers].find(([, balancer]) => balancer.service.metadata.uid === metadata.uid);
+    const ip = known?.[0] ?? this.#addresses.take(RANGE);
+    if (!ip) return;
+    this.#balancers.set(ip, { cluster, service });
+    await setFinalizer(client, service, FINALIZER, true);
+    if (service.status?.loadBalancer?.ingress?.[0]?.ip === ip) return;
+    const patch = { status: { loadBalancer: { ingress: [{ ip }] } } };
+    await client.patch(SERVICES, metadata, patch, { subresource: "status", fieldManager: "cloud-controller-manager" });
+  }
+}
+
+/** A Service that names a class belongs to another controller. */
+function wantsBalancer({ spec, metadata }: Service): boolean {
+  return spec?.type === "LoadBalancer" && !spec.loadBalancerClass && !metadata.deletionTimestamp;
+}

@@ -1,0 +1,40 @@
+import { dirname, resolve } from "node:path";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { type Finding, hasErrors } from "../../diagnostics/finding.ts";
+import { locator } from "../../documents/document.ts";
+import { invalidSpec } from "../invalid.ts";
+import type { LoadedSpec } from "../loaded.ts";
+import { mergedText } from "../merged.ts";
+import { outlineOf } from "../schema/outline.ts";
+import { specSchema } from "../schema/spec.ts";
+import { specDialect } from "./dialect.ts";
+import { readLayers } from "./extends.ts";
+import type { SpecReader } from "./reader.ts";
+import { readPointed } from "./referenced-files.ts";
+import { validate } from "./validate.ts";
+import { secretOf, type Variables } from "./variables.ts";
+
+/** Text to a spec. Throws a `SlipwayError` that holds every mistake. */
+export function parseSpec(file: string, text: string, variables: Variables, reader: SpecReader): LoadedSpec {
+  const findings: Finding[] = [];
+  const bases: string[] = [];
+  const root = readLayers(file, text, { dialect: specDialect(variables), reader, findings, bases });
+  if (!root) throw invalidSpec(file, findings);
+  const pointed = readPointed(outlineOf(specSchema), root, reader, findings);
+  const spec = validate(specSchema, root, findings);
+  if (!spec || hasErrors(findings)) throw invalidSpec(file, findings);
+  return {
+    spec,
+    file,
+    dir: resolve(dirname(file)),
+    bases,
+    locate: locator(root.place),
+    ...pointed,
+    secret: (name: string): string => {
+      const value = secretOf(name, variables);
+      if (typeof value !== "string") throw new SlipwayError(value.message, { fix: value.fix });
+      return value;
+    },
+    merged: (): string => mergedText(root.value),
+  };
+}
