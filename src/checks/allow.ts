@@ -12,15 +12,15 @@ export function withoutAllowed(
   allow: readonly string[] = [],
   loaded?: LoadedSpec,
 ): Finding[] {
-  requireLiftable(allow);
+  requireSuppressible(allow);
   const standing = (loaded?.spec.checks?.allow ?? []).filter((rule) => !isGuard(rule));
   const lifted = new Set([...allow, ...standing]);
   return findings.filter(({ rule }) => rule === "spec-invalid" || !lifted.has(rule));
 }
 
-export function requireLiftable(allow: readonly string[]): void {
+export function requireSuppressible(allow: readonly string[]): void {
   for (const rule of allow) {
-    const problem = unliftable(rule);
+    const problem = notSuppressible(rule);
     if (problem) throw new SlipwayError(problem.message, { fix: problem.fix });
   }
 }
@@ -32,7 +32,7 @@ export function checkAllowList({ spec, locate }: LoadedSpec): Finding[] {
       message: `${rule} guards against losing data or what runs, so the spec cannot lift it for good.`,
       fix: `Remove it here, and pass --allow ${rule} to the one run that needs it.`,
     };
-    const problem = unliftable(rule) ?? (isGuard(rule) ? guard : undefined);
+    const problem = notSuppressible(rule) ?? (isGuard(rule) ? guard : undefined);
     return problem ? [finding("spec-invalid", { ...problem, at: locate(["checks", "allow", index]) })] : [];
   });
 }
@@ -45,7 +45,7 @@ export function unknownRule(rule: string): Problem {
   };
 }
 
-function unliftable(rule: string): Problem | undefined {
+function notSuppressible(rule: string): Problem | undefined {
   if (rule === "spec-invalid") return { message: "spec-invalid cannot be lifted.", fix: "Mend the spec instead." };
   return isRuleName(rule) ? undefined : unknownRule(rule);
 }

@@ -20,7 +20,7 @@ export interface Placed {
   place: Place;
 }
 
-export interface Flaw {
+export interface ParseError {
   /** After `syntax` or `limit` the document has no value; after the others it is still worth checking. */
   kind: "syntax" | "limit" | "duplicate" | "value";
   message: string;
@@ -33,7 +33,7 @@ export interface Flaw {
 
 /** One document of a YAML or JSON file. */
 export interface Document extends Placed {
-  flaws: Flaw[];
+  parseErrors: ParseError[];
 }
 
 export function placeOf(source: SourceFile, start: number, end: number, children?: Place[]): Place {
@@ -71,7 +71,7 @@ export function locator(root: Place): Locate {
   return (path, part) => rangeOf(placeAt(root, path), part);
 }
 
-export function duplicateKey(first: Place, second: Place): Flaw {
+export function duplicateKey(first: Place, second: Place): ParseError {
   const earlier = rangeOf(first, "key");
   return {
     kind: "duplicate",
@@ -82,14 +82,14 @@ export function duplicateKey(first: Place, second: Place): Flaw {
   };
 }
 
-export function tooDeep(at: SourceRange): Flaw {
+export function tooDeep(at: SourceRange): ParseError {
   const message = `This is nested more than ${LIMITS.depth} levels deep, which is the limit.`;
   return { kind: "limit", message, fix: "Flatten it, or look for a bracket that is never closed.", at };
 }
 
 /** A document that could not be read. */
-export function unreadable(source: SourceFile, start: number, end: number, flaws: Flaw[]): Document {
-  return { value: undefined, place: placeOf(source, start, end), flaws };
+export function unreadable(source: SourceFile, start: number, end: number, parseErrors: ParseError[]): Document {
+  return { value: undefined, place: placeOf(source, start, end), parseErrors };
 }
 
 /** Assigns as an own property even when the key is `__proto__`. */

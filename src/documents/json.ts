@@ -1,6 +1,6 @@
 import { messageOf } from "../diagnostics/error.ts";
 import type { SourceFile } from "../diagnostics/source.ts";
-import { type Document, duplicateKey, type Flaw, type Place, placeOf, tooDeep, unreadable } from "./document.ts";
+import { type Document, duplicateKey, type ParseError, type Place, placeOf, tooDeep, unreadable } from "./document.ts";
 import { LIMITS } from "./limits.ts";
 
 export interface JsonExtent {
@@ -36,7 +36,7 @@ export function jsonValue(source: SourceFile, start: number, { end, fault }: Jso
     ]);
   }
   try {
-    return { value: JSON.parse(source.text.slice(start, end)), place: placeOf(source, start, end), flaws: [] };
+    return { value: JSON.parse(source.text.slice(start, end)), place: placeOf(source, start, end), parseErrors: [] };
   } catch (error) {
     // The engine's own message quotes the text, which may be a secret.
     const offset = offsetOf(messageOf(error), source.text, start) ?? (fault ? end : start);
@@ -52,7 +52,7 @@ export function jsonValue(source: SourceFile, start: number, { end, fault }: Jso
 export function withPlaces(document: Document): Document {
   const { source, start } = document.place;
   const { text } = source;
-  const flaws: Flaw[] = [];
+  const parseErrors: ParseError[] = [];
   let at = start;
   const skipGap = (): void => {
     while (text.charCodeAt(at) <= 32 || text[at] === "," || text[at] === ":") at++;
@@ -76,13 +76,13 @@ export function withPlaces(document: Document): Document {
       skipGap();
       const member = Object.assign(read(), { key, keyStart, keyEnd });
       const earlier = members.get(key);
-      if (earlier) flaws.push(duplicateKey(earlier, member));
+      if (earlier) parseErrors.push(duplicateKey(earlier, member));
       members.set(key, member);
     }
     return placeOf(source, from, ++at, [...members.values()]);
   };
 
-  return { value: document.value, place: read(), flaws };
+  return { value: document.value, place: read(), parseErrors };
 }
 
 /** V8 gives either a position, or the ten characters on each side. */

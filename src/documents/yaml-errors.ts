@@ -1,6 +1,6 @@
 import type { ErrorCode, YAMLError } from "yaml";
 import type { SourceFile } from "../diagnostics/source.ts";
-import type { Flaw } from "./document.ts";
+import type { ParseError } from "./document.ts";
 
 const QUOTE_IT = 'Check the indentation here and on the line above, and put quotes around a value that holds ": ".';
 const FIXES: Partial<Record<ErrorCode, string>> = {
@@ -14,7 +14,7 @@ const FIXES: Partial<Record<ErrorCode, string>> = {
 };
 
 /** Only a document's first error is reported: the parser's later ones mostly follow from it. */
-export function syntaxFlaws(source: SourceFile, errors: readonly YAMLError[]): Flaw[] {
+export function syntaxErrors(source: SourceFile, errors: readonly YAMLError[]): ParseError[] {
   if (errors.length === 0) return [];
   const { code, message, pos } = errors.reduce((first, error) => (error.pos[0] < first.pos[0] ? error : first));
   const start = /^Missing closing ["']quote/.test(message) ? openingQuote(source.text, message, pos[0]) : pos[0];

@@ -4,7 +4,7 @@ import type { SourceFile } from "../diagnostics/source.ts";
 import {
   type Document,
   duplicateKey,
-  type Flaw,
+  type ParseError,
   type Place,
   type Placed,
   placeOf,
@@ -17,11 +17,11 @@ import { LIMITS } from "./limits.ts";
 export type Dialect = (text: string, plain: boolean) => unknown;
 
 export class PastLimit extends Error {
-  readonly flaw: Flaw;
+  readonly parseError: ParseError;
 
-  constructor(flaw: Flaw) {
-    super(flaw.message);
-    this.flaw = flaw;
+  constructor(parseError: ParseError) {
+    super(parseError.message);
+    this.parseError = parseError;
   }
 }
 
@@ -34,7 +34,7 @@ export class ValueBuilder {
   readonly #source: SourceFile;
   readonly #dialect: Dialect;
   #anchors = new Map<string, Placed>();
-  #flaws: Flaw[] = [];
+  #parseErrors: ParseError[] = [];
   #aliasValues = 0;
 
   constructor(source: SourceFile, dialect: Dialect) {
@@ -44,9 +44,9 @@ export class ValueBuilder {
 
   document(root: ParsedNode | null, offset: number): Document {
     const { value, place } = this.#node(root, offset, 0);
-    const broken = this.#flaws.some(({ kind }) => kind === "syntax");
+    const broken = this.#parseErrors.some(({ kind }) => kind === "syntax");
     const empty = !root || (isScalar(root) && root.range[0] === root.range[1]);
-    return { value: broken ? undefined : empty ? null : value, place, flaws: this.#flaws };
+    return { value: broken ? undefined : empty ? null : value, place, parseErrors: this.#parseErrors };
   }
 
   items(list: ParsedNode | null): Placed[] {
@@ -56,7 +56,7 @@ export class ValueBuilder {
   /** Anchors last for one document. */
   reset(): void {
     this.#anchors = new Map();
-    this.#flaws = [];
+    this.#parseErrors = [];
   }
 
   #node(node: ParsedNode | null, offset: number, depth: number): Placed {
@@ -108,7 +108,7 @@ export class ValueBuilder {
         continue;
       }
       const earlier = members.get(key);
-      if (earlier) this.#flaws.push(duplicateKey(earlier, member.place));
+      if (earlier) this.#parseErrors.push(duplicateKey(earlier, member.place));
       members.set(key, member.place);
       setMember(map, key, member.value);
     }
@@ -167,8 +167,8 @@ export class ValueBuilder {
     return copy;
   }
 
-  #flag(kind: Flaw["kind"], { start, end }: Place, message: string, fix: string): void {
-    this.#flaws.push({ kind, message, fix, at: this.#source.range(start, end) });
+  #flag(kind: ParseError["kind"], { start, end }: Place, message: string, fix: string): void {
+    this.#parseErrors.push({ kind, message, fix, at: this.#source.range(start, end) });
   }
 }
 

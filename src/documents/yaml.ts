@@ -1,9 +1,9 @@
 import { Composer, type CST, Lexer, Parser, type Document as YamlDocument } from "yaml";
 import { isMapping } from "../collections/fields.ts";
 import type { SourceFile } from "../diagnostics/source.ts";
-import { childOf, type Document, type Flaw, type Placed, tooDeep, unreadable } from "./document.ts";
+import { childOf, type Document, type ParseError, type Placed, tooDeep, unreadable } from "./document.ts";
 import { LIMITS } from "./limits.ts";
-import { syntaxFlaws } from "./yaml-errors.ts";
+import { syntaxErrors } from "./yaml-errors.ts";
 import { type Dialect, PastLimit, ValueBuilder } from "./yaml-values.ts";
 
 // Scalars are typed by the dialect. The library's own search for duplicate keys takes quadratic time.
@@ -15,7 +15,7 @@ export function* yamlDocuments(source: SourceFile, dialect: Dialect): Generator<
   const parser = new Parser();
   const builder = new ValueBuilder(source, dialect);
   let earlyItems: Placed[] = [];
-  let earlyFlaws: Flaw[] = [];
+  let earlyErrors: ParseError[] = [];
   let directives: CST.Token[] = [];
   let tokens = 0;
   let anchored = false;
@@ -35,12 +35,12 @@ export function* yamlDocuments(source: SourceFile, dialect: Dialect): Generator<
     }
     if (token.type !== "document") return;
     for (const parsed of compose(token)) {
-      const flaws = [...earlyFlaws, ...syntaxFlaws(source, parsed.errors)];
-      if (flaws.length > 0) yield unreadable(source, token.offset, parsed.range[2], flaws);
+      const parseErrors = [...earlyErrors, ...syntaxErrors(source, parsed.errors)];
+      if (parseErrors.length > 0) yield unreadable(source, token.offset, parsed.range[2], parseErrors);
       else yield withEarlyItems(builder.document(parsed.contents, token.offset), earlyItems);
     }
     builder.reset();
-    [earlyItems, earlyFlaws, directives, tokens, anchored] = [[], [], [], 0, false];
+    [earlyItems, earlyErrors, directives, tokens, anchored] = [[], [], [], 0, false];
   }
 
   /** `kubectl get -o yaml` puts a whole cluster into one document, so its finished items leave the parser early. */
@@ -49,8 +49,8 @@ export function* yamlDocuments(source: SourceFile, dialect: Dialect): Generator<
     const { offset } = list;
     list.offset = list.items[0]?.start[0]?.offset ?? offset;
     for (const parsed of compose({ type: "document", offset, start: [], value: { ...list, offset, items } })) {
-      earlyFlaws.push(...syntaxFlaws(source, parsed.errors));
-      if (earlyFlaws.length === 0) earlyItems.push(...builder.items(parsed.contents));
+      earlyErrors.push(...syntaxErrors(source, parsed.errors));
+      if (earlyErrors.length === 0) earlyItems.push(...builder.items(parsed.contents));
     }
     tokens = 0;
   }
@@ -69,7 +69,7 @@ export function* yamlDocuments(source: SourceFile, dialect: Dialect): Generator<
     for (const token of parser.end()) yield* finished(token);
   } catch (error) {
     if (!(error instanceof PastLimit)) throw error;
-    yield unreadable(source, parser.stack[0]?.offset ?? 0, source.text.length, [error.flaw]);
+    yield unreadable(source, parser.stack[0]?.offset ?? 0, source.text.length, [error.parseError]);
   }
 }
 
@@ -88,7 +88,7 @@ function withEarlyItems(document: Document, early: readonly Placed[]): Document 
   return document;
 }
 
-function tooLong(source: SourceFile, offset: number): Flaw {
+function tooLong(source: SourceFile, offset: number): ParseError {
   return {
     kind: "limit",
     message: `This document has more than ${LIMITS.documentTokens.toLocaleString("en")} tokens, which is the limit.`,

@@ -11,7 +11,7 @@ const YAML_LINE = /^(?:---\s|apiVersion *:|kind *:|slipway *:)/m;
 export function inputDocuments(source: SourceFile): Iterable<Document> {
   const json = YAML_LINE.test(source.text) ? [] : jsonDocuments(source);
   // YAML's flow style may look like JSON without being JSON.
-  const flowStyle = json[0]?.flaws[0]?.kind === "syntax" && /\.ya?ml$/i.test(source.file);
+  const flowStyle = json[0]?.parseErrors[0]?.kind === "syntax" && /\.ya?ml$/i.test(source.file);
   return json.length > 0 && !flowStyle ? json : yamlDocuments(source, kubernetesDialect);
 }
 

@@ -1,9 +1,9 @@
 import { isMapping } from "../collections/fields.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import { SourceFile } from "../diagnostics/source.ts";
-import { type Document, type Flaw, type Place, rangeOf } from "../documents/document.ts";
+import { type Document, type ParseError, type Place, rangeOf } from "../documents/document.ts";
 import { inputDocuments, isTerraformJson } from "./documents.ts";
-import { discreet, type Harvest, harvest, inputInvalid, type PlacedObject } from "./objects.ts";
+import { type Extracted, extractObjects, inputInvalid, type PlacedObject, withoutExcerpt } from "./objects.ts";
 
 /**
  * - `named`: the user named this file, so it must hold something to check.
@@ -49,32 +49,32 @@ export function readInput(file: string, text: string, expectation: Expectation):
     return { ...nothing, spec: true };
   }
 
-  const found: Harvest = { objects: [], findings: [], others: [] };
+  const found: Extracted = { objects: [], findings: [], others: [] };
   const plans: PlanDocument[] = [];
-  const flaws = new Map<Finding, Flaw>();
+  const parseErrors = new Map<Finding, ParseError>();
   let broken = false;
   let otherTerraform = false;
   for (const document of inputDocuments(source)) {
     const { value, place } = document;
-    for (const [finding, flaw] of flawFindings(document)) {
+    for (const [finding, parseError] of parseErrorFindings(document)) {
       found.findings.push(finding);
-      flaws.set(finding, flaw);
+      parseErrors.set(finding, parseError);
     }
     broken ||= value === undefined;
     if (isMapping(value) && "slipway" in value && expectation === "named") return { ...nothing, spec: true };
     const extendsSpec = isMapping(value) && /\.ya?ml$/.test(String(value.extends)) && !("apiVersion" in value);
     if (extendsSpec && expectation === "named") return { ...nothing, spec: true };
     if (isTerraformJson(value) && isPlan(value) && expectation !== "applied") plans.push({ value, place });
-    else if (value !== undefined) harvest(document, found);
+    else if (value !== undefined) extractObjects(document, found);
     otherTerraform ||=
       isMapping(value) && ["terraform_version", "@module", "format_version"].some((key) => key in value);
   }
   const input = { ...nothing, objects: found.objects, plans, findings: found.findings };
   if (expectation === "applied") return { ...input, findings: [...input.findings, ...found.others.map(notAnObject)] };
-  const overLimit = [...flaws.values()].some(({ kind }) => kind === "limit");
+  const overLimit = [...parseErrors.values()].some(({ kind }) => kind === "limit");
   if (expectation === "found" && broken && TEMPLATE.test(text) && !overLimit) return nothing;
   if (input.objects.length + plans.length > 0) return input;
-  if (expectation === "found") return { ...input, findings: ofStrayFile(file, text, input.findings, flaws) };
+  if (expectation === "found") return { ...input, findings: ofStrayFile(file, text, input.findings, parseErrors) };
   if (input.findings.length > 0) return input;
   if (otherTerraform) return refuse(`${file} is Terraform's state or log, not a plan.`, MAKE_JSON);
   // An empty list is a fair answer from a cluster.
@@ -95,19 +95,19 @@ function isPlan(value: Record<string, unknown>): boolean {
   return "planned_values" in value || "resource_changes" in value;
 }
 
-function flawFindings({ flaws, place, value }: Document): [Finding, Flaw][] {
-  if (flaws.length === 0) return [];
+function parseErrorFindings({ parseErrors, place, value }: Document): [Finding, ParseError][] {
+  if (parseErrors.length === 0) return [];
   const { text } = place.source;
   const secret = /kind["']?\s*:\s*["']?Secret\b|"format_version"/.test(text.slice(place.start, place.end));
   if (secret && value === undefined) place.source.conceal(place.start, place.end);
-  const shown = (flaw: Flaw): Finding => ({
-    ...inputInvalid(flaw.message, flaw.fix, discreet(flaw.at, secret)),
-    ...(flaw.kind === "duplicate" && {
+  const shown = (parseError: ParseError): Finding => ({
+    ...inputInvalid(parseError.message, parseError.fix, withoutExcerpt(parseError.at, secret)),
+    ...(parseError.kind === "duplicate" && {
       rule: "duplicate-key",
-      related: flaw.related?.map((at) => discreet(at, secret)),
+      related: parseError.related?.map((at) => withoutExcerpt(at, secret)),
     }),
   });
-  return flaws.map((flaw) => [shown(flaw), flaw]);
+  return parseErrors.map((parseError) => [shown(parseError), parseError]);
 }
 
 /** A broken file in a folder is an error only if it was plainly meant for us. */
@@ -115,12 +115,12 @@ function ofStrayFile(
   file: string,
   text: string,
   findings: readonly Finding[],
-  flaws: ReadonlyMap<Finding, Flaw>,
+  parseErrors: ReadonlyMap<Finding, ParseError>,
 ): Finding[] {
   if (findings.length === 0) return [];
   const meant = /^(?:apiVersion|kind) *:/m.test(text) && !/(^|\/)Chart\.yaml$/.test(file);
   if (meant || /^\s*\{\s*"(?:apiVersion|kind|format_version)"/.test(text)) return [...findings];
-  const unread = [...flaws].filter(([, { kind, invalidYaml }]) => kind === "limit" || invalidYaml);
+  const unread = [...parseErrors].filter(([, { kind, invalidYaml }]) => kind === "limit" || invalidYaml);
   return unread
     .slice(0, 1)
     .map(([finding, { kind }]) => ({ ...finding, severity: kind === "limit" ? "error" : "warning" }));
@@ -130,7 +130,7 @@ function notAnObject(place: Place): Finding {
   return inputInvalid(
     "This is not a Kubernetes object, so it cannot be applied.",
     "Give it apiVersion, kind and metadata.name, or move it out of `manifests`. Render charts and kustomizations first.",
-    discreet(rangeOf(place), true),
+    withoutExcerpt(rangeOf(place), true),
   );
 }
 

@@ -6,7 +6,7 @@ import { quoted } from "../diagnostics/words.ts";
 import { childOf, type Place, type Placed, placeAt, rangeOf } from "../documents/document.ts";
 import type { KubeObject } from "../kubernetes/objects.ts";
 import { misspellings } from "./spelling.ts";
-import { settleTypes } from "./types.ts";
+import { coerceTypes } from "./types.ts";
 
 /** Tools keep their settings in files that look like objects, but never reach a cluster. */
 const TOOL_SETTINGS = /^(kustomize\.config\.k8s\.io|builtin$|skaffold\/|kind\.x-k8s\.io|kpt\.dev|eksctl\.io)/;
@@ -17,7 +17,7 @@ export interface PlacedObject extends Sourced<KubeObject> {
   place: Place;
 }
 
-export interface Harvest {
+export interface Extracted {
   objects: PlacedObject[];
   findings: Finding[];
   /** The documents that are not objects at all. */
@@ -29,12 +29,16 @@ export function inputInvalid(message: string, fix: string, at: Finding["at"]): F
 }
 
 /** Adds a document's objects: itself, or the items of a list. An API server's own lists leave out each item's kind. */
-export function harvest({ value, place }: Placed, into: Harvest, implied?: { apiVersion: string; kind: string }): void {
+export function extractObjects(
+  { value, place }: Placed,
+  into: Extracted,
+  implied?: { apiVersion: string; kind: string },
+): void {
   if (Array.isArray(value)) {
     // An earlier item may share a line with a Secret.
     for (const [index, item] of value.entries()) concealSecret(item, childOf(place, index) ?? place, implied?.kind);
     for (const [index, item] of value.entries()) {
-      harvest({ value: item, place: childOf(place, index) ?? place }, into, implied);
+      extractObjects({ value: item, place: childOf(place, index) ?? place }, into, implied);
     }
     return;
   }
@@ -45,7 +49,7 @@ export function harvest({ value, place }: Placed, into: Harvest, implied?: { api
   if (typeof kind === "string" && kind.endsWith("List") && (Array.isArray(items) || items === null)) {
     const typed = kind !== "List" && typeof apiVersion === "string";
     const list = { value: items, place: childOf(place, "items") ?? place };
-    harvest(list, into, typed ? { apiVersion, kind: kind.slice(0, -"List".length) } : undefined);
+    extractObjects(list, into, typed ? { apiVersion, kind: kind.slice(0, -"List".length) } : undefined);
     return;
   }
   const signs = [apiVersion, kind, metadata].filter((field) => field !== undefined).length;
@@ -58,8 +62,8 @@ export function harvest({ value, place }: Placed, into: Harvest, implied?: { api
     return;
   }
   const locate = (path: Path, part?: "key" | "value"): SourceRange =>
-    discreet(rangeOf(placeAt(place, path), part), kind === "Secret");
-  settleTypes(value, version, place);
+    withoutExcerpt(rangeOf(placeAt(place, path), part), kind === "Secret");
+  coerceTypes(value, version, place);
   const name = isMapping(metadata) ? (metadata.name ?? metadata.generateName) : undefined;
   const lacking = Object.entries({ apiVersion, kind, "metadata.name": name }).find(
     ([, field]) => typeof field !== "string" || field === "",
@@ -91,6 +95,6 @@ function concealSecret(value: unknown, { source, start, end }: Place, impliedKin
 }
 
 /** A finding shows its source line, except where that could be a secret. */
-export function discreet(range: SourceRange, secret: boolean): SourceRange {
+export function withoutExcerpt(range: SourceRange, secret: boolean): SourceRange {
   return secret || (range.excerpt?.length ?? 0) > LONGEST_EXCERPT ? { ...range, excerpt: undefined } : range;
 }

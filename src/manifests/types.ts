@@ -11,7 +11,7 @@ const NUMBERS = new Set([
 ]);
 
 /** Where a number was written for text or the reverse, puts in what was meant: a label of `1.30` is the text 1.30. */
-export function settleTypes(object: Record<string, unknown>, apiVersion: string, place: Place): void {
+export function coerceTypes(object: Record<string, unknown>, apiVersion: string, place: Place): void {
   settle(object.metadata, childOf(place, "metadata"), "metadata");
   if (BUILT_IN.test(apiVersion)) settle(object.spec, childOf(place, "spec"), "spec");
 }

@@ -1,11 +1,11 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { planStoppingRedeployers, stopRedeployers } from "./cluster/gitops-controllers.ts";
+import { planStoppingGitOps, stopGitOpsControllers } from "./cluster/gitops-controllers.ts";
 import { withClusterLock } from "./cluster/lease.ts";
 import { planClusterRemoval, removeCluster } from "./cluster/remove.ts";
 import { stageNames } from "./plan.ts";
 import type { Change, Leftover, PlanReport } from "./report/reports.ts";
-import { forgetLineage } from "./run/applied-platforms.ts";
+import { forgetAppliedPlatform } from "./run/applied-platforms.ts";
 import { requireApproved, UnapprovedError } from "./run/approval.ts";
 import type { Context } from "./run/context.ts";
 import { type OperationOptions, withTarget } from "./run/open.ts";
@@ -29,7 +29,7 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
   return withTarget(loaded, options, "remove", async (context, target) => {
     const removal = await target.planRemoval();
     const cluster = await target.cluster();
-    const inside = cluster && (await unlessDoomed(context, cluster, () => planEmptying(context, cluster)));
+    const inside = cluster && (await ignoreErrorsIfOwned(context, cluster, () => planEmptying(context, cluster)));
     const changes: Change[] = [...(inside?.changes ?? []), ...removal.changes];
     const toKeep = [...(inside?.kept ?? []), ...(removal.kept ?? [])];
     const plan = {
@@ -46,33 +46,33 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
     const kept =
       cluster && inside
         ? await withClusterLock(context, cluster, () =>
-            unlessDoomed(context, cluster, () => empty(context, cluster, plan)),
+            ignoreErrorsIfOwned(context, cluster, () => empty(context, cluster, plan)),
           )
         : undefined;
     const leftovers = [...(kept ?? []), ...(await removal.apply())];
-    forgetLineage(context);
+    forgetAppliedPlatform(context);
     return { plan, leftovers };
   });
 }
 
 async function planEmptying(context: Context, cluster: ClusterAccess): ReturnType<typeof planClusterRemoval> {
-  const [stops, removal] = await Promise.all([planStoppingRedeployers(cluster), planClusterRemoval(context, cluster)]);
+  const [stops, removal] = await Promise.all([planStoppingGitOps(cluster), planClusterRemoval(context, cluster)]);
   return { ...removal, changes: [...stops, ...removal.changes] };
 }
 
 async function empty(context: Context, cluster: ClusterAccess, approved: PlanReport): Promise<Leftover[]> {
   const below = approved.changes.filter(({ layer }) => layer === "infrastructure");
   const check = (changes: Change[]): void => requireApproved(approved.changes, [...changes, ...below]);
-  if ((await planStoppingRedeployers(cluster)).length > 0) {
+  if ((await planStoppingGitOps(cluster)).length > 0) {
     // Checked first too, so that a run that stops has left them running.
     check((await planClusterRemoval(context, cluster)).changes);
-    await stopRedeployers(context, cluster);
+    await stopGitOpsControllers(context, cluster);
   }
   return removeCluster(context, cluster, check);
 }
 
 /** A cluster that we made goes whole, and its target finds what it leaves: trouble inside must not stop `down`. */
-async function unlessDoomed<T>(
+async function ignoreErrorsIfOwned<T>(
   context: Context,
   cluster: ClusterAccess,
   work: () => Promise<T>,

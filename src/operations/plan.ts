@@ -1,12 +1,12 @@
-import { isShutOut } from "../drivers/kubernetes/transport.ts";
+import { isClusterInaccessible } from "../drivers/kubernetes/transport.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { planCluster } from "./cluster/plan.ts";
 import { uncertifiedHosts } from "./cluster/routes/certificates.ts";
 import { digestsOf, remoteChartDigests } from "./report/digests.ts";
 import type { Change, Leftover, PlanReport } from "./report/reports.ts";
 import { topologyOf } from "./report/topology.ts";
-import { checkLineage } from "./run/applied-platforms.ts";
-import { examine, judge, refuseErrors } from "./run/checks.ts";
+import { checkAppliedPlatforms } from "./run/applied-platforms.ts";
+import { failOnErrors, filterFindings, renderAndCheck } from "./run/checks.ts";
 import { type Context, step } from "./run/context.ts";
 import { type OperationOptions, withTarget } from "./run/open.ts";
 import { refuseDeletingVolumes, refuseProtectedDataLoss } from "./run/protect.ts";
@@ -31,12 +31,18 @@ export async function planPlatform(
   context: Context,
   target: Target,
   pinInputs = false,
-): Promise<{ report: PlanReport; stages: Stage[]; shutOut: boolean; resolved: Resolved; keptBelow: Leftover[] }> {
+): Promise<{
+  report: PlanReport;
+  stages: Stage[];
+  clusterInaccessible: boolean;
+  resolved: Resolved;
+  keptBelow: Leftover[];
+}> {
   if (context.loaded.spec.protect) refuseDeletingVolumes(context);
   const resolved = await target.resolve();
-  const { contents, findings: ofSpec } = examine(context, resolved);
-  const checked = [...ofSpec, ...judge(context, checkLineage(context))];
-  refuseErrors(checked, "nothing was planned");
+  const { contents, findings: ofSpec } = renderAndCheck(context, resolved);
+  const checked = [...ofSpec, ...filterFindings(context, checkAppliedPlatforms(context))];
+  failOnErrors(checked, "nothing was planned");
   const inCluster = async (): ReturnType<typeof planCluster> => {
     const cluster = await target.cluster();
     const planned = await step(context, "Plan charts and workloads", () =>
@@ -54,12 +60,12 @@ export async function planPlatform(
   ]);
   if (below.status === "rejected") throw below.reason;
   const { stages, cost, kept: keptBelow = [] } = below.value;
-  const shutOut = above.status === "rejected";
-  if (shutOut) allowForBeingShutOut(context, above.reason, stages);
-  const inside = shutOut ? { changes: [], findings: [], kept: [] } : above.value;
+  const clusterInaccessible = above.status === "rejected";
+  if (clusterInaccessible) tolerateInaccessibleCluster(context, above.reason, stages);
+  const inside = clusterInaccessible ? { changes: [], findings: [], kept: [] } : above.value;
   refuseProtectedDataLoss(context, inside.findings);
   const changes = [...stages.flatMap((stage) => stage.changes), ...inside.changes];
-  const findings = judge(context, [...checked, ...below.value.findings, ...inside.findings]);
+  const findings = filterFindings(context, [...checked, ...below.value.findings, ...inside.findings]);
   const { name } = context.loaded.spec;
   const topology = topologyOf(contents.objects, resolved.profile, resolved.layout, changes);
   if (inputs.status === "rejected") throw inputs.reason;
@@ -67,7 +73,7 @@ export async function planPlatform(
   const kept = [...inside.kept, ...keptBelow];
   return {
     stages,
-    shutOut,
+    clusterInaccessible,
     resolved,
     keptBelow,
     report: {
@@ -86,9 +92,9 @@ export async function planPlatform(
 }
 
 /** Someone whose address or access entry is gone must still be able to apply the change that lets them back in. */
-function allowForBeingShutOut(context: Context, error: unknown, stages: readonly Stage[]): void {
+function tolerateInaccessibleCluster(context: Context, error: unknown, stages: readonly Stage[]): void {
   const [only, ...later] = stages;
-  if (!isShutOut(error) || !only?.changesAccess || only.replacesCluster || later.length > 0) throw error;
+  if (!isClusterInaccessible(error) || !only?.changesAccess || only.replacesCluster || later.length > 0) throw error;
   const message = `The cluster does not let you in (${error.message}), so charts and workloads were not planned. This plan changes who may reach it: apply it, then run \`slipway up\` again.`;
   context.emit({ type: "notice", message });
 }

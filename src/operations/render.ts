@@ -2,7 +2,7 @@ import type { Finding } from "../diagnostics/finding.ts";
 import { chartMirrorOf } from "../drivers/helm/repositories.ts";
 import { clusterFiles } from "../render/cluster-files.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { examine, refuseErrors } from "./run/checks.ts";
+import { failOnErrors, renderAndCheck } from "./run/checks.ts";
 import type { OperationOptions } from "./run/open.ts";
 import { targetOf } from "./targets/registry.ts";
 import type { Resolved } from "./targets/target.ts";
@@ -26,8 +26,8 @@ export async function render(written: LoadedSpec, options: RenderOptions = {}): 
   const kind = await targetOf(loaded.spec);
   const resolved = options.live ? await resolveLive(loaded, options) : kind.resolveOffline(loaded);
   const today = options.today ?? new Date().toISOString().slice(0, 10);
-  const { contents, findings } = examine({ loaded, permissions: options, today }, resolved);
-  refuseErrors(findings, "nothing was written");
+  const { contents, findings } = renderAndCheck({ loaded, permissions: options, today }, resolved);
+  failOnErrors(findings, "nothing was written");
   return { files: { ...kind.renderFiles(loaded, resolved), ...clusterFiles(contents) }, findings };
 }
 

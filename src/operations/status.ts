@@ -1,4 +1,4 @@
-import { isShutOut } from "../drivers/kubernetes/transport.ts";
+import { isClusterInaccessible } from "../drivers/kubernetes/transport.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { clusterStatus } from "./cluster/status.ts";
 import { withManagedHosts } from "./report/managed-hosts.ts";
@@ -29,7 +29,7 @@ async function insideCluster(context: Context, target: Target): Promise<{ health
     const cluster = await target.cluster();
     return cluster ? await clusterStatus(context, cluster) : { health: [], endpoints: [] };
   } catch (error) {
-    if (!isShutOut(error)) throw error;
+    if (!isClusterInaccessible(error)) throw error;
     return {
       health: [{ layer: "workloads", name: "API server", healthy: false, detail: error.message }],
       endpoints: [],

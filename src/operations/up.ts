@@ -7,8 +7,8 @@ import { firstFormatOf, localChartDigests } from "./report/digests.ts";
 import { withManagedHosts } from "./report/managed-hosts.ts";
 import type { Endpoint, Leftover, PlanReport } from "./report/reports.ts";
 import { requireSamePlan, type SavedPlan } from "./report/saved-plan.ts";
-import { recordLineage } from "./run/applied-platforms.ts";
-import { judge, refuseErrors } from "./run/checks.ts";
+import { recordAppliedPlatform } from "./run/applied-platforms.ts";
+import { failOnErrors, filterFindings } from "./run/checks.ts";
 import { type Context, stage } from "./run/context.ts";
 import { type OperationOptions, withTarget } from "./run/open.ts";
 import { ownerInCluster } from "./run/ownership/in-cluster.ts";
@@ -41,15 +41,21 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
     // Taken first, so that a chart that is edited at any time after its plan began is noticed.
     const charts = await localChartDigests(context.loaded);
     const pinInputs = options.reviewed?.remoteCharts !== undefined;
-    const { report: plan, stages, shutOut, resolved, keptBelow } = await planPlatform(context, target, pinInputs);
-    refuseErrors(plan.findings, "nothing was changed");
+    const {
+      report: plan,
+      stages,
+      clusterInaccessible,
+      resolved,
+      keptBelow,
+    } = await planPlatform(context, target, pinInputs);
+    failOnErrors(plan.findings, "nothing was changed");
     if (options.reviewed) requireSamePlan(options.reviewed, plan, () => firstFormatOf(context.loaded, resolved));
     const { until = "workloads" } = options;
     const last = CLUSTER_STAGES.includes(until) ? undefined : stageIndex(stages, until);
     if (options.approve && !(await options.approve(plan))) throw new SlipwayError("Not approved; nothing was changed.");
     context.approved = { changes: plan.changes, charts };
     const owner = await recordOwner(context, target.owner);
-    recordLineage(context, target.place);
+    recordAppliedPlatform(context, target.place);
 
     const stopped = (stoppedAfter?: string): UpResult => ({ plan, endpoints: [], kept: plan.kept ?? [], stoppedAfter });
     const applyStages = async (): Promise<void> => {
@@ -69,7 +75,7 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
       return fillCluster(context, cluster, plan, keptBelow);
     };
 
-    if (shutOut) {
+    if (clusterInaccessible) {
       await applyStages();
       return stopped(stages[0]?.name);
     }
@@ -90,7 +96,7 @@ async function fillCluster(
 ): Promise<UpResult> {
   const { endpoints, findings, kept } = await applyCluster(context, cluster);
   const shown = new Set(plan.findings.map(({ message }) => message));
-  for (const finding of judge(context, findings)) {
+  for (const finding of filterFindings(context, findings)) {
     if (!shown.has(finding.message)) context.emit({ type: "finding", finding });
   }
   return { plan, endpoints: withManagedHosts(context.loaded.spec, endpoints), kept: [...kept, ...keptBelow] };

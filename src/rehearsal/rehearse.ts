@@ -6,7 +6,7 @@ import { definedVariables, type Variables } from "../drivers/environment.ts";
 import { NAMESPACES } from "../drivers/kubernetes/kinds.ts";
 import { describeHolder, tryFileLock } from "../drivers/processes/file-lock.ts";
 import { SECOND, sleep } from "../drivers/wait.ts";
-import { examine, refuseErrors } from "../operations/run/checks.ts";
+import { failOnErrors, renderAndCheck } from "../operations/run/checks.ts";
 import { step } from "../operations/run/context.ts";
 import { createContext, type OperationOptions, withTarget } from "../operations/run/open.ts";
 import { targetOf } from "../operations/targets/registry.ts";
@@ -147,7 +147,7 @@ async function requireRehearsable(from: LoadedSpec, to: LoadedSpec, options: Reh
   }
   for (const loaded of [from, to]) {
     const resolved = (await targetOf(loaded.spec)).resolveOffline(loaded);
-    refuseErrors(examine(createContext(loaded, options), resolved).findings, "nothing was rehearsed");
+    failOnErrors(renderAndCheck(createContext(loaded, options), resolved).findings, "nothing was rehearsed");
   }
 }
 

@@ -8,10 +8,10 @@ import { platformOf } from "../kubernetes/labels.ts";
 import type { Ingress, KubeObject } from "../kubernetes/objects.ts";
 import {
   ALB,
-  type Entrance,
+  type ExposedResource,
   endpointOf,
   endpointsOf,
-  isEntrance,
+  isExposed,
   isIngress,
   isNginxCanary,
   jsonAnnotation,
@@ -44,24 +44,24 @@ export async function findRoutes(
   signal: AbortSignal,
 ): Promise<Route[]> {
   const [ingresses, services] = await Promise.all([client.list(INGRESSES), client.list(SERVICES)]);
-  const entrances: Entrance[] = [
+  const exposedResources: ExposedResource[] = [
     ...ingresses,
-    ...services.filter((service) => isEntrance(service) && platformOf(service)),
+    ...services.filter((service) => isExposed(service) && platformOf(service)),
   ];
-  const staying = new Set(next.flatMap((object) => (isEntrance(object) ? keysOf(object) : [])));
+  const staying = new Set(next.flatMap((object) => (isExposed(object) ? keysOf(object) : [])));
   const candidates = new Map<string, { route: Route; secureUrl?: string | undefined }>();
-  const balancers = await endpointsOf(environment, entrances, undefined);
-  for (const entrance of entrances) {
-    const endpoint = isNginxCanary(entrance)
-      ? balancers.find(({ kind, name }) => kind === "nginx" && name === endpointOf(entrance).name)
-      : (await endpointsOf(environment, [entrance], undefined))[0];
+  const balancers = await endpointsOf(environment, exposedResources, undefined);
+  for (const exposed of exposedResources) {
+    const endpoint = isNginxCanary(exposed)
+      ? balancers.find(({ kind, name }) => kind === "nginx" && name === endpointOf(exposed).name)
+      : (await endpointsOf(environment, [exposed], undefined))[0];
     // The redirect to HTTPS may be one Ingress, and the HTTPS listener another's.
     const secure = balancers.find(({ address, httpsUrl }) => httpsUrl && address === endpoint?.address)?.httpsUrl;
-    const keys = keysOf(entrance);
-    for (const [index, { host, path, header }] of rulesOf(entrance).entries()) {
-      const balancer = endpoint ? `${endpoint.kind}/${endpoint.name}` : entrance.metadata.name;
+    const keys = keysOf(exposed);
+    for (const [index, { host, path, header }] of rulesOf(exposed).entries()) {
+      const balancer = endpoint ? `${endpoint.kind}/${endpoint.name}` : exposed.metadata.name;
       const name = `${balancer} ${host}${path}${header ? ` (${header.join(": ")})` : ""}`.trim();
-      const leaves = platformOf(entrance) !== undefined && !staying.has(keys[index] ?? "");
+      const leaves = platformOf(exposed) !== undefined && !staying.has(keys[index] ?? "");
       const skipped = leaves ? "the new spec removes it" : endpoint ? undefined : "it has no address";
       const at = (base: string): string => `${base.replace(/^tcp:/, "http:")}${samplePath(path)}`;
       const asked = { host: host.replace(/^\*/, "any") || undefined, headers: header && Object.fromEntries([header]) };
@@ -87,8 +87,8 @@ async function tried(route: Route, secureUrl: string | undefined, signal: AbortS
   }
 }
 
-function rulesOf(entrance: Entrance): Rule[] {
-  return isIngress(entrance) ? ingressRules(entrance) : [{ host: "", path: "" }];
+function rulesOf(exposed: ExposedResource): Rule[] {
+  return isIngress(exposed) ? ingressRules(exposed) : [{ host: "", path: "" }];
 }
 
 function ingressRules(ingress: Ingress): Rule[] {
@@ -115,10 +115,10 @@ function headerOf(ingress: Ingress, service: string | undefined): Rule["header"]
   return name && value ? [name, value] : undefined;
 }
 
-function keysOf(entrance: Entrance): string[] {
-  const { namespace, name } = entrance.metadata;
-  return isIngress(entrance)
-    ? ingressRules(entrance).map(({ host, path, header }) => `${host} ${path} ${header}`)
+function keysOf(exposed: ExposedResource): string[] {
+  const { namespace, name } = exposed.metadata;
+  return isIngress(exposed)
+    ? ingressRules(exposed).map(({ host, path, header }) => `${host} ${path} ${header}`)
     : [`${namespace}/${name}`];
 }
 

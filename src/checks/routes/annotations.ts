@@ -36,7 +36,7 @@ function misspelling(name: string, known: ReadonlySet<string>): string | undefin
   return guess && Math.abs(guess.length - name.length) <= 2 ? guess : undefined;
 }
 
-export function albAnnotationSlips(ingresses: readonly RouteIngress[]): RouteFinding[] {
+export function misspelledAlbAnnotations(ingresses: readonly RouteIngress[]): RouteFinding[] {
   const known = new Set([...ALB_MAIN.split(/\s+/), "tags"]);
   return ingresses.flatMap((ingress) =>
     [...annotationsUnder(ingress, ALB_PREFIX)].flatMap(([name, value]): RouteFinding[] => {

@@ -15,7 +15,7 @@ import { finding } from "../rules/index.ts";
 import { replacedBalancers, sharedGroup } from "./alb-groups.ts";
 import { albQuotas } from "./alb-quotas.ts";
 import { albShadows } from "./alb-shadows.ts";
-import { albAnnotationSlips, unsupportedAnnotations } from "./annotations.ts";
+import { misspelledAlbAnnotations, unsupportedAnnotations } from "./annotations.ts";
 import { missingBackends } from "./backends.ts";
 import { nginxShadows, spreadingRegexes } from "./nginx-shadows.ts";
 import { overlays } from "./overlays.ts";
@@ -52,7 +52,7 @@ function checkAlb(objects: RouteObjects, { before = [], complete }: ObjectFacts,
       ...sharedGroup(group),
     ]),
     ...ingresses.flatMap((ingress) => missingBackends(ingress, "alb", objects)),
-    ...albAnnotationSlips(ingresses),
+    ...misspelledAlbAnnotations(ingresses),
     ...replacedBalancers(albTable(routeObjects(live, { complete }), options), table),
   ];
 }

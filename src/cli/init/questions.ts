@@ -5,7 +5,7 @@ import { TARGETS } from "../../spec/targets.ts";
 import { hint } from "../print/output.ts";
 import { defaultName } from "./name.ts";
 import { type Answers, defaultAnswers, OWN_ADDRESS_COMMAND } from "./template.ts";
-import { validStarter } from "./write.ts";
+import { validTemplate } from "./write.ts";
 
 const QUESTIONS: readonly [field: keyof Answers, question: string, targets: readonly string[]][] = [
   ["target", "Where does it run: eks, aks or existing?", TARGETS],
@@ -25,7 +25,7 @@ const QUESTIONS: readonly [field: keyof Answers, question: string, targets: read
 /** What was given, then what the user answers, then the defaults. A wrong answer is asked for again. */
 export async function gatherAnswers(file: string, given: Partial<Answers>, ask: boolean): Promise<Answers> {
   let answers = { ...defaultAnswers(defaultName(dirname(resolve(file)))), ...given };
-  validStarter(file, answers);
+  validTemplate(file, answers);
   if (ask) {
     const terminal = createInterface({ input: process.stdin, output: process.stderr });
     const lines = terminal[Symbol.asyncIterator]();
@@ -60,7 +60,7 @@ export async function gatherAnswers(file: string, given: Partial<Answers>, ask: 
 function problemWith(file: string, answers: Answers): string | undefined {
   if (!TARGETS.includes(answers.target)) return "Write eks, aks or existing.";
   try {
-    validStarter(file, answers);
+    validTemplate(file, answers);
     return undefined;
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;

@@ -25,7 +25,7 @@ export function defaultAnswers(name: string): Answers {
 }
 
 /** A short spec to start from. `schema` is the path of the JSON Schema, for editors. */
-export function starterSpec(answers: Answers, schema: string): string {
+export function templateSpec(answers: Answers, schema: string): string {
   return `# yaml-language-server: $schema=${schema}
 # Try it with no cloud account: slipway up --sandbox
 slipway: 1

@@ -4,7 +4,7 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import { distFile } from "../../drivers/package.ts";
 import { parseSpec } from "../../spec/load/parse.ts";
 import type { SpecReader } from "../../spec/load/reader.ts";
-import { type Answers, CREDENTIALS_FILE, exampleCredentials, starterSpec } from "./template.ts";
+import { type Answers, CREDENTIALS_FILE, exampleCredentials, templateSpec } from "./template.ts";
 
 const IGNORED = {
   ".slipway/": "slipway's working files. Without eks.state, the state is in here: keep this folder, but not in git.",
@@ -24,8 +24,8 @@ export function requireNoSpec(file: string): void {
 }
 
 /** The spec that these answers give. Throws a `SlipwayError` if one of them is not valid. */
-export function validStarter(file: string, answers: Answers): string {
-  const text = starterSpec(answers, schemaPath(dirname(file)));
+export function validTemplate(file: string, answers: Answers): string {
+  const text = templateSpec(answers, schemaPath(dirname(file)));
   parseSpec(file, text, new Map(), NOTHING_WRITTEN_YET);
   return text;
 }
@@ -33,7 +33,7 @@ export function validStarter(file: string, answers: Answers): string {
 /** Writes a first spec, and lists the files that it wrote or added to. */
 export function init(file: string, answers: Answers): string[] {
   requireNoSpec(file);
-  const text = validStarter(file, answers);
+  const text = validTemplate(file, answers);
   const dir = dirname(file);
   mkdirSync(dir, { recursive: true });
   writeFileSync(file, text, { flag: "wx" });

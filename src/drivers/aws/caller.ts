@@ -10,7 +10,7 @@ export interface Caller {
 const BAD_CREDENTIALS = /InvalidClientTokenId|SignatureDoesNotMatch|UnrecognizedClient|AuthFailure/;
 
 /** Who we are to AWS. As the first call of every run, it is where bad credentials get their one line. */
-export async function whoAmI(aws: Aws): Promise<Caller> {
+export async function getCallerIdentity(aws: Aws): Promise<Caller> {
   const { client, sdk } = await aws.sts();
   try {
     const { Account = "", Arn = "" } = await client.send(new sdk.GetCallerIdentityCommand());

@@ -45,7 +45,7 @@ export function tokenAuthentication(cluster: string, aws: Aws): Pick<Connection,
     },
     async renew(): Promise<void> {
       // The cluster gives no reason. STS does, and the call renews a session that has expired.
-      await (await import("./caller.ts")).whoAmI(aws);
+      await (await import("./caller.ts")).getCallerIdentity(aws);
       held = undefined;
     },
   };

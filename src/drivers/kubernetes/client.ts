@@ -25,7 +25,7 @@ export interface WriteOptions {
   subresource?: string;
   /** Refuse unknown and repeated fields. */
   strict?: boolean;
-  patienceMs?: number;
+  retryForMs?: number;
 }
 
 export interface DeleteOptions {
@@ -87,15 +87,15 @@ export class KubeClient {
 
   async create<T extends ObjectHead>(object: T, options: WriteOptions = {}): Promise<T> {
     const path = await this.path(object, { namespace: object.metadata.namespace ?? "default" });
-    const { patienceMs } = options;
-    return this.transport.send({ method: "POST", path, query: writeQuery(options), body: object, patienceMs });
+    const { retryForMs } = options;
+    return this.transport.send({ method: "POST", path, query: writeQuery(options), body: object, retryForMs });
   }
 
   /** Replaces an object; fails with 409 if its `resourceVersion` is no longer the current one. */
   async replace<T extends ObjectHead>(object: T, options: WriteOptions = {}): Promise<T> {
     const path = await this.path(object, object.metadata, options.subresource);
-    const { patienceMs } = options;
-    return this.transport.send({ method: "PUT", path, query: writeQuery(options), body: object, patienceMs });
+    const { retryForMs } = options;
+    return this.transport.send({ method: "PUT", path, query: writeQuery(options), body: object, retryForMs });
   }
 
   /** Server-side apply. Fields that another manager holds are taken over unless `force` is false. */
@@ -106,7 +106,7 @@ export class KubeClient {
       query: { ...writeQuery(options), force: String(options.force ?? true) },
       contentType: "application/apply-patch+yaml",
       body: object,
-      patienceMs: options.patienceMs,
+      retryForMs: options.retryForMs,
     });
   }
 
@@ -122,7 +122,7 @@ export class KubeClient {
       query: writeQuery(options),
       contentType: PATCH_TYPES[options.type ?? "merge"],
       body: patch,
-      patienceMs: options.patienceMs,
+      retryForMs: options.retryForMs,
     });
   }
 
@@ -140,7 +140,7 @@ export class KubeClient {
     const path = await this.path({ apiVersion: "v1", kind: "Pod" }, { name, namespace }, "eviction");
     const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
     try {
-      await this.transport.send({ method: "POST", path, body, patienceMs: 0 });
+      await this.transport.send({ method: "POST", path, body, retryForMs: 0 });
       return "evicted";
     } catch (error) {
       if (hasStatus(error, 404)) return "gone";

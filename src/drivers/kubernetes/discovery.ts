@@ -61,8 +61,8 @@ export class Discovery {
     return { resources: (await Promise.all(lists)).flat(), unread };
   }
 
-  #load(apiVersion: string, patienceMs?: number): Promise<ApiResource[]> {
-    const loading = this.#transport.send<ResourceList>({ method: "GET", path: apiPath(apiVersion), patienceMs }).then(
+  #load(apiVersion: string, retryForMs?: number): Promise<ApiResource[]> {
+    const loading = this.#transport.send<ResourceList>({ method: "GET", path: apiPath(apiVersion), retryForMs }).then(
       ({ resources = [] }) =>
         resources
           .filter(({ name }) => !name.includes("/"))

@@ -15,14 +15,14 @@ export interface ApiRequest {
   contentType?: string;
   accept?: string;
   /** How long to keep trying while the server is away or overloaded; 0 tries once. */
-  patienceMs?: number;
+  retryForMs?: number;
   signal?: AbortSignal | undefined;
 }
 
 export interface TransportOptions {
   signal?: AbortSignal | undefined;
   /** How long a server that has answered before may stay away, as it does during its upgrade. */
-  patienceMs?: number;
+  retryForMs?: number;
   onRetry?: ((reason: string) => void) | undefined;
 }
 
@@ -47,7 +47,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is KubeE
 }
 
 /** The server cannot be reached, or does not admit the caller. */
-export function isShutOut(error: unknown): error is SlipwayError {
+export function isClusterInaccessible(error: unknown): error is SlipwayError {
   return error instanceof UnreachableError || hasStatus(error, 401, 403);
 }
 
@@ -86,9 +86,9 @@ export class Transport {
         return /^\s*[[{]/.test(text) ? JSON.parse(text) : (text as T); // Logs and health checks are plain text.
       } catch (error) {
         signal?.throwIfAborted();
-        const usual = this.#options.patienceMs ?? 3 * MINUTE;
-        const patience = request.patienceMs ?? (this.#answered ? usual : Math.min(usual, FIRST_CONTACT_PATIENCE));
-        if (!isPassing(error) || Date.now() - started + pause > patience) throw error;
+        const usual = this.#options.retryForMs ?? 3 * MINUTE;
+        const patience = request.retryForMs ?? (this.#answered ? usual : Math.min(usual, FIRST_CONTACT_PATIENCE));
+        if (!isTransient(error) || Date.now() - started + pause > patience) throw error;
         this.#options.onRetry?.(messageOf(error));
         await sleep(pause * (0.75 + Math.random() / 2), signal);
       }
@@ -171,7 +171,7 @@ function refusal(status: number, text: string): KubeError {
   }
 }
 
-function isPassing(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   if (error instanceof UnreachableError) return !/CERT|SIGNATURE/.test(codeOf(error.cause) ?? "");
   return hasStatus(error, ...PASSING_STATUSES) || (hasStatus(error, 500) && PASSING_MESSAGE.test(error.message));
 }

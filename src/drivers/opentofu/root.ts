@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { basename, dirname, join, posix } from "node:path";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
-import { awaitSurvivor, hasSurvivor, runLasting } from "../processes/detached.ts";
+import { awaitDetached, hasSurvivor, runDetached } from "../processes/detached.ts";
 import { run } from "../processes/run.ts";
 import { MINUTE } from "../wait.ts";
 import { noteInterruption } from "./interruption.ts";
@@ -146,7 +146,7 @@ export class Root {
     const report = new RunReport(listener);
     onCommand([program, ...args]);
     const started = Date.now();
-    const exitCode = await runLasting(program, args, {
+    const exitCode = await runDetached(program, args, {
       cwd: this.dir,
       variables: this.#variables,
       timeoutMs,
@@ -195,5 +195,5 @@ export async function awaitUnfinishedRun(
   signal: AbortSignal,
   onPending: (pending: string) => void,
 ): Promise<void> {
-  await awaitSurvivor(runRecordFile(dir), { timeoutMs: APPLY_TIMEOUT, signal, onPending });
+  await awaitDetached(runRecordFile(dir), { timeoutMs: APPLY_TIMEOUT, signal, onPending });
 }

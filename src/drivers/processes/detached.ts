@@ -9,7 +9,7 @@ import { writeWhole } from "../files/write-whole.ts";
 import { formatDuration, MINUTE, waitFor } from "../wait.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "./identity.ts";
 
-export interface LastingOptions {
+export interface DetachedOptions {
   cwd: string;
   variables: Variables;
   timeoutMs: number;
@@ -21,7 +21,7 @@ export interface LastingOptions {
   onLine(line: string): void;
 }
 
-interface LastingRecord extends ProcessIdentity {
+interface DetachedRecord extends ProcessIdentity {
   args: readonly string[];
   mark: string;
 }
@@ -35,7 +35,7 @@ const MARK = "SLIPWAY_RUN";
  * Runs a program that must not be cut short. It has its own process group, so it gets no Ctrl-C but the one that we
  * pass on, and it runs to its end if we are killed. Resolves to its exit code.
  */
-export async function runLasting(command: string, args: readonly string[], options: LastingOptions): Promise<number> {
+export async function runDetached(command: string, args: readonly string[], options: DetachedOptions): Promise<number> {
   const { signal, logFile, recordFile, timeoutMs } = options;
   signal.throwIfAborted();
   const log = openSync(logFile, "w", 0o600);
@@ -66,7 +66,7 @@ export async function runLasting(command: string, args: readonly string[], optio
       child.on("error", (cause) => reject(new SlipwayError(`${name} did not start: ${messageOf(cause)}.`, { cause })));
     });
     if (exitCode === null) {
-      if (record) endStragglers(record);
+      if (record) terminateStragglers(record);
       // The record stays: the next run must know that this one's work may be unrecorded.
       throw new SlipwayError(`${name} was killed (${child.signalCode}).`, { fix: "Run the same command again." });
     }
@@ -88,20 +88,20 @@ export function hasSurvivor(recordFile: string): boolean {
 }
 
 /** Waits for the program that a killed run left behind, if there is one. */
-export async function awaitSurvivor(
+export async function awaitDetached(
   recordFile: string,
   wait: { timeoutMs: number; signal: AbortSignal; onPending(pending: string): void },
 ): Promise<void> {
   if (!existsSync(recordFile)) return;
-  const record: LastingRecord = JSON.parse(readFileSync(recordFile, "utf8"));
+  const record: DetachedRecord = JSON.parse(readFileSync(recordFile, "utf8"));
   await waitFor({ ...wait, what: `the \`${record.args[0]}\` that an earlier run started` }, () =>
     isRunning(record) ? { pending: `process ${record.pid} to finish its \`${record.args[0]}\`` } : { done: true },
   );
-  endStragglers(record);
+  terminateStragglers(record);
 }
 
 /** Ends the children that a dead program left running. They are known by the mark in their environment. */
-function endStragglers({ mark }: LastingRecord): void {
+function terminateStragglers({ mark }: DetachedRecord): void {
   if (process.platform !== "linux") return;
   for (const pid of readdirSync("/proc").filter((entry) => /^\d+$/.test(entry))) {
     try {

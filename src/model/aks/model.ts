@@ -1,7 +1,7 @@
 export type Fields = Record<string, unknown>;
 
 /** The provider's further fields of a pool that make its nodes anew. Only a patch can set them. */
-export const REMAKES_NODES = [
+export const FORCES_NEW_NODES = [
   ...["osDiskType", "osSku", "kubeletConfig", "kubeletDiskType", "linuxOsConfig", "fipsEnabled", "snapshotId"],
   ...["hostEncryptionEnabled", "nodePublicIpEnabled", "ultraSsdEnabled", "podSubnetId", "workloadRuntime", "gpuDriver"],
 ];

@@ -2,7 +2,7 @@ import { AZURE_KINDS, PROVIDER_CONFIG } from "../../catalog/crossplane.ts";
 import { isMapping } from "../../collections/fields.ts";
 import { globMatches } from "../../collections/glob.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
-import { type AksModel, type Fields, type PoolShape, REMAKES_NODES } from "./model.ts";
+import { type AksModel, type Fields, FORCES_NEW_NODES, type PoolShape } from "./model.ts";
 import { poolObjectName } from "./names.ts";
 
 const SINGLE_KINDS = [PROVIDER_CONFIG.kind, ...AZURE_KINDS.filter((kind) => kind !== "KubernetesClusterNodePool")];
@@ -32,10 +32,10 @@ export function sortPatches(patches: readonly Fields[], path: readonly string[])
   const taken: Fields = {};
   const without = (fields: Fields, [key, ...deeper]: readonly string[]): Fields => {
     if (key === undefined) {
-      const remakes = ([field]: [string, unknown]): boolean =>
-        REMAKES_NODES.includes(field) || OWN_FIELDS.includes(field);
-      Object.assign(taken, Object.fromEntries(Object.entries(fields).filter(remakes)));
-      return Object.fromEntries(Object.entries(fields).filter((entry) => !remakes(entry)));
+      const forcesReplacement = ([field]: [string, unknown]): boolean =>
+        FORCES_NEW_NODES.includes(field) || OWN_FIELDS.includes(field);
+      Object.assign(taken, Object.fromEntries(Object.entries(fields).filter(forcesReplacement)));
+      return Object.fromEntries(Object.entries(fields).filter((entry) => !forcesReplacement(entry)));
     }
     const inner = fields[key];
     return isMapping(inner) ? { ...fields, [key]: without(inner, deeper) } : fields;

@@ -66,10 +66,10 @@ export function successors(
   ];
   for (const likeness of likenesses) {
     for (const old of leaving.filter(({ id }) => !names.has(id))) {
-      const heir = fresh.find((pool) => isDeepStrictEqual(likeness(pool), likeness(old)));
-      if (!heir) continue;
-      for (const { id } of leaving.filter(({ name }) => name === old.name)) names.set(id, heir.name);
-      fresh = fresh.filter((pool) => pool !== heir);
+      const replacement = fresh.find((pool) => isDeepStrictEqual(likeness(pool), likeness(old)));
+      if (!replacement) continue;
+      for (const { id } of leaving.filter(({ name }) => name === old.name)) names.set(id, replacement.name);
+      fresh = fresh.filter((pool) => pool !== replacement);
     }
   }
   return names;

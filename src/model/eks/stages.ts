@@ -38,7 +38,7 @@ export interface ModelStage {
   leaving: Pool[];
 }
 
-export interface Journey {
+export interface UpgradeInput {
   /** The last stored Model. It is stored before it is applied, so it may be ahead of what is live. */
   previous: EksModel | undefined;
   /** The spec, resolved. */
@@ -59,11 +59,11 @@ export interface Journey {
  * minor come the control plane, the add-ons, and the pools one after another. Since only the present is looked at,
  * the same call resumes a run that was killed, and undoes one whose spec was put back.
  */
-export function eksStages(journey: Journey): ModelStage[] {
-  const { previous, wanted, observed } = journey;
+export function eksStages(input: UpgradeInput): ModelStage[] {
+  const { previous, wanted, observed } = input;
   const live = observed.cluster?.version;
   if (!previous || !live || minorOf(live) > minorOf(wanted.cluster.version)) return atOnce(wanted);
-  const route = new Route(journey, previous, live);
+  const route = new UpgradePlanner(input, previous, live);
   for (let minor = minorOf(live); minor <= minorOf(wanted.cluster.version); minor++) route.visit(`1.${minor}`);
   return route.finish();
 }
@@ -73,12 +73,12 @@ export function atOnce(model: EksModel): ModelStage[] {
   return [{ name: FIRST_STAGE, model, work: { kind: "apply" }, leaving: [] }];
 }
 
-class Route {
-  readonly #journey: Journey;
+class UpgradePlanner {
+  readonly #input: UpgradeInput;
   readonly #live: string;
   readonly #final: string;
   readonly #pools: LivePools;
-  readonly #heirs: Map<string, string>;
+  readonly #replacements: Map<string, string>;
   /** The ids of the pools that keep their live size until a stage has drained the surplus nodes. */
   readonly #shrinking: Set<string>;
   /** The add-ons for the live minor, if the VPC CNI needs several updates to get there. */
@@ -86,20 +86,22 @@ class Route {
   readonly #stages: ModelStage[] = [];
   #model: EksModel;
 
-  constructor(journey: Journey, previous: EksModel, live: string) {
-    const { wanted, observed, broken } = journey;
-    this.#journey = journey;
+  constructor(input: UpgradeInput, previous: EksModel, live: string) {
+    const { wanted, observed, broken } = input;
+    this.#input = input;
     this.#live = live;
     this.#final = wanted.cluster.version;
     this.#pools = observed.pools ?? {};
     const standing = previous.pools.filter(({ id }) => id in this.#pools && !broken?.has(id));
     const kept = standing.filter(({ id }) => this.#wants(id));
     const leaving = standing.filter(({ id }) => !this.#wants(id));
-    this.#heirs = successors(leaving, wanted.pools, kept);
+    this.#replacements = successors(leaving, wanted.pools, kept);
     const upgrading = live !== this.#final;
     // A pool that is simply missing need not wait, unless it would be rolled right after it was made.
     const missing = wanted.pools
-      .filter(({ id, name }) => !kept.some((pool) => pool.id === id) && ![...this.#heirs.values()].includes(name))
+      .filter(
+        ({ id, name }) => !kept.some((pool) => pool.id === id) && ![...this.#replacements.values()].includes(name),
+      )
       .filter(({ id }) => !upgrading || previous.pools.some((pool) => pool.id === id))
       .map((pool) => (upgrading ? this.#atItsVersion(previous.pools.find(({ id }) => id === pool.id) ?? pool) : pool));
     const shrinks = ({ id, resizeTo }: Pool): boolean =>
@@ -122,7 +124,7 @@ class Route {
       network: withSubnetsOf(pools, wanted.network, previous.network),
       cluster: { ...wanted.cluster, version: live },
       addons: withAddon(addons, cni && previous.addons.find(({ name }) => name === cni.name)),
-      karpenter: wanted.karpenter && (previous.karpenter ?? journey.at(live).karpenter),
+      karpenter: wanted.karpenter && (previous.karpenter ?? input.at(live).karpenter),
       pools,
     };
     const dropped = previous.pools.filter(({ id }) => id in this.#pools && !pools.some((pool) => pool.id === id));
@@ -154,7 +156,7 @@ class Route {
       if (held && moves(held)) this.#roll(held, pool);
       if (this.#held(pool.id)) this.#drain(old);
     }
-    if (this.#journey.wanted.pools.every(({ id }) => this.#held(id))) {
+    if (this.#input.wanted.pools.every(({ id }) => this.#held(id))) {
       const rest = this.#model.pools.filter(({ id }) => !this.#wants(id));
       for (const name of new Set(rest.map((pool) => pool.name))) this.#drain(rest.filter((pool) => pool.name === name));
     }
@@ -162,7 +164,7 @@ class Route {
   }
 
   finish(): ModelStage[] {
-    const { wanted } = this.#journey;
+    const { wanted } = this.#input;
     // Last, so that every new pool is there to take the pods.
     for (const pool of wanted.pools) {
       if (!this.#shrinking.delete(pool.id)) continue;
@@ -194,7 +196,7 @@ class Route {
   }
 
   #cniSteps(version: string, from: readonly Addon[], to: readonly Addon[]): Addon[] {
-    return cniSteps(from, to, this.#journey.observed.addons?.[version]);
+    return cniSteps(from, to, this.#input.observed.addons?.[version]);
   }
 
   #sized(pool: Pool): Pool {
@@ -230,8 +232,8 @@ class Route {
     const held = this.#model.karpenter;
     const { karpenter } = this.#modelAt(version);
     if (!held || !karpenter) return;
-    const due = arriving || this.#journey.karpenter?.behind || held.kubernetes !== version;
-    const edited = held.imageRelease !== karpenter.imageRelease || this.#journey.karpenter?.drifts;
+    const due = arriving || this.#input.karpenter?.behind || held.kubernetes !== version;
+    const edited = held.imageRelease !== karpenter.imageRelease || this.#input.karpenter?.drifts;
     if (due || (version === this.#final && edited)) {
       this.#add(`karpenter-${version}`, { kind: "karpenter" }, { karpenter });
     }
@@ -246,7 +248,7 @@ class Route {
       minorOf(running) > minorOf(held.version) && this.#modelAt(running).pools.find(({ id }) => id === held.id);
     if (upgraded) return upgraded;
     // Holding an unfinished change would try it again, and the spec may have been mended or put back since.
-    if (running !== held.version || this.#journey.unsettled?.has(held.id)) return this.#atItsVersion(held);
+    if (running !== held.version || this.#input.unsettled?.has(held.id)) return this.#atItsVersion(held);
     if (!needsNewNodes(held, wanted))
       return held.version === wanted.version || this.#live === this.#final ? wanted : this.#atItsVersion(held);
     const { size, resizeTo, maxUnavailable } = wanted;
@@ -268,16 +270,16 @@ class Route {
   }
 
   #addonsAt(version: string, held: readonly Addon[]): Addon[] {
-    if (version === this.#final) return this.#journey.wanted.addons;
-    return addonsAt(version, this.#modelAt(version).addons, held, this.#journey.observed.addons?.[version]);
+    if (version === this.#final) return this.#input.wanted.addons;
+    return addonsAt(version, this.#modelAt(version).addons, held, this.#input.observed.addons?.[version]);
   }
 
   #modelAt(version: string): EksModel {
-    return version === this.#final ? this.#journey.wanted : this.#journey.at(version);
+    return version === this.#final ? this.#input.wanted : this.#input.at(version);
   }
 
   #before(name: string): Pool[] {
-    return this.#model.pools.filter(({ id }) => this.#heirs.get(id) === name);
+    return this.#model.pools.filter(({ id }) => this.#replacements.get(id) === name);
   }
 
   #held(id: string): Pool | undefined {
@@ -285,7 +287,7 @@ class Route {
   }
 
   #wanted(id: string): Pool | undefined {
-    return this.#journey.wanted.pools.find((pool) => pool.id === id);
+    return this.#input.wanted.pools.find((pool) => pool.id === id);
   }
 
   #wants(id: string): boolean {

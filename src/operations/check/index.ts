@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
-import { requireLiftable, withoutAllowed } from "../../checks/allow.ts";
+import { requireSuppressible, withoutAllowed } from "../../checks/allow.ts";
 import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
 import { checkTarget, objectFactsOf } from "../../checks/platform.ts";
 import { finding } from "../../checks/rules/index.ts";
@@ -52,7 +52,7 @@ export async function check(
   options: CheckOptions = {},
 ): Promise<CheckReport> {
   const subject = typeof given === "string" ? [given] : given;
-  requireLiftable(options.allow ?? []);
+  requireSuppressible(options.allow ?? []);
   const asked = options.kubernetes === undefined ? undefined : minorVersion(options.kubernetes);
   const today = options.today ?? new Date().toISOString().slice(0, 10);
   const inputs = "spec" in subject ? NO_INPUTS : readManifests(subject, options);

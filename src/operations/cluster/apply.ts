@@ -5,7 +5,7 @@ import { renderCluster } from "../../render/cluster.ts";
 import { requireOutputs } from "../../render/references.ts";
 import { precedesCharts } from "../../render/workloads/apply-order.ts";
 import type { Endpoint, Leftover } from "../report/reports.ts";
-import { judge, refuseErrors } from "../run/checks.ts";
+import { failOnErrors, filterFindings } from "../run/checks.ts";
 import { type Context, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
 import { checkLateChart, requireApprovedInCluster } from "./approved.ts";
@@ -14,7 +14,7 @@ import { restartingReaders } from "./charts/readers.ts";
 import { keptKeys, protectData, recordedObjects } from "./data/protect.ts";
 import { keptList } from "./data/report.ts";
 import { distinctObjects } from "./data/storage.ts";
-import { ownershipFindings, surveyCluster } from "./diff.ts";
+import { diffCluster, ownershipFindings } from "./diff.ts";
 import { writeInventory } from "./inventory.ts";
 import { addGates, applyObjects, lacksGates, needsApply, withoutUnserved } from "./objects/apply.ts";
 import { prune } from "./prune.ts";
@@ -34,28 +34,28 @@ export async function applyCluster(
   const { client } = cluster;
   const { name: platform, protect } = context.loaded.spec;
   requireOutputs(context.loaded, Object.keys(cluster.profile.outputs ?? {}));
-  const survey = await surveyCluster(context, client, renderCluster(context.loaded, cluster.profile));
-  const changed = survey.states.filter(needsApply);
+  const diff = await diffCluster(context, client, renderCluster(context.loaded, cluster.profile));
+  const changed = diff.states.filter(needsApply);
   const obstacles = [
-    ...ownershipFindings(context, survey),
+    ...ownershipFindings(context, diff),
     ...(await uncertifiedHosts(
       context,
       cluster.balancers,
       changed.map(({ desired }) => desired),
     )),
   ];
-  refuseErrors(judge(context, obstacles), "nothing in the cluster was changed");
-  const leaving = await leavingOf(context, cluster, survey);
-  await requireApprovedInCluster(context, cluster, survey, leaving);
-  const objects = survey.states.filter(({ verdict }) => verdict !== "borrowed").map(({ desired }) => desired);
-  const releases = survey.releases.map(({ desired }) => desired);
+  failOnErrors(filterFindings(context, obstacles), "nothing in the cluster was changed");
+  const leaving = await leavingOf(context, cluster, diff);
+  await requireApprovedInCluster(context, cluster, diff, leaving);
+  const objects = diff.states.filter(({ verdict }) => verdict !== "borrowed").map(({ desired }) => desired);
+  const releases = diff.releases.map(({ desired }) => desired);
 
-  const unfinished = [...changed, ...survey.releases].some(({ verdict }) => verdict === "create") || undefined;
-  const leavingObjects = distinctObjects([...survey.stale, ...recordedObjects(leaving)]);
+  const unfinished = [...changed, ...diff.releases].some(({ verdict }) => verdict === "create") || undefined;
+  const leavingObjects = distinctObjects([...diff.stale, ...recordedObjects(leaving)]);
   // Written first, so that a run that is killed leaves nothing that the next one does not know of.
   await writeInventory(client, platform, {
     objects: [...objects, ...leavingObjects],
-    releases: [...releases, ...survey.staleReleases],
+    releases: [...releases, ...diff.staleReleases],
     kept: keptKeys(leaving.kept),
     protect,
     unfinished,
@@ -63,22 +63,22 @@ export async function applyCluster(
 
   await protectData(context, client, leaving);
   await mapParallel(
-    survey.states.filter((state) => lacksGates(cluster, state)),
+    diff.states.filter((state) => lacksGates(cluster, state)),
     (state) => addGates(cluster, state),
   );
   const early = changed.filter(({ desired }) => precedesCharts(desired));
   if (early.length > 0)
     await step(context, "Apply namespaces and configuration", (progress) =>
-      applyObjects(context, cluster, progress, early, survey.states),
+      applyObjects(context, cluster, progress, early, diff.states),
     );
-  await restartingReaders(client, survey, () =>
-    applyCharts(context, cluster, survey.releases, (state) => checkLateChart(context, cluster, survey, leaving, state)),
+  await restartingReaders(client, diff, () =>
+    applyCharts(context, cluster, diff.releases, (state) => checkLateChart(context, cluster, diff, leaving, state)),
   );
-  await cluster.restartUnidentified?.();
+  await cluster.restartPodsWithoutIdentity?.();
   if (until === "charts") return { endpoints: [], findings: [], kept: [] };
   const rest = changed.filter(({ desired }) => !precedesCharts(desired));
   const late = await withoutUnserved(context, cluster, rest);
-  const entrances = await applyWorkloads(context, cluster, survey, late, leaving);
+  const exposedResources = await applyWorkloads(context, cluster, diff, late, leaving);
 
   const findings = objects.some(isCertificate)
     ? await step(context, "Wait for certificates", (progress) =>
@@ -90,13 +90,13 @@ export async function applyCluster(
         ),
       )
     : [];
-  const reloads = entrances.some((entrance) => isIngress(entrance) && !isAlb(entrance));
-  const touched = changed.length > 0 || survey.releases.some(({ verdict }) => verdict !== "same");
+  const reloads = exposedResources.some((exposed) => isIngress(exposed) && !isAlb(exposed));
+  const touched = changed.length > 0 || diff.releases.some(({ verdict }) => verdict !== "same");
   if (reloads && touched) await sleep(RELOAD_TIME, context.signal);
 
-  await deleteSecretsDigests(client, platform, survey.states);
+  await deleteSecretsDigests(client, platform, diff.states);
   const kept = await prune(context, cluster, leaving);
-  if (unfinished || leavingObjects.length + survey.staleReleases.length > 0) {
+  if (unfinished || leavingObjects.length + diff.staleReleases.length > 0) {
     await writeInventory(client, platform, {
       objects: [...objects, ...kept.flatMap(({ object }) => object ?? [])],
       releases: [...releases, ...kept.flatMap(({ release }) => release ?? [])],
@@ -105,7 +105,7 @@ export async function applyCluster(
     });
   }
   return {
-    endpoints: await endpointsOf(context.environment, entrances, await controllerService(client, releases)),
+    endpoints: await endpointsOf(context.environment, exposedResources, await controllerService(client, releases)),
     findings,
     kept: await keptList(client, kept),
   };

@@ -3,27 +3,27 @@ import { hasErrors } from "../../diagnostics/finding.ts";
 import { localChartDigests } from "../report/digests.ts";
 import type { Change } from "../report/reports.ts";
 import { requireApproved, UnapprovedError, unapproved } from "../run/approval.ts";
-import { judge } from "../run/checks.ts";
+import { filterFindings } from "../run/checks.ts";
 import type { Context } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
 import type { ReleaseState } from "./charts/diff.ts";
 import { deletion, leavingChanges, leavingFindings } from "./data/report.ts";
-import type { Survey } from "./diff.ts";
-import { planSurveyed } from "./plan.ts";
+import type { ClusterDiff } from "./diff.ts";
+import { planFromDiff } from "./plan.ts";
 import { leavingOf, type UpLeaving } from "./transition.ts";
 
 /** Stops `up` before its first change to the cluster, if that would delete or replace more than was approved. */
 export async function requireApprovedInCluster(
   context: Context,
   cluster: ClusterAccess,
-  survey: Survey,
+  diff: ClusterDiff,
   leaving: UpLeaving,
 ): Promise<void> {
   const { approved } = context;
   if (!approved) return;
   const replacements = leaving.replaced.map((job): Change => ({ ...deletion(job), action: "replace" }));
   if (unapproved(approved.changes, [...replacements, ...leavingChanges(leaving)]).length > 0)
-    requireApproved(approved.changes, (await planSurveyed(context, cluster, survey, leaving)).changes);
+    requireApproved(approved.changes, (await planFromDiff(context, cluster, diff, leaving)).changes);
   await requireSameCharts(context);
 }
 
@@ -31,18 +31,18 @@ export async function requireApprovedInCluster(
 export async function checkLateChart(
   context: Context,
   cluster: ClusterAccess,
-  survey: Survey,
+  diff: ClusterDiff,
   leaving: UpLeaving,
   state: ReleaseState,
 ): Promise<void> {
   await requireSameCharts(context, state.desired.name);
   if (!leaving.unrendered.has(state)) return;
-  const states = survey.states.map((one) => ({ ...one, live: undefined }));
-  const now = await leavingOf(context, cluster, { ...survey, states, stale: [], staleReleases: [], releases: [state] });
+  const states = diff.states.map((one) => ({ ...one, live: undefined }));
+  const now = await leavingOf(context, cluster, { ...diff, states, stale: [], staleReleases: [], releases: [state] });
   const failure = now.unrendered.get(state);
   if (failure) throw failure;
   requireApproved(context.approved?.changes ?? [], leavingChanges(now));
-  const findings = judge(context, leavingFindings(context, now));
+  const findings = filterFindings(context, leavingFindings(context, now));
   if (now.kept.length + now.data.retentions.length + now.data.orphaned.length === 0 && !hasErrors(findings)) return;
   throw new UnapprovedError(
     `The chart ${state.desired.name} could be rendered only now, and its upgrade concerns stored data; it was not installed.`,

@@ -8,17 +8,17 @@ import { objectAddress } from "../../kubernetes/objects.ts";
 import type { ClusterContents } from "../../render/cluster-contents.ts";
 import { revealSecrets } from "../../render/workloads/environment.ts";
 import type { Context } from "../run/context.ts";
-import { isRelease, ownReleases, type ReleaseState, surveyRelease } from "./charts/diff.ts";
+import { diffRelease, isRelease, ownReleases, type ReleaseState } from "./charts/diff.ts";
 import { providerOf } from "./charts/provided.ts";
 import { withReaders } from "./charts/readers.ts";
 import { type Inventory, readInventory, releaseAddress } from "./inventory.ts";
-import { surveyJobs } from "./jobs/manifests.ts";
-import { type ObjectSurvey, surveyObjects, type Verdict } from "./objects/diff.ts";
+import { diffJobs } from "./jobs/manifests.ts";
+import { diffObjects, type ObjectsDiff, type Verdict } from "./objects/diff.ts";
 import { placeOf } from "./objects/place.ts";
-import { borrowAccounts } from "./objects/service-accounts.ts";
+import { withExistingServiceAccounts } from "./objects/service-accounts.ts";
 
 /** What the spec asks of a cluster, beside what the cluster holds. */
-export interface Survey extends ObjectSurvey {
+export interface ClusterDiff extends ObjectsDiff {
   inventory: Inventory;
   releases: ReleaseState[];
   staleReleases: StoredRelease[];
@@ -26,11 +26,15 @@ export interface Survey extends ObjectSurvey {
   provided: { chart: string; by: string }[];
 }
 
-export async function surveyCluster(context: Context, client: KubeClient, contents: ClusterContents): Promise<Survey> {
+export async function diffCluster(
+  context: Context,
+  client: KubeClient,
+  contents: ClusterContents,
+): Promise<ClusterDiff> {
   const platform = context.loaded.spec.name;
   const [stored, candidates] = await Promise.all([
     readInventory(client, platform),
-    mapParallel(contents.charts, (chart) => surveyRelease(context, client, chart)),
+    mapParallel(contents.charts, (chart) => diffRelease(context, client, chart)),
   ]);
   const inventory = stored ?? { objects: [], releases: [] };
   const providers = await mapParallel(candidates, async ({ desired, verdict }) => {
@@ -45,13 +49,13 @@ export async function surveyCluster(context: Context, client: KubeClient, conten
     ({ metadata }) => !isProvided(metadata.annotations?.[CHART_ANNOTATION]),
   );
   const unwanted = inventory.releases.filter((name) => !releases.map(({ desired }) => desired).some(isRelease(name)));
-  const [objectSurvey, staleReleases] = await Promise.all([
-    surveyObjects(client, platform, objects, inventory.objects),
+  const [objectsDiff, staleReleases] = await Promise.all([
+    diffObjects(client, platform, objects, inventory.objects),
     ownReleases(client, platform, unwanted),
   ]);
-  const states = await surveyJobs(client, platform, borrowAccounts(context.loaded.spec, objectSurvey.states));
+  const states = await diffJobs(client, platform, withExistingServiceAccounts(context.loaded.spec, objectsDiff.states));
   return {
-    ...objectSurvey,
+    ...objectsDiff,
     states,
     inventory,
     releases: await withReaders({ states, releases }),
@@ -61,7 +65,7 @@ export async function surveyCluster(context: Context, client: KubeClient, conten
 }
 
 /** Refuses what is there under one of our names without being ours, unless it is to be adopted. */
-export function ownershipFindings({ loaded, permissions }: Context, { states, releases }: Survey): Finding[] {
+export function ownershipFindings({ loaded, permissions }: Context, { states, releases }: ClusterDiff): Finding[] {
   if (permissions.adopt) return [];
   const refusal = (resource: string, what: string, owner: string | undefined, at: Finding["at"]): Finding => {
     const whose = owner ? `belongs to the platform "${owner}"` : "was not made by this platform";

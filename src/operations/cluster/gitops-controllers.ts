@@ -13,17 +13,17 @@ const REDEPLOYERS = [
   /(^|-)(kustomize-controller|helm-controller|argo-?cd-(.+-)?application(set)?-controller)$/,
 ];
 
-export async function planStoppingRedeployers(cluster: ClusterAccess): Promise<Change[]> {
+export async function planStoppingGitOps(cluster: ClusterAccess): Promise<Change[]> {
   const note = "scaled to zero first, or it would put back what is removed";
-  return (await findRedeployers(cluster))
+  return (await findGitOpsControllers(cluster))
     .flat()
     .map((one) => ({ stage: "workloads", layer: "workloads", action: "update", address: objectAddress(one), note }));
 }
 
 /** Stops Argo CD and Flux, which would make each Ingress and its load balancer again as soon as it is deleted. */
-export async function stopRedeployers(context: Context, cluster: ClusterAccess): Promise<void> {
+export async function stopGitOpsControllers(context: Context, cluster: ClusterAccess): Promise<void> {
   const { client } = cluster;
-  for (const workloads of await findRedeployers(cluster)) {
+  for (const workloads of await findGitOpsControllers(cluster)) {
     if (workloads.length === 0) continue;
     await step(context, `Stop ${workloads.map(({ metadata }) => metadata.name).join(", ")}`, ({ waiting }) => {
       const wait = { what: "their pods to end", timeoutMs: 5 * MINUTE, intervalMs: 500, signal: context.signal };
@@ -45,7 +45,7 @@ export async function stopRedeployers(context: Context, cluster: ClusterAccess):
   }
 }
 
-async function findRedeployers({ client, profile }: ClusterAccess): Promise<Workload[][]> {
+async function findGitOpsControllers({ client, profile }: ClusterAccess): Promise<Workload[][]> {
   if (!profile.owned) return [];
   const workloads = (await Promise.all([client.list(DEPLOYMENTS), client.list(STATEFUL_SETS)])).flat();
   const running = workloads.filter(({ spec, status }) => spec?.replicas !== 0 || status?.replicas);

@@ -34,7 +34,7 @@ export async function withClusterLock<T>(context: Context, cluster: ClusterAcces
       { op: "replace", path: "/spec/renewTime", value: microTime() },
     ];
     try {
-      await client.patch(LEASES, metadata, patch, { type: "json", patienceMs: 0 });
+      await client.patch(LEASES, metadata, patch, { type: "json", retryForMs: 0 });
     } catch (error) {
       // Anything else is the server's short absence, which the next renewal outlasts.
       if (!hasStatus(error, 404, 422)) return;
@@ -105,7 +105,7 @@ async function release(client: KubeClient, metadata: Lease["metadata"]): Promise
       path: await client.path(LEASES, metadata),
       body: { preconditions: { uid: metadata.uid } },
       signal: AbortSignal.timeout(10 * SECOND),
-      patienceMs: 0,
+      retryForMs: 0,
     });
   } catch {
     // A Lease that is no longer renewed frees itself.

@@ -57,7 +57,7 @@ export interface Leaving {
 }
 
 /** Spares data, and whatever others depend on: a controller that serves their objects, a Namespace that holds them. */
-export async function sortOutLeaving(
+export async function classifyRemovals(
   context: Context,
   client: KubeClient,
   transition: Transition,

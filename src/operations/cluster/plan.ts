@@ -13,12 +13,12 @@ import { undeliveredSecrets } from "./charts/bootstrap.ts";
 import { isRelease } from "./charts/diff.ts";
 import { keptList, leavingChanges, leavingFindings } from "./data/report.ts";
 import { among } from "./data/storage.ts";
-import { ownershipFindings, type Survey, surveyCluster } from "./diff.ts";
+import { type ClusterDiff, diffCluster, ownershipFindings } from "./diff.ts";
 import { objectKey, releaseAddress } from "./inventory.ts";
 import { lacksGates, needsApply, refusalText } from "./objects/apply.ts";
 import { type ObjectState, statedDifferences, tryApply } from "./objects/diff.ts";
 import { describeDifferences } from "./objects/difference.ts";
-import { handEditors } from "./objects/manual-edits.ts";
+import { manualFieldManagers } from "./objects/manual-edits.ts";
 import { placeOf } from "./objects/place.ts";
 import { isWorkload } from "./rollouts/state.ts";
 import { uncertifiedHosts } from "./routes/certificates.ts";
@@ -49,28 +49,28 @@ export async function planCluster(
       kept: [],
     };
 
-  const survey = await surveyCluster(context, cluster.client, contents);
-  if (survey.inventory.protect) refuseDeletingVolumes(context);
-  const leaving = await leavingOf(context, cluster, survey);
+  const diff = await diffCluster(context, cluster.client, contents);
+  if (diff.inventory.protect) refuseDeletingVolumes(context);
+  const leaving = await leavingOf(context, cluster, diff);
   for (const { desired } of leaving.unrendered.keys()) {
     const message = `Helm cannot render the chart ${desired.name} yet, so what it would delete is not listed. \`up\` stops before installing it if that is anything.`;
     context.emit({ type: "notice", message });
   }
-  for (const { chart, by } of survey.provided)
+  for (const { chart, by } of diff.provided)
     context.emit({ type: "notice", message: `The cluster has its own ${by}, so ${chart} is not installed.` });
-  return planSurveyed(context, cluster, survey, leaving);
+  return planFromDiff(context, cluster, diff, leaving);
 }
 
-export async function planSurveyed(
+export async function planFromDiff(
   context: Context,
   cluster: ClusterAccess,
-  survey: Survey,
+  diff: ClusterDiff,
   leaving: UpLeaving,
 ): Promise<ClusterPlan> {
   const { client } = cluster;
   const isReplaced = among(leaving.replaced);
-  const recorded = new Set(survey.inventory.unfinished ? [] : survey.inventory.objects.map(objectKey));
-  const changed = survey.states.filter((state) => needsApply(state) || lacksGates(cluster, state));
+  const recorded = new Set(diff.inventory.unfinished ? [] : diff.inventory.objects.map(objectKey));
+  const changed = diff.states.filter((state) => needsApply(state) || lacksGates(cluster, state));
   const tried = new Set(
     changed.filter(({ live, desired }) => live || !desired.metadata.labels?.[APP_LABEL]).slice(0, MAX_DRY_RUNS),
   );
@@ -91,19 +91,19 @@ export async function planSurveyed(
       ...(replace && { action: "replace" }),
     };
   });
-  const changes = [...chartChanges(survey), ...objectChanges, ...leavingChanges(leaving)];
+  const changes = [...chartChanges(diff), ...objectChanges, ...leavingChanges(leaving)];
   return {
     changes,
     findings: [
-      ...ownershipFindings(context, survey),
+      ...ownershipFindings(context, diff),
       ...refusals,
       ...(await uncertifiedHosts(
         context,
         cluster.balancers,
         changed.map(({ desired }) => desired),
       )),
-      ...(await routeFindings(context, client, survey, leaving)),
-      ...undeliveredSecrets(context, survey.releases),
+      ...(await routeFindings(context, client, diff, leaving)),
+      ...undeliveredSecrets(context, diff.releases),
       ...leavingFindings(context, leaving),
     ],
     kept: await keptList(client, leaving.kept),
@@ -123,7 +123,7 @@ function chartCreation(chart: ChartRelease): Change {
   return { stage: "charts", layer: "charts", action: "create", address: releaseAddress(chart), details };
 }
 
-function chartChanges({ releases, inventory }: Survey): Change[] {
+function chartChanges({ releases, inventory }: ClusterDiff): Change[] {
   return releases.flatMap(({ desired, verdict, details }): Change[] => {
     if (verdict === "same") return [];
     if (verdict === "create")
@@ -152,7 +152,7 @@ function objectCreation(object: KubeObject): Change {
 }
 
 function objectUpdate({ desired, live, verdict }: ObjectState, details: string[]): Change {
-  const editors = live && verdict === "drift" ? handEditors(live) : [];
+  const editors = live && verdict === "drift" ? manualFieldManagers(live) : [];
   const note = verdict === "foreign" ? "adopted" : live && !publicNote(live) && publicNote(desired);
   return {
     stage: "workloads",

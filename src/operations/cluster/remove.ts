@@ -13,17 +13,17 @@ import { keptKeys, protectData, recordedObjects } from "./data/protect.ts";
 import { deletion, keptList, leavingChanges } from "./data/report.ts";
 import { distinctObjects, listVolumes } from "./data/storage.ts";
 import { deleteInventory, type Inventory, objectKey, readInventory, writeInventory } from "./inventory.ts";
-import { type Kept, type Leaving, sortOutLeaving } from "./leaving.ts";
+import { classifyRemovals, type Kept, type Leaving } from "./leaving.ts";
 import { awaitGone, controllerRuns, deleteObject } from "./objects/delete.ts";
 import { listOurs } from "./objects/diff.ts";
 import { prune } from "./prune.ts";
-import { addressOf, type Entrance, isEntrance } from "./routes/exposed-resources.ts";
+import { addressOf, type ExposedResource, isExposed } from "./routes/exposed-resources.ts";
 
 const BALANCER_TIMEOUT = 10 * MINUTE;
 
 interface Removal extends Leaving {
   /** They go first, while the controllers that made their load balancers still run. */
-  entrances: Entrance[];
+  exposedResources: ExposedResource[];
   /** With `--delete-volumes` on a cluster that we made, the claims that only end with it. */
   othersClaims: KubeObject[];
   inventory: Inventory | undefined;
@@ -56,9 +56,9 @@ export async function removeCluster(
     if (objects.length > inventory.objects.length) await writeInventory(client, platform, { ...inventory, objects });
   }
   await protectData(context, client, removal);
-  if (removal.entrances.length > 0)
+  if (removal.exposedResources.length > 0)
     await step(context, "Remove routes and load balancers", (progress) =>
-      removeEntrances(context, cluster, progress, removal.entrances),
+      removeExposed(context, cluster, progress, removal.exposedResources),
     );
   const kept = await prune(context, cluster, removal);
   if (kept.length === 0) await deleteInventory(client, platform);
@@ -78,13 +78,13 @@ async function outliving({ client, profile }: ClusterAccess, kept: readonly Kept
 }
 
 function removalChanges({ loaded }: Context, removal: Removal): Change[] {
-  const entrances = removal.entrances.map((entrance): Change => {
-    const release = releaseOf(entrance);
-    const ours = platformOf(entrance) === loaded.spec.name || (release && removal.releases.some(isRelease(release)));
-    return deletion(entrance, ours ? undefined : "not in the spec, but its load balancer would outlive the cluster");
+  const exposedResources = removal.exposedResources.map((exposed): Change => {
+    const release = releaseOf(exposed);
+    const ours = platformOf(exposed) === loaded.spec.name || (release && removal.releases.some(isRelease(release)));
+    return deletion(exposed, ours ? undefined : "not in the spec, but its load balancer would outlive the cluster");
   });
   const claims = removal.othersClaims.map((claim) => deletion(claim, "data loss: it is deleted with the cluster"));
-  return [...entrances, ...leavingChanges(removal), ...claims];
+  return [...exposedResources, ...leavingChanges(removal), ...claims];
 }
 
 async function findRemoval(context: Context, { client, profile }: ClusterAccess): Promise<Removal> {
@@ -97,36 +97,41 @@ async function findRemoval(context: Context, { client, profile }: ClusterAccess)
   ]);
   const all = heads.flatMap((head) => ours.get(objectKey(head)) ?? []);
   const routed = profile.owned ? (await Promise.all([client.list(INGRESSES), client.list(SERVICES)])).flat() : all;
-  const entrances = routed.flatMap((object) => (isEntrance(object) ? [object] : []));
+  const exposedResources = routed.flatMap((object) => (isExposed(object) ? [object] : []));
   const volumes = await listVolumes(client);
   const transition = {
-    objects: all.filter((object) => !isEntrance(object)),
+    objects: all.filter((object) => !isExposed(object)),
     releases,
     wanted: [],
     charts: [],
-    alsoDeleted: entrances,
+    alsoDeleted: exposedResources,
     superseded: (): boolean => profile.owned,
     clusterEnds: profile.owned,
   };
-  const leaving = await sortOutLeaving(context, client, transition, volumes);
+  const leaving = await classifyRemovals(context, client, transition, volumes);
   const claims = profile.owned && context.permissions.deleteVolumes ? volumes.filter(isVolumeClaim) : [];
-  return { ...leaving, inventory, entrances, othersClaims: claims.filter((claim) => !leaving.objects.includes(claim)) };
+  return {
+    ...leaving,
+    inventory,
+    exposedResources,
+    othersClaims: claims.filter((claim) => !leaving.objects.includes(claim)),
+  };
 }
 
-async function removeEntrances(
+async function removeExposed(
   context: Context,
   { client, profile, balancers }: ClusterAccess,
   progress: Step,
-  entrances: readonly Entrance[],
+  exposedResources: readonly ExposedResource[],
 ): Promise<void> {
-  await mapParallel(entrances, (entrance) => deleteObject(client, entrance));
-  if (!(await awaitGone(context, client, progress, entrances, profile.owned ? "while-tended" : "always"))) {
+  await mapParallel(exposedResources, (exposed) => deleteObject(client, exposed));
+  if (!(await awaitGone(context, client, progress, exposedResources, profile.owned ? "while-tended" : "always"))) {
     const message = "The load balancer controller cannot delete its load balancers; they will be found by their tags.";
     return context.emit({ type: "notice", message });
   }
   // Elsewhere, a load balancer may rightly stay for others' Ingresses in its group.
   if (!balancers || !profile.owned) return;
-  const addresses = entrances.flatMap((entrance) => addressOf(entrance)?.toLowerCase() ?? []);
+  const addresses = exposedResources.flatMap((exposed) => addressOf(exposed)?.toLowerCase() ?? []);
   const wait = {
     what: "the load balancers to be deleted",
     timeoutMs: BALANCER_TIMEOUT,

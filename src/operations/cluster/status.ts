@@ -41,10 +41,10 @@ export async function clusterStatus(
   const missing = inventory.objects.filter(
     (head) => !ours.has(objectKey(head)) && !isJob(head) && !inventory.kept?.includes(objectKey(head)),
   );
-  const entrances = objects.flatMap((object) => (getsAddress(object) ? [object] : []));
+  const exposedResources = objects.flatMap((object) => (getsAddress(object) ? [object] : []));
   const routes = groupBy(
-    await routeStates(cluster, entrances),
-    ({ entrance }) => `${endpointOf(entrance).kind}/${endpointOf(entrance).name}`,
+    await routeStates(cluster, exposedResources),
+    ({ exposed }) => `${endpointOf(exposed).kind}/${endpointOf(exposed).name}`,
   );
   const certificates = objects.some(isCertificate) ? await unissued(client, platform) : [];
   const health = await Promise.all([
@@ -73,7 +73,11 @@ export async function clusterStatus(
   ]);
   return {
     health: health.flat(),
-    endpoints: await endpointsOf(context.environment, entrances, await controllerService(client, inventory.releases)),
+    endpoints: await endpointsOf(
+      context.environment,
+      exposedResources,
+      await controllerService(client, inventory.releases),
+    ),
   };
 }
 
@@ -113,7 +117,7 @@ async function workloadHealth(client: KubeClient, head: ObjectHead, workload: Wo
 async function routeHealth(client: KubeClient, name: string, states: readonly RouteState[]): Promise<Health> {
   const stuck = states.find(({ pending }) => pending !== undefined);
   if (!stuck) return { layer: "workloads", name, healthy: true, detail: "its routes are ready" };
-  const warning = (await warningsOf(client, stuck.entrance)).at(-1);
+  const warning = (await warningsOf(client, stuck.exposed)).at(-1);
   const detail = [describePending(states), warning && sentence(warning.reason, warning.message)]
     .filter(Boolean)
     .join("; ");

@@ -11,8 +11,8 @@ import { manifestObjects, type ReleaseTransition, storedObjects } from "./data/c
 import { isGuarded } from "./data/kinds.ts";
 import { isStatefulSet } from "./data/stateful-sets.ts";
 import { distinctObjects, listVolumes } from "./data/storage.ts";
-import type { Survey } from "./diff.ts";
-import { type Leaving, sortOutLeaving } from "./leaving.ts";
+import type { ClusterDiff } from "./diff.ts";
+import { classifyRemovals, type Leaving } from "./leaving.ts";
 import { needsApply, needsReplacing } from "./objects/apply.ts";
 import { tryApply } from "./objects/diff.ts";
 import { isNginxController } from "./routes/nginx-controller.ts";
@@ -25,9 +25,9 @@ export interface UpLeaving extends Leaving {
 }
 
 /** What `up` deletes and keeps. When nothing changes that could delete anything, the cluster is asked nothing. */
-export async function leavingOf(context: Context, cluster: ClusterAccess, survey: Survey): Promise<UpLeaving> {
+export async function leavingOf(context: Context, cluster: ClusterAccess, diff: ClusterDiff): Promise<UpLeaving> {
   const { client } = cluster;
-  const changed = survey.states.filter((state) => state.live && needsApply(state));
+  const changed = diff.states.filter((state) => state.live && needsApply(state));
   const jobs = await mapParallel(
     changed.filter(({ desired }) => desired.kind === "Job"),
     async (state) =>
@@ -35,11 +35,11 @@ export async function leavingOf(context: Context, cluster: ClusterAccess, survey
   );
   const replaced = jobs.flat();
   const mayDelete =
-    survey.stale.length + survey.staleReleases.length + replaced.length > 0 ||
-    survey.releases.some(({ verdict }) => verdict !== "same") ||
+    diff.stale.length + diff.staleReleases.length + replaced.length > 0 ||
+    diff.releases.some(({ verdict }) => verdict !== "same") ||
     changed.some(({ desired }) => isStatefulSet(desired));
   const volumes = mayDelete ? await listVolumes(client) : [];
-  const hasData = volumes.length > 0 || survey.stale.some(isGuarded) || survey.staleReleases.length > 0;
+  const hasData = volumes.length > 0 || diff.stale.some(isGuarded) || diff.staleReleases.length > 0;
   const unrendered: UpLeaving["unrendered"] = new Map();
   const render = (state: ReleaseState): Promise<KubeObject[] | undefined> =>
     renderChart(context, cluster, state).then(
@@ -51,20 +51,20 @@ export async function leavingOf(context: Context, cluster: ClusterAccess, survey
       },
     );
   const charts = await mapParallel(
-    survey.releases.filter(({ verdict }) => (mayDelete && hasData) || (verdict !== "same" && verdict !== "create")),
+    diff.releases.filter(({ verdict }) => (mayDelete && hasData) || (verdict !== "same" && verdict !== "create")),
     (state) => transitionOf(client, state, render),
     4,
   );
-  const successor = survey.releases.some(({ desired }) => desired.builtIn && isNginxController(desired));
+  const successor = diff.releases.some(({ desired }) => desired.builtIn && isNginxController(desired));
   const transition = {
-    objects: survey.stale,
-    releases: survey.staleReleases,
-    wanted: survey.states.map(({ desired }) => desired),
+    objects: diff.stale,
+    releases: diff.staleReleases,
+    wanted: diff.states.map(({ desired }) => desired),
     charts,
     alsoDeleted: replaced,
-    superseded: (release: Survey["staleReleases"][number]): boolean => successor && isNginxController(release),
+    superseded: (release: ClusterDiff["staleReleases"][number]): boolean => successor && isNginxController(release),
   };
-  return { ...(await sortOutLeaving(context, client, transition, volumes)), replaced, unrendered };
+  return { ...(await classifyRemovals(context, client, transition, volumes)), replaced, unrendered };
 }
 
 async function transitionOf(

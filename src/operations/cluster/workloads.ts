@@ -5,7 +5,7 @@ import { APP_LABEL } from "../../kubernetes/labels.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { type Context, type Step, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
-import type { Survey } from "./diff.ts";
+import type { ClusterDiff } from "./diff.ts";
 import { chartCronJobs } from "./jobs/charts.ts";
 import { awaitCronJobs, isCronJob } from "./jobs/cron-jobs.ts";
 import { runJobs } from "./jobs/manifests.ts";
@@ -17,7 +17,7 @@ import { awaitRollouts } from "./rollouts/await.ts";
 import { isWorkload } from "./rollouts/state.ts";
 import { reconciledWithGroup } from "./routes/attribute-defaults.ts";
 import { awaitRoutes } from "./routes/await.ts";
-import { albGroupOf, type Entrance, getsAddress, isAlb, isIngress } from "./routes/exposed-resources.ts";
+import { albGroupOf, type ExposedResource, getsAddress, isAlb, isIngress } from "./routes/exposed-resources.ts";
 import { isNginxController, RELOAD_TIME } from "./routes/nginx-controller.ts";
 import { stagePortChange } from "./routes/service-ports.ts";
 import { stageRouteChange } from "./routes/warm-up.ts";
@@ -26,13 +26,13 @@ import { stageRouteChange } from "./routes/warm-up.ts";
 export async function applyWorkloads(
   context: Context,
   cluster: ClusterAccess,
-  survey: Survey,
+  diff: ClusterDiff,
   changed: readonly ObjectState[],
   leaving: Leaving,
-): Promise<Entrance[]> {
+): Promise<ExposedResource[]> {
   const { client } = cluster;
-  const desired = survey.states.map((state) => state.desired);
-  const live = [...survey.states.flatMap((state) => state.live ?? []), ...survey.stale];
+  const desired = diff.states.map((state) => state.desired);
+  const live = [...diff.states.flatMap((state) => state.live ?? []), ...diff.stale];
   const staleRoutes = new Set(leaving.objects.filter(isIngress));
   /** Routes that are leaving normally serve until the end, but a controller may refuse the new ones beside them. */
   const clearAway = async (inTheWay: (stale: KubeObject) => boolean): Promise<boolean> => {
@@ -41,12 +41,12 @@ export async function applyWorkloads(
     await mapParallel(found, (stale) => deleteObject(client, stale));
     return found.length > 0;
   };
-  const onRefusal = (refused: Entrance): Promise<boolean> =>
+  const onRefusal = (refused: ExposedResource): Promise<boolean> =>
     clearAway((stale) => isAlb(stale) && isAlb(refused) && albGroupOf(stale) === albGroupOf(refused));
   const apply = async (progress: Step, states: readonly ObjectState[]): Promise<void> => {
     for (;;) {
       try {
-        return await applyObjects(context, cluster, progress, states, survey.states);
+        return await applyObjects(context, cluster, progress, states, diff.states);
       } catch (error) {
         const holder = /is already defined in ingress (\S+)/.exec(messageOf(error))?.[1];
         if (!(await clearAway(({ metadata }) => `${metadata.namespace}/${metadata.name}` === holder))) throw error;
@@ -55,7 +55,7 @@ export async function applyWorkloads(
   };
 
   const ports = stagePortChange(changed);
-  const afterJobs = await runJobs(context, cluster, survey, ports.first, apply);
+  const afterJobs = await runJobs(context, cluster, diff, ports.first, apply);
   const { atOnce, warmUps, afterwards } = stageRouteChange(afterJobs, live);
   if (changed.length > 0) {
     await step(context, "Apply workloads", async (progress) => {
@@ -87,13 +87,13 @@ export async function applyWorkloads(
     });
   }
   const wanted = desired.filter(getsAddress);
-  const releases = survey.releases.map((state) => state.desired);
-  const serving = async (progress: Step): Promise<Entrance[]> =>
+  const releases = diff.releases.map((state) => state.desired);
+  const serving = async (progress: Step): Promise<ExposedResource[]> =>
     awaitRoutes(context, cluster, progress, { wanted, releases, onRefusal });
   const routed = wanted.length > 0 || releases.some(isNginxController);
-  let entrances = routed ? await step(context, "Wait for routes", serving) : [];
+  let exposedResources = routed ? await step(context, "Wait for routes", serving) : [];
   if (ports.last.length > 0) {
-    entrances = await step(context, "Close old ports", async (progress) => {
+    exposedResources = await step(context, "Close old ports", async (progress) => {
       // A route that is leaving still names the old port, and the ALB's controller would refuse its whole group.
       const apps = new Set(ports.last.map((state) => state.desired.metadata.labels?.[APP_LABEL]));
       if (routed) await sleep(RELOAD_TIME, context.signal);
@@ -107,8 +107,8 @@ export async function applyWorkloads(
       return routed ? serving(progress) : [];
     });
   }
-  const cronJobs = [...desired.filter(isCronJob), ...(await chartCronJobs(client, survey.releases))];
+  const cronJobs = [...desired.filter(isCronJob), ...(await chartCronJobs(client, diff.releases))];
   if (cronJobs.length > 0)
     await step(context, "Check CronJobs", (progress) => awaitCronJobs(context, cluster, progress, cronJobs));
-  return entrances;
+  return exposedResources;
 }

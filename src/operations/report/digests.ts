@@ -6,7 +6,7 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import { Helm } from "../../drivers/helm/helm.ts";
 import { chartDigest } from "../../drivers/helm/local-chart.ts";
 import { NAMESPACES } from "../../drivers/kubernetes/kinds.ts";
-import { isShutOut } from "../../drivers/kubernetes/transport.ts";
+import { isClusterInaccessible } from "../../drivers/kubernetes/transport.ts";
 import type { ChartRelease } from "../../render/cluster-contents.ts";
 import { referencesIn } from "../../render/references.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
@@ -138,7 +138,7 @@ async function clusterKey(target: Target): Promise<string | undefined> {
   try {
     return (await (await target.cluster())?.client.get(NAMESPACES, { name: "kube-system" }))?.metadata.uid;
   } catch (error) {
-    if (isShutOut(error)) return undefined;
+    if (isClusterInaccessible(error)) return undefined;
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 import { APP_LABEL } from "../../kubernetes/labels.ts";
 import { type Deployment, type Ingress, type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import type { ClusterProfile } from "../../render/cluster-contents.ts";
-import { endpointOf, isEntrance, isIngress, schemeOf } from "../cluster/routes/exposed-resources.ts";
+import { endpointOf, isExposed, isIngress, schemeOf } from "../cluster/routes/exposed-resources.ts";
 import type { Change } from "./reports.ts";
 
 export const TIERS = ["balancer", "route", "app", "pool", "subnet"] as const;
@@ -80,7 +80,7 @@ export function topologyOf(
       const pinned = pools.filter(({ name }) => selects(pod?.nodeSelector, profile.pools[name]?.nodeSelector));
       for (const { name } of pinned.length > 0 ? pinned : pools.filter(({ tainted }) => !tainted))
         link(id, `pool:${name}`);
-    } else if (isEntrance(object)) {
+    } else if (isExposed(object)) {
       const { kind, name } = endpointOf(object);
       const key = kind === "nlb" ? address : `${kind}/${name}`;
       const balancer = add("balancer", key, name, [kind, schemeOf(object)].filter(Boolean).join(", "), [address]);

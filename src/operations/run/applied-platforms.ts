@@ -19,7 +19,7 @@ interface Applied {
 }
 
 /** An edited name or target finds no state, and so looks like a first `up`. Only this folder's memory can tell. */
-export function checkLineage(context: Context): Finding[] {
+export function checkAppliedPlatforms(context: Context): Finding[] {
   const { spec, file, locate } = context.loaded;
   const target = targetName(spec);
   const isNew = !existsSync(markFile(context));
@@ -49,13 +49,13 @@ export function checkLineage(context: Context): Finding[] {
 }
 
 /** Before the first change, so that a run that is killed is remembered too. */
-export function recordLineage(context: Context, place: string): void {
+export function recordAppliedPlatform(context: Context, place: string): void {
   const { spec, file } = context.loaded;
   const applied: Applied = { name: spec.name, target: targetName(spec), place, file: basename(file) };
   writeWhole(markFile(context), `${JSON.stringify(applied)}\n`);
 }
 
-export function forgetLineage(context: Context): void {
+export function forgetAppliedPlatform(context: Context): void {
   rmSync(markFile(context), { force: true });
 }
 

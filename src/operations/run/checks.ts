@@ -12,13 +12,19 @@ import type { Context } from "./context.ts";
 type Judging = Pick<Context, "loaded" | "permissions" | "today">;
 
 /** Renders what goes into the cluster, and runs the rules over it and the infrastructure. */
-export function examine(context: Judging, resolved: Resolved): { contents: ClusterContents; findings: Finding[] } {
+export function renderAndCheck(
+  context: Judging,
+  resolved: Resolved,
+): { contents: ClusterContents; findings: Finding[] } {
   const { loaded, today } = context;
   const { model, previous, observed } = resolved;
   const contents = contentsOf(context, resolved);
   return {
     contents,
-    findings: judge(context, checkPlatform({ loaded, model, previous, observed, objects: contents.objects, today })),
+    findings: filterFindings(
+      context,
+      checkPlatform({ loaded, model, previous, observed, objects: contents.objects, today }),
+    ),
   };
 }
 
@@ -29,17 +35,17 @@ export function contentsOf(context: Judging, { profile, model, previous, observe
     return renderCluster(loaded, profile);
   } catch (error) {
     if (!(error instanceof SlipwayError) || error.findings.length === 0) throw error;
-    const below = judge(context, checkTarget({ loaded, model, previous, observed, today }));
+    const below = filterFindings(context, checkTarget({ loaded, model, previous, observed, today }));
     throw invalidSpec(loaded.file, [...error.findings, ...below.filter(({ severity }) => severity === "error")]);
   }
 }
 
 /** The findings that are not lifted, each once, in reading order. */
-export function judge({ loaded, permissions }: Judging, findings: readonly Finding[]): Finding[] {
+export function filterFindings({ loaded, permissions }: Judging, findings: readonly Finding[]): Finding[] {
   return sortFindings(withoutAllowed(distinctFindings(findings), permissions.allow, loaded));
 }
 
-export function refuseErrors(findings: readonly Finding[], outcome: string): void {
+export function failOnErrors(findings: readonly Finding[], outcome: string): void {
   if (hasErrors(findings))
     throw new SlipwayError(`The checks found ${countFindings(findings)}; ${outcome}.`, { findings });
 }

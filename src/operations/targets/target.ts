@@ -21,7 +21,7 @@ export interface ClusterAccess {
   /** Left out where only the cluster's own API tells of load balancers. */
   balancers?: LoadBalancers;
   /** Restarts the pods that started before the cloud identity of their service account existed. */
-  restartUnidentified?(): Promise<void>;
+  restartPodsWithoutIdentity?(): Promise<void>;
   /** The name of the controller that this object is for, if the user installs it, perhaps only after our first run. */
   usersControllerOf?(object: ObjectHead): string | undefined;
 }

@@ -7,7 +7,7 @@ import { SECRETS } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 
 /** Installed charts whose own `kubeVersion` rules that minor out. */
-export async function unfitCharts(client: KubeClient, kubernetes: string): Promise<Finding[]> {
+export async function incompatibleCharts(client: KubeClient, kubernetes: string): Promise<Finding[]> {
   const query = { labelSelector: "owner=helm,status=deployed", metadataOnly: true };
   // What may not be read is reported by the look for removed APIs.
   const stored = await client.list(SECRETS, query).catch((error: unknown) => {

@@ -18,7 +18,7 @@ export async function cordon(client: KubeClient, nodes: readonly Node[]): Promis
 }
 
 /** For load balancers whose targets are nodes. */
-export async function takeOutOfBalancers(client: KubeClient, nodes: readonly Node[]): Promise<void> {
+export async function excludeFromLoadBalancers(client: KubeClient, nodes: readonly Node[]): Promise<void> {
   const inside = nodes.filter(({ metadata }) => metadata.labels?.[OUT_OF_BALANCERS] === undefined);
   await patchNodes(client, inside, { metadata: { labels: { [OUT_OF_BALANCERS]: "slipway" } } });
 }
@@ -37,7 +37,7 @@ export async function uncordonNodes(context: Context, { client }: ClusterAccess,
 }
 
 /** Keeps Cluster Autoscaler from taking away new nodes, which stand empty until the drain gets to them. */
-export async function holdNodes(client: KubeClient, selector: string): Promise<void> {
+export async function disableScaleDown(client: KubeClient, selector: string): Promise<void> {
   const nodes = await client.list(NODES, { labelSelector: selector });
   const free = nodes.filter(({ metadata }) => metadata.annotations?.[NO_SCALE_DOWN] === undefined);
   await patchNodes(client, free, {
@@ -45,7 +45,7 @@ export async function holdNodes(client: KubeClient, selector: string): Promise<v
   });
 }
 
-export async function releaseNodes(client: KubeClient, selector: string): Promise<void> {
+export async function enableScaleDown(client: KubeClient, selector: string): Promise<void> {
   const nodes = await client.list(NODES, { labelSelector: `${selector},${HELD_LABEL}` });
   await patchNodes(client, nodes, {
     metadata: { labels: { [HELD_LABEL]: null }, annotations: { [NO_SCALE_DOWN]: null } },

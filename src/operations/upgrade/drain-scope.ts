@@ -7,7 +7,7 @@ import { kindOf, NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
 import { type Node, objectAddress, type Pod, type Typed } from "../../kubernetes/objects.ts";
 import { accepts, meets, type NodeTaint } from "../../kubernetes/scheduling.ts";
 import { CORDONED_LABEL } from "./cordon.ts";
-import { controllerOf, mustLeave, volumeClaimsOf, zoneOf } from "./node-status.ts";
+import { controllerOf, needsEviction, volumeClaimsOf, zoneOf } from "./node-status.ts";
 
 type PersistentVolume = Typed<V1PersistentVolume>;
 type Labels = Record<string, string>;
@@ -52,7 +52,7 @@ export function checkDrainScope(
 ): Finding[] {
   const drained = scope.drained(nodes, pods);
   const byName = new Map(drained.map((node) => [node.metadata.name, node]));
-  const running = pods.filter((pod) => mustLeave(pod) && !pod.metadata.deletionTimestamp);
+  const running = pods.filter((pod) => needsEviction(pod) && !pod.metadata.deletionTimestamp);
   const mounts = running.flatMap((pod) => volumeClaimsOf(pod).map((claim) => ({ claim, pod })));
   const users = groupBy(mounts, ({ claim }) => claim);
   const ephemeral = new Set(

@@ -7,12 +7,12 @@ import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import type { Node, Pod } from "../../kubernetes/objects.ts";
 import { type Context, type Step, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
-import { cordon, takeOutOfBalancers } from "./cordon.ts";
-import { steersBalancers, stillLeads } from "./load-balancer-controller.ts";
-import { controllerOf, isReady, machineOf, mustLeave, type NodeSet } from "./node-status.ts";
+import { cordon, excludeFromLoadBalancers } from "./cordon.ts";
+import { isLoadBalancerController, stillLeads } from "./load-balancer-controller.ts";
+import { controllerOf, isReady, machineOf, type NodeSet, needsEviction } from "./node-status.ts";
 import { Owners } from "./owners.ts";
-import { Targets } from "./target-group-health.ts";
-import { Mover, nameOf, type Scene } from "./workload-evictor.ts";
+import { TargetGroupHealth } from "./target-group-health.ts";
+import { type DrainContext, nameOf, WorkloadEvictor } from "./workload-evictor.ts";
 
 /** As long as EKS gives a node's pods in a roll of its own. */
 const NODE_TIMEOUT = 15 * MINUTE;
@@ -50,7 +50,7 @@ export async function drainNodes(context: Context, cluster: ClusterAccess, drain
   }
   if (nodes.length === 0) return;
   await step(context, `Drain ${drain.pool}`, async (progress) => {
-    const targets = await Targets.read(cluster.balancers);
+    const targets = await TargetGroupHealth.read(cluster.balancers);
     const owners = await Owners.watch(client);
     const drained = new Set<string>();
     try {
@@ -66,14 +66,14 @@ export async function drainNodes(context: Context, cluster: ClusterAccess, drain
   });
 }
 
-async function empty(scene: Scene, nodes: readonly Node[], progress: Step, until: Until): Promise<void> {
+async function empty(scene: DrainContext, nodes: readonly Node[], progress: Step, until: Until): Promise<void> {
   const { client, owners, targets } = scene;
   await cordon(client, nodes);
-  const movers = new Map<string, Mover>();
-  const moverOf = (pod: Pod): Mover => {
-    const mover = movers.get(workloadKey(pod)) ?? new Mover(scene, pod);
-    movers.set(workloadKey(pod), mover);
-    return mover;
+  const movers = new Map<string, WorkloadEvictor>();
+  const moverOf = (pod: Pod): WorkloadEvictor => {
+    const evictor = movers.get(workloadKey(pod)) ?? new WorkloadEvictor(scene, pod);
+    movers.set(workloadKey(pod), evictor);
+    return evictor;
   };
   const move = (what: string, pods: readonly Pod[]): Promise<void> => {
     const workloads = [...groupBy(pods, workloadKey).values()];
@@ -86,7 +86,7 @@ async function empty(scene: Scene, nodes: readonly Node[], progress: Step, until
   const names = new Set(nodes.map(({ metadata }) => metadata.name));
   const steering = owners.pods
     .list()
-    .filter((pod) => names.has(pod.spec?.nodeName ?? "") && steersBalancers(pod) && mustLeave(pod));
+    .filter((pod) => names.has(pod.spec?.nodeName ?? "") && isLoadBalancerController(pod) && needsEviction(pod));
   if (steering.length > 0) {
     await move("the load balancer controller", steering);
     const electing = async (): Promise<string[]> =>
@@ -98,7 +98,7 @@ async function empty(scene: Scene, nodes: readonly Node[], progress: Step, until
   for (const [index, node] of nodes.entries()) {
     const { name } = node.metadata;
     // Taken once: a pod that tolerates the cordon would otherwise come back and be evicted for ever.
-    const pods = owners.pods.list().filter((pod) => pod.spec?.nodeName === name && mustLeave(pod));
+    const pods = owners.pods.list().filter((pod) => pod.spec?.nodeName === name && needsEviction(pod));
     await move(`the pods of node ${name}`, pods);
     // A node that is down never confirms that its pods have ended.
     if (isReady(node)) ending.push(...pods);
@@ -118,7 +118,7 @@ async function empty(scene: Scene, nodes: readonly Node[], progress: Step, until
     () => shares((one) => one.leaving > 0 && one.others === 0, alone),
     slowly,
   );
-  await takeOutOfBalancers(client, nodes);
+  await excludeFromLoadBalancers(client, nodes);
   const still = "a load balancer still sends traffic to these nodes";
   await until("the nodes to leave their load balancers", () => shares((one) => one.leaving > 0, still), slowly);
 
@@ -131,7 +131,7 @@ async function empty(scene: Scene, nodes: readonly Node[], progress: Step, until
 }
 
 function stillRuns(pod: Pod | undefined): boolean {
-  return pod !== undefined && mustLeave(pod);
+  return pod !== undefined && needsEviction(pod);
 }
 
 function workloadKey(pod: Pod): string {

@@ -3,7 +3,7 @@ import { DAEMON_SETS, DEPLOYMENTS, INGRESSES, NODES, SERVICES, STATEFUL_SETS } f
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import { objectAddress } from "../../kubernetes/objects.ts";
 import { countPods, rolloutCause, type Workload } from "../cluster/rollouts/state.ts";
-import { addressOf, type Entrance, getsAddress, isEntrance } from "../cluster/routes/exposed-resources.ts";
+import { addressOf, type ExposedResource, getsAddress, isExposed } from "../cluster/routes/exposed-resources.ts";
 import { routeStates } from "../cluster/routes/states.ts";
 import { type Context, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
@@ -11,7 +11,7 @@ import { isReady } from "./node-status.ts";
 
 const GATE_TIMEOUT = 10 * MINUTE;
 
-interface Trouble {
+interface HealthProblem {
   address: string;
   text: string;
   /** A route without an address. That is waited for even if the route was unhealthy in another way before. */
@@ -33,7 +33,7 @@ export async function openHealthGate(context: Context, cluster: ClusterAccess): 
   }
   return () =>
     step(context, "Health gate", ({ waiting }) => {
-      let found: Trouble[] = [];
+      let found: HealthProblem[] = [];
       const settled = new Set<string>();
       const explain = async (): Promise<string> => {
         const lines = found.slice(0, 10).map(async (trouble) => {
@@ -55,18 +55,22 @@ export async function openHealthGate(context: Context, cluster: ClusterAccess): 
 }
 
 /** Every route, whoever applied it. One of an unknown controller counts once it has had an address: `addressed`. */
-async function listRoutes({ client }: ClusterAccess, addressed: Set<string>): Promise<Entrance[]> {
+async function listRoutes({ client }: ClusterAccess, addressed: Set<string>): Promise<ExposedResource[]> {
   const all = (await Promise.all([client.list(INGRESSES), client.list(SERVICES)])).flat();
-  const routes = all.filter((object) => isEntrance(object) && !object.metadata.deletionTimestamp);
+  const routes = all.filter((object) => isExposed(object) && !object.metadata.deletionTimestamp);
   for (const route of routes) if (addressOf(route)) addressed.add(objectAddress(route));
   return routes.filter((route) => addressed.has(objectAddress(route)) || getsAddress(route));
 }
 
-async function troubles(cluster: ClusterAccess, addressed: Set<string>, settled: Set<string>): Promise<Trouble[]> {
+async function troubles(
+  cluster: ClusterAccess,
+  addressed: Set<string>,
+  settled: Set<string>,
+): Promise<HealthProblem[]> {
   const { client } = cluster;
   const [nodes, routes, ...workloads] = await Promise.all([
     client.list(NODES),
-    listRoutes(cluster, addressed).then((entrances) => routeStates(cluster, entrances, settled)),
+    listRoutes(cluster, addressed).then((exposedResources) => routeStates(cluster, exposedResources, settled)),
     client.list(DEPLOYMENTS),
     client.list(STATEFUL_SETS),
     client.list(DAEMON_SETS),
@@ -80,16 +84,16 @@ async function troubles(cluster: ClusterAccess, addressed: Set<string>, settled:
       const text = `${ready} of ${wanted} pods are ready`;
       return ready < wanted ? [{ address: objectAddress(workload), text, workload }] : [];
     }),
-    ...routes.flatMap(({ entrance, pending }) =>
-      pending ? [{ address: objectAddress(entrance), text: pending, unaddressed: !addressOf(entrance) }] : [],
+    ...routes.flatMap(({ exposed, pending }) =>
+      pending ? [{ address: objectAddress(exposed), text: pending, unaddressed: !addressOf(exposed) }] : [],
     ),
   ];
 }
 
-function keyOf({ address, unaddressed = false }: Trouble): string {
+function keyOf({ address, unaddressed = false }: HealthProblem): string {
   return `${address} ${unaddressed}`;
 }
 
-function describe({ address, text }: Trouble): string {
+function describe({ address, text }: HealthProblem): string {
   return `${address}: ${text}`;
 }

@@ -9,7 +9,7 @@ const { chart } = CHARTS.loadBalancerController;
  * Whether it is a pod of the controller that takes ending pods out of their load balancers. When its leader goes,
  * nobody does so until the lease has run out, which takes 15 seconds: no other pod may end in that time.
  */
-export function steersBalancers({ metadata }: Pod): boolean {
+export function isLoadBalancerController({ metadata }: Pod): boolean {
   return metadata.labels?.["app.kubernetes.io/name"] === chart;
 }
 

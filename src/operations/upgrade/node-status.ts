@@ -15,7 +15,7 @@ export function isReady({ metadata, status }: Node | Pod): boolean {
   return !metadata.deletionTimestamp && conditions.some(({ type, status }) => type === "Ready" && status === "True");
 }
 
-export function takesPods(node: Node): boolean {
+export function isSchedulable(node: Node): boolean {
   return isReady(node) && !node.spec?.unschedulable;
 }
 
@@ -44,7 +44,7 @@ export function controllerOf({ metadata }: Pod): { kind: string; name: string; u
 }
 
 /** Whether a drain has to move it. A DaemonSet's pod and a static pod end with their node. */
-export function mustLeave(pod: Pod): boolean {
+export function needsEviction(pod: Pod): boolean {
   const ended = pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
   const isStatic = pod.metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined;
   return !ended && !isStatic && controllerOf(pod)?.kind !== "DaemonSet";

@@ -1,9 +1,9 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import { drainBlockers, removedApiUses } from "../check/cluster.ts";
-import { judge, refuseErrors } from "../run/checks.ts";
+import { failOnErrors, filterFindings } from "../run/checks.ts";
 import { type Context, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
-import { unfitCharts } from "./chart-compatibility.ts";
+import { incompatibleCharts } from "./chart-compatibility.ts";
 import { type DrainScope, drainScopeFindings } from "./drain-scope.ts";
 
 export interface Move {
@@ -20,7 +20,7 @@ export async function preflight(context: Context, { client }: ClusterAccess, mov
   return step(context, kubernetes ? `Preflight for ${kubernetes}` : "Preflight for a drain", async () => {
     const found = await Promise.all([
       kubernetes ? removedApiUses(client, kubernetes) : [],
-      kubernetes ? unfitCharts(client, kubernetes) : [],
+      kubernetes ? incompatibleCharts(client, kubernetes) : [],
       drains ? drainBlockers(client) : [],
       drains ? drainScopeFindings(client, drains) : [],
     ]);
@@ -30,5 +30,5 @@ export async function preflight(context: Context, { client }: ClusterAccess, mov
 
 /** For the start of a stage: hours may have passed since the plan. Lifted rules stay lifted. */
 export async function requirePreflight(context: Context, cluster: ClusterAccess, move: Move): Promise<void> {
-  refuseErrors(judge(context, await preflight(context, cluster, move)), "this stage was not begun");
+  failOnErrors(filterFindings(context, await preflight(context, cluster, move)), "this stage was not begun");
 }

@@ -6,7 +6,7 @@ import { minorOf } from "../../kubernetes/versions.ts";
 import { sentence } from "../cluster/rollouts/causes.ts";
 import { type Context, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
-import { isReady, kubeletOf, type NodeSet, takesPods } from "./node-status.ts";
+import { isReady, isSchedulable, kubeletOf, type NodeSet } from "./node-status.ts";
 
 const JOIN_TIMEOUT = 15 * MINUTE;
 
@@ -23,7 +23,7 @@ export interface NodeWait extends NodeSet {
 export function awaitNodes(context: Context, { client }: ClusterAccess, wanted: NodeWait): Promise<void> {
   const { pool, selector, count, kubernetes, except = [] } = wanted;
   const counts = (node: Node): boolean =>
-    takesPods(node) &&
+    isSchedulable(node) &&
     !except.includes(node.metadata.name) &&
     (kubernetes === undefined || minorOf(kubeletOf(node)) === minorOf(kubernetes));
   return step(context, `Wait for the nodes of ${pool}`, async ({ waiting }) => {

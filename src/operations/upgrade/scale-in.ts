@@ -1,10 +1,10 @@
 import { groupBy } from "../../collections/maps.ts";
 import type { Node, Pod } from "../../kubernetes/objects.ts";
-import { controllerOf, DO_NOT_DISRUPT, mustLeave, takesPods, volumeClaimsOf, zoneOf } from "./node-status.ts";
+import { controllerOf, DO_NOT_DISRUPT, isSchedulable, needsEviction, volumeClaimsOf, zoneOf } from "./node-status.ts";
 
 /** The nodes to remove so that `size` remain: those whose removal costs least, and otherwise evenly over the zones. */
 export function nodesToRemove(nodes: readonly Node[], pods: readonly Pod[], size: number): Node[] {
-  const podsByNode = groupBy(pods.filter(mustLeave), (pod) => pod.spec?.nodeName ?? "");
+  const podsByNode = groupBy(pods.filter(needsEviction), (pod) => pod.spec?.nodeName ?? "");
   const staying = nodes.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name));
   const removed: Node[] = [];
   while (staying.length > size) {
@@ -17,7 +17,7 @@ export function nodesToRemove(nodes: readonly Node[], pods: readonly Pod[], size
       const unmovable = own.some((pod) => !controllerOf(pod) || pod.metadata.annotations?.[DO_NOT_DISRUPT] === "true");
       return {
         index,
-        cost: [hasVolume && inZone === 1, unmovable, takesPods(node), -inZone, hasVolume, own.length].map(Number),
+        cost: [hasVolume && inZone === 1, unmovable, isSchedulable(node), -inZone, hasVolume, own.length].map(Number),
       };
     });
     const cheapest = costs.reduce((best, other) => (isLess(other.cost, best.cost) ? other : best));

@@ -7,7 +7,7 @@ import { machineOf } from "./node-status.ts";
 const CLOUD_WIDTH = 4;
 
 /** The load balancers' target groups, as far as a drain must know them. Without a cloud's view it knows none. */
-export class Targets {
+export class TargetGroupHealth {
   readonly #balancers: LoadBalancers | undefined;
   /** The groups in which each pod address or machine has been seen healthy. */
   readonly #healthyIn = new Map<string, Set<string>>();
@@ -16,8 +16,8 @@ export class Targets {
     this.#balancers = balancers;
   }
 
-  static async read(balancers: LoadBalancers | undefined): Promise<Targets> {
-    const targets = new Targets(balancers);
+  static async read(balancers: LoadBalancers | undefined): Promise<TargetGroupHealth> {
+    const targets = new TargetGroupHealth(balancers);
     if (!balancers) return targets;
     const all = await mapParallel(await balancers.addresses(), (address) => balancers.describe(address), CLOUD_WIDTH);
     const groups = all.flatMap((balancer) => balancer?.rules ?? []).flatMap((rule) => rule.groups.map(({ id }) => id));

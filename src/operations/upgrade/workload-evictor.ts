@@ -7,7 +7,7 @@ import type { Pod } from "../../kubernetes/objects.ts";
 import { podCause } from "../cluster/rollouts/causes.ts";
 import { DO_NOT_DISRUPT } from "./node-status.ts";
 import type { Owner, Owners } from "./owners.ts";
-import type { Targets } from "./target-group-health.ts";
+import type { TargetGroupHealth } from "./target-group-health.ts";
 
 /** A workload that is short of pods when its turn comes may be starting one, or may have been broken for long. */
 const HEAD_START = 60 * SECOND;
@@ -15,22 +15,22 @@ const ASK_AGAIN = 2 * SECOND;
 /** The share of a workload's ready pods that may be on the move at once, as in a Deployment's own rollout. */
 const AT_ONCE = 0.25;
 
-export interface Scene {
+export interface DrainContext {
   client: KubeClient;
   owners: Owners;
-  targets: Targets;
+  targets: TargetGroupHealth;
 }
 
 /** Moves the pods of one workload, or one pod that has none, so that it never loses more than it can spare. */
-export class Mover {
-  readonly #scene: Scene;
+export class WorkloadEvictor {
+  readonly #scene: DrainContext;
   /** Any pod of the workload, by which to find it. */
   readonly #sample: Pod;
   readonly #groups = new Set<string>();
   readonly #evicted = new Set<string | undefined>();
   #firstLook: number | undefined;
   /** How many pods must serve before the next eviction; undefined until the first. */
-  #strength: number | undefined;
+  #minReady: number | undefined;
   #settled = false;
   #refusal: { text: string; until: number } | undefined;
   #targetsRead = 0;
@@ -38,7 +38,7 @@ export class Mover {
   /** How many ready pods were not healthy targets at the last look. They are not waited for a second time. */
   #unserved = 0;
 
-  constructor(scene: Scene, sample: Pod) {
+  constructor(scene: DrainContext, sample: Pod) {
     this.#scene = scene;
     this.#sample = sample;
   }
@@ -48,7 +48,7 @@ export class Mover {
     const owner = this.#scene.owners.of(this.#sample);
     this.#firstLook ??= Date.now();
     const short = owner && !this.#settled ? await this.#shortOf(owner) : undefined;
-    if (short && (this.#strength !== undefined || Date.now() - this.#firstLook < HEAD_START)) return short;
+    if (short && (this.#minReady !== undefined || Date.now() - this.#firstLook < HEAD_START)) return short;
     this.#settled = true;
     const left = pods.filter((pod) => {
       const now = this.#scene.owners.current(pod);
@@ -61,7 +61,7 @@ export class Mover {
       const refusal = await this.#evict(pod);
       this.#refusal = refusal === undefined ? undefined : { text: refusal, until: Date.now() + ASK_AGAIN };
       if (refusal) return refusal;
-      this.#strength = ready - this.#unserved;
+      this.#minReady = ready - this.#unserved;
       this.#settled = false;
     }
     return `${owner?.name ?? nameOf(this.#sample)} to leave`;
@@ -74,7 +74,7 @@ export class Mover {
 
   async #shortOf(owner: Owner): Promise<string | undefined> {
     const { targets } = this.#scene;
-    const needed = Math.min(owner.wanted, this.#strength ?? owner.wanted);
+    const needed = Math.min(owner.wanted, this.#minReady ?? owner.wanted);
     const ready = this.#staying(owner);
     for (const group of targets.groupsOf(owner.pods)) this.#groups.add(group);
     if (ready.length < needed) {

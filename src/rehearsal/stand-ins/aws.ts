@@ -1,6 +1,6 @@
 import { typicalZones, ZONE_IDS_WITHOUT_EKS } from "../../catalog/aws-regions.ts";
 import { imageParameter } from "../../catalog/machine-images.ts";
-import { whoAmI } from "../../drivers/aws/caller.ts";
+import { getCallerIdentity } from "../../drivers/aws/caller.ts";
 import type { Aws } from "../../drivers/aws/clients.ts";
 import { familyOf } from "../../model/eks/images.ts";
 import { kubernetesOf } from "../../model/eks/resolve.ts";
@@ -46,7 +46,7 @@ export class AwsStandIns {
     const { eks } = spec;
     if (!eks) return loaded;
     const everything = [spec, manifests.map(({ object }) => object)];
-    const { account } = await whoAmI(this.#aws);
+    const { account } = await getCallerIdentity(this.#aws);
     if (eks.accountId) this.#note({ kind: "account", reference: eks.accountId, standIn: account });
     if (eks.state) this.#note({ kind: "state bucket", reference: eks.state.bucket, standIn: "an empty bucket" });
     await this.#network(eks, matchesIn(everything, IDS));
@@ -146,7 +146,7 @@ export class AwsStandIns {
       const create = new sdk.CreatePolicyCommand({ PolicyName: name, PolicyDocument: ANYTHING });
       return this.#once("policy", arn, async () => (await client.send(create)).Policy?.Arn);
     }
-    const { arn: caller } = await whoAmI(this.#aws);
+    const { arn: caller } = await getCallerIdentity(this.#aws);
     const trust = {
       Version: "2012-10-17",
       Statement: [{ Effect: "Allow", Action: "sts:AssumeRole", Principal: { AWS: caller } }],

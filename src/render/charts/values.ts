@@ -5,7 +5,7 @@ import type { SourceRange } from "../../diagnostics/finding.ts";
 import { type Path, SourceFile } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
 import { HELM_YAML } from "../../documents/helm-yaml.ts";
-import { syntaxFlaws } from "../../documents/yaml-errors.ts";
+import { syntaxErrors } from "../../documents/yaml-errors.ts";
 
 export type Values = Record<string, unknown>;
 
@@ -38,8 +38,8 @@ export function parseValues(file: string, text: string): Sourced<Values> {
     logLevel: "error",
   });
   const layers = documents.map((document): Values => {
-    const [flaw] = syntaxFlaws(source, document.errors);
-    if (flaw) refuse(flaw.message, flaw.at, flaw.fix);
+    const [parseError] = syntaxErrors(source, document.errors);
+    if (parseError) refuse(parseError.message, parseError.at, parseError.fix);
     const start = placeAt(document.range[0]);
     let values: unknown;
     try {

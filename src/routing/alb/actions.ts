@@ -2,7 +2,7 @@ import { textOf } from "../../collections/fields.ts";
 import { type IngressBackend, portOf, type ServiceBackend } from "../ingress.ts";
 import { type Origin, Refusal } from "../problem.ts";
 import { JsonValue } from "./json-annotation.ts";
-import type { Applicant } from "./membership.ts";
+import type { IngressCandidate } from "./membership.ts";
 import type { AlbAction, AlbFixedResponse } from "./table.ts";
 
 /** Where an action sends requests, before target groups are made for it. */
@@ -17,7 +17,10 @@ export function unavailable(body: string): AlbFixedResponse {
   return { type: "fixed", status: 503, contentType: "text/plain", body };
 }
 
-export function readAction({ target, origin }: IngressBackend, { annotations }: Applicant): AlbAction<Destination> {
+export function readAction(
+  { target, origin }: IngressBackend,
+  { annotations }: IngressCandidate,
+): AlbAction<Destination> {
   if (!target) {
     throw new Refusal({
       rule: "route-backend-missing",

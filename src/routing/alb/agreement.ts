@@ -1,20 +1,20 @@
 import type { Origin, Problems } from "../problem.ts";
-import type { Applicant } from "./membership.ts";
+import type { IngressCandidate } from "./membership.ts";
 import type { Pairs } from "./table.ts";
 
 /** Settles what the members of a group must agree on. A member that says nothing takes what the others say. */
 export class Agreement {
-  readonly #members: readonly Applicant[];
+  readonly #members: readonly IngressCandidate[];
   readonly #problems: Problems;
 
-  constructor(members: readonly Applicant[], problems: Problems) {
+  constructor(members: readonly IngressCandidate[], problems: Problems) {
     this.#members = members;
     this.#problems = problems;
   }
 
   one<T extends string | number | string[]>(
     annotation: string,
-    read: (member: Applicant) => T | undefined,
+    read: (member: IngressCandidate) => T | undefined,
     what: string = annotation,
   ): T | undefined {
     let first: { value: T; origin: Origin } | undefined;
@@ -29,7 +29,7 @@ export class Agreement {
   }
 
   /** Unites `key=value` lists; only one key with two values is a clash. */
-  pairs(annotation: string, read: (member: Applicant) => Pairs): Pairs {
+  pairs(annotation: string, read: (member: IngressCandidate) => Pairs): Pairs {
     const merged = new Map<string, { value: string; origin: Origin }>();
     for (const member of this.#members) {
       for (const [key, value] of Object.entries(this.#problems.attempt(() => read(member)) ?? {})) {

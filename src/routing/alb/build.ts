@@ -4,7 +4,7 @@ import type { RouteObjects } from "../objects.ts";
 import { Problems } from "../problem.ts";
 import { Agreement } from "./agreement.ts";
 import { buildListeners, listenPorts, type Member } from "./listeners.ts";
-import { type Applicant, applicantOf, groupOf } from "./membership.ts";
+import { candidateOf, groupOf, type IngressCandidate } from "./membership.ts";
 import type { AlbGroup, AlbOptions, AlbTable, Pairs, Scheme } from "./table.ts";
 import { TargetGroups } from "./target-groups.ts";
 
@@ -14,38 +14,38 @@ const ADDRESS_TYPES = ["ipv4", "dualstack", "dualstack-without-public-ipv4"];
 /** The load balancers that the AWS Load Balancer Controller builds from these objects. */
 export function albTable(objects: RouteObjects, options: AlbOptions = {}): AlbTable {
   const refused = new Problems();
-  const groups = new Map<string, { explicit: boolean; applicants: Applicant[] }>();
+  const groups = new Map<string, { explicit: boolean; candidates: IngressCandidate[] }>();
   for (const ingress of objects.ingresses) {
     if (ingress.object.metadata.deletionTimestamp) continue;
     refused.attempt(() => {
-      const applicant = applicantOf(ingress, objects, options);
-      if (!applicant) return;
-      const { id, explicit } = groupOf(applicant);
-      const group = groups.get(id) ?? { explicit, applicants: [] };
-      group.applicants.push(applicant);
+      const candidate = candidateOf(ingress, objects, options);
+      if (!candidate) return;
+      const { id, explicit } = groupOf(candidate);
+      const group = groups.get(id) ?? { explicit, candidates: [] };
+      group.candidates.push(candidate);
       groups.set(id, group);
     });
   }
   return {
     groups: [...groups]
       .sort(([a], [b]) => byteOrder(a, b))
-      .map(([id, { explicit, applicants }]) => ({ id, explicit, ...buildGroup(applicants, objects, options) })),
+      .map(([id, { explicit, candidates }]) => ({ id, explicit, ...buildGroup(candidates, objects, options) })),
     refused: refused.list(),
   };
 }
 
 function buildGroup(
-  applicants: readonly Applicant[],
+  candidates: readonly IngressCandidate[],
   objects: RouteObjects,
   options: AlbOptions,
 ): Omit<AlbGroup, "id" | "explicit"> {
   const problems = new Problems();
-  const members = applicants
+  const members = candidates
     .map(
-      (applicant): Member => ({
-        ...applicant,
-        order: problems.attempt(() => applicant.annotations.integer("group.order", -1000, 1000)) ?? 0,
-        ports: problems.attempt(() => listenPorts(applicant)) ?? new Map(),
+      (candidate): Member => ({
+        ...candidate,
+        order: problems.attempt(() => candidate.annotations.integer("group.order", -1000, 1000)) ?? 0,
+        ports: problems.attempt(() => listenPorts(candidate)) ?? new Map(),
       }),
     )
     .sort((a, b) => a.order - b.order || byteOrder(a.ingress.key, b.ingress.key));
@@ -78,18 +78,18 @@ function buildGroup(
   };
 }
 
-function balancerName({ params, annotations }: Applicant): string | undefined {
+function balancerName({ params, annotations }: IngressCandidate): string | undefined {
   const name = textOf(params.loadBalancerName) || annotations.text("load-balancer-name");
   if (name && name.length > 32) annotations.refuse("load-balancer-name", "is longer than 32 characters", "Shorten it.");
   return name;
 }
 
-function subnets({ params, annotations }: Applicant): string[] | undefined {
+function subnets({ params, annotations }: IngressCandidate): string[] | undefined {
   const forced = textsOf(fieldsOf(params.subnets).ids);
   return forced.length > 0 ? forced : annotations.list("subnets");
 }
 
-function attributes({ params, annotations }: Applicant): Pairs {
+function attributes({ params, annotations }: IngressCandidate): Pairs {
   const own = annotations.pairs("load-balancer-attributes");
   const idle = own["idle_timeout.timeout_seconds"];
   if (idle !== undefined && !(/^\d+$/.test(idle) && Number(idle) >= 1 && Number(idle) <= 4000)) {

@@ -5,20 +5,20 @@ import type { Origin, Problems } from "../problem.ts";
 import { readAction } from "./actions.ts";
 import { Agreement } from "./agreement.ts";
 import { JsonValue } from "./json-annotation.ts";
-import type { Applicant } from "./membership.ts";
+import type { IngressCandidate } from "./membership.ts";
 import { listenerRules } from "./rules.ts";
 import type { AlbListener, AlbMember, AlbOptions } from "./table.ts";
 import type { TargetGroups } from "./target-groups.ts";
 
-export type Member = Applicant & AlbMember;
+export type Member = IngressCandidate & AlbMember;
 type Fallback = Pick<AlbListener, "defaultAction" | "defaultOrigin">;
 
-function certificateArns({ params, annotations }: Applicant): string[] {
+function certificateArns({ params, annotations }: IngressCandidate): string[] {
   const forced = textsOf(params.certificateArn);
   return forced.length > 0 ? forced : (annotations.list("certificate-arn") ?? []);
 }
 
-export function listenPorts(member: Applicant): AlbMember["ports"] {
+export function listenPorts(member: IngressCandidate): AlbMember["ports"] {
   const json = JsonValue.of(member.annotations, "listen-ports", '[{"HTTP": 80}, {"HTTPS": 443}]');
   if (!json.present) return new Map([certificateArns(member).length > 0 ? [443, "HTTPS"] : [80, "HTTP"]]);
   const ports = new Map<number, AlbListener["protocol"]>();
@@ -68,14 +68,14 @@ export function buildListeners(
   });
 }
 
-function certificatesOf(member: Applicant): AlbListener["certificates"][number] {
+function certificatesOf(member: IngressCandidate): AlbListener["certificates"][number] {
   const arns = certificateArns(member);
   const { rules, tls } = member.ingress;
   const hosts = new Set([...rules.map(({ host }) => host), ...tls.flatMap((entry) => entry.hosts)]);
   return arns.length > 0 ? { arns } : { hosts: [...hosts].filter(Boolean).sort() };
 }
 
-function inboundCidrs({ params, annotations }: Applicant): string[] | undefined {
+function inboundCidrs({ params, annotations }: IngressCandidate): string[] | undefined {
   const forced = textsOf(params.inboundCIDRs);
   const cidrs = forced.length > 0 ? forced : (annotations.list("inbound-cidrs") ?? []);
   const bad = cidrs.find((cidr) => !ipaddr.IPv4.isValidCIDRFourPartDecimal(cidr) && !ipaddr.IPv6.isValidCIDR(cidr));

@@ -9,7 +9,7 @@ import type { AlbOptions } from "./table.ts";
 const ALB_CONTROLLER = "ingress.k8s.aws/alb";
 
 /** An Ingress that the controller takes, with the settings that its class forces on it. */
-export interface Applicant {
+export interface IngressCandidate {
   ingress: RouteIngress;
   annotations: Annotations;
   /** The `spec` of its class's IngressClassParams, which wins over annotations. */
@@ -17,25 +17,29 @@ export interface Applicant {
 }
 
 /** Undefined for another controller's Ingress. Throws a Refusal if its class shuts it out. */
-export function applicantOf(ingress: RouteIngress, objects: RouteObjects, options: AlbOptions): Applicant | undefined {
+export function candidateOf(
+  ingress: RouteIngress,
+  objects: RouteObjects,
+  options: AlbOptions,
+): IngressCandidate | undefined {
   const own = options.ingressClass ?? "alb";
-  const applicant = { ingress, annotations: new Annotations([ingress]), params: {} };
+  const candidate = { ingress, annotations: new Annotations([ingress]), params: {} };
   // The old annotation outranks ingressClassName, and skips the class's parameters.
   const annotated = ingress.annotations.get(CLASS_ANNOTATION);
-  if (annotated !== undefined) return annotated === own ? applicant : undefined;
+  if (annotated !== undefined) return annotated === own ? candidate : undefined;
 
   const name = classNameOf(ingress, objects);
   const ingressClass = objects.classes.get(name ?? "");
   if (!ingressClass) {
     if (objects.complete) return name === own ? refuse(ingress, `there is no IngressClass "${name}"`) : undefined;
-    return name === own || presumedController(ingress, name) === "alb" ? applicant : undefined;
+    return name === own || presumedController(ingress, name) === "alb" ? candidate : undefined;
   }
   if (ingressClass.controller !== ALB_CONTROLLER) return undefined;
-  if (!ingressClass.parameters) return applicant;
+  if (!ingressClass.parameters) return candidate;
 
   const paramsName = textOf(ingressClass.parameters.name) ?? "";
   const params = objects.classParams.get(paramsName);
-  if (!params) return objects.complete ? refuse(ingress, `there is no IngressClassParams "${paramsName}"`) : applicant;
+  if (!params) return objects.complete ? refuse(ingress, `there is no IngressClassParams "${paramsName}"`) : candidate;
   if (!admits(params, ingress.namespace, objects)) {
     refuse(
       ingress,
@@ -43,7 +47,7 @@ export function applicantOf(ingress: RouteIngress, objects: RouteObjects, option
       "Move the Ingress to a namespace that the class admits, or widen the class's namespaceSelector.",
     );
   }
-  return { ...applicant, params: fieldsOf(params.object.spec) };
+  return { ...candidate, params: fieldsOf(params.object.spec) };
 }
 
 function admits(params: Annotated, namespace: string, objects: RouteObjects): boolean {
@@ -58,7 +62,7 @@ function refuse(ingress: RouteIngress, reason: string, fix = "Create it, or name
   throw new Refusal({ rule: "route-refused", message, fix, origin: originIn(ingress, "spec", "ingressClassName") });
 }
 
-export function groupOf({ ingress, annotations, params }: Applicant): { id: string; explicit: boolean } {
+export function groupOf({ ingress, annotations, params }: IngressCandidate): { id: string; explicit: boolean } {
   const name = textOf(fieldsOf(params.group).name) ?? annotations.text("group.name");
   if (name === undefined) return { id: ingress.key, explicit: false };
   if (name.length > 63 || !/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/.test(name)) {

@@ -2,7 +2,7 @@ import type { IngressPath } from "../ingress.ts";
 import type { Problems } from "../problem.ts";
 import { readAction } from "./actions.ts";
 import { ruleConditions } from "./conditions.ts";
-import type { Applicant } from "./membership.ts";
+import type { IngressCandidate } from "./membership.ts";
 import type { AlbCondition, AlbListener, AlbRule } from "./table.ts";
 import type { TargetGroups } from "./target-groups.ts";
 
@@ -12,7 +12,7 @@ type Port = Pick<AlbListener, "port" | "protocol">;
 /** One rule for each path of each member, in the members' order. Hosts are never ranked. */
 export function listenerRules(
   listener: Port,
-  members: readonly (Applicant & { order: number })[],
+  members: readonly (IngressCandidate & { order: number })[],
   targetGroups: TargetGroups,
   problems: Problems,
 ): Pick<AlbListener, "rules" | "pruned"> {

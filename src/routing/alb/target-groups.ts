@@ -3,7 +3,7 @@ import { portList, type RouteObjects, type RouteService, servicePort } from "../
 import { type Origin, Refusal } from "../problem.ts";
 import { type Destination, unavailable } from "./actions.ts";
 import { Annotations } from "./annotations.ts";
-import type { Applicant } from "./membership.ts";
+import type { IngressCandidate } from "./membership.ts";
 import type { AlbAction, AlbOptions, AlbTargetGroup, HealthCheck, TargetType } from "./table.ts";
 
 const TARGET_TYPES: readonly TargetType[] = ["instance", "ip"];
@@ -24,7 +24,7 @@ export class TargetGroups {
     return [...this.#groups.values()];
   }
 
-  resolve(action: AlbAction<Destination>, member: Applicant): AlbAction {
+  resolve(action: AlbAction<Destination>, member: IngressCandidate): AlbAction {
     if (action.type !== "forward") return action;
     for (const target of action.targets) {
       if (!("backend" in target) || !this.#objects.complete || this.#service(target.backend)) continue;
@@ -48,7 +48,7 @@ export class TargetGroups {
     return this.#objects.services.get(`${namespace}/${service}`);
   }
 
-  #group(backend: ServiceBackend, origin: Origin, { ingress, params }: Applicant): AlbTargetGroup {
+  #group(backend: ServiceBackend, origin: Origin, { ingress, params }: IngressCandidate): AlbTargetGroup {
     const id = `${ingress.key}-${backend.service}:${backend.port}`;
     const known = this.#groups.get(id);
     if (known) return known;

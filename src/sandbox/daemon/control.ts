@@ -11,7 +11,7 @@ import type { FaultRequest } from "./fault-kinds.ts";
 import { injectFault } from "./faults.ts";
 import { serve } from "./http.ts";
 import { describeFailure, type Log } from "./log.ts";
-import type { World } from "./services.ts";
+import type { Services } from "./services.ts";
 
 /** Sorted names by kind, such as `ec2:subnet`. A kind with nothing in it is left out, as is what every account has. */
 export type Inventory = Record<string, string[]>;
@@ -48,7 +48,7 @@ export interface ControlApi {
   loadBalancerUrl(input: { address: string; protocol: "http" | "https" | "tcp"; port: number }): Promise<string>;
 }
 
-export function controlApi(world: World): ControlApi {
+export function controlApi(world: Services): ControlApi {
   const { cloud, eks, azure, supplied, kubeconfig, notes } = world;
   let told = 0;
   return {

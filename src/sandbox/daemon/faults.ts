@@ -2,9 +2,9 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import { tagList } from "../aws/call.ts";
 import { instanceIdOf } from "../aws/instances.ts";
 import type { FaultRequest } from "./fault-kinds.ts";
-import type { World } from "./services.ts";
+import type { Services } from "./services.ts";
 
-export async function injectFault(world: World, { kind, calls = "*", rate, count }: FaultRequest): Promise<void> {
+export async function injectFault(world: Services, { kind, calls = "*", rate, count }: FaultRequest): Promise<void> {
   const { cloud, eks } = world;
   switch (kind) {
     case "throttle":
@@ -30,7 +30,7 @@ export async function injectFault(world: World, { kind, calls = "*", rate, count
 }
 
 /** As when a node ends between the CNI's detaching an interface and its deleting it. */
-async function leakInterfaces({ cloud, eks }: World, count: number): Promise<void> {
+async function leakInterfaces({ cloud, eks }: Services, count: number): Promise<void> {
   const leaks = [...eks.world.clusters.values()].flatMap(({ name, plane }) => {
     const machines = (plane?.nodes.list() ?? []).flatMap((node) => cloud.machines.get(instanceIdOf(node)) ?? []);
     return Array.from({ length: count }, (_, index) => machines[index % machines.length]).flatMap((machine) =>

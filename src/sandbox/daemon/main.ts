@@ -5,7 +5,7 @@ import { controlApi, serveControl } from "./control.ts";
 import { layoutOf } from "./layout.ts";
 import { describeFailure } from "./log.ts";
 import type { DaemonRecord, DaemonSettings } from "./record.ts";
-import { startWorld } from "./services.ts";
+import { startServices } from "./services.ts";
 import { guardAgainstOrphans } from "./watchdog.ts";
 
 function log(line: string): void {
@@ -22,7 +22,7 @@ async function main(): Promise<void> {
   const settings = (await json(process.stdin)) as DaemonSettings;
   const layout = layoutOf(settings.specDir);
   guardAgainstOrphans(layout);
-  const world = await startWorld(layout, settings.installerVariables, log, fail);
+  const world = await startServices(layout, settings.installerVariables, log, fail);
   const controlToken = randomBytes(24).toString("hex");
   const record: DaemonRecord = {
     startedAt: new Date().toISOString(),

@@ -17,7 +17,7 @@ import type { Layout } from "./layout.ts";
 import type { Log } from "./log.ts";
 
 /** All that a daemon runs. */
-export interface World {
+export interface Services {
   cloud: Cloud;
   eks: Eks;
   azure: Azure;
@@ -30,12 +30,12 @@ export interface World {
 }
 
 /** `onCrash` is told of a loss that the sandbox cannot outlive. */
-export async function startWorld(
+export async function startServices(
   layout: Layout,
   variables: Variables,
   log: Log,
   onCrash: (error: Error) => void,
-): Promise<World> {
+): Promise<Services> {
   const notes: string[] = [];
   const notify = (text: string): void => {
     log(text);

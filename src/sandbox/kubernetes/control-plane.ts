@@ -67,7 +67,7 @@ export class ControlPlane {
       this.#servers.push(await this.#start(name, join(servers, name), flags, isReady));
     };
     await start("kube-apiserver", this.#apiServerFlags(), async () => {
-      return (await client.transport.send({ method: "GET", path: "/readyz", patienceMs: 0 })) === "ok";
+      return (await client.transport.send({ method: "GET", path: "/readyz", retryForMs: 0 })) === "ok";
     });
     // The scheduler serves nothing that could be asked, and pods simply wait for it.
     await start("kube-scheduler", CLIENT_FLAGS, () => true);

@@ -60,9 +60,9 @@ function readOne(source: SourceFile, { dialect, findings }: Reading): Placed | u
   };
   let only: Placed | undefined;
   for (const document of yamlDocuments(source, dialect)) {
-    for (const flaw of document.flaws) {
-      const rule = flaw.kind === "duplicate" ? "duplicate-key" : "spec-invalid";
-      findings.push({ ...specInvalid(flaw, flaw.at), rule, related: flaw.related });
+    for (const parseError of document.parseErrors) {
+      const rule = parseError.kind === "duplicate" ? "duplicate-key" : "spec-invalid";
+      findings.push({ ...specInvalid(parseError, parseError.at), rule, related: parseError.related });
     }
     if (document.value === undefined) return undefined;
     if (document.value === null) continue;

@@ -10,7 +10,7 @@ import { specSchema } from "../schema/spec.ts";
 import { specDialect } from "./dialect.ts";
 import { readLayers } from "./extends.ts";
 import type { SpecReader } from "./reader.ts";
-import { readPointed } from "./referenced-files.ts";
+import { readReferencedFiles } from "./referenced-files.ts";
 import { validate } from "./validate.ts";
 import { secretOf, type Variables } from "./variables.ts";
 
@@ -20,7 +20,7 @@ export function parseSpec(file: string, text: string, variables: Variables, read
   const bases: string[] = [];
   const root = readLayers(file, text, { dialect: specDialect(variables), reader, findings, bases });
   if (!root) throw invalidSpec(file, findings);
-  const pointed = readPointed(outlineOf(specSchema), root, reader, findings);
+  const pointed = readReferencedFiles(outlineOf(specSchema), root, reader, findings);
   const spec = validate(specSchema, root, findings);
   if (!spec || hasErrors(findings)) throw invalidSpec(file, findings);
   return {

@@ -11,16 +11,21 @@ import { text } from "../schema/scalars.ts";
 import type { SpecReader } from "./reader.ts";
 import { readTerraformFolder } from "./terraform-folder.ts";
 
-export type Pointed = Pick<LoadedSpec, "files" | "folders" | "manifests">;
+export type ReferencedFiles = Pick<LoadedSpec, "files" | "folders" | "manifests">;
 
 /**
  * Reads all that a spec's fields point to. It runs before validation, so that a missing file is reported together with
  * the other mistakes, and it rewrites a path from an extended file to start at the spec's own folder.
  */
-export function readPointed(outline: Outline, root: Placed, reader: SpecReader, findings: Finding[]): Pointed {
+export function readReferencedFiles(
+  outline: Outline,
+  root: Placed,
+  reader: SpecReader,
+  findings: Finding[],
+): ReferencedFiles {
   const files = new Map<string, string>();
   const folders = new Map<string, Record<string, string>>();
-  const manifests = new Map<string, Pointed["manifests"]>();
+  const manifests = new Map<string, ReferencedFiles["manifests"]>();
   const pathField = text();
 
   const read = (points: NonNullable<Notes["points"]>, value: unknown, place: Place): unknown => {

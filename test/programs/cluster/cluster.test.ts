@@ -162,7 +162,7 @@ describe.concurrent("the API server", () => {
   const tryOut = (hook) =>
     cluster.client.create(
       { ...CONFIG_MAPS, metadata: { ...named("tried"), labels: { hook } } },
-      { dryRun: true, patienceMs: 0 },
+      { dryRun: true, retryForMs: 0 },
     );
 
   test("reaches a webhook through its Service, only while a pod is ready", async () => {

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { whoAmI } from "../../../src/drivers/aws/caller.ts";
+import { getCallerIdentity } from "../../../src/drivers/aws/caller.ts";
 import { Aws } from "../../../src/drivers/aws/clients.ts";
 import { definedVariables } from "../../../src/drivers/environment.ts";
 import { ensureProgram } from "../../../src/drivers/toolchain/install.ts";
@@ -72,7 +72,7 @@ async function beside(variables, proxy = { asked: [] }) {
   const env = { HOME: folder.dir, AWS_REGION: "us-east-1", AWS_MAX_ATTEMPTS: "1", AWS_EC2_METADATA_DISABLED: "true" };
   const options = { env: { ...env, ...variables }, extendEnv: false };
   const cli = outcome(!(await folder.exec(program, ["sts", "get-caller-identity"], options)).failed);
-  return { cli, slipway: outcome(await whoAmI(open(variables)).catch(() => false)) };
+  return { cli, slipway: outcome(await getCallerIdentity(open(variables)).catch(() => false)) };
 }
 
 test.for([
@@ -103,8 +103,8 @@ test.for([
 
 test("SSL_CERT_FILE counts, as it does for OpenTofu, and a bundle that is missing is named", async () => {
   const variables = { ...KEYS, AWS_ENDPOINT_URL: `https://127.0.0.1:${await serve(services(), authority)}` };
-  expect((await whoAmI(open({ ...variables, SSL_CERT_FILE: CA }))).account).toBe("111122223333");
-  await expect(whoAmI(open({ ...variables, AWS_CA_BUNDLE: folder.path("none.pem") }))).rejects.toThrow(
+  expect((await getCallerIdentity(open({ ...variables, SSL_CERT_FILE: CA }))).account).toBe("111122223333");
+  await expect(getCallerIdentity(open({ ...variables, AWS_CA_BUNDLE: folder.path("none.pem") }))).rejects.toThrow(
     /none\.pem, which AWS_CA_BUNDLE names, cannot be read/,
   );
 });
@@ -117,7 +117,7 @@ test("every client, and the role's own call to STS, goes through the proxy", asy
   const proxy = await httpProxy(port);
   const network = { AWS_ENDPOINT_URL: `https://127.0.0.1:${port}`, HTTPS_PROXY: proxy.url, AWS_CA_BUNDLE: CA };
   const aws = open({ ...network, ...profile(ROLE, keysOf("keys", "AKIA1")) });
-  expect((await whoAmI(aws)).arn).toBe("ASIA1");
+  expect((await getCallerIdentity(aws)).arn).toBe("ASIA1");
   expect(proxy.asked).toHaveLength(2);
   const { client, sdk } = await aws.s3();
   await client.send(new sdk.DeleteObjectCommand({ Bucket: "b", Key: "k" }));
@@ -128,8 +128,8 @@ test("a second call without TLS is addressed to the proxy as the first was", asy
   const port = await serve(services());
   const proxy = await httpProxy(port);
   const aws = open({ ...KEYS, AWS_ENDPOINT_URL: `http://127.0.0.1:${port}`, HTTP_PROXY: proxy.url });
-  await whoAmI(aws);
-  await whoAmI(aws);
+  await getCallerIdentity(aws);
+  await getCallerIdentity(aws);
   expect(proxy.asked).toEqual([`127.0.0.1:${port}`, `127.0.0.1:${port}`]);
 });
 
@@ -143,7 +143,7 @@ test("SSO is asked through the proxy, in its own region", async () => {
   const network = { AWS_ENDPOINT_URL: `https://127.0.0.1:${port}`, HTTPS_PROXY: proxy.url, AWS_CA_BUNDLE: CA };
   const { SSOClient } = await import("@aws-sdk/nested-clients/sso");
   const send = vi.spyOn(SSOClient.prototype, "send");
-  expect((await whoAmI(open({ ...network, ...profile(sso), HOME: folder.dir }))).arn).toBe("ASIASSO");
+  expect((await getCallerIdentity(open({ ...network, ...profile(sso), HOME: folder.dir }))).arn).toBe("ASIASSO");
   expect([proxy.asked.length, await send.mock.contexts[0].config.region()]).toEqual([2, "eu-west-1"]);
 });
 
@@ -151,8 +151,8 @@ test("an expired session is renewed from its role, once for all the calls that w
   const expired = new Set();
   const endpoint = { AWS_ENDPOINT_URL: `http://127.0.0.1:${await serve(services(expired))}` };
   const aws = open({ ...endpoint, ...profile(ROLE, keysOf("keys", "AKIA1")) });
-  expired.add((await whoAmI(aws)).arn);
-  const callers = await Promise.all([whoAmI(aws), whoAmI(aws), whoAmI(aws)]);
+  expired.add((await getCallerIdentity(aws)).arn);
+  const callers = await Promise.all([getCallerIdentity(aws), getCallerIdentity(aws), getCallerIdentity(aws)]);
   expect(callers.map(({ arn }) => arn)).toEqual(["ASIA2", "ASIA2", "ASIA2"]);
 });
 
@@ -160,9 +160,9 @@ test("keys in the credentials file are read again once they expire, and if they 
   const expired = new Set();
   const endpoint = { AWS_ENDPOINT_URL: `http://127.0.0.1:${await serve(services(expired))}` };
   const aws = open({ ...endpoint, ...profile("", keysOf("default", "ASIAOLD")) });
-  expired.add((await whoAmI(aws)).arn);
+  expired.add((await getCallerIdentity(aws)).arn);
   folder.write(`aws-${profiles}/credentials`, keysOf("default", "ASIANEW"));
-  expect((await whoAmI(aws)).arn).toBe("ASIANEW");
+  expect((await getCallerIdentity(aws)).arn).toBe("ASIANEW");
   expired.add("ASIANEW");
-  await expect(whoAmI(aws)).rejects.toThrow("The AWS credentials have expired");
+  await expect(getCallerIdentity(aws)).rejects.toThrow("The AWS credentials have expired");
 });

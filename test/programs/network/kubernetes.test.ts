@@ -47,7 +47,7 @@ function kubeconfig(cluster, user = { token: "t" }) {
 
 async function open(variables, notify) {
   const connection = await connectKubeconfig(readContext(variables, "c"), variables, undefined, notify);
-  const client = new KubeClient(connection, { patienceMs: 0 });
+  const client = new KubeClient(connection, { retryForMs: 0 });
   onTestFinished(() => client.close());
   return client;
 }

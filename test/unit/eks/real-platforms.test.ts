@@ -3,7 +3,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { checkEks } from "../../../src/checks/eks/index.ts";
 import { Root } from "../../../src/drivers/opentofu/root.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
-import { borrowAccounts } from "../../../src/operations/cluster/objects/service-accounts.ts";
+import { withExistingServiceAccounts } from "../../../src/operations/cluster/objects/service-accounts.ts";
 import { outputNames } from "../../../src/render/eks/outputs.ts";
 import { eksProfile } from "../../../src/render/eks/profile.ts";
 import { renderTerraform } from "../../../src/render/eks/terraform.ts";
@@ -176,7 +176,7 @@ test("an identity uses the service account that an add-on made, unless it must w
     [account({ name: "other" }), account({ name: "other" })],
     [account(), account(labels("another"))],
   ].map(([desired, live]) => ({ desired, live, verdict: "foreign" }));
-  expect(borrowAccounts(loaded.spec, states).map(({ verdict }) => verdict)).toEqual([
+  expect(withExistingServiceAccounts(loaded.spec, states).map(({ verdict }) => verdict)).toEqual([
     "borrowed",
     "foreign",
     "foreign",

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { describeDifferences, differences } from "../../../src/operations/cluster/objects/difference.ts";
-import { judgeTargets } from "../../../src/operations/cluster/routes/states.ts";
+import { targetHealthProblem } from "../../../src/operations/cluster/routes/states.ts";
 import { stageRouteChange } from "../../../src/operations/cluster/routes/warm-up.ts";
 import { APP, EKS, rendered } from "../render/support.ts";
 
@@ -33,7 +33,7 @@ test.each([
 ])("targets %j with pods %j", (targets, pods, pending) => {
   const endpoints = Object.entries(pods).map(([address, conditions]) => ({ addresses: [address], conditions }));
   expect(
-    judgeTargets(
+    targetHealthProblem(
       "s",
       Object.entries(targets).map(([id, state]) => ({ id, state })),
       [{ endpoints }],

@@ -2,7 +2,11 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { checkLineage, forgetLineage, recordLineage } from "../../../src/operations/run/applied-platforms.ts";
+import {
+  checkAppliedPlatforms,
+  forgetAppliedPlatform,
+  recordAppliedPlatform,
+} from "../../../src/operations/run/applied-platforms.ts";
 import { platformDir } from "../../../src/operations/run/context.ts";
 import { shop } from "../../support/eks.ts";
 
@@ -17,16 +21,19 @@ function context(edits, file = "slipway.yaml") {
 
 beforeEach(() => {
   workDir = mkdtempSync(join(tmpdir(), "slipway-test-"));
-  recordLineage(context(), "AWS account 111122223333, us-east-1");
+  recordAppliedPlatform(context(), "AWS account 111122223333, us-east-1");
 });
 afterEach(() => rmSync(workDir, { recursive: true }));
 
 test("the same platform, and another file's, raise nothing", () => {
-  expect([...checkLineage(context()), ...checkLineage(context({ name: "staging" }, "staging.yaml"))]).toEqual([]);
+  expect([
+    ...checkAppliedPlatforms(context()),
+    ...checkAppliedPlatforms(context({ name: "staging" }, "staging.yaml")),
+  ]).toEqual([]);
 });
 
 test("an edited name says that the first still runs and how to remove it, until it is down", () => {
-  expect(checkLineage(context({ name: "store" }))).toMatchObject([
+  expect(checkAppliedPlatforms(context({ name: "store" }))).toMatchObject([
     {
       rule: "platform-renamed",
       severity: "warning",
@@ -34,12 +41,14 @@ test("an edited name says that the first still runs and how to remove it, until 
       fix: expect.stringContaining("`slipway down` with `name: shop`"),
     },
   ]);
-  forgetLineage(context());
-  expect(checkLineage(context({ name: "store" }))).toEqual([]);
+  forgetAppliedPlatform(context());
+  expect(checkAppliedPlatforms(context({ name: "store" }))).toEqual([]);
 });
 
 test("a changed target is an error, and a reminder once it has been allowed", () => {
-  expect(checkLineage(context(ON_EXISTING))).toMatchObject([{ rule: "cluster-replaced", severity: "error" }]);
-  recordLineage(context(ON_EXISTING), "the cluster mine");
-  expect(checkLineage(context(ON_EXISTING))).toMatchObject([{ rule: "cluster-replaced", severity: "warning" }]);
+  expect(checkAppliedPlatforms(context(ON_EXISTING))).toMatchObject([{ rule: "cluster-replaced", severity: "error" }]);
+  recordAppliedPlatform(context(ON_EXISTING), "the cluster mine");
+  expect(checkAppliedPlatforms(context(ON_EXISTING))).toMatchObject([
+    { rule: "cluster-replaced", severity: "warning" },
+  ]);
 });

@@ -3,7 +3,7 @@ import { outline } from "../../../src/operations/targets/eks/stages/outline.ts";
 import { skewFindings, surge } from "../../../src/operations/targets/eks/stages/preflight.ts";
 import { terraformConfiguration } from "../../../src/render/eks/terraform.ts";
 import { writeConfiguration } from "../../../src/render/hcl/write.ts";
-import { names, spec, World } from "./world.ts";
+import { names, Services, spec } from "./world.ts";
 
 const SIZE = "eks.pools.general.size";
 const pools = ({ model }) => writeConfiguration(terraformConfiguration(model))["pools.tf"];
@@ -14,7 +14,7 @@ describe("shrinking a pool", () => {
     ["a lower max", { min: 2, max: 9 }, { min: 2, max: 3 }],
     ["a lower desired", { min: 2, desired: 5, max: 9 }, { min: 2, desired: 3, max: 9 }],
   ])("by %s waits for its own stage, also after a kill", (_, from, to) => {
-    const world = new World(spec({ [SIZE]: from })).scale(5);
+    const world = new Services(spec({ [SIZE]: from })).scale(5);
     const next = spec({ [SIZE]: to });
     for (const run of ["first", "resumed"]) {
       const stages = world.stages(next);
@@ -32,7 +32,7 @@ describe("shrinking a pool", () => {
   test("by a patch waits too", () => {
     const size = { [SIZE]: { min: 2, max: 9 } };
     const patches = { "aws_eks_node_group.general*": { scaling_config: { max_size: 3 } } };
-    const stages = new World(spec(size)).scale(5).stages(spec({ ...size, patches }));
+    const stages = new Services(spec(size)).scale(5).stages(spec({ ...size, patches }));
     expect(stages.map((stage) => `${stage.name} ${/max_size += (\d+)/.exec(pools(stage))[1]}`)).toEqual([
       "infrastructure 5",
       "shrink-pool-general 3",
@@ -40,7 +40,7 @@ describe("shrinking a pool", () => {
   });
 
   test("comes after an upgrade, which keeps the live size", () => {
-    const stages = new World(spec({ [SIZE]: 5 })).stages(spec({ [SIZE]: 3, kubernetes: "1.33" }));
+    const stages = new Services(spec({ [SIZE]: 5 })).stages(spec({ [SIZE]: 3, kubernetes: "1.33" }));
     expect(stages.map(({ name, model }) => `${name} ${model.pools[0].size.max}`).slice(-2)).toEqual([
       "pool-general-1.33 5",
       "shrink-pool-general 3",
@@ -48,7 +48,7 @@ describe("shrinking a pool", () => {
   });
 
   test("is not needed for a max that still holds the live size", () => {
-    const world = new World(spec({ [SIZE]: { min: 2, max: 9 } })).scale(3);
+    const world = new Services(spec({ [SIZE]: { min: 2, max: 9 } })).scale(3);
     expect(names(world.stages(spec({ [SIZE]: { min: 2, max: 3 } })))).toEqual(["infrastructure"]);
   });
 });
@@ -58,7 +58,7 @@ describe("new tags", () => {
   const next = spec({ ...two, tags: { team: "new" } });
 
   test("roll one pool at a time, each in its own stage", () => {
-    const world = new World(spec(two));
+    const world = new Services(spec(two));
     const stages = outline(world.stages(next), [], new Set(), world.pools);
     expect(stages.map(({ name, rolls }) => [name, rolls.length])).toEqual([
       ["infrastructure", 0],
@@ -71,18 +71,21 @@ describe("new tags", () => {
   });
 
   test("are resumed after a kill", () => {
-    const world = new World(spec(two));
+    const world = new Services(spec(two));
     world.apply(world.stages(next)[0]);
     expect(names(world.stages(next))).toEqual(["infrastructure", "pool-batch", "pool-general"]);
   });
 });
 
 test("a new key rolls each pool in its own stage too", () => {
-  expect(names(new World(spec()).stages(spec({ "eks.kmsKey": "create" })))).toEqual(["infrastructure", "pool-general"]);
+  expect(names(new Services(spec()).stages(spec({ "eks.kmsKey": "create" })))).toEqual([
+    "infrastructure",
+    "pool-general",
+  ]);
 });
 
 test("a node group that someone else upgraded is not taken back", () => {
-  const world = new World(spec());
+  const world = new Services(spec());
   const next = spec({ kubernetes: "1.33" });
   world.apply(world.stages(next)[1]);
   Object.values(world.pools)[0].version = "1.33";
@@ -93,7 +96,7 @@ test("Karpenter's drifted nodes get a stage, and in an upgrade no extra one", ()
   const karpenter = { "eks.karpenter": {} };
   const stages = (edits) =>
     names(
-      new World(spec(karpenter)).stages(spec({ ...karpenter, ...edits }), {
+      new Services(spec(karpenter)).stages(spec({ ...karpenter, ...edits }), {
         karpenter: { behind: false, drifts: true },
       }),
     );
@@ -113,7 +116,7 @@ describe("the VPC CNI goes one minor at a time", () => {
   };
 
   test("in an upgrade, which a kill does not cut short", () => {
-    const world = new World(spec({ kubernetes: "1.33" }));
+    const world = new Services(spec({ kubernetes: "1.33" }));
     const next = spec({ kubernetes: "1.34" });
     const stages = offering(world, next);
     expect(stages.map(versionOf).slice(0, 5)).toEqual(["v1.20.4", "v1.20.4", "v1.21.1", "v1.22.4", "v1.23.0"]);
@@ -122,13 +125,13 @@ describe("the VPC CNI goes one minor at a time", () => {
   });
 
   test("for a new pin", () => {
-    const stages = offering(new World(spec()), spec(pin("v1.22.1-eksbuild.1")));
+    const stages = offering(new Services(spec()), spec(pin("v1.22.1-eksbuild.1")));
     expect(stages.map(versionOf)).toEqual(["v1.20.4", "v1.21.1", "v1.22.1"]);
   });
 });
 
 test("a managed pool with its own image is not left behind for a second minor", () => {
-  const world = new World(spec({ "eks.pools.general.ami": "ami-0a1b2c3d" }));
+  const world = new Services(spec({ "eks.pools.general.ami": "ami-0a1b2c3d" }));
   const labels = { "slipway.dev/pool-id": world.record.pools[0].id, "eks.amazonaws.com/nodegroup": "general" };
   const node = { metadata: { name: "a", labels }, status: { nodeInfo: { kubeletVersion: "v1.32.1" } } };
   const findings = (kubernetes) =>
@@ -149,6 +152,6 @@ test.each([
 
 test("a managed roll's timeout allows every node its 16 minutes", () => {
   const loaded = spec({ [SIZE]: { min: 2, max: 40 } });
-  const [, minutes] = /update = "(\d+)m"/.exec(pools(new World(loaded).stages(loaded)[0]));
+  const [, minutes] = /update = "(\d+)m"/.exec(pools(new Services(loaded).stages(loaded)[0]));
   expect(Number(minutes)).toBeGreaterThan(40 * 16);
 });

@@ -5,10 +5,10 @@ import { guardFindings } from "../../../src/operations/targets/eks/stages/guard.
 import { outline, rollsPool } from "../../../src/operations/targets/eks/stages/outline.ts";
 import { capacityFindings, skewFindings } from "../../../src/operations/targets/eks/stages/preflight.ts";
 import { admits } from "../../../src/operations/upgrade/chart-compatibility.ts";
-import { spec, World } from "./world.ts";
+import { Services, spec } from "./world.ts";
 
 function changes(from, to) {
-  const world = new World(spec(from));
+  const world = new Services(spec(from));
   const planned = outline(world.stages(spec(to)), [], new Set(), world.pools);
   return planned.flatMap((stage) => stage.changes);
 }
@@ -62,7 +62,7 @@ test("the guard stops a replaced cluster or a deleted VPC, and says why", () => 
 });
 
 test("an attribute's path decides whether a pool rolls, and its value never does", () => {
-  const [pool] = new World(spec()).record.pools;
+  const [pool] = new Services(spec()).record.pools;
   const address = poolAddress(pool);
   const rolls = (before, after) => {
     const attributes = planDifferences({ resource_changes: [{ address, change: { before, after } }] }).get(address);
@@ -77,7 +77,7 @@ test("an attribute's path decides whether a pool rolls, and its value never does
 });
 
 test("only a node that no stage replaces in time is too far behind", () => {
-  const world = new World(spec());
+  const world = new Services(spec());
   const node = (name, kubeletVersion, labels) => ({
     metadata: { name, labels },
     status: { nodeInfo: { kubeletVersion } },
@@ -95,8 +95,8 @@ test("only a node that no stage replaces in time is too far behind", () => {
 
 test("a replacement that max holds back is a warning", () => {
   const next = spec({ "eks.pools.general.instanceTypes": ["t3.small"] });
-  expect(capacityFindings(next, new World(spec()).scale(2).stages(next))).toEqual([]);
-  expect(capacityFindings(next, new World(spec()).scale(3).stages(next))).toMatchObject([
+  expect(capacityFindings(next, new Services(spec()).scale(2).stages(next))).toEqual([]);
+  expect(capacityFindings(next, new Services(spec()).scale(3).stages(next))).toMatchObject([
     { rule: "pool-capacity", severity: "warning", fix: "Raise its size.max to 6." },
   ]);
 });

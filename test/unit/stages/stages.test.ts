@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { minorOf } from "../../../src/kubernetes/versions.ts";
 import { storedModel } from "../../../src/model/eks/stored.ts";
-import { names, spec, World } from "./world.ts";
+import { names, Services, spec } from "./world.ts";
 
 const POOL = "eks.pools.general";
 const TYPES = `${POOL}.instanceTypes`;
@@ -13,7 +13,7 @@ describe("an upgrade", () => {
   const batch = { "eks.pools.batch": { managed: false, size: 2 }, "eks.karpenter": {} };
 
   test("goes one minor at a time: control plane, add-ons, then each pool", () => {
-    const stages = new World(spec(batch)).stages(spec({ ...batch, kubernetes: "1.34" }));
+    const stages = new Services(spec(batch)).stages(spec({ ...batch, kubernetes: "1.34" }));
     const minor = (v) =>
       ["control-plane", "addons", "pool-batch", "pool-general", "karpenter"].map((name) => `${name}-${v}`);
     expect(names(stages)).toEqual(["infrastructure", ...minor("1.33"), ...minor("1.34")]);
@@ -21,7 +21,7 @@ describe("an upgrade", () => {
 
   test("a pin is used where it fits, and EKS's default on the way there", () => {
     const pinned = { kubernetes: "1.34", "eks.addons": { "vpc-cni": { version: "v1.23.0-eksbuild.1" } } };
-    const cni = new World(spec())
+    const cni = new Services(spec())
       .stages(spec(pinned))
       .filter(({ name }) => /^(infrastructure|addons)/.test(name))
       .map(({ model }) => model.addons.find(({ name }) => name === "vpc-cni").version);
@@ -29,14 +29,14 @@ describe("an upgrade", () => {
   });
 
   test("an image that the user names waits for the last minor", () => {
-    const stages = new World(spec({ [`${POOL}.ami`]: "ami-0a1b2c3d" })).stages(
+    const stages = new Services(spec({ [`${POOL}.ami`]: "ami-0a1b2c3d" })).stages(
       spec({ kubernetes: "1.34", [`${POOL}.ami`]: "ami-0b1b2c3d" }),
     );
     expect(names(stages).filter((name) => name.startsWith("pool"))).toEqual(["pool-general-1.34"]);
   });
 
   test("leaving Amazon Linux 2 in the same edit moves the pods once", () => {
-    const stages = new World(spec({ [`${POOL}.os`]: "al2" })).stages(spec({ kubernetes: "1.33" }));
+    const stages = new Services(spec({ [`${POOL}.os`]: "al2" })).stages(spec({ kubernetes: "1.33" }));
     expect(names(stages).slice(1)).toEqual([
       "control-plane-1.33",
       "addons-1.33",
@@ -47,7 +47,7 @@ describe("an upgrade", () => {
   });
 
   test("a control plane that did not follow its record is upgraded again, or left alone after a revert", () => {
-    const world = new World(spec());
+    const world = new Services(spec());
     world.begin(world.stages(spec({ kubernetes: "1.33" }))[1]);
     expect(names(world.stages(spec({ kubernetes: "1.33" })))).toContain("control-plane-1.33");
     expect(world.stages(spec()).map(({ model }) => model.cluster.version)).toEqual(["1.32"]);
@@ -62,33 +62,33 @@ describe("a pool's replacement", () => {
     ["the smallest of several types", ["m5.large", "t3.small"], 20],
     ["a type newer than the catalog", ["z99.large"], 10],
   ])("starts at the live size: %s", (_, types, size) => {
-    const stages = new World(spec(ROOMY)).scale(10).stages(spec({ ...ROOMY, [TYPES]: types }));
+    const stages = new Services(spec(ROOMY)).scale(10).stages(spec({ ...ROOMY, [TYPES]: types }));
     expect(names(stages)).toEqual(["infrastructure", "new-pool-general", "drain-pool-general"]);
     expect(stages.map(({ model }) => model.pools.length)).toEqual([1, 2, 1]);
     expect(stages.flatMap(({ model }) => model.pools.flatMap(({ resizeTo }) => resizeTo ?? []))).toEqual([size]);
   });
 
   test("stays within max, and says what it would have needed", () => {
-    const work = added(new World(spec()).scale(4).stages(spec({ [TYPES]: ["t3.small"] })));
+    const work = added(new Services(spec()).scale(4).stages(spec({ [TYPES]: ["t3.small"] })));
     expect([work.pool.resizeTo, work.needed]).toEqual([4, 8]);
   });
 
   test("a rename is one", () => {
     const renamed = spec({ "eks.pools": { workers: { instanceTypes: ["t3.medium"], size: { min: 2, max: 50 } } } });
-    const stages = new World(spec(ROOMY)).scale(7).stages(renamed);
+    const stages = new Services(spec(ROOMY)).scale(7).stages(renamed);
     expect(names(stages)).toEqual(["infrastructure", "new-pool-workers", "drain-pool-general"]);
     expect(added(stages).pool.resizeTo).toBe(7);
   });
 
   test("killed before the new group exists, it still starts at the live size", () => {
-    const world = new World(spec(ROOMY)).scale(9);
+    const world = new Services(spec(ROOMY)).scale(9);
     const next = spec({ ...ROOMY, [TYPES]: ["t3.large"] });
     world.begin(world.stages(next)[1]);
     expect(added(world.stages(next)).pool.resizeTo).toBe(9);
   });
 
   test("a revert drains the new pool back, and resizes nothing", () => {
-    const world = new World(spec()).scale(3);
+    const world = new Services(spec()).scale(3);
     const { pool } = added(world.stages(spec({ [TYPES]: ["t3.large"] })));
     world.apply(world.stages(spec({ [TYPES]: ["t3.large"] }))[1]);
     const back = world.stages(spec());
@@ -97,7 +97,7 @@ describe("a pool's replacement", () => {
   });
 
   test("a new pool that never came up goes at once on a revert, and is made again on a retry", () => {
-    const world = new World(spec()).scale(3);
+    const world = new Services(spec()).scale(3);
     const next = spec({ [TYPES]: ["t3.large"] });
     const [, stage] = world.stages(next);
     world.apply(stage);
@@ -108,7 +108,7 @@ describe("a pool's replacement", () => {
 
   test("a zone that is dropped keeps its subnets until its nodes are gone", () => {
     const zones = (list) => ({ "eks.network": { zones: [...list].map((letter) => `us-east-1${letter}`) } });
-    const world = new World(spec(zones("ab")));
+    const world = new Services(spec(zones("ab")));
     for (const stage of world.stages(spec(zones("abc")))) world.apply(stage);
     const stages = world.stages(spec(zones("ab")));
     expect(stages.map(({ name, model }) => [name, model.network.zones.length])).toEqual([
@@ -127,18 +127,18 @@ describe("other changes", () => {
     ["a new pool", { "eks.pools.more": { size: 1 } }],
     ["an add-on", { "eks.addons": { coredns: { version: "v1.11.4-eksbuild.28" } } }],
   ])("%s is one stage, which leaves the live size alone", (_, edits) => {
-    const stages = new World(spec()).scale(3).stages(spec(edits));
+    const stages = new Services(spec()).scale(3).stages(spec(edits));
     expect(names(stages)).toEqual(["infrastructure"]);
     expect(stages[0].model.pools.map(({ resizeTo }) => resizeTo).filter(Boolean)).toEqual([]);
   });
 
   test("a min above the live size raises the size with it", () => {
-    const [stage] = new World(spec()).stages(spec({ [`${POOL}.size.min`]: 3 }));
+    const [stage] = new Services(spec()).stages(spec({ [`${POOL}.size.min`]: 3 }));
     expect(stage.model.pools[0]).toMatchObject({ size: { min: 3 }, resizeTo: 3 });
   });
 
   test("a roll that failed is not tried again once the spec is put back", () => {
-    const world = new World(spec());
+    const world = new Services(spec());
     const [, roll] = world.stages(spec({ [`${POOL}.userData`]: "#!/bin/bash\nexit 1" }));
     expect(roll.name).toBe("pool-general");
     world.begin(roll);
@@ -163,7 +163,7 @@ test("from any spec to any other, killed anywhere, every step is one that EKS ac
     fc.constantFrom("1.32", "1.33", "1.34"),
     kills,
     (from, to, kubernetes, deaths) => {
-      const world = new World(spec(from));
+      const world = new Services(spec(from));
       const apply = (stage) => {
         const { cluster, pools } = stage.model;
         expect([0, 1]).toContain(minorOf(cluster.version) - minorOf(world.cluster.version));

@@ -23,7 +23,7 @@ import { requireLock } from "../lease.ts";
 import { awaitGone } from "../objects/delete.ts";
 import { awaitRollouts, ROLLOUT_TIMEOUT } from "../rollouts/await.ts";
 import { isWorkload } from "../rollouts/state.ts";
-import { isEntrance } from "../routes/exposed-resources.ts";
+import { isExposed } from "../routes/exposed-resources.ts";
 import { whenAdmitted } from "../webhooks.ts";
 import { restoreConfiguration } from "./configuration.ts";
 import { localChartPath, plainValues, type ReleaseState } from "./diff.ts";
@@ -81,8 +81,14 @@ export async function uninstallCharts(
     await step(context, `Uninstall chart ${release.name}`, async (progress) => {
       await uninstall(helm, release, DEFAULT_TIMEOUT_SECONDS);
       // In a cluster of our own they went first; if any is left, its controller is not there to wait for.
-      const entrances = (await releaseObjects(release)).filter(isEntrance);
-      await awaitGone(context, cluster.client, progress, entrances, cluster.profile.owned ? "while-tended" : "always");
+      const exposedResources = (await releaseObjects(release)).filter(isExposed);
+      await awaitGone(
+        context,
+        cluster.client,
+        progress,
+        exposedResources,
+        cluster.profile.owned ? "while-tended" : "always",
+      );
     });
   }
 }

@@ -33,11 +33,7 @@ export interface ReleaseState {
 }
 
 /** Judges a release by Helm's stored record and the objects that it lists, without starting Helm. */
-export async function surveyRelease(
-  context: Context,
-  client: KubeClient,
-  desired: ChartRelease,
-): Promise<ReleaseState> {
+export async function diffRelease(context: Context, client: KubeClient, desired: ChartRelease): Promise<ReleaseState> {
   const platform = context.loaded.spec.name;
   const digest = desired.repository === undefined ? await chartDigest(localChartPath(context, desired)) : "none";
   const labels = { [PLATFORM_LABEL]: platform, [DIGEST_LABEL]: digest, [RESULTS_LABEL]: "recorded" };

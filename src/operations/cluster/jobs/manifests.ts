@@ -5,7 +5,7 @@ import type { Job } from "../../../kubernetes/objects.ts";
 import { applyRank } from "../../../render/workloads/apply-order.ts";
 import { type Context, type Step, step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
-import type { Survey } from "../diff.ts";
+import type { ClusterDiff } from "../diff.ts";
 import { objectKey } from "../inventory.ts";
 import { needsApply } from "../objects/apply.ts";
 import { APPLIED_ANNOTATION, type ObjectState } from "../objects/diff.ts";
@@ -22,7 +22,7 @@ function versionOf({ metadata }: Job): string {
 }
 
 /** Corrects the verdicts on Jobs: one that failed runs again, and one that completed and deleted itself does not. */
-export async function surveyJobs(client: KubeClient, platform: string, states: ObjectState[]): Promise<ObjectState[]> {
+export async function diffJobs(client: KubeClient, platform: string, states: ObjectState[]): Promise<ObjectState[]> {
   if (!states.some(({ desired }) => isJob(desired))) return states;
   const results = await readJobResults(client, platform);
   return states.map((state) => withJobVerdict(state, results));
@@ -59,7 +59,7 @@ export function waitsForJobs({ desired, live }: ObjectState): boolean {
 export async function runJobs(
   context: Context,
   cluster: ClusterAccess,
-  { states: all, inventory }: Survey,
+  { states: all, inventory }: ClusterDiff,
   changed: readonly ObjectState[],
   apply: (progress: Step, states: readonly ObjectState[]) => Promise<void>,
 ): Promise<ObjectState[]> {

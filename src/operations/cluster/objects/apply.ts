@@ -20,7 +20,7 @@ import { requireLock } from "../lease.ts";
 import { whenAdmitted } from "../webhooks.ts";
 import { awaitGone } from "./delete.ts";
 import type { ObjectState } from "./diff.ts";
-import { claimHandEdits, handEditors } from "./manual-edits.ts";
+import { manualFieldManagers, takeOverManualFields } from "./manual-edits.ts";
 
 const HANDOVER_MANAGER = "slipway-handover";
 
@@ -70,7 +70,7 @@ export async function applyObjects(
       const address = objectAddress(desired);
       try {
         await whenAdmitted(context, step, address, async () => {
-          if (live) await claimHandEdits(client, live);
+          if (live) await takeOverManualFields(client, live);
           const floor = floors.get(address);
           if (floor !== undefined) await handOverReplicas(client, desired, floor);
           await applyOrReplace(context, client, step, desired);
@@ -107,9 +107,9 @@ export async function addGates({ client }: ClusterAccess, { desired }: ObjectSta
 async function applyOrReplace(context: Context, client: KubeClient, step: Step, desired: KubeObject): Promise<void> {
   try {
     const applied = await client.apply(desired, { strict: true });
-    if (handEditors(applied).length === 0) return;
+    if (manualFieldManagers(applied).length === 0) return;
     // It was made with kubectl, and only now has an owner to which those fields can pass.
-    await claimHandEdits(client, applied);
+    await takeOverManualFields(client, applied);
   } catch (error) {
     if (!needsReplacing(desired, error)) throw error;
     if (context.approved) requireApproved(context.approved.changes, [{ ...deletion(desired), action: "replace" }]);

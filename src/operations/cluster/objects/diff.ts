@@ -14,7 +14,7 @@ import type { KubeObject, ObjectHead } from "../../../kubernetes/objects.ts";
 import { kindKey, objectKey } from "../inventory.ts";
 import { type Difference, differences } from "./difference.ts";
 import { withLiveSettings } from "./live-settings.ts";
-import { handEditors } from "./manual-edits.ts";
+import { manualFieldManagers } from "./manual-edits.ts";
 import { withLiveRevision, withRestarts } from "./restarts.ts";
 
 /** A digest of the object as it was last applied. It tells a change of the spec, a removed field included, from drift. */
@@ -41,19 +41,19 @@ export interface ObjectState {
   rerun?: string;
 }
 
-export interface ObjectSurvey {
+export interface ObjectsDiff {
   states: ObjectState[];
   /** Ours, and no longer wanted. */
   stale: KubeObject[];
 }
 
 /** Compares what is wanted with what is there, in one list a kind when nothing has changed. */
-export async function surveyObjects(
+export async function diffObjects(
   client: KubeClient,
   platform: string,
   wanted: readonly KubeObject[],
   recorded: readonly ObjectHead[],
-): Promise<ObjectSurvey> {
+): Promise<ObjectsDiff> {
   const desired = await withLiveScopes(client, wanted);
   const keys = new Set(desired.map(objectKey));
   const unwanted = recorded.filter((head) => !keys.has(objectKey(head)));
@@ -65,11 +65,11 @@ export async function surveyObjects(
   const present = new Map([...ours, ...others]);
   const states = (await withLiveSettings(client, platform, desired, present)).map(stamp).map((object): ObjectState => {
     const live = present.get(objectKey(object));
-    return { desired: withLiveRevision(object, live), live, verdict: judge(object, live, platform) };
+    return { desired: withLiveRevision(object, live), live, verdict: filterFindings(object, live, platform) };
   });
   // The server respells values ("0.5" becomes "500m"), so only it can tell whether a difference is a real one.
   await mapParallel(
-    states.filter(({ verdict, live }) => verdict === "drift" && live && handEditors(live).length === 0),
+    states.filter(({ verdict, live }) => verdict === "drift" && live && manualFieldManagers(live).length === 0),
     async (state) => {
       const outcome = await tryApply(client, state);
       if (Array.isArray(outcome) && outcome.length === 0) state.verdict = "same";
@@ -116,13 +116,13 @@ function isZero(value: unknown): boolean {
   return value === "" || (Array.isArray(value) && value.length === 0);
 }
 
-function judge(desired: KubeObject, live: KubeObject | undefined, platform: string): Verdict {
+function filterFindings(desired: KubeObject, live: KubeObject | undefined, platform: string): Verdict {
   if (!live || (live.metadata.deletionTimestamp && (platformOf(live) === platform || isBareNamespace(desired))))
     return "create";
   if (platformOf(live) !== platform) return isBareNamespace(desired) ? "borrowed" : "foreign";
   if (live.metadata.annotations?.[APPLIED_ANNOTATION] !== desired.metadata.annotations?.[APPLIED_ANNOTATION])
     return "update";
-  return handEditors(live).length > 0 || statedDifferences({ desired, live }).length > 0 ? "drift" : "same";
+  return manualFieldManagers(live).length > 0 || statedDifferences({ desired, live }).length > 0 ? "drift" : "same";
 }
 
 /** One that is asked for only so that something can be put into it. */

@@ -5,7 +5,7 @@ import { CHART_ANNOTATION, PLATFORM_LABEL } from "../../../kubernetes/labels.ts"
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { objectKey } from "../inventory.ts";
 import { withDefaultsRestored } from "../routes/attribute-defaults.ts";
-import { isAlb, isEntrance } from "../routes/exposed-resources.ts";
+import { isAlb, isExposed } from "../routes/exposed-resources.ts";
 
 /** The rendered objects, with what only the cluster can tell: what to reset, and what can no longer change. */
 export async function withLiveSettings(
@@ -15,9 +15,9 @@ export async function withLiveSettings(
   live: ReadonlyMap<string, KubeObject>,
 ): Promise<KubeObject[]> {
   const objects = rendered.map((object) => withLiveController(object, live.get(objectKey(object))));
-  const entrances = [...live.values()].filter(isEntrance);
-  const applied = entrances.map((object) => withAnnotations(object, "applied"));
-  const added = entrances.map((object) => withAnnotations(object, "added"));
+  const exposedResources = [...live.values()].filter(isExposed);
+  const applied = exposedResources.map((object) => withAnnotations(object, "applied"));
+  const added = exposedResources.map((object) => withAnnotations(object, "added"));
   const restored = withDefaultsRestored(objects, applied, added);
   if (!restored.some((object, index) => object !== objects[index] && isAlb(object))) return restored;
   const strangers = await client.list(INGRESSES, { labelSelector: `${PLATFORM_LABEL}!=${platform}` });

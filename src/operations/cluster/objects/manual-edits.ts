@@ -15,14 +15,14 @@ const CONTENT = ["f:spec", "f:data", "f:binaryData", "f:rules", "f:subjects"];
  * The commands, such as `kubectl-set`, that have written to an object's content. An apply overwrites the fields that
  * it states, but leaves those that such a command has added.
  */
-export function handEditors(live: KubeObject): string[] {
-  return (live.metadata.managedFields ?? []).filter(isHandEdit).map(({ manager = "" }) => manager);
+export function manualFieldManagers(live: KubeObject): string[] {
+  return (live.metadata.managedFields ?? []).filter(isManualEdit).map(({ manager = "" }) => manager);
 }
 
 /** Makes what was written by hand our own, so that the next apply removes whatever of it the spec does not state. */
-export async function claimHandEdits(client: KubeClient, live: KubeObject): Promise<void> {
+export async function takeOverManualFields(client: KubeClient, live: KubeObject): Promise<void> {
   const managers = live.metadata.managedFields ?? [];
-  const edits = managers.filter(isHandEdit);
+  const edits = managers.filter(isManualEdit);
   const ours = managers.find(({ manager, operation }) => manager === OUR_MANAGER && operation === "Apply");
   if (edits.length === 0 || !ours) return;
   const part = (entry: Manager, content: boolean): FieldSet =>
@@ -37,7 +37,7 @@ export async function claimHandEdits(client: KubeClient, live: KubeObject): Prom
   });
 }
 
-function isHandEdit({ manager = "", subresource, fieldsV1 = {} }: Manager): boolean {
+function isManualEdit({ manager = "", subresource, fieldsV1 = {} }: Manager): boolean {
   return BY_HAND.test(manager) && !subresource && CONTENT.some((key) => key in fieldsV1);
 }
 

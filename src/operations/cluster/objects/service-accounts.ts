@@ -7,7 +7,7 @@ import type { ObjectState } from "./diff.ts";
  * An EKS add-on makes its own service account, before slipway reaches the cluster. Pod Identity needs only the
  * account's name, so one that slipway would write nothing on is used as it is.
  */
-export function borrowAccounts({ eks }: Spec, states: readonly ObjectState[]): ObjectState[] {
+export function withExistingServiceAccounts({ eks }: Spec, states: readonly ObjectState[]): ObjectState[] {
   const identities = new Set(eks?.identities.map(({ serviceAccount }) => serviceAccount));
   return states.map((state) => {
     const { desired, live, verdict } = state;

@@ -7,7 +7,7 @@ import {
 import { groupBy } from "../../../collections/maps.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { objectKey } from "../inventory.ts";
-import { ALB, albGroupOf, isAlb, isEntrance, isService } from "./exposed-resources.ts";
+import { ALB, albGroupOf, isAlb, isExposed, isService } from "./exposed-resources.ts";
 
 const NLB = "service.beta.kubernetes.io/aws-load-balancer-";
 const TARGET_GROUPS = `${ALB}target-group-attributes`;
@@ -52,10 +52,11 @@ export function withDefaultsRestored(
       const successor = byKey.get(objectKey(old));
       for (const setting of settingsOf(old)) {
         const ofGroup = setting.annotation !== TARGET_GROUPS;
-        const heir = successor ?? (ofGroup ? members[0] : undefined);
-        if (!heir || (ofGroup ? shared : new Set(settingsOf(heir).map(nameOf))).has(nameOf(setting))) continue;
-        const object = restored.get(objectKey(heir)) ?? heir;
-        restored.set(objectKey(heir), withSetting(object, { ...setting, value: setting.byDefault }));
+        const replacement = successor ?? (ofGroup ? members[0] : undefined);
+        if (!replacement || (ofGroup ? shared : new Set(settingsOf(replacement).map(nameOf))).has(nameOf(setting)))
+          continue;
+        const object = restored.get(objectKey(replacement)) ?? replacement;
+        restored.set(objectKey(replacement), withSetting(object, { ...setting, value: setting.byDefault }));
       }
     }
   }
@@ -82,7 +83,7 @@ export function reconciledWithGroup(stale: readonly KubeObject[], desired: reado
 }
 
 function hasSettings(object: KubeObject): boolean {
-  return isAlb(object) || (isService(object) && isEntrance(object));
+  return isAlb(object) || (isService(object) && isExposed(object));
 }
 
 function balancerOf(object: KubeObject): string {

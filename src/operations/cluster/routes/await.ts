@@ -6,9 +6,9 @@ import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
 import { objectKey } from "../inventory.ts";
 import { describeWarnings, sentence, warningsOf } from "../rollouts/causes.ts";
-import type { Entrance } from "./exposed-resources.ts";
+import type { ExposedResource } from "./exposed-resources.ts";
 import { controllerService } from "./nginx-controller.ts";
-import { describePending, listEntrances, type RouteState, routeStates } from "./states.ts";
+import { describePending, listExposed, type RouteState, routeStates } from "./states.ts";
 
 /** An ALB takes about three minutes to come up, and an NLB's targets as long again. */
 const ROUTES_TIMEOUT = 15 * MINUTE;
@@ -23,7 +23,7 @@ export interface RouteWait {
   /** Among them may be the controller whose load balancer the nginx routes wait for. */
   releases: readonly ReleaseName[];
   /** Told when the controller refuses an entrance; true if that has cleared something out of its way. */
-  onRefusal?(entrance: Entrance): Promise<boolean>;
+  onRefusal?(exposed: ExposedResource): Promise<boolean>;
 }
 
 /** Waits until the wanted entrances serve, and gives them as they then are. */
@@ -32,7 +32,7 @@ export async function awaitRoutes(
   cluster: ClusterAccess,
   step: Step,
   { wanted, releases, onRefusal }: RouteWait,
-): Promise<Entrance[]> {
+): Promise<ExposedResource[]> {
   const { client } = cluster;
   const keys = new Set(wanted.map(objectKey));
   const settled = new Set<string>();
@@ -43,17 +43,17 @@ export async function awaitRoutes(
     (
       await describeWarnings(
         client,
-        waiting.map(({ entrance }) => entrance),
+        waiting.map(({ exposed }) => exposed),
       )
     ).join("\n") || undefined;
   const fix = cluster.balancers
     ? "Mend the cause, then run `slipway up` again."
     : "See that something in the cluster gives Services of type LoadBalancer an address, then run `slipway up` again.";
 
-  const diagnose = async ({ entrance }: RouteState): Promise<void> => {
+  const diagnose = async ({ exposed }: RouteState): Promise<void> => {
     diagnosed = Date.now();
-    const latest = (await warningsOf(client, entrance)).findLast(({ reason = "" }) => REFUSALS.test(reason));
-    if (!latest || (await onRefusal?.(entrance))) {
+    const latest = (await warningsOf(client, exposed)).findLast(({ reason = "" }) => REFUSALS.test(reason));
+    if (!latest || (await onRefusal?.(exposed))) {
       refusal = undefined;
       return;
     }
@@ -61,7 +61,7 @@ export async function awaitRoutes(
     // An event stays for an hour. Only one that the controller has repeated while we watched is about the present.
     const repeated = latest.metadata.resourceVersion !== refusal.first.metadata.resourceVersion;
     if (!repeated || Date.now() - refusal.since < REFUSAL_TIMEOUT) return;
-    throw new SlipwayError(`The controller keeps refusing ${objectAddress(entrance)}: ${refusal.text}`, {
+    throw new SlipwayError(`The controller keeps refusing ${objectAddress(exposed)}: ${refusal.text}`, {
       detail: await explain(),
       fix,
     });
@@ -76,20 +76,24 @@ export async function awaitRoutes(
     explain,
     fix,
   };
-  return waitFor<Entrance[]>(wait, async () => {
-    const entrances = (await listEntrances(cluster, context.loaded.spec.name)).filter((entrance) =>
-      keys.has(objectKey(entrance)),
+  return waitFor<ExposedResource[]>(wait, async () => {
+    const exposedResources = (await listExposed(cluster, context.loaded.spec.name)).filter((exposed) =>
+      keys.has(objectKey(exposed)),
     );
-    if (entrances.length < keys.size) {
-      const present = new Set(entrances.map(objectKey));
+    if (exposedResources.length < keys.size) {
+      const present = new Set(exposedResources.map(objectKey));
       const gone = wanted.filter((object) => !present.has(objectKey(object))).map(objectAddress);
       throw new SlipwayError(`${gone[0]} was deleted while slipway waited for it.`, { fix: "Run `slipway up` again." });
     }
     const controller = await controllerService(client, releases);
-    const states = await routeStates(cluster, controller ? [controller, ...entrances] : entrances, settled);
+    const states = await routeStates(
+      cluster,
+      controller ? [controller, ...exposedResources] : exposedResources,
+      settled,
+    );
     waiting = states.filter(({ pending }) => pending !== undefined);
     const [first] = waiting;
-    if (!first) return { done: entrances };
+    if (!first) return { done: exposedResources };
     if (Date.now() - diagnosed > DIAGNOSE_EVERY) await diagnose(first);
     return { pending: `${describePending(waiting)}${refusal ? `; last warning: ${refusal.text}` : ""}` };
   });

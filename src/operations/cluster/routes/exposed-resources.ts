@@ -10,7 +10,7 @@ export const NGINX = "nginx.ingress.kubernetes.io/";
 const SERVICE = "service.beta.kubernetes.io/";
 
 /** An object through which traffic enters the cluster, and for which a controller makes a load balancer. */
-export type Entrance = Ingress | Service;
+export type ExposedResource = Ingress | Service;
 
 export function isIngress(object: ObjectHead): object is Ingress {
   return object.kind === "Ingress" && object.apiVersion.startsWith("networking.k8s.io/");
@@ -20,13 +20,13 @@ export function isService(object: ObjectHead): object is Service {
   return object.kind === "Service" && object.apiVersion === "v1";
 }
 
-export function isEntrance(object: ObjectHead): object is Entrance {
+export function isExposed(object: ObjectHead): object is ExposedResource {
   return isIngress(object) || (isService(object) && object.spec?.type === "LoadBalancer");
 }
 
 /** Traefik gives a canary's Ingress no address, and nothing is known of other classes' controllers. */
-export function getsAddress(object: ObjectHead): object is Entrance {
-  if (!isIngress(object)) return isEntrance(object);
+export function getsAddress(object: ObjectHead): object is ExposedResource {
+  if (!isIngress(object)) return isExposed(object);
   return isAlb(object) || (ingressClassOf(object) === "nginx" && !isNginxCanary(object));
 }
 
@@ -57,7 +57,7 @@ export function schemeOf(object: ObjectHead): string | undefined {
   return annotations[`${SERVICE}aws-load-balancer-scheme`] ?? (internal ? "internal" : undefined);
 }
 
-export function addressOf({ status }: Entrance): string | undefined {
+export function addressOf({ status }: ExposedResource): string | undefined {
   const [first] = status?.loadBalancer?.ingress ?? [];
   return first?.hostname || first?.ip || undefined;
 }
@@ -94,33 +94,33 @@ export function jsonAnnotation<T>({ metadata }: ObjectHead, key: string): T | un
 }
 
 /** The endpoint's name: an ALB's group, an ingress class, or a Service's own name. */
-export function endpointOf(entrance: Entrance): Pick<Endpoint, "name" | "kind"> {
-  if (!isIngress(entrance)) return { kind: "nlb", name: entrance.metadata.name };
-  return isAlb(entrance)
-    ? { kind: "alb", name: albGroupOf(entrance) }
-    : { kind: "nginx", name: ingressClassOf(entrance) ?? "nginx" };
+export function endpointOf(exposed: ExposedResource): Pick<Endpoint, "name" | "kind"> {
+  if (!isIngress(exposed)) return { kind: "nlb", name: exposed.metadata.name };
+  return isAlb(exposed)
+    ? { kind: "alb", name: albGroupOf(exposed) }
+    : { kind: "nginx", name: ingressClassOf(exposed) ?? "nginx" };
 }
 
 /** One endpoint for each load balancer that has an address. `controller` is the Service of our nginx-style controller. */
 export async function endpointsOf(
   environment: Environment,
-  ours: readonly Entrance[],
+  ours: readonly ExposedResource[],
   controller: Service | undefined,
 ): Promise<Endpoint[]> {
   // It is an endpoint before the first route, and knows its address before the Ingresses do.
   const front: Ingress[] = controller
     ? [{ ...INGRESSES, metadata: controller.metadata, spec: { ingressClassName: "nginx" } }]
     : [];
-  const entrances = [...front, ...ours].map(
-    (entrance): Entrance =>
-      controller && isIngress(entrance) && ingressClassOf(entrance) === "nginx"
-        ? { ...entrance, status: controller.status }
-        : entrance,
+  const exposedResources = [...front, ...ours].map(
+    (exposed): ExposedResource =>
+      controller && isIngress(exposed) && ingressClassOf(exposed) === "nginx"
+        ? { ...exposed, status: controller.status }
+        : exposed,
   );
   const endpoints: Endpoint[] = [];
   for (const members of groupBy(
-    entrances,
-    (entrance) => `${endpointOf(entrance).kind} ${addressOf(entrance)}`,
+    exposedResources,
+    (exposed) => `${endpointOf(exposed).kind} ${addressOf(exposed)}`,
   ).values()) {
     const [first] = members;
     const address = first && addressOf(first);
@@ -152,7 +152,7 @@ export async function endpointsOf(
 
 /** The plan's note on an entrance that anyone on the internet can reach. */
 export function publicNote(object: ObjectHead): string | undefined {
-  if (!isEntrance(object)) return undefined;
+  if (!isExposed(object)) return undefined;
   if (!isIngress(object)) {
     const ports = (object.spec?.ports ?? []).map(({ port }) => port).join(", ");
     return schemeOf(object) === "internal" ? undefined : `public: port ${ports} is open to the internet`;

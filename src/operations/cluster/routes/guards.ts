@@ -11,16 +11,16 @@ import { INGRESS_CLASSES, INGRESSES, SERVICES } from "../../../drivers/kubernete
 import { APP_LABEL, PLATFORM_LABEL } from "../../../kubernetes/labels.ts";
 import { objectAddress } from "../../../kubernetes/objects.ts";
 import type { Context } from "../../run/context.ts";
-import type { Survey } from "../diff.ts";
+import type { ClusterDiff } from "../diff.ts";
 import { objectKey } from "../inventory.ts";
 import type { Leaving } from "../leaving.ts";
 import { placeOf } from "../objects/place.ts";
 import {
   addressOf,
-  type Entrance,
+  type ExposedResource,
   ingressClassOf,
   isAlb,
-  isEntrance,
+  isExposed,
   isIngress,
   isService,
   schemeOf,
@@ -32,12 +32,12 @@ import { droppedTraefikResources } from "./traefik-resources.ts";
 export async function routeFindings(
   context: Context,
   client: KubeClient,
-  survey: Survey,
+  diff: ClusterDiff,
   leaving: Leaving,
 ): Promise<Finding[]> {
-  const desired = survey.states.flatMap((state) => (isEntrance(state.desired) ? [state.desired] : []));
-  const live = [...survey.states.flatMap((state) => state.live ?? []), ...leaving.objects].flatMap((object) =>
-    isEntrance(object) ? [object] : [],
+  const desired = diff.states.flatMap((state) => (isExposed(state.desired) ? [state.desired] : []));
+  const live = [...diff.states.flatMap((state) => state.live ?? []), ...leaving.objects].flatMap((object) =>
+    isExposed(object) ? [object] : [],
   );
   const labelSelector = `${PLATFORM_LABEL}!=${context.loaded.spec.name}`;
   const named = new Set(desired.map(objectKey));
@@ -53,16 +53,21 @@ export async function routeFindings(
       strangers: strangers.map(unsourced),
     }),
     ...lostServiceAddresses(context, live, desired),
-    ...(await lostChartAddresses(context, client, survey, leaving)),
-    ...(await droppedTraefikResources(loaded, client, survey.releases)),
-    ...(await missingControllers(context, client, survey, desired)),
+    ...(await lostChartAddresses(context, client, diff, leaving)),
+    ...(await droppedTraefikResources(loaded, client, diff.releases)),
+    ...(await missingControllers(context, client, diff, desired)),
   ];
 }
 
 /** The load balancers of our own Services that would be deleted, or made anew under another name. */
-function lostServiceAddresses({ loaded }: Context, live: readonly Entrance[], desired: readonly Entrance[]): Finding[] {
+function lostServiceAddresses(
+  { loaded }: Context,
+  live: readonly ExposedResource[],
+  desired: readonly ExposedResource[],
+): Finding[] {
   const wanted = new Map(desired.filter(isService).map((service) => [objectAddress(service), service]));
-  const stated = (service: Entrance | undefined): string => (service && schemeOf(service)) ?? "the cloud's default";
+  const stated = (service: ExposedResource | undefined): string =>
+    (service && schemeOf(service)) ?? "the cloud's default";
   return live.filter(isService).flatMap((service) => {
     const [name, address] = [objectAddress(service), addressOf(service)];
     const next = wanted.get(name);
@@ -77,7 +82,7 @@ function lostServiceAddresses({ loaded }: Context, live: readonly Entrance[], de
 async function lostChartAddresses(
   { loaded }: Context,
   client: KubeClient,
-  survey: Survey,
+  diff: ClusterDiff,
   leaving: Leaving,
 ): Promise<Finding[]> {
   const internal = (values: Record<string, unknown>): boolean => {
@@ -94,14 +99,14 @@ async function lostChartAddresses(
       }) === "internal"
     );
   };
-  const rescheme = survey.releases.flatMap(({ desired, live }) =>
+  const rescheme = diff.releases.flatMap(({ desired, live }) =>
     live && desired.builtIn && isNginxController(desired) && internal(live.values) !== internal(desired.values)
       ? [live]
       : [],
   );
   const findings: Finding[] = [];
   for (const release of [...leaving.releases, ...rescheme]) {
-    for (const head of (await releaseObjects(release)).filter(isService).filter(isEntrance)) {
+    for (const head of (await releaseObjects(release)).filter(isService).filter(isExposed)) {
       const service = await client.get(SERVICES, head.metadata);
       const address = service && addressOf(service);
       const why = rescheme.includes(release) ? "replaced, since its scheme changes" : "deleted with that chart";
@@ -127,17 +132,17 @@ function lost(what: string, address: string, resource: string, at: SourceRange |
 async function missingControllers(
   { loaded }: Context,
   client: KubeClient,
-  survey: Survey,
-  desired: readonly Entrance[],
+  diff: ClusterDiff,
+  desired: readonly ExposedResource[],
 ): Promise<Finding[]> {
   const generated = desired.filter(isIngress).filter(({ metadata }) => metadata.labels?.[APP_LABEL]);
   const findings: Finding[] = [];
   for (const [name, [route]] of groupBy(generated, (ingress) => ingressClassOf(ingress) ?? "")) {
-    const written = survey.states.some(
+    const written = diff.states.some(
       (state) => state.desired.kind === "IngressClass" && state.desired.metadata.name === name,
     );
     // Any chart that is yet to be applied may bring the class.
-    const mayCome = survey.releases.some(
+    const mayCome = diff.releases.some(
       (release) =>
         release.verdict !== "same" && (!release.desired.builtIn || release.desired.chart.includes("load-balancer")),
     );

@@ -6,26 +6,34 @@ import { platformSelector } from "../../../kubernetes/labels.ts";
 import { type EndpointSlice, type Ingress, objectAddress } from "../../../kubernetes/objects.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
 import { matchRules, outOfOrder } from "./alb-rules.ts";
-import { addressOf, type Entrance, isAlb, isEntrance, isIngress, isService, schemeOf } from "./exposed-resources.ts";
+import {
+  addressOf,
+  type ExposedResource,
+  isAlb,
+  isExposed,
+  isIngress,
+  isService,
+  schemeOf,
+} from "./exposed-resources.ts";
 import type { Balancer, BalancerTarget, LoadBalancers } from "./load-balancers.ts";
 
 /** AWS throttles its Describe calls at about ten a second. */
 const CLOUD_WIDTH = 4;
 
 export interface RouteState {
-  entrance: Entrance;
+  exposed: ExposedResource;
   /** What keeps it from serving; undefined when it is ready. */
   pending: string | undefined;
 }
 
 /** Our Ingresses and LoadBalancer Services, as they are now. */
-export async function listEntrances({ client }: ClusterAccess, platform: string): Promise<Entrance[]> {
+export async function listExposed({ client }: ClusterAccess, platform: string): Promise<ExposedResource[]> {
   const labelSelector = platformSelector(platform);
   const lists = await Promise.all([
     client.list(INGRESSES, { labelSelector }),
     client.list(SERVICES, { labelSelector }),
   ]);
-  return lists.flat().filter((object) => isEntrance(object) && !object.metadata.deletionTimestamp);
+  return lists.flat().filter((object) => isExposed(object) && !object.metadata.deletionTimestamp);
 }
 
 /**
@@ -34,14 +42,14 @@ export async function listEntrances({ client }: ClusterAccess, platform: string)
  */
 export async function routeStates(
   cluster: ClusterAccess,
-  entrances: readonly Entrance[],
+  exposedResources: readonly ExposedResource[],
   settled: Set<string> = new Set(),
 ): Promise<RouteState[]> {
   const { balancers } = cluster;
   const states = await mapParallel(
-    [...groupBy(entrances, (entrance) => addressOf(entrance) ?? "")],
+    [...groupBy(exposedResources, (exposed) => addressOf(exposed) ?? "")],
     async ([address, members]): Promise<RouteState[]> => {
-      const all = (pending: string | undefined): RouteState[] => members.map((entrance) => ({ entrance, pending }));
+      const all = (pending: string | undefined): RouteState[] => members.map((exposed) => ({ exposed, pending }));
       if (!address) return all("it has no address yet");
       if (!balancers) return all(undefined);
       const balancer = await balancers.describe(address);
@@ -49,7 +57,7 @@ export async function routeStates(
       if (balancer.state !== "active") return all(`its load balancer is ${balancer.state}`);
       if (members.some((member) => (schemeOf(member) ?? balancer.scheme) !== balancer.scheme))
         return all(`its load balancer is still ${balancer.scheme}`);
-      return judgeBalancer(cluster, balancers, balancer, members, settled);
+      return loadBalancerStatus(cluster, balancers, balancer, members, settled);
     },
     CLOUD_WIDTH,
   );
@@ -59,14 +67,14 @@ export async function routeStates(
 export function describePending(states: readonly RouteState[]): string | undefined {
   const waiting = states.filter(({ pending }) => pending !== undefined);
   const [first] = waiting;
-  return first && `${objectAddress(first.entrance)}: ${first.pending}${andMore(waiting)}`;
+  return first && `${objectAddress(first.exposed)}: ${first.pending}${andMore(waiting)}`;
 }
 
-async function judgeBalancer(
+async function loadBalancerStatus(
   { client }: ClusterAccess,
   balancers: LoadBalancers,
   { rules }: Balancer,
-  members: readonly Entrance[],
+  members: readonly ExposedResource[],
   settled: Set<string>,
 ): Promise<RouteState[]> {
   // Behind an nginx-style controller, the targets are the controller's pods, in its own namespace.
@@ -92,33 +100,39 @@ async function judgeBalancer(
   );
   const late = outOfOrder(rules, matches);
   const verdicts = new Map<string, Promise<string | undefined>>();
-  const judgeGroups = async (groups: readonly { id: string; service: string }[]): Promise<string | undefined> => {
+  const targetGroupProblem = async (
+    groups: readonly { id: string; service: string }[],
+  ): Promise<string | undefined> => {
     for (const { id, service } of groups) {
       if (settled.has(id)) continue;
       const verdict =
         verdicts.get(id) ??
-        balancers.targets(id).then((targets) => judgeTargets(service, targets, slices.get(service) ?? []));
+        balancers.targets(id).then((targets) => targetHealthProblem(service, targets, slices.get(service) ?? []));
       verdicts.set(id, verdict);
       if (await verdict) return verdict;
       settled.add(id);
     }
     return undefined;
   };
-  const judgeAlb = (ingress: Ingress): Promise<string | undefined> | string => {
+  const albStatus = (ingress: Ingress): Promise<string | undefined> | string => {
     const { missing, groups = [] } = matches.get(ingress) ?? {};
     if (missing) return missing;
     if (late.has(ingress)) return "its rule is not in its place in the order yet";
-    return judgeGroups(groups.map(({ id, service }) => ({ id, service: `${ingress.metadata.namespace}/${service}` })));
+    return targetGroupProblem(
+      groups.map(({ id, service }) => ({ id, service: `${ingress.metadata.namespace}/${service}` })),
+    );
   };
   return mapParallel(
     members,
-    async (entrance): Promise<RouteState> => {
-      if (isIngress(entrance) && isAlb(entrance)) return { entrance, pending: await judgeAlb(entrance) };
-      const ports = isService(entrance) ? (entrance.spec?.ports ?? []).map(({ port }) => port) : [80];
+    async (exposed): Promise<RouteState> => {
+      if (isIngress(exposed) && isAlb(exposed)) return { exposed, pending: await albStatus(exposed) };
+      const ports = isService(exposed) ? (exposed.spec?.ports ?? []).map(({ port }) => port) : [80];
       const absent = ports.find((port) => !rules.some((rule) => rule.port === port));
       return {
-        entrance,
-        pending: absent ? `its load balancer does not listen on port ${absent} yet` : await judgeGroups(passedOn),
+        exposed,
+        pending: absent
+          ? `its load balancer does not listen on port ${absent} yet`
+          : await targetGroupProblem(passedOn),
       };
     },
     CLOUD_WIDTH,
@@ -126,7 +140,7 @@ async function judgeBalancer(
 }
 
 /** Ready when every ready pod is a healthy target, and no pod that is on its way out still is. */
-export function judgeTargets(
+export function targetHealthProblem(
   service: string,
   targets: readonly BalancerTarget[],
   slices: readonly EndpointSlice[],

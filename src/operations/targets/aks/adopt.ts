@@ -8,9 +8,9 @@ import type { KubeObject } from "../../../kubernetes/objects.ts";
 import type { AksModel } from "../../../model/aks/model.ts";
 import { groupId, identityName, OWNER_TAG } from "../../../model/aks/names.ts";
 import { type AzureResource, azureResources, observing } from "../../../render/aks/resources.ts";
-import { judge, refuseErrors } from "../../run/checks.ts";
+import { failOnErrors, filterFindings } from "../../run/checks.ts";
 import { type Step, step } from "../../run/context.ts";
-import type { Management } from "./management.ts";
+import type { ManagementCluster } from "./management.ts";
 import { ofKind } from "./observe.ts";
 import { awaitResources, deleteResources, type Judge } from "./settle.ts";
 import { exists, isAbsent, isCurrent, isOnlyObserved, isTrue, ownerOf, stateText, titleOf } from "./state.ts";
@@ -44,7 +44,7 @@ export function sameObject(a: KubeObject, b: KubeObject): boolean {
  * Crossplane would take over whatever has the name, and later delete it. So all that is not managed yet is first only
  * observed, and refused unless it carries our tag. True if something of ours was found.
  */
-export async function lookBeforeManaging(management: Management, model: AksModel): Promise<boolean> {
+export async function lookBeforeManaging(management: ManagementCluster, model: AksModel): Promise<boolean> {
   const known = await management.resources();
   const unmanaged = azureResources(model).filter((resource) => {
     const live = known.find((other) => sameObject(other, resource));
@@ -79,7 +79,7 @@ export async function lookBeforeManaging(management: Management, model: AksModel
 
 /** Literal names, since a reference would wait for ever for something that is not there. */
 function whereabouts(
-  { subscription }: Management,
+  { subscription }: ManagementCluster,
   { name, resourceGroup, network }: AksModel,
   { kind }: AzureResource,
 ): Fields {
@@ -94,7 +94,7 @@ function whereabouts(
 }
 
 async function judgeSeen(
-  management: Management,
+  management: ManagementCluster,
   progress: Step,
   model: AksModel,
   seen: readonly KubeObject[],
@@ -112,17 +112,17 @@ async function judgeSeen(
     } else if (context.permissions.adopt) progress.progress(`${titleOf(live)}: taken over`);
     else refusals.push(notOurs(management, model, live));
   }
-  const standing = judge(context, refusals);
+  const standing = filterFindings(context, refusals);
   if (standing.length === 0) return;
   // Deleting what is only observed leaves Azure alone.
   const probes = (await management.resources()).filter(
     (live) => isOnlyObserved(live) && (live.kind !== "ResourceGroup" || seen.some((one) => sameObject(one, live))),
   );
   await deleteResources(management, { ...progress, progress: (): void => undefined }, probes);
-  refuseErrors(standing, "nothing was changed in Azure");
+  failOnErrors(standing, "nothing was changed in Azure");
 }
 
-function notOurs({ context, name }: Management, model: AksModel, live: KubeObject): Finding {
+function notOurs({ context, name }: ManagementCluster, model: AksModel, live: KubeObject): Finding {
   const owner = ownerOf(live);
   const whose = owner === undefined ? `lacks the tag ${OWNER_TAG}=${name}` : `belongs to the platform ${owner}`;
   const source = tracedResources(context.loaded, model).find(({ object }) => sameObject(object, live));

@@ -2,7 +2,7 @@ import { textOf } from "../../../collections/fields.ts";
 import { Informer } from "../../../drivers/kubernetes/informer.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
-import type { Management } from "./management.ts";
+import type { ManagementCluster } from "./management.ts";
 import { conditionOf } from "./state.ts";
 
 /**
@@ -10,11 +10,11 @@ import { conditionOf } from "./state.ts";
  * difference and clears the error within a second or so, even though the operation failed.
  */
 export class AsyncFailures {
-  readonly #management: Management;
+  readonly #management: ManagementCluster;
   readonly #watches = new Map<string, Informer<KubeObject>>();
   readonly #messages = new Map<string, string>();
 
-  constructor(management: Management) {
+  constructor(management: ManagementCluster) {
     this.#management = management;
   }
 

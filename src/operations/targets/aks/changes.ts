@@ -8,11 +8,11 @@ import type { AksStage } from "../../../model/aks/stages.ts";
 import { azureResources } from "../../../render/aks/resources.ts";
 import { tryApply } from "../../cluster/objects/diff.ts";
 import { describeDifferences, differences } from "../../cluster/objects/difference.ts";
-import { handEditors } from "../../cluster/objects/manual-edits.ts";
+import { manualFieldManagers } from "../../cluster/objects/manual-edits.ts";
 import type { Change } from "../../report/reports.ts";
 import { sameObject } from "./adopt.ts";
 import { mustBeReplaced } from "./converge.ts";
-import type { Management } from "./management.ts";
+import type { ManagementCluster } from "./management.ts";
 import { observe } from "./observe.ts";
 import { poolResource, unfinishedText } from "./pools.ts";
 import { exists, failureOf, isOnlyObserved, isPaused, pendingOf } from "./state.ts";
@@ -24,7 +24,7 @@ export interface Diff {
 
 /** What applying these objects would change now, by the server's dry run. */
 export async function liveDiff(
-  management: Management,
+  management: ManagementCluster,
   stage: string,
   objects: readonly KubeObject[],
   known: readonly KubeObject[] = [],
@@ -40,7 +40,7 @@ export async function liveDiff(
 }
 
 async function diffOne(
-  { client, context, name, recorded }: Management,
+  { client, context, name, recorded }: ManagementCluster,
   stage: string,
   desired: KubeObject,
   live: KubeObject | undefined,
@@ -83,7 +83,8 @@ async function diffOne(
     return change("replace", { details, ...(live.metadata.deletionTimestamp && { note: "it is being deleted" }) });
   if (isOnlyObserved(live) && !isOnlyObserved(desired)) return change("update", { note: "adopted" });
   if (isPaused(live)) return change("update", { details: [...details, "it was paused, and is resumed"], drift: true });
-  if (details.length > 0) return change("update", { details, ...(handEditors(live).length > 0 && { drift: true }) });
+  if (details.length > 0)
+    return change("update", { details, ...(manualFieldManagers(live).length > 0 && { drift: true }) });
   const pending = inAzure ? pendingOf(live) : undefined;
   return pending ? change("update", { details: [failureOf(live) ?? pending] }) : { changes: [], findings: [] };
 }

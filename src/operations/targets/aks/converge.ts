@@ -9,14 +9,14 @@ import type { AksObserved } from "../../../model/aks/observed.ts";
 import type { Move } from "../../../model/aks/stages.ts";
 import { type AzureResource, azureResources } from "../../../render/aks/resources.ts";
 import { tryApply } from "../../cluster/objects/diff.ts";
-import { claimHandEdits } from "../../cluster/objects/manual-edits.ts";
+import { takeOverManualFields } from "../../cluster/objects/manual-edits.ts";
 import { step } from "../../run/context.ts";
 import { uncordonNodes } from "../../upgrade/cordon.ts";
 import { drainNodes } from "../../upgrade/drain.ts";
 import type { ClusterAccess } from "../target.ts";
 import { sameObject } from "./adopt.ts";
 import { AsyncFailures } from "./async-failures.ts";
-import type { Management } from "./management.ts";
+import type { ManagementCluster } from "./management.ts";
 import { observe } from "./observe.ts";
 import { awaitPool, nodesOf, poolResource, requestUpdate, resumePool } from "./pools.ts";
 import { annotate, awaitResources, deleteResources, untilSettled } from "./settle.ts";
@@ -35,7 +35,7 @@ const WAVES: readonly (readonly [string, ...AzureKind[]])[] = [
 ];
 
 /** Brings Azure to the move's Model, waits for its nodes, and retires the pools that it leaves behind. */
-export async function makeMove(management: Management, openCluster: OpenCluster, move: Move): Promise<void> {
+export async function makeMove(management: ManagementCluster, openCluster: OpenCluster, move: Move): Promise<void> {
   const failures = new AsyncFailures(management);
   try {
     await applyMove(management, openCluster, move, failures);
@@ -45,7 +45,7 @@ export async function makeMove(management: Management, openCluster: OpenCluster,
 }
 
 async function applyMove(
-  management: Management,
+  management: ManagementCluster,
   openCluster: OpenCluster,
   { model, drainsFirstPool, retire = [], resumes }: Move,
   failures: AsyncFailures,
@@ -96,7 +96,7 @@ async function applyMove(
 
 /** The provider resumes a failed rotation only if the system pool that it falls back to is its own. */
 async function releaseFallbackPool(
-  management: Management,
+  management: ManagementCluster,
   { name, namespace }: AksModel,
   { cluster, pools = [] }: AksObserved,
 ): Promise<void> {
@@ -116,7 +116,7 @@ async function releaseFallbackPool(
 
 /** Applies what differs, wave by wave, and waits until Azure holds it. Gives the resources that were not so before. */
 export async function converge(
-  management: Management,
+  management: ManagementCluster,
   model: AksModel,
   failures?: AsyncFailures,
 ): Promise<AzureResource[]> {
@@ -133,7 +133,7 @@ export async function converge(
       for (const { desired, live } of open) {
         await failures?.watch(desired);
         if (live && mustBeReplaced(desired, live)) await deleteResources(management, progress, [live]);
-        else if (live) await claimHandEdits(management.client, live);
+        else if (live) await takeOverManualFields(management.client, live);
         await management.client.apply(desired, { strict: true });
         if (live && isUpgradeStopped(live)) await requestUpdate(management, live);
         // One that has been failing may have backed off for minutes.
@@ -149,7 +149,11 @@ export async function converge(
   return touched;
 }
 
-async function needsWork({ client }: Management, desired: KubeObject, live: KubeObject | undefined): Promise<boolean> {
+async function needsWork(
+  { client }: ManagementCluster,
+  desired: KubeObject,
+  live: KubeObject | undefined,
+): Promise<boolean> {
   if (!live || !exists(live) || isPaused(live) || live.metadata.deletionTimestamp || pendingOf(live)) return true;
   const outcome = await tryApply(client, { desired, live });
   return !Array.isArray(outcome) || outcome.length > 0;

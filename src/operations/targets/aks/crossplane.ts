@@ -28,7 +28,7 @@ import type { ReleaseState } from "../../cluster/charts/diff.ts";
 import { releaseAddress } from "../../cluster/inventory.ts";
 import type { Change } from "../../report/reports.ts";
 import { step } from "../../run/context.ts";
-import type { Management } from "./management.ts";
+import type { ManagementCluster } from "./management.ts";
 import { conditionOf, isTrue } from "./state.ts";
 
 export const MANAGEMENT_STAGE = "management";
@@ -52,14 +52,14 @@ export function isShared({ metadata }: KubeObject): boolean {
 export async function findCrossplane({
   client,
   context,
-}: Management): Promise<{ deployment: Deployment | undefined; own: StoredRelease | undefined }> {
+}: ManagementCluster): Promise<{ deployment: Deployment | undefined; own: StoredRelease | undefined }> {
   const [deployment] = await client.list(DEPLOYMENTS, { labelSelector: "app=crossplane" });
   const { name, namespace } = crossplaneRelease(context.loaded);
   const release = await readRelease(client, { name, namespace: deployment?.metadata.namespace ?? namespace });
   return { deployment, own: release?.labels[SHARED_LABEL] ? release : undefined };
 }
 
-export async function surveyCrossplane(management: Management): Promise<CrossplaneSetup> {
+export async function diffCrossplane(management: ManagementCluster): Promise<CrossplaneSetup> {
   const { client, context } = management;
   const policy = activationPolicy();
   const [chart, installed, livePolicy] = await Promise.all([
@@ -97,7 +97,7 @@ export async function surveyCrossplane(management: Management): Promise<Crosspla
   return { chart, objects, providers };
 }
 
-async function chartToInstall(management: Management): Promise<ReleaseState | undefined> {
+async function chartToInstall(management: ManagementCluster): Promise<ReleaseState | undefined> {
   const { client, context } = management;
   const { deployment, own } = await findCrossplane(management);
   const desired = crossplaneRelease(context.loaded);
@@ -144,7 +144,7 @@ export function crossplaneChanges({ chart, objects }: CrossplaneSetup): Change[]
 
 /** Installs what is missing, and waits until every provider is healthy and its kinds are served. */
 export async function setUpCrossplane(
-  management: Management,
+  management: ManagementCluster,
   { chart, objects, providers }: CrossplaneSetup,
 ): Promise<void> {
   const { client, context, namespace } = management;
@@ -176,7 +176,7 @@ export async function setUpCrossplane(
   });
 }
 
-export function providerTrouble(object: KubeObject): string | undefined {
+export function providerProblem(object: KubeObject): string | undefined {
   const type = ["Installed", "Healthy"].find((candidate) => !isTrue(object, candidate));
   if (!type) return undefined;
   const { reason = "not reported yet", message } = conditionOf(object, type);
@@ -187,7 +187,7 @@ async function unhealthyProvider(client: KubeClient, names: readonly string[]): 
   const installed = await client.list(PROVIDER);
   for (const name of names) {
     const object = installed.find(({ metadata }) => metadata.name === name);
-    const trouble = object ? providerTrouble(object) : "missing";
+    const trouble = object ? providerProblem(object) : "missing";
     if (trouble) return `${name} is ${trouble}`;
   }
   return undefined;

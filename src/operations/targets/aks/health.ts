@@ -8,14 +8,14 @@ import { azureResources } from "../../../render/aks/resources.ts";
 import type { Health } from "../../report/reports.ts";
 import { sameObject } from "./adopt.ts";
 import type { OpenCluster } from "./converge.ts";
-import { findCrossplane, providerTrouble } from "./crossplane.ts";
-import type { Management, Snapshot } from "./management.ts";
+import { findCrossplane, providerProblem } from "./crossplane.ts";
+import type { ManagementCluster, Snapshot } from "./management.ts";
 import { poolResource, readKubelets, unfinishedText } from "./pools.ts";
 import { exists, failureOf, isPaused, pendingOf, reported, stateText } from "./state.ts";
 
 /** Crossplane's own health first: while it is down, the resources' conditions are only what they last were. */
 export async function aksHealth(
-  management: Management,
+  management: ManagementCluster,
   { resources, observed, model }: Snapshot,
   openCluster: OpenCluster,
 ): Promise<Health[]> {
@@ -59,13 +59,13 @@ function entry(name: string, detail: string, healthy: boolean): Health {
   return { layer: "infrastructure", name, healthy, detail };
 }
 
-async function crossplaneHealth(management: Management): Promise<Health> {
+async function crossplaneHealth(management: ManagementCluster): Promise<Health> {
   const [{ deployment }, providers] = await Promise.all([findCrossplane(management), management.client.list(PROVIDER)]);
   if (!deployment?.status?.availableReplicas)
     return entry("Crossplane", "it does not run in the management cluster", false);
   for (const name of PROVIDER_PACKAGES) {
     const provider = providers.find(({ spec }) => new RegExp(`/${name}[:@]`).test(String(fieldsOf(spec).package)));
-    const trouble = provider ? providerTrouble(provider) : "not installed";
+    const trouble = provider ? providerProblem(provider) : "not installed";
     if (trouble) return entry("Crossplane", `${name} is ${trouble}`, false);
   }
   return entry("Crossplane", "its Azure providers are healthy", true);
@@ -78,8 +78,8 @@ function resourceHealth(resource: KubeObject, unfinished: string | undefined): H
     return entry(name, [stateText(resource), failureOf(resource) ?? "it is being deleted"].join(": "), false);
   const pending = pendingOf(resource);
   if (!pending) return entry(name, unfinished ?? stateText(resource), !unfinished);
-  const remade = !exists(resource) && reported(resource, "id") !== undefined;
+  const forceReplaced = !exists(resource) && reported(resource, "id") !== undefined;
   const why =
-    failureOf(resource) ?? (remade ? "it was deleted in Azure, and Crossplane is making it again" : undefined);
+    failureOf(resource) ?? (forceReplaced ? "it was deleted in Azure, and Crossplane is making it again" : undefined);
   return entry(name, [pending, why].filter(Boolean).join(": "), false);
 }

@@ -36,7 +36,7 @@ export interface Snapshot {
 }
 
 /** The cluster that runs Crossplane, opened for one platform. */
-export class Management {
+export class ManagementCluster {
   readonly context: Context;
   readonly client: KubeClient;
   readonly name: string;
@@ -60,7 +60,7 @@ export class Management {
     this.access = { client, userContext: management.context, kubeconfig, profile: existingProfile(spec.kubernetes) };
   }
 
-  static async open(context: Context, intent: Intent): Promise<Management> {
+  static async open(context: Context, intent: Intent): Promise<ManagementCluster> {
     const { loaded, environment, signal } = context;
     const aks = aksOf(loaded);
     const credentials = parseAzureCredentials(aks.credentials, loaded.files[aks.credentials] ?? "");
@@ -70,7 +70,7 @@ export class Management {
     const connection = await connectKubeconfig(config, environment.variables, signal, (message) =>
       context.emit({ type: "notice", message }),
     );
-    const management = new Management(context, new KubeClient(connection, { signal }), config, credentials);
+    const management = new ManagementCluster(context, new KubeClient(connection, { signal }), config, credentials);
     try {
       management.recorded = await management.#readRecord();
       if (intent !== "read") await requireOwner(context, management.owner);

@@ -4,7 +4,7 @@ import { azureNameOf, fieldAt } from "../../../checks/aks/resource.ts";
 import { fallbackPool, firstPoolName } from "../../../checks/aks/rotation.ts";
 import { fieldsOf, textOf, textsOf } from "../../../collections/fields.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
-import { REMAKES_NODES } from "../../../model/aks/model.ts";
+import { FORCES_NEW_NODES } from "../../../model/aks/model.ts";
 import type { AksObserved, ObservedPool, PoolState } from "../../../model/aks/observed.ts";
 import { POOL_LABEL } from "../../../model/pools.ts";
 import type { OUTPUT_NAMES } from "../../../render/aks/profile.ts";
@@ -61,7 +61,7 @@ function poolOf(resource: KubeObject, prefix: string): ObservedPool {
   const stateBy = (read: typeof asked): PoolState | undefined => {
     const vmSize = textOf(read(resource, `${prefix}vmSize`));
     if (vmSize === undefined) return undefined;
-    const patched = REMAKES_NODES.map((field) => [field, read(resource, prefix + field)]);
+    const patched = FORCES_NEW_NODES.map((field) => [field, read(resource, prefix + field)]);
     const count = (field: string): number => number(read(resource, prefix + field)) ?? 0;
     const autoscaled = read(resource, `${prefix}autoScalingEnabled`) === true;
     return {

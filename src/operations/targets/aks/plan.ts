@@ -12,7 +12,7 @@ import { costOf } from "../../../model/cost.ts";
 import { providerConfig } from "../../../render/aks/management.ts";
 import { azureResources } from "../../../render/aks/resources.ts";
 import type { Change } from "../../report/reports.ts";
-import { judge, refuseErrors } from "../../run/checks.ts";
+import { failOnErrors, filterFindings } from "../../run/checks.ts";
 import { step } from "../../run/context.ts";
 import { openHealthGate } from "../../upgrade/health-gate.ts";
 import { type Move, preflight, requirePreflight } from "../../upgrade/preflight.ts";
@@ -20,15 +20,15 @@ import type { InfrastructurePlan, Stage } from "../target.ts";
 import { lookBeforeManaging } from "./adopt.ts";
 import { liveDiff, stageChanges } from "./changes.ts";
 import { converge, makeMove, type OpenCluster } from "./converge.ts";
-import { crossplaneChanges, MANAGEMENT_STAGE, setUpCrossplane, surveyCrossplane } from "./crossplane.ts";
+import { crossplaneChanges, diffCrossplane, MANAGEMENT_STAGE, setUpCrossplane } from "./crossplane.ts";
 import { drainScope } from "./drain-scope.ts";
-import type { Management, Snapshot } from "./management.ts";
+import type { ManagementCluster, Snapshot } from "./management.ts";
 import { readKubelets } from "./pools.ts";
 
 const LOOKS_FIRST = "`up` first looks at Azure: it adopts what carries this platform's tag, and refuses what does not";
 
 export function planAks(
-  management: Management,
+  management: ManagementCluster,
   snapshot: Snapshot,
   openCluster: OpenCluster,
 ): Promise<InfrastructurePlan> {
@@ -40,7 +40,7 @@ export function planAks(
     const opening = first?.moves[0]?.model ?? model;
     const access = [management.credentialsSecret(), providerConfig(model)];
     const [setup, accessDiff, diff, kubelets] = await Promise.all([
-      surveyCrossplane(management),
+      diffCrossplane(management),
       liveDiff(management, MANAGEMENT_STAGE, access),
       liveDiff(management, "infrastructure", azureResources(opening), resources),
       readKubelets(openCluster),
@@ -121,7 +121,7 @@ function noted(change: Change, recorded: AksModel | undefined): Change {
 
 /** Against the last minor, since whatever that one removes must be mended before the first step too. */
 async function preflightAll(
-  { context }: Management,
+  { context }: ManagementCluster,
   openCluster: OpenCluster,
   stages: readonly AksStage[],
 ): Promise<Finding[]> {
@@ -132,12 +132,19 @@ async function preflightAll(
 }
 
 /** Looking at Azure may find more than the plan knew of, so this stage is worked out again afterwards. */
-async function applyFirst(management: Management, openCluster: OpenCluster, shown: readonly AksStage[]): Promise<void> {
+async function applyFirst(
+  management: ManagementCluster,
+  openCluster: OpenCluster,
+  shown: readonly AksStage[],
+): Promise<void> {
   const { context, recorded } = management;
   const found = await lookBeforeManaging(management, (await management.snapshot()).model);
   const { model, observed, resources } = await management.snapshot();
   if (found)
-    refuseErrors(judge(context, checkAksChange(context.loaded, model, resources)), "nothing was changed in Azure");
+    failOnErrors(
+      filterFindings(context, checkAksChange(context.loaded, model, resources)),
+      "nothing was changed in Azure",
+    );
   const [first, ...later] = aksStages(model, recorded, observed);
   if (!first) return;
   const retired = (stages: readonly AksStage[]): string[] =>
@@ -160,7 +167,7 @@ async function applyFirst(management: Management, openCluster: OpenCluster, show
   );
 }
 
-async function applyStage(management: Management, openCluster: OpenCluster, { moves }: AksStage): Promise<void> {
+async function applyStage(management: ManagementCluster, openCluster: OpenCluster, { moves }: AksStage): Promise<void> {
   for (const move of moves) await makeMove(management, openCluster, move);
   const model = moves.at(-1)?.model;
   if (model) await management.record({ ...model, grant: (await management.snapshot()).observed.grant });

@@ -2,7 +2,7 @@ import { AGENT_POOL_LABEL } from "../../../catalog/aks.ts";
 import { azureKind } from "../../../catalog/crossplane.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
-import { isShutOut } from "../../../drivers/kubernetes/transport.ts";
+import { isClusterInaccessible } from "../../../drivers/kubernetes/transport.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import type { ObjectHead } from "../../../kubernetes/objects.ts";
 import type { AksModel, AksPool } from "../../../model/aks/model.ts";
@@ -15,7 +15,7 @@ import { awaitNodes } from "../../upgrade/ready.ts";
 import type { ClusterAccess } from "../target.ts";
 import type { AsyncFailures } from "./async-failures.ts";
 import type { OpenCluster } from "./converge.ts";
-import type { Management } from "./management.ts";
+import type { ManagementCluster } from "./management.ts";
 import { awaitResources } from "./settle.ts";
 
 /** AKS gives a node 30 minutes to drain, and goes on with an upgrade after the provider has stopped waiting for it. */
@@ -47,7 +47,7 @@ export async function readKubelets(openCluster: OpenCluster): Promise<Kubelet[] 
     const cluster = await openCluster();
     return cluster && (await listKubelets(cluster, AGENT_POOL_LABEL));
   } catch (error) {
-    if (isShutOut(error)) return undefined;
+    if (isClusterInaccessible(error)) return undefined;
     throw error;
   }
 }
@@ -67,13 +67,13 @@ export function unfinishedText({ name, version }: AksPool, { outdated, missing }
 }
 
 /** AKS resumes a stopped operation at the next update, and the provider sends one only for a difference: a tag. */
-export async function requestUpdate({ client }: Management, head: ObjectHead, firstPool = false): Promise<void> {
+export async function requestUpdate({ client }: ManagementCluster, head: ObjectHead, firstPool = false): Promise<void> {
   const tagged = { tags: { [RESUMED_TAG]: new Date().toISOString() } };
   await client.patch(head, head.metadata, { spec: { forProvider: firstPool ? { defaultNodePool: tagged } : tagged } });
 }
 
 export async function resumePool(
-  management: Management,
+  management: ManagementCluster,
   cluster: ClusterAccess,
   { model, pool, failures }: PoolChange,
 ): Promise<void> {
@@ -88,7 +88,7 @@ export async function resumePool(
 
 /** Waits until the pool has `count` ready nodes and no outdated one. Ends with Azure's error if its operation failed. */
 export async function awaitPool(
-  { context }: Management,
+  { context }: ManagementCluster,
   cluster: ClusterAccess,
   { model, pool, failures, count }: PoolChange & { count: number },
 ): Promise<void> {

@@ -12,8 +12,8 @@ import { type Step, step } from "../../run/context.ts";
 import { protectedPlatform } from "../../run/protect.ts";
 import type { RemovalPlan } from "../target.ts";
 import type { OpenCluster } from "./converge.ts";
-import { MANAGEMENT_STAGE, setUpCrossplane, surveyCrossplane } from "./crossplane.ts";
-import type { Management } from "./management.ts";
+import { diffCrossplane, MANAGEMENT_STAGE, setUpCrossplane } from "./crossplane.ts";
+import type { ManagementCluster } from "./management.ts";
 import { deleteResources } from "./settle.ts";
 import { deletesInAzure, exists, failureOf, ownerOf, reported, stateText } from "./state.ts";
 import { planUninstall } from "./uninstall.ts";
@@ -30,7 +30,7 @@ const ORDER: readonly (readonly [AzureKind, string])[] = [
   ["ResourceGroup", "the resource group"],
 ];
 
-export async function planRemoval(management: Management, openCluster: OpenCluster): Promise<RemovalPlan> {
+export async function planRemoval(management: ManagementCluster, openCluster: OpenCluster): Promise<RemovalPlan> {
   const { client, context, name, recorded } = management;
   if (recorded?.protect) throw protectedPlatform(name);
   const { resources, model } = await management.snapshot();
@@ -57,7 +57,7 @@ export async function planRemoval(management: Management, openCluster: OpenClust
   const apply = async (): Promise<Leftover[]> => {
     if (resources.length > 0) {
       // Without providers and credentials, every resource would hang on its finalizer while Azure goes on billing.
-      const setup = await surveyCrossplane(management);
+      const setup = await diffCrossplane(management);
       await setUpCrossplane(management, { ...setup, objects: setup.objects.filter(({ isNew }) => isNew) });
       for (const object of access) await client.apply(object, { strict: true });
     }
@@ -95,7 +95,7 @@ function leftover(platform: string, resource: KubeObject): Leftover {
 }
 
 /** The provider never deletes a group that holds anything. What is left in ours was put there by someone else. */
-async function deleteGroup(management: Management, progress: Step, group: KubeObject): Promise<Leftover[]> {
+async function deleteGroup(management: ManagementCluster, progress: Step, group: KubeObject): Promise<Leftover[]> {
   const isNotEmpty = (live: KubeObject): boolean => failureOf(live)?.includes("still contains Resources") === true;
   await deleteResources(management, progress, [group], (live) =>
     live && !isNotEmpty(live) ? stateText(live) : undefined,
@@ -108,7 +108,7 @@ async function deleteGroup(management: Management, progress: Step, group: KubeOb
 
 /** In the order given. The configuration is held for as long as any resource uses it, and the Secret must outlast it. */
 async function deleteAccess(
-  { client, context, name, namespace }: Management,
+  { client, context, name, namespace }: ManagementCluster,
   progress: Step,
   heads: readonly ObjectHead[],
 ): Promise<void> {

@@ -4,7 +4,7 @@ import { MINUTE, SECOND, sleep, waitFor } from "../../../drivers/wait.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Step } from "../../run/context.ts";
 import type { AsyncFailures } from "./async-failures.ts";
-import type { Management } from "./management.ts";
+import type { ManagementCluster } from "./management.ts";
 import { conditionOf, failureOf, isPaused, isTrue, isUpgradeStopped, pendingOf, stateText, titleOf } from "./state.ts";
 
 /** The provider's own limit for a cluster, and a little more. */
@@ -32,7 +32,7 @@ export const untilSettled: Judge = (live) => (live ? pendingOf(live) : "it was d
 
 /** Waits for resources, and tells of each one's state. A failure that persists ends the wait with Azure's own words. */
 export async function awaitResources(
-  management: Management,
+  management: ManagementCluster,
   progress: Step,
   heads: readonly ObjectHead[],
   judge: Judge = untilSettled,
@@ -90,7 +90,7 @@ export async function awaitResources(
 
 /** Deletes resources, and waits until Crossplane has removed them from Azure and let go of them. */
 export async function deleteResources(
-  management: Management,
+  management: ManagementCluster,
   progress: Step,
   resources: readonly KubeObject[],
   judge: Judge = (live: KubeObject | undefined): string | undefined => live && stateText(live),
@@ -104,7 +104,7 @@ export async function deleteResources(
 }
 
 /** Has Crossplane look at Azure now, rather than at its next poll. The provider gives no sign that it has. */
-export async function refresh(management: Management, resources: readonly KubeObject[]): Promise<void> {
+export async function refresh(management: ManagementCluster, resources: readonly KubeObject[]): Promise<void> {
   const token = new Date().toISOString();
   const asking = resources.filter((resource) => !isPaused(resource));
   await Promise.all(asking.map((resource) => annotate(management, resource, { [RECONCILE_REQUEST]: token })));
@@ -112,7 +112,7 @@ export async function refresh(management: Management, resources: readonly KubeOb
 }
 
 export async function annotate(
-  { client }: Management,
+  { client }: ManagementCluster,
   resource: ObjectHead,
   annotations: Record<string, string | null>,
 ): Promise<void> {

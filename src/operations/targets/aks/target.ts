@@ -11,14 +11,14 @@ import { type Context, step } from "../../run/context.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
 import { aksHealth } from "./health.ts";
 import { aksLayout } from "./layout.ts";
-import { Management, type Snapshot } from "./management.ts";
+import { ManagementCluster, type Snapshot } from "./management.ts";
 import { ofKind, outputsOf } from "./observe.ts";
 import { planAks } from "./plan.ts";
 import { refresh } from "./settle.ts";
 import { exists } from "./state.ts";
 
 export async function openAks(context: Context, intent: Intent): Promise<Target> {
-  const management = await Management.open(context, intent);
+  const management = await ManagementCluster.open(context, intent);
   const { name, namespace } = management;
   const aks = aksOf(context.loaded);
   const clients = new Map<string, Promise<KubeClient>>();

@@ -12,12 +12,12 @@ import type { Change, Leftover } from "../../report/reports.ts";
 import { step } from "../../run/context.ts";
 import type { RemovalPlan } from "../target.ts";
 import { findCrossplane, isShared, MANAGEMENT_STAGE } from "./crossplane.ts";
-import { type Management, RECORD_LABEL } from "./management.ts";
+import { type ManagementCluster, RECORD_LABEL } from "./management.ts";
 
 const CROSSPLANE_KINDS = ["Provider", "Configuration", "Function", "CompositeResourceDefinition", "Composition"];
 
 /** Under `--uninstall-crossplane`, removes what slipway installed, if nothing else uses it. */
-export async function planUninstall(management: Management): Promise<RemovalPlan> {
+export async function planUninstall(management: ManagementCluster): Promise<RemovalPlan> {
   const { client, context } = management;
   const keeping = (...kept: Leftover[]): RemovalPlan => ({ changes: [], apply: async () => kept });
   if (!context.permissions.uninstallCrossplane) return keeping();
@@ -66,7 +66,7 @@ export async function planUninstall(management: Management): Promise<RemovalPlan
 }
 
 /** Other platforms, others' packages and compositions, and every Azure resource that is not this platform's. */
-async function otherUsers({ client, name, namespace }: Management): Promise<string[]> {
+async function otherUsers({ client, name, namespace }: ManagementCluster): Promise<string[]> {
   const { resources } = await client.discovery.all();
   const kinds = resources.filter(
     ({ apiVersion, kind }) =>

@@ -6,7 +6,7 @@ import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Change } from "../../report/reports.ts";
 import { requireApproved } from "../../run/approval.ts";
 import type { OpenCluster } from "./converge.ts";
-import type { Management } from "./management.ts";
+import type { ManagementCluster } from "./management.ts";
 import { ofKind } from "./observe.ts";
 import { deletesInAzure, exists, reported } from "./state.ts";
 
@@ -44,7 +44,7 @@ export function isLostWithCluster(object: KubeObject, nodeResourceGroup: string)
  * list nor move what is in it. So the data cannot be kept: without `--delete-volumes`, this refuses.
  */
 export async function approvedData(
-  { context }: Management,
+  { context }: ManagementCluster,
   openCluster: OpenCluster,
   resources: readonly KubeObject[],
 ): Promise<ApprovedData> {

@@ -2,7 +2,7 @@ import { CHARTS } from "../../../catalog/charts.ts";
 import { fieldsOf } from "../../../collections/fields.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { INGRESSES, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
-import { isShutOut } from "../../../drivers/kubernetes/transport.ts";
+import { isClusterInaccessible } from "../../../drivers/kubernetes/transport.ts";
 import { PLATFORM_LABEL } from "../../../kubernetes/labels.ts";
 import type { ObjectHead } from "../../../kubernetes/objects.ts";
 import { type Balancers, eksCost } from "../../../model/eks/cost.ts";
@@ -32,7 +32,7 @@ export async function planCost(
   const live = access
     ? await liveObjects(access.client, loaded.spec.name).then(balancersOf, (error: unknown) => {
         // The layers in the cluster are not planned then, so its load balancers do not change.
-        if (isShutOut(error)) return wanted;
+        if (isClusterInaccessible(error)) return wanted;
         throw error;
       })
     : new Map();

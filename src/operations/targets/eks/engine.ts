@@ -1,6 +1,6 @@
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import { counted } from "../../../diagnostics/words.ts";
-import { whoAmI } from "../../../drivers/aws/caller.ts";
+import { getCallerIdentity } from "../../../drivers/aws/caller.ts";
 import type { Aws } from "../../../drivers/aws/clients.ts";
 import { readInterruption } from "../../../drivers/opentofu/interruption.ts";
 import { planDifferences, withDetails } from "../../../drivers/opentofu/plan-details.ts";
@@ -73,8 +73,8 @@ export class Engine {
   }
 
   /** What applying the Model would change now, with the `remade` resources replaced. The plan is held for `apply`. */
-  async plan(model: EksModel, stage: string, remade: readonly string[] = []): Promise<Change[]> {
-    return this.#plan(model, stage, remade, () => true);
+  async plan(model: EksModel, stage: string, forceReplaced: readonly string[] = []): Promise<Change[]> {
+    return this.#plan(model, stage, forceReplaced, () => true);
   }
 
   /** The details cost another start of the provider, so they are fetched only if a change that has some `willBeRead`. */
@@ -116,19 +116,24 @@ export class Engine {
     model: EksModel,
     stage: string,
     shown: readonly Change[],
-    remade: readonly string[] = [],
+    forceReplaced: readonly string[] = [],
   ): Promise<void> {
     if (this.#store.pending) await step(this.#context, "Put the state in S3", () => this.#store.prepare());
     else await this.#store.prepare();
     const held = this.#held;
     if (held?.files === JSON.stringify(this.#filesToPlan(model)) && held.serial === (await this.#serial())) return;
     const isShown = (change: Change): boolean => wasShown(change, shown, this.#previewed);
-    requireShown(await this.#plan(model, stage, remade, (change) => !isShown(change)), isShown);
+    requireShown(await this.#plan(model, stage, forceReplaced, (change) => !isShown(change)), isShown);
   }
 
   /** Applies the Model, unless its plan by now touches something that is not among the changes that were `shown`. */
-  async apply(model: EksModel, stage: string, shown: readonly Change[], remade: readonly string[] = []): Promise<void> {
-    await this.verify(model, stage, shown, remade);
+  async apply(
+    model: EksModel,
+    stage: string,
+    shown: readonly Change[],
+    forceReplaced: readonly string[] = [],
+  ): Promise<void> {
+    await this.verify(model, stage, shown, forceReplaced);
     const applicable = this.#held?.applicable;
     this.#held = undefined;
     if (!applicable) return;
@@ -139,7 +144,7 @@ export class Engine {
           if (again) {
             // The saved plan is used up, so what is left of it is planned anew, once EKS has done what it was asked.
             await awaitSettled(this.#aws, model.name, { signal: this.#context.signal, onPending: progress.waiting });
-            await this.verify(model, stage, shown.flatMap(remainders), remade);
+            await this.verify(model, stage, shown.flatMap(remainders), forceReplaced);
           }
           const isDone = this.#held?.applicable === false;
           this.#held = undefined;
@@ -189,7 +194,7 @@ export class Engine {
       const [outcome] = await Promise.allSettled([this.#explained(watchingSession(this.#aws, command(renewals > 0)))]);
       const expired = !this.#readOnly && !this.#context.signal.aborted && readInterruption(this.#root.dir);
       // Even a command that succeeded may have failed to free its lock.
-      if (expired) await whoAmI(this.#aws).then(() => this.resume());
+      if (expired) await getCallerIdentity(this.#aws).then(() => this.resume());
       if (outcome.status === "fulfilled") return outcome.value;
       if (!expired || renewals === MAX_RENEWALS) throw outcome.reason;
     }

@@ -7,7 +7,7 @@ import { listed } from "../../../diagnostics/words.ts";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { INGRESSES, kindOf, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
-import { isShutOut } from "../../../drivers/kubernetes/transport.ts";
+import { isClusterInaccessible } from "../../../drivers/kubernetes/transport.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { objectAddress } from "../../../kubernetes/objects.ts";
@@ -197,7 +197,7 @@ async function readOwners(client: KubeClient): Promise<Map<string, { address: st
   const lists = await Promise.all([client.list(SERVICES), client.list(INGRESSES), client.list(CLASS_PARAMS)]).catch(
     (error: unknown) => {
       // Someone who is shut out must still be able to plan the change that lets them back in.
-      if (isShutOut(error)) return [[], [], []];
+      if (isClusterInaccessible(error)) return [[], [], []];
       throw error;
     },
   );

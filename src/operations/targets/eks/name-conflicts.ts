@@ -4,12 +4,12 @@ import { PLATFORM_TAG } from "../../../model/tags.ts";
 import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
 
 /** What has the platform's name in AWS although the state does not hold it. */
-export type Namesake = { made: "by slipway"; what: string } | { made: "by another tool" };
+export type NameConflict = { made: "by slipway"; what: string } | { made: "by another tool" };
 
-export async function findNamesake(platform: EksPlatform): Promise<Namesake | undefined> {
+export async function findNameConflict(platform: EksPlatform): Promise<NameConflict | undefined> {
   if (platform.state.resources.has(CLUSTER_ADDRESS)) return undefined;
   const { name } = platform.context.loaded.spec;
-  const cluster = await platform.namesake();
+  const cluster = await platform.nameConflict();
   if (cluster && cluster.tags?.[PLATFORM_TAG] !== name) return { made: "by another tool" };
   if (platform.recorded || platform.wasInterrupted) return undefined;
   if (cluster) return { made: "by slipway", what: "cluster" };
@@ -19,12 +19,12 @@ export async function findNamesake(platform: EksPlatform): Promise<Namesake | un
   return vpc && { made: "by slipway", what: `VPC ${vpc.VpcId}` };
 }
 
-export function namesakeError({ context, identity, store }: EksPlatform, namesake: Namesake): SlipwayError {
+export function nameConflictError({ context, identity, store }: EksPlatform, nameConflict: NameConflict): SlipwayError {
   const { spec, locate } = context.loaded;
   const problem =
-    namesake.made === "by slipway"
+    nameConflict.made === "by slipway"
       ? {
-          message: `slipway has already made a ${namesake.what} for ${spec.name} in ${identity.region}, but ${store.where} has no record of it. Going on would make the rest a second time.`,
+          message: `slipway has already made a ${nameConflict.what} for ${spec.name} in ${identity.region}, but ${store.where} has no record of it. Going on would make the rest a second time.`,
           fix: "Run from the folder that has its state, or set eks.state to where that is. If the state is lost, `slipway up --adopt` rebuilds it from the tags.",
         }
       : {

@@ -4,7 +4,7 @@ import { about } from "../../../checks/infrastructure/facts.ts";
 import { factsFromModel } from "../../../checks/infrastructure/from-model.ts";
 import { endpointOverride } from "../../../drivers/aws/clients.ts";
 import { resolveEks } from "../../../model/eks/resolve.ts";
-import { refuseErrors } from "../../run/checks.ts";
+import { failOnErrors } from "../../run/checks.ts";
 import type { Context } from "../../run/context.ts";
 
 /** The domains of the regional, FIPS, dual-stack and PrivateLink endpoints, in every public partition. */
@@ -24,7 +24,7 @@ export function refusePlaceholdersOnAws({ loaded, environment, today }: Context)
   const platform = { loaded, model: resolveEks(loaded, undefined), previous: undefined, observed: {}, today };
   const { cluster } = applyPatchesTo(factsFromModel(platform), platform);
   const found = documentationRanges(cluster.publicCidrs, about(cluster, "endpoint"), "EKS refuses it");
-  refuseErrors(
+  failOnErrors(
     found.map((one) => ({ ...one, severity: "error" })),
     "nothing was changed",
   );

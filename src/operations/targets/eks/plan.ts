@@ -2,13 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import { allFinished } from "../../../collections/parallel.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
-import { isShutOut } from "../../../drivers/kubernetes/transport.ts";
+import { isClusterInaccessible } from "../../../drivers/kubernetes/transport.ts";
 import type { KubeObject, Node } from "../../../kubernetes/objects.ts";
 import type { EksModel, Pool } from "../../../model/eks/model.ts";
 import { poolAddress } from "../../../model/eks/names.ts";
 import type { Observed } from "../../../model/eks/observed.ts";
 import { resolveEks } from "../../../model/eks/resolve.ts";
-import { eksStages, FIRST_STAGE, type Journey } from "../../../model/eks/stages.ts";
+import { eksStages, FIRST_STAGE, type UpgradeInput } from "../../../model/eks/stages.ts";
 import { POOL_ID_LABEL } from "../../../model/pools.ts";
 import { renderCluster } from "../../../render/cluster.ts";
 import { eksProfile } from "../../../render/eks/profile.ts";
@@ -24,12 +24,12 @@ import { applyModel, refuseGrownPools } from "./stages/apply.ts";
 import { drainScope, movesPods } from "./stages/drain-scope.ts";
 import { guardFindings, poolReplaced } from "./stages/guard.ts";
 import { KARPENTER_NODES, karpenterDrift, karpenterSettings } from "./stages/karpenter.ts";
-import { karpenterRetirement } from "./stages/karpenter-removal.ts";
+import { karpenterRemoval } from "./stages/karpenter-removal.ts";
 import { outline, rollsPool } from "./stages/outline.ts";
 import { addressFindings, capacityFindings, skewFindings } from "./stages/preflight.ts";
-import { endsCluster, planReplacement } from "./stages/replacement.ts";
+import { planReplacement, replacesCluster } from "./stages/replacement.ts";
 import { type PlannedStage, StageRunner, selectorOf } from "./stages/run.ts";
-import { outdatedMachines } from "./stages/self-managed.ts";
+import { outdatedInstances } from "./stages/self-managed.ts";
 
 export interface Choices {
   previous: EksModel | undefined;
@@ -50,7 +50,7 @@ export async function planInfrastructure(
   const subnets = planLoadBalancerSubnets(platform, choices, connect);
   await allFinished([staging, pricing, subnets]);
   const { stages, findings } = withLoadBalancerStages(platform, await staging, await subnets);
-  const first = await karpenterRetirement(platform.context, choices, connect);
+  const first = await karpenterRemoval(platform.context, choices, connect);
   return { stages: [...first.stages, ...stages], findings: [...first.findings, ...findings], cost: await pricing };
 }
 
@@ -61,7 +61,7 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   const cluster = await connect();
   if (!cluster || !previous) {
     const changes = await planFirst(wanted);
-    if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
+    if (await replacesCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
     return { stages: [wholeStage(platform, wanted, changes)], findings: guardFindings(changes) };
   }
 
@@ -73,12 +73,12 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   const karpenter =
     previous.karpenter &&
     observed.cluster &&
-    (await karpenterDrift(cluster.client, observed.cluster.version, settings).catch(unlessShutOut));
+    (await karpenterDrift(cluster.client, observed.cluster.version, settings).catch(unlessInaccessible));
   const at = (kubernetes: string): EksModel => resolveEks(context.loaded, previous, observed, kubernetes);
-  const journey: Journey = { previous, wanted, observed, at, unsettled: outdated, karpenter };
+  const journey: UpgradeInput = { previous, wanted, observed, at, unsettled: outdated, karpenter };
   let stages = eksStages(journey);
   let changes = await planFirst(stages[0]?.model ?? wanted);
-  if (await endsCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
+  if (await replacesCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
 
   let listed: Promise<Node[]> | undefined;
   const nodes = (): Promise<Node[]> => {
@@ -86,17 +86,17 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
     return listed;
   };
   // Only the engine knows what an earlier run left unfinished. Where that changes the way, it is asked once more.
-  const { broken, findings: remade } = await remadePools(previous, wanted, changes, nodes);
+  const { broken, findings: forceReplaced } = await forceReplacedPools(previous, wanted, changes, nodes);
   const rolling = previous.pools.filter((pool) => rollsPool(changes, pool)).map(({ id }) => id);
   stages = eksStages({ ...journey, broken, unsettled: new Set([...outdated, ...rolling]) });
   changes = await planFirst(stages[0]?.model ?? wanted);
 
-  const findings = [...guardFindings(changes), ...remade];
+  const findings = [...guardFindings(changes), ...forceReplaced];
   const planned = outline(stages, changes, outdated, observed.pools ?? {});
   const [first] = planned;
   const begin = async (): Promise<void> => {
     if (first) await refuseGrownPools(platform, first.model, first.changes, observed.pools ?? {});
-    await undoInterruptedDrains(platform, cluster, planned).catch(unlessShutOut);
+    await undoInterruptedDrains(platform, cluster, planned).catch(unlessInaccessible);
   };
   if (first && planned.length === 1 && !movesPods(first)) {
     const only = wholeStage(platform, first.model, first.changes);
@@ -117,8 +117,8 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
 }
 
 /** Someone who is locked out of the cluster must still be able to apply the change that lets them back in. */
-function unlessShutOut(error: unknown): undefined {
-  if (!isShutOut(error)) throw error;
+function unlessInaccessible(error: unknown): undefined {
+  if (!isClusterInaccessible(error)) throw error;
 }
 
 /** Uncordons the nodes that an earlier run began to drain, and that the spec now keeps. */
@@ -158,18 +158,18 @@ function wholeStage(platform: EksPlatform, model: EksModel, changes: Change[]): 
 /** The ids of the self-managed pools whose roll was cut short. */
 async function outdatedPools(platform: EksPlatform, { pools }: EksModel): Promise<Set<string>> {
   const own = pools.filter(({ managed }) => !managed);
-  const machines = await Promise.all(own.map((pool) => outdatedMachines(platform, pool)));
+  const machines = await Promise.all(own.map((pool) => outdatedInstances(platform, pool)));
   return new Set(own.filter((_, index) => machines[index]?.length).map(({ id }) => id));
 }
 
 /** Pools that the engine would make again. That is harmless if they never served, or the other half of a replacement does. */
-async function remadePools(
+async function forceReplacedPools(
   previous: EksModel,
   wanted: EksModel,
   changes: readonly Change[],
   nodes: () => Promise<Node[]>,
 ): Promise<{ broken: Set<string>; findings: Finding[] }> {
-  const remaking = (pool: Pool): Change | undefined =>
+  const replacing = (pool: Pool): Change | undefined =>
     changes.find(({ action, address }) => action === "replace" && address === poolAddress(pool));
   const serving = async ({ id }: Pool): Promise<number> =>
     (await nodes()).filter((node) => node.metadata.labels?.[POOL_ID_LABEL] === id && isReady(node)).length;
@@ -177,9 +177,9 @@ async function remadePools(
   const broken = new Set<string>();
   const findings: Finding[] = [];
   for (const pool of previous.pools) {
-    const change = remaking(pool);
+    const change = replacing(pool);
     if (!change) continue;
-    const other = previous.pools.find((one) => one.name === pool.name && stays(one) !== stays(pool) && !remaking(one));
+    const other = previous.pools.find((one) => one.name === pool.name && stays(one) !== stays(pool) && !replacing(one));
     const count = await serving(pool);
     if (count === 0 || (other && (await serving(other)) > 0)) broken.add(pool.id);
     else findings.push(poolReplaced(change, pool.name, count));

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Cluster } from "@aws-sdk/client-eks";
-import { whoAmI } from "../../../drivers/aws/caller.ts";
+import { getCallerIdentity } from "../../../drivers/aws/caller.ts";
 import { type Aws, endpointOverride, unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { wasInterrupted } from "../../../drivers/opentofu/interruption.ts";
 import { unfinishedSince } from "../../../drivers/opentofu/root.ts";
@@ -54,7 +54,7 @@ export class EksPlatform {
     const { loaded } = context;
     let account: string | undefined;
     const aws = openAws(context, () => account !== undefined && intent !== "read");
-    ({ account } = await whoAmI(aws));
+    ({ account } = await getCallerIdentity(aws));
     requireAllowedAccount(loaded, account);
     const platform = new EksPlatform(context, intent, aws, account);
     const unfinished = intent === "read" ? undefined : unfinishedSince(platform.dir);
@@ -131,7 +131,7 @@ export class EksPlatform {
   }
 
   /** The cluster that has this platform's name, whoever made it. */
-  async namesake(): Promise<Cluster | undefined> {
+  async nameConflict(): Promise<Cluster | undefined> {
     const { client, sdk } = await this.aws.eks();
     const name = this.context.loaded.spec.name;
     return (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name }))))?.cluster;
@@ -139,7 +139,7 @@ export class EksPlatform {
 
   /** The cluster that the state holds, if it still exists. */
   async ownCluster(): Promise<Cluster | undefined> {
-    return this.state.resources.has(CLUSTER_ADDRESS) ? this.namesake() : undefined;
+    return this.state.resources.has(CLUSTER_ADDRESS) ? this.nameConflict() : undefined;
   }
 
   close(): void {

@@ -11,7 +11,7 @@ const INJECTED = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
 const RESTARTABLE = ["ReplicaSet", "StatefulSet", "DaemonSet"];
 
 /** Evicts, one at a time, each pod that missed its Pod Identity association: it would never get credentials. */
-export async function restartUnidentified(context: Context, client: KubeClient, state: State): Promise<void> {
+export async function restartPodsWithoutIdentity(context: Context, client: KubeClient, state: State): Promise<void> {
   const associations = [...state.resources].filter(([address]) =>
     address.startsWith("aws_eks_pod_identity_association."),
   );

@@ -1,5 +1,5 @@
 import { SlipwayError } from "../../../diagnostics/error.ts";
-import { whoAmI } from "../../../drivers/aws/caller.ts";
+import { getCallerIdentity } from "../../../drivers/aws/caller.ts";
 import { Aws } from "../../../drivers/aws/clients.ts";
 import { credentialSource, signInHint } from "../../../drivers/aws/credentials.ts";
 import { MINUTE, SECOND } from "../../../drivers/wait.ts";
@@ -33,7 +33,7 @@ export function stopBeforeExpiry(context: Context): NodeJS.Timeout | undefined {
 
 /** The AWS provider retries EC2's refusal of an expired session until each resource's timeout. STS tells at once. */
 export async function watchingSession<T>(aws: Aws, running: Promise<T>): Promise<T> {
-  const check = async (): Promise<unknown> => (await aws.credentials()).sessionToken && whoAmI(aws);
+  const check = async (): Promise<unknown> => (await aws.credentials()).sessionToken && getCallerIdentity(aws);
   // An expiry stops the run through `openAws`. Any other failure is the engine's to report.
   const timer = setInterval(() => check().catch(() => undefined), CHECK_INTERVAL);
   try {

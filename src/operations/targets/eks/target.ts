@@ -9,11 +9,11 @@ import { planGuarded } from "./guarded-plan.ts";
 import { eksHealth } from "./health.ts";
 import { eksLayout } from "./layout.ts";
 import { awsBalancers } from "./load-balancers.ts";
-import { findNamesake, namesakeError } from "./name-conflicts.ts";
+import { findNameConflict, nameConflictError } from "./name-conflicts.ts";
 import { observe } from "./observe/index.ts";
 import type { Choices } from "./plan.ts";
 import { EksPlatform } from "./platform.ts";
-import { restartUnidentified } from "./pod-identity.ts";
+import { restartPodsWithoutIdentity } from "./pod-identity.ts";
 import { isBusy, waitForEks } from "./recovery/settle.ts";
 
 export async function openEks(context: Context, intent: Intent): Promise<Target> {
@@ -35,10 +35,10 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
     return { previous, observed, model: resolveEks(loaded, previous, observed) };
   };
   const chooseOnce = async (): Promise<Choices> => {
-    const [namesake, first] = await Promise.all([findNamesake(platform), lookAndResolve()]);
-    if (!namesake) return first;
-    const adopting = namesake.made === "by slipway" && context.permissions.adopt && intent === "change";
-    if (!adopting) throw namesakeError(platform, namesake);
+    const [nameConflict, first] = await Promise.all([findNameConflict(platform), lookAndResolve()]);
+    if (!nameConflict) return first;
+    const adopting = nameConflict.made === "by slipway" && context.permissions.adopt && intent === "change";
+    if (!adopting) throw nameConflictError(platform, nameConflict);
     await (await import("./recovery/recover.ts")).recover(platform, first.model, false);
     return lookAndResolve();
   };
@@ -56,7 +56,7 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
       client,
       kubeconfig: async () => kubeconfigFor(context, aws.region, address),
       profile: profileOf(platform.recorded),
-      restartUnidentified: () => restartUnidentified(context, client, platform.state),
+      restartPodsWithoutIdentity: () => restartPodsWithoutIdentity(context, client, platform.state),
       usersControllerOf: ({ apiVersion }) =>
         loaded.spec.eks?.karpenter?.install === false && apiVersion.startsWith("karpenter.") ? "Karpenter" : undefined,
       balancers: awsBalancers(aws, address.name),

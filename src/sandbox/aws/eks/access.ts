@@ -5,7 +5,7 @@ import { matchesGlob } from "../policy.ts";
 import { callerArn, type Keyring, type Principal } from "../principals.ts";
 import { signatureOf, signedAt } from "../signature.ts";
 import { policyAllows } from "./access-policies.ts";
-import type { EksCluster, EksWorld } from "./state.ts";
+import type { EksCluster, EksState } from "./state.ts";
 
 const PREFIX = "k8s-aws-v1.";
 const CLUSTER_HEADER = "x-k8s-aws-id";
@@ -49,7 +49,7 @@ export function entryFor({ entries }: EksCluster, arn: string | undefined): Retu
   return [...entries].find(([principal]) => pathless(principal) === pathless(arn))?.[1];
 }
 
-export function authenticate({ cloud }: EksWorld, cluster: EksCluster, token: string): ClusterUser | undefined {
+export function authenticate({ cloud }: EksState, cluster: EksCluster, token: string): ClusterUser | undefined {
   const principal = tokenHolder(cloud.keyring, new URL(cloud.url).host, cluster.name, token);
   const entry = principal && entryFor(cluster, principal.arn)?.described;
   if (!principal || !entry) return undefined;

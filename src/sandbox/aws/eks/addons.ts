@@ -17,7 +17,7 @@ import { type AddonConfiguration, addonNamespace, addonObjects } from "./addon-w
 import { associate } from "./pod-identity.ts";
 import {
   clusterNamed,
-  type EksWorld,
+  type EksState,
   eksArn,
   inUse,
   invalid,
@@ -27,7 +27,7 @@ import {
   type RunningCluster,
   runningCluster,
 } from "./state.ts";
-import { beginUpdate, EksFailure, linger } from "./updates.ts";
+import { beginUpdate, EksFailure, simulateLatency } from "./updates.ts";
 
 type AddonName = Pick<CreateAddonRequest, "clusterName" | "addonName">;
 
@@ -63,7 +63,7 @@ export const ADDONS: Operations = {
   async DescribeAddon(input: AddonName, request: Request): Promise<object> {
     const addon = addonNamed(request, input);
     const { addons } = clusterNamed(request, input.clusterName);
-    await linger(
+    await simulateLatency(
       () => addons.get(addon.addonName ?? "") === addon && ["CREATING", "DELETING"].includes(addon.status ?? ""),
     );
     return { addon: addonNamed(request, input) };
@@ -202,7 +202,7 @@ function objectsOf({
 }
 
 function checkedVersion(
-  world: EksWorld,
+  world: EksState,
   { described }: RunningCluster,
   name: string,
   asked: string | undefined,
@@ -217,7 +217,7 @@ function checkedVersion(
 
 /** Undefined leaves them as they are. */
 async function setAssociations(
-  world: EksWorld,
+  world: EksState,
   cluster: RunningCluster,
   addon: Addon,
   wanted?: AddonPodIdentityAssociations[],

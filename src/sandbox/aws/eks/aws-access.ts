@@ -8,7 +8,7 @@ import { decide } from "../policy.ts";
 import type { Principal } from "../principals.ts";
 import { IRSA_VARIABLE, POD_IDENTITY_VARIABLE } from "./identity-webhook.ts";
 import { associationFor, sessionTagsOf, trustingRole } from "./pod-identity.ts";
-import type { EksCluster, EksWorld, RunningCluster } from "./state.ts";
+import type { EksCluster, EksState, RunningCluster } from "./state.ts";
 
 /** How a stand-in controller reaches AWS: as its pod would, with no more rights than that. */
 export interface AwsAccess {
@@ -18,7 +18,7 @@ export interface AwsAccess {
 
 export const STS_AUDIENCE = "sts.amazonaws.com";
 
-export function awsAccess(world: EksWorld, cluster: RunningCluster): AwsAccess {
+export function awsAccess(world: EksState, cluster: RunningCluster): AwsAccess {
   const sessions = new Map<string, Aws>();
   cluster.plane.signal.addEventListener("abort", () => {
     for (const aws of sessions.values()) aws.close();
@@ -41,7 +41,7 @@ export function awsAccess(world: EksWorld, cluster: RunningCluster): AwsAccess {
 }
 
 /** Goes through the SDKs' chain: a web identity, the Pod Identity agent, and last the instance's own role. */
-async function principalOf(world: EksWorld, cluster: RunningCluster, pod: Pod): Promise<Principal | undefined> {
+async function principalOf(world: EksState, cluster: RunningCluster, pod: Pod): Promise<Principal | undefined> {
   const { namespace } = pod.metadata;
   const { serviceAccountName = "default", nodeName, containers = [], hostNetwork } = pod.spec ?? {};
   const variable = (wanted: string): string | undefined =>
@@ -76,7 +76,7 @@ async function principalOf(world: EksWorld, cluster: RunningCluster, pod: Pod): 
 
 /** The role, if it trusts this subject of the cluster's OIDC provider and IAM knows that provider. */
 export async function roleForWebIdentity(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   cluster: EksCluster,
   roleArn: string,
   subject: string,

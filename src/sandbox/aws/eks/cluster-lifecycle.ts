@@ -7,10 +7,10 @@ import { isCniPod } from "./addon-workloads.ts";
 import { installUnmanagedAddons, watchAddons } from "./addons.ts";
 import { identityWebhook } from "./identity-webhook.ts";
 import { startStandIns } from "./stand-ins.ts";
-import type { EksCluster, EksWorld } from "./state.ts";
+import type { EksCluster, EksState } from "./state.ts";
 
 /** Takes a cluster from CREATING to ACTIVE, or to FAILED. */
-export async function bringUp(world: EksWorld, cluster: EksCluster, withUnmanagedAddons: boolean): Promise<void> {
+export async function bringUp(world: EksState, cluster: EksCluster, withUnmanagedAddons: boolean): Promise<void> {
   const { name, region, arn, described } = cluster;
   try {
     await createSecurityGroup(world, cluster);
@@ -46,7 +46,7 @@ export async function bringUp(world: EksWorld, cluster: EksCluster, withUnmanage
   }
 }
 
-export async function tearDown(world: EksWorld, cluster: EksCluster): Promise<void> {
+export async function tearDown(world: EksState, cluster: EksCluster): Promise<void> {
   const { arn, region, plane, described } = cluster;
   try {
     await plane?.stop();
@@ -62,7 +62,7 @@ export async function tearDown(world: EksWorld, cluster: EksCluster): Promise<vo
 }
 
 /** The control plane reaches the nodes through interfaces in two of the cluster's subnets. */
-export async function holdInterfaces({ cloud }: EksWorld, { name, region, arn, described }: EksCluster): Promise<void> {
+export async function holdInterfaces({ cloud }: EksState, { name, region, arn, described }: EksCluster): Promise<void> {
   const { subnetIds = [], securityGroupIds = [], clusterSecurityGroupId = "" } = described.resourcesVpcConfig ?? {};
   const securityGroups = [clusterSecurityGroupId, ...securityGroupIds];
   await cloud.interfaces.hold({
@@ -75,7 +75,7 @@ export async function holdInterfaces({ cloud }: EksWorld, { name, region, arn, d
 }
 
 /** EKS makes the log group if it is missing, and never deletes it. */
-export async function ensureLogGroup({ cloud }: EksWorld, { name, region, described }: EksCluster): Promise<void> {
+export async function ensureLogGroup({ cloud }: EksState, { name, region, described }: EksCluster): Promise<void> {
   if (!described.logging?.clusterLogging?.some(({ enabled }) => enabled)) return;
   const logGroupName = `/aws/eks/${name}/cluster`;
   const { logGroups } = await cloud.moto.json<{ logGroups: { logGroupName: string }[] }>(
@@ -90,7 +90,7 @@ export async function ensureLogGroup({ cloud }: EksWorld, { name, region, descri
   await cloud.moto.json("logs", region, "Logs_20140328.CreateLogGroup", { logGroupName });
 }
 
-async function createSecurityGroup({ cloud }: EksWorld, { name, region, described }: EksCluster): Promise<void> {
+async function createSecurityGroup({ cloud }: EksState, { name, region, described }: EksCluster): Promise<void> {
   const { client, sdk } = await cloud.aws(region).ec2();
   const GroupName = `eks-cluster-sg-${name}-${randomInt(2 ** 31)}`;
   const Tags = tagList({ Name: GroupName, [`kubernetes.io/cluster/${name}`]: "owned", "aws:eks:cluster-name": name });

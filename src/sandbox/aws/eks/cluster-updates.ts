@@ -19,7 +19,7 @@ import {
 import { changedLogging } from "./clusters.ts";
 import {
   clusterNamed,
-  type EksWorld,
+  type EksState,
   inUse,
   invalid,
   type Operations,
@@ -105,7 +105,7 @@ export const CLUSTER_UPDATES: Operations = {
 };
 
 /** A cluster takes one update at a time. */
-function exclusively(world: EksWorld, cluster: RunningCluster, plan: UpdatePlan): object {
+function exclusively(world: EksState, cluster: RunningCluster, plan: UpdatePlan): object {
   const { described, name } = cluster;
   if (described.status === "UPDATING")
     throw inUse(`Cannot ${plan.type} because cluster ${name} currently has an update in progress`);
@@ -128,7 +128,7 @@ function canRollBack({ updates }: RunningCluster): boolean {
 }
 
 async function configPlans(
-  world: EksWorld,
+  world: EksState,
   cluster: RunningCluster,
   input: UpdateClusterConfigRequest,
 ): Promise<UpdatePlan[]> {
@@ -175,7 +175,7 @@ async function configPlans(
   return plans;
 }
 
-async function networkPlans(world: EksWorld, cluster: RunningCluster, change: VpcConfigRequest): Promise<UpdatePlan[]> {
+async function networkPlans(world: EksState, cluster: RunningCluster, change: VpcConfigRequest): Promise<UpdatePlan[]> {
   const { described, region } = cluster;
   const before = described.resourcesVpcConfig ?? {};
   const after = {

@@ -31,7 +31,7 @@ import {
   type Request,
   refused,
 } from "./state.ts";
-import { linger } from "./updates.ts";
+import { simulateLatency } from "./updates.ts";
 
 const LOG_TYPES: readonly LogType[] = ["api", "audit", "authenticator", "controllerManager", "scheduler"];
 
@@ -63,7 +63,7 @@ export const CLUSTERS: Operations = {
 
   async DescribeCluster({ name }: DescribeClusterRequest, request: Request): Promise<object> {
     const { described, arn } = clusterNamed(request, name);
-    await linger(
+    await simulateLatency(
       () => described.status === "CREATING" || (described.status === "DELETING" && request.world.clusters.has(arn)),
     );
     return { cluster: clusterNamed(request, name).described };

@@ -18,18 +18,18 @@ export async function cordon(plane: SimulatedCluster, names: readonly string[], 
 }
 
 /** Evicts the nodes' pods, honouring their budgets. Gives up after `patienceMs` with no pod leaving, and returns those left. */
-export async function drain(plane: SimulatedCluster, names: readonly string[], patienceMs: number): Promise<Pod[]> {
+export async function drain(plane: SimulatedCluster, names: readonly string[], retryForMs: number): Promise<Pod[]> {
   const staying = (): Pod[] =>
     plane.pods.list().filter((pod) => names.includes(pod.spec?.nodeName ?? "") && isEvictable(pod));
   let [fewest, deadline] = [Number.POSITIVE_INFINITY, 0];
   for (let pods = staying(); pods.length > 0 && !plane.signal.aborted; pods = staying()) {
-    if (pods.length < fewest) [fewest, deadline] = [pods.length, Date.now() + patienceMs];
+    if (pods.length < fewest) [fewest, deadline] = [pods.length, Date.now() + retryForMs];
     if (
       Date.now() > deadline &&
       !pods.some(({ metadata }) => metadata.deletionTimestamp && !metadata.finalizers?.length)
     )
       return pods;
-    if (Date.now() > deadline + patienceMs) return pods;
+    if (Date.now() > deadline + retryForMs) return pods;
     for (const { metadata } of pods.filter(({ metadata }) => !metadata.deletionTimestamp)) {
       // A pod under two budgets is refused with a server error, which is as good as a budget's "not now".
       await plane.client.evict(metadata).catch(() => undefined);

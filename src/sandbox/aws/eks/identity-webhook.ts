@@ -3,7 +3,7 @@ import { SERVICE_ACCOUNTS } from "../../../drivers/kubernetes/kinds.ts";
 import type { KubeObject, Pod } from "../../../kubernetes/objects.ts";
 import { admissionHandler, httpListener, secureContextOf, secured } from "../../kubernetes/pod-servers.ts";
 import { associationFor } from "./pod-identity.ts";
-import type { EksCluster, EksWorld } from "./state.ts";
+import type { EksCluster, EksState } from "./state.ts";
 
 const HOST = "pod-identity-webhook.eks.invalid";
 export const POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
@@ -15,7 +15,7 @@ export interface IdentityWebhook {
 }
 
 /** EKS tells a pod how to get credentials as the pod is created, and never afterwards. */
-export async function identityWebhook({ authority }: EksWorld, cluster: EksCluster): Promise<IdentityWebhook> {
+export async function identityWebhook({ authority }: EksState, cluster: EksCluster): Promise<IdentityWebhook> {
   const context = secureContextOf(await authority.issue({ hosts: [HOST] }));
   const serve = httpListener(
     admissionHandler<Pod, EksCluster>(async ({ object: pod, namespace }) => {

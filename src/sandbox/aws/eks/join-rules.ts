@@ -7,7 +7,7 @@ import type { Cloud } from "../cloud.ts";
 import { by, routeTableOf } from "../ec2-queries.ts";
 import type { Machine } from "../instances.ts";
 import { entryFor } from "./access.ts";
-import type { EksWorld, RunningCluster } from "./state.ts";
+import type { EksState, RunningCluster } from "./state.ts";
 import type { BootSettings } from "./user-data.ts";
 
 export interface Boot {
@@ -26,7 +26,7 @@ const KUBELET_LABEL =
 
 /** Why an instance would not become a node of the cluster, if there is a reason. */
 export async function obstacleFor(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   cluster: RunningCluster,
   machine: Machine,
   boot: Boot,

@@ -8,7 +8,7 @@ import type { NodeOptions } from "../../kubernetes/simulated-cluster.ts";
 import type { Machine } from "../instances.ts";
 import { ec2Reply } from "../replies.ts";
 import { obstacleFor } from "./join-rules.ts";
-import { type EksWorld, isRunning, type ManagedGroup, type RunningCluster } from "./state.ts";
+import { type EksState, isRunning, type ManagedGroup, type RunningCluster } from "./state.ts";
 import { type BootSettings, osOfUserData, readUserData } from "./user-data.ts";
 
 const RETRY = 3 * SECOND;
@@ -20,7 +20,7 @@ const OS_NAMES: Record<NodeOs, string> = {
 };
 
 /** Turns instances into nodes, if their user data and their surroundings would let them join. */
-export function joinMachines(world: EksWorld): void {
+export function joinInstances(world: EksState): void {
   const { machines, log, front } = world.cloud;
   const joins = new Map<string, Promise<RunningCluster | undefined>>();
   machines.on("launched", (machine) => {
@@ -55,7 +55,7 @@ export function kubernetesTaint({ key = "", value, effect = "NO_SCHEDULE" }: Tai
   return { key, value: value || undefined, effect: EFFECTS[effect] };
 }
 
-async function boot(world: EksWorld, machine: Machine): Promise<RunningCluster | undefined> {
+async function boot(world: EksState, machine: Machine): Promise<RunningCluster | undefined> {
   const { cloud, obstacles } = world;
   const { id, tags } = machine;
   const os = cloud.images.byId(machine.imageId)?.family.os ?? osOfUserData(machine.userData);
@@ -109,7 +109,7 @@ interface Origin {
 }
 
 function nodeOf(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   cluster: RunningCluster,
   machine: Machine,
   { os, settings, group }: Origin,

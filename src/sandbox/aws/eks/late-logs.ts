@@ -1,8 +1,8 @@
 import { type Interceptors, jsonOf, type Reply, succeeded } from "../call.ts";
-import type { EksWorld } from "./state.ts";
+import type { EksState } from "./state.ts";
 
 /** EKS's service-linked role recreates a log group, with no tags or retention, for logs that it has yet to deliver. */
-export function lateLogs({ cloud, faults }: EksWorld): Interceptors {
+export function lateLogs({ cloud, faults }: EksState): Interceptors {
   return {
     async "logs:DeleteLogGroup"(call, forward): Promise<Reply> {
       const reply = await forward();

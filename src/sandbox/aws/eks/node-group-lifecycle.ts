@@ -12,7 +12,7 @@ import type { ScalingGroup } from "../scaling-groups.ts";
 import { addEntry } from "./access-entries.ts";
 import { subnetsNamed } from "./cluster-rules.ts";
 import { cordon, drain, isNodeReady } from "./drain.ts";
-import type { EksWorld, ManagedGroup, RunningCluster } from "./state.ts";
+import type { EksState, ManagedGroup, RunningCluster } from "./state.ts";
 import { EksFailure } from "./updates.ts";
 import { mimeParts } from "./user-data.ts";
 
@@ -33,7 +33,7 @@ class GroupIssue extends Error {
 
 /** Takes a group from CREATING to ACTIVE, or to CREATE_FAILED. */
 export async function launchGroup(
-  world: EksWorld,
+  world: EksState,
   cluster: RunningCluster,
   group: ManagedGroup,
   data: ResponseLaunchTemplateData,
@@ -88,7 +88,7 @@ export async function launchGroup(
 }
 
 export async function removeGroup(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   cluster: RunningCluster,
   { described, ownName, scaling }: ManagedGroup,
 ): Promise<void> {
@@ -115,7 +115,7 @@ export async function removeGroup(
 
 /** Waits until the group is at its size, with every node Ready. A plain obstacle ends the wait early. */
 export async function awaitNodes(
-  world: EksWorld,
+  world: EksState,
   { plane }: RunningCluster,
   scaling: ScalingGroup,
   counts?: (machine: Machine) => boolean,
@@ -149,7 +149,7 @@ export async function awaitNodes(
 
 /** EKS launches from a copy of the user's template, with its own additions. Returns the copy's version. */
 export async function writeOwnTemplate(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   cluster: RunningCluster,
   group: ManagedGroup,
   data: ResponseLaunchTemplateData,
@@ -201,7 +201,7 @@ function groupTags({ name }: RunningCluster, { described }: ManagedGroup): Recor
 }
 
 async function checkPublicSubnets(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   cluster: RunningCluster,
   ids: string[],
   data: ResponseLaunchTemplateData,

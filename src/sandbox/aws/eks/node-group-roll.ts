@@ -4,7 +4,7 @@ import type { Machine } from "../instances.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
 import { cordon, drain } from "./drain.ts";
 import { awaitNodes } from "./node-group-lifecycle.ts";
-import type { EksWorld, RunningCluster } from "./state.ts";
+import type { EksState, RunningCluster } from "./state.ts";
 import { EksFailure } from "./updates.ts";
 
 export interface Roll {
@@ -18,7 +18,7 @@ export interface Roll {
 
 /** EKS's own replacement of a group's nodes: add new ones, close the old, then drain and end those a few at a time. */
 export async function rollNodes(
-  world: EksWorld,
+  world: EksState,
   cluster: RunningCluster,
   { scaling, templateVersion, config, force }: Roll,
 ): Promise<void> {

@@ -17,7 +17,7 @@ import {
 } from "./node-group-rules.ts";
 import { current, groupNamed } from "./node-groups.ts";
 import {
-  type EksWorld,
+  type EksState,
   inUse,
   invalid,
   type ManagedGroup,
@@ -101,7 +101,7 @@ export const NODE_GROUP_UPDATES: Operations = {
 };
 
 function exclusively(
-  world: EksWorld,
+  world: EksState,
   cluster: RunningCluster,
   group: ManagedGroup,
   plan: Pick<UpdatePlan, "type" | "params">,
@@ -118,7 +118,7 @@ function exclusively(
 }
 
 async function nextTemplate(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   { region }: RunningCluster,
   { described, customImage }: ManagedGroup,
   input: UpdateNodegroupVersionRequest,
@@ -144,7 +144,7 @@ async function nextTemplate(
 }
 
 function nextImage(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   cluster: RunningCluster,
   { described }: ManagedGroup,
   input: UpdateNodegroupVersionRequest,
@@ -162,7 +162,7 @@ function nextImage(
 
 /** Labels and taints change on the running nodes too. */
 async function relabel(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   { plane }: RunningCluster,
   scaling: ScalingGroup,
   input: UpdateNodegroupConfigRequest,

@@ -26,7 +26,7 @@ import {
   type Request,
   runningCluster,
 } from "./state.ts";
-import { linger } from "./updates.ts";
+import { simulateLatency } from "./updates.ts";
 
 /** A group's creation, which its deletion must wait for. */
 const launches = new WeakMap<ManagedGroup, Promise<unknown>>();
@@ -108,7 +108,7 @@ export const NODE_GROUPS: Operations = {
   async DescribeNodegroup(input: DescribeNodegroupRequest, request: Request): Promise<object> {
     const { described } = groupNamed(request, input);
     const { groups } = clusterNamed(request, input.clusterName);
-    await linger(
+    await simulateLatency(
       () => groups.has(described.nodegroupName) && (described.status === "CREATING" || described.status === "DELETING"),
     );
     return { nodegroup: current(groupNamed(request, input)) };

@@ -9,7 +9,7 @@ import { type Role, trustsService } from "../identities.ts";
 import {
   clusterNamed,
   type EksCluster,
-  type EksWorld,
+  type EksState,
   eksArn,
   inUse,
   invalid,
@@ -71,7 +71,7 @@ export function associationFor(
 
 /** `ownerArn` is the add-on that the association belongs to. */
 export async function associate(
-  world: EksWorld,
+  world: EksState,
   cluster: EksCluster,
   input: Partial<CreatePodIdentityAssociationRequest>,
   ownerArn?: string,
@@ -108,7 +108,7 @@ export function sessionTagsOf(
 
 /** The association's role, if it lets EKS assume it and tag the session. */
 export async function trustingRole(
-  { cloud }: EksWorld,
+  { cloud }: EksState,
   cluster: EksCluster,
   association: PodIdentityAssociation,
 ): Promise<Role | undefined> {
@@ -128,7 +128,7 @@ export async function trustingRole(
     : undefined;
 }
 
-async function checkRole(world: EksWorld, cluster: EksCluster, association: PodIdentityAssociation): Promise<void> {
+async function checkRole(world: EksState, cluster: EksCluster, association: PodIdentityAssociation): Promise<void> {
   if (!(await world.cloud.identities.role(association.roleArn ?? "")))
     throw invalid("Role provided in the request does not exist.");
   if (!(await trustingRole(world, cluster, association)))

@@ -9,12 +9,12 @@ import { AddonOffers } from "./addon-offers.ts";
 import { ADDONS } from "./addons.ts";
 import { CLUSTER_UPDATES } from "./cluster-updates.ts";
 import { CLUSTERS } from "./clusters.ts";
-import { joinMachines } from "./joining.ts";
+import { joinInstances } from "./joining.ts";
 import { lateLogs } from "./late-logs.ts";
 import { NODE_GROUP_UPDATES } from "./node-group-updates.ts";
 import { NODE_GROUPS } from "./node-groups.ts";
 import { POD_IDENTITY } from "./pod-identity.ts";
-import { type EksCluster, type EksParts, type EksWorld, eksArn, type Operations, type Request } from "./state.ts";
+import { type EksCluster, type EksParts, type EksState, eksArn, type Operations, type Request } from "./state.ts";
 import { UPDATES } from "./updates.ts";
 import { webIdentity } from "./web-identity.ts";
 
@@ -46,7 +46,7 @@ const OPERATIONS: Operations = {
 
 /** The EKS API. moto's own has no add-ons, access entries or updates, and no cluster behind it. */
 export class Eks {
-  readonly world: EksWorld;
+  readonly world: EksState;
   /** The answers to recent writes, so that a call that is sent again with its token is not done twice. */
   readonly #answered = new Map<string, Promise<Reply>>();
 
@@ -63,7 +63,7 @@ export class Eks {
       webIdentity(this.world),
       lateLogs(this.world),
     );
-    joinMachines(this.world);
+    joinInstances(this.world);
   }
 
   arnOf(region: string, name: string): string {
@@ -119,7 +119,7 @@ export class Eks {
   }
 }
 
-function tagsAt(world: EksWorld, arn: string | undefined): Tags {
+function tagsAt(world: EksState, arn: string | undefined): Tags {
   for (const cluster of world.clusters.values()) {
     const found = [
       cluster.arn === arn ? cluster.described : undefined,

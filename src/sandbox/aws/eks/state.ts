@@ -27,7 +27,7 @@ export interface EksParts {
 
 export type EksFault = "nodes-never-join" | "impatient" | "late-logs";
 
-export interface EksWorld extends EksParts {
+export interface EksState extends EksParts {
   /** By ARN. */
   clusters: Map<string, EksCluster>;
   faults: Set<EksFault>;
@@ -66,7 +66,7 @@ export interface ManagedGroup {
 }
 
 export interface Request {
-  world: EksWorld;
+  world: EksState;
   call: AwsCall;
 }
 

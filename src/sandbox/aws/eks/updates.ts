@@ -10,7 +10,7 @@ import type {
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
 import { describeFailure } from "../../daemon/log.ts";
-import { clusterNamed, type EksCluster, type EksWorld, notFound, type Operations, type Request } from "./state.ts";
+import { clusterNamed, type EksCluster, type EksState, notFound, type Operations, type Request } from "./state.ts";
 
 /** Ends an update, or a creation, with one of EKS's own error codes. */
 export class EksFailure extends Error {
@@ -33,7 +33,7 @@ export interface UpdatePlan {
 }
 
 /** Answers at once with an update that is in progress, as EKS does. */
-export function beginUpdate(world: EksWorld, cluster: EksCluster, plan: UpdatePlan): { update: Update } {
+export function beginUpdate(world: EksState, cluster: EksCluster, plan: UpdatePlan): { update: Update } {
   const params = Object.entries(plan.params)
     .filter(([, value]) => value !== undefined)
     // The keys are those of `UpdatePlan.params`.
@@ -62,8 +62,8 @@ export function beginUpdate(world: EksWorld, cluster: EksCluster, plan: UpdatePl
 }
 
 /** Holds an answer back briefly while a state is passing: clients double their pause with each look, and would oversleep. */
-export async function linger(isPassing: () => boolean): Promise<void> {
-  for (let waited = 0; waited < 2 * SECOND && isPassing(); waited += 100) await sleep(100);
+export async function simulateLatency(isTransient: () => boolean): Promise<void> {
+  for (let waited = 0; waited < 2 * SECOND && isTransient(); waited += 100) await sleep(100);
 }
 
 export const UPDATES: Operations = {
@@ -72,7 +72,7 @@ export const UPDATES: Operations = {
     if (!found || found.nodegroupName !== input.nodegroupName || found.addonName !== input.addonName) {
       throw notFound(`No update found for ID: ${input.updateId}`);
     }
-    await linger(() => found.described.status === "InProgress");
+    await simulateLatency(() => found.described.status === "InProgress");
     return { update: found.described };
   },
 

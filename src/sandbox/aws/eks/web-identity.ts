@@ -2,12 +2,12 @@ import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { AwsError, type Interceptors, type Reply } from "../call.ts";
 import { sessionReply } from "../sts.ts";
 import { roleForWebIdentity, STS_AUDIENCE } from "./aws-access.ts";
-import { type EksWorld, isRunning } from "./state.ts";
+import { type EksState, isRunning } from "./state.ts";
 
 type TokenReview = KubeObject & { status?: { authenticated?: boolean; user?: { username?: string } } };
 
 /** Lets a service account's real token be traded for a role, as IRSA does. The issuing cluster vouches for the token. */
-export function webIdentity(world: EksWorld): Interceptors {
+export function webIdentity(world: EksState): Interceptors {
   return {
     async "sts:AssumeRoleWithWebIdentity"(call): Promise<Reply> {
       const { WebIdentityToken: token = "", RoleArn = "" } = call.form;

@@ -2,7 +2,7 @@ import { LOOPBACK } from "../../processes/ports.ts";
 import { type AwsCall, type Forward, type Interceptor, isRead, type Reply, succeeded } from "../call.ts";
 import { Certificates } from "./certificates.ts";
 import { Configuration } from "./configuration.ts";
-import { Entrance } from "./listener.ts";
+import { LoopbackListener } from "./listener.ts";
 import type { BalancerOptions } from "./options.ts";
 import { withRegexValues } from "./regex-values.ts";
 import { setRulePriorities } from "./rule-priorities.ts";
@@ -20,7 +20,7 @@ export function startBalancers(options: BalancerOptions): Balancers {
   const configuration = new Configuration(options);
   const targets = new Targets(options, configuration);
   const parts = { configuration, targets, certificates: new Certificates(options), log: options.log };
-  const entrances = new Map<string, Entrance>();
+  const loopbackListeners = new Map<string, LoopbackListener>();
   let ruleCalls: Promise<unknown> = Promise.resolve();
 
   function inTurn(work: () => Promise<Reply>): Promise<Reply> {
@@ -48,9 +48,9 @@ export function startBalancers(options: BalancerOptions): Balancers {
   return {
     intercept,
     async url(dnsName: string, protocol: string, port: number): Promise<string> {
-      const entrance = entrances.get(`${dnsName}:${port}`) ?? new Entrance(dnsName, port, parts);
-      entrances.set(`${dnsName}:${port}`, entrance);
-      return `${protocol}://${LOOPBACK}:${await entrance.loopbackPort}`;
+      const loopback = loopbackListeners.get(`${dnsName}:${port}`) ?? new LoopbackListener(dnsName, port, parts);
+      loopbackListeners.set(`${dnsName}:${port}`, loopback);
+      return `${protocol}://${LOOPBACK}:${await loopback.loopbackPort}`;
     },
   };
 }

@@ -9,7 +9,7 @@ import type { Configuration, ListenerConfiguration } from "./configuration.ts";
 import { idleTimeoutMs, serveRequest } from "./http-proxy.ts";
 import type { Targets } from "./targets.ts";
 
-export interface EntranceParts {
+export interface LoopbackListenerParts {
   configuration: Configuration;
   targets: Targets;
   certificates: Certificates;
@@ -17,17 +17,17 @@ export interface EntranceParts {
 }
 
 /** The loopback port that stands for one port of one load balancer. While no listener is there, it hangs up. */
-export class Entrance {
+export class LoopbackListener {
   readonly #dnsName: string;
   readonly #port: number;
-  readonly #parts: EntranceParts;
+  readonly #parts: LoopbackListenerParts;
   readonly #server = createServer({ pauseOnConnect: true, allowHalfOpen: true, noDelay: true }, (socket) =>
     this.#guard(socket, this.#accept(socket)),
   );
   readonly #http = createHttpServer((request, response) => this.#guard(request.socket, this.#serve(request, response)));
   readonly loopbackPort: Promise<number> = listenOnLoopback(this.#server);
 
-  constructor(dnsName: string, port: number, parts: EntranceParts) {
+  constructor(dnsName: string, port: number, parts: LoopbackListenerParts) {
     this.#dnsName = dnsName;
     this.#port = port;
     this.#parts = parts;

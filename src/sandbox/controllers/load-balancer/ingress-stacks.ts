@@ -22,14 +22,16 @@ export function ingressStacks(objects: RouteObjects, settings: Settings): { stac
     const balancer = desiredBalancer(group, objects, settings);
     stacks.set(group.id, { ...emptyStack(group.id), members, balancer, failure: group.problems[0]?.message });
   }
-  const shutOut = new Map(refused.filter(({ rule }) => rule === "route-refused").map((one) => [one.origin.key, one]));
+  const clusterInaccessible = new Map(
+    refused.filter(({ rule }) => rule === "route-refused").map((one) => [one.origin.key, one]),
+  );
   for (const ingress of objects.ingresses) {
     for (const id of finalizedGroups(ingress).filter((held) => held !== groupOf.get(ingress.object))) {
       const stack = stacks.get(id) ?? emptyStack(id);
       stacks.set(id, stack);
       stack.leavers.push(ingress.object);
       // A member whose class has become invalid stops its group rather than lose its load balancer.
-      stack.failure ??= shutOut.get(ingress.key)?.message ?? protection(ingress);
+      stack.failure ??= clusterInaccessible.get(ingress.key)?.message ?? protection(ingress);
     }
   }
   return { stacks: [...stacks.values()], refused };

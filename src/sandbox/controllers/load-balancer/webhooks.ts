@@ -4,7 +4,7 @@ import { selectorMatches } from "../../../kubernetes/label-selector.ts";
 import type { KubeObject, Pod, Service } from "../../../kubernetes/objects.ts";
 import { ALB_PREFIX } from "../../../routing/alb/annotations.ts";
 import { ruleConditions } from "../../../routing/alb/conditions.ts";
-import { applicantOf } from "../../../routing/alb/membership.ts";
+import { candidateOf } from "../../../routing/alb/membership.ts";
 import { CLASS_ANNOTATION, readIngress } from "../../../routing/ingress.ts";
 import { routeObjects } from "../../../routing/objects.ts";
 import { Problems } from "../../../routing/problem.ts";
@@ -83,18 +83,18 @@ async function validateIngress(
   }
   const problems = new Problems();
   const objects = routeObjects(around);
-  const applicant = problems.attempt(() =>
-    applicantOf(ingress, { ...objects, complete: objects.classParams.size > 0 }, settings),
+  const candidate = problems.attempt(() =>
+    candidateOf(ingress, { ...objects, complete: objects.classParams.size > 0 }, settings),
   );
-  const [shutOut] = problems.list();
-  if (shutOut) return { refuse: `invalid ingress class: ${shutOut.message}` };
-  if (!applicant) return undefined;
+  const [clusterInaccessible] = problems.list();
+  if (clusterInaccessible) return { refuse: `invalid ingress class: ${clusterInaccessible.message}` };
+  if (!candidate) return undefined;
 
   const groupAnnotation = `${ALB_PREFIX}group.name`;
   if (settings.refuseClassAnnotation && isNew(CLASS_ANNOTATION)) return forbidden(CLASS_ANNOTATION);
   if (settings.refuseGroupAnnotation && isNew(groupAnnotation)) return forbidden(groupAnnotation);
   for (const path of ingress.rules.flatMap(({ paths }) => paths ?? [])) {
-    problems.attempt(() => ruleConditions({ ...path, host: "", path: "" }, applicant.annotations));
+    problems.attempt(() => ruleConditions({ ...path, host: "", path: "" }, candidate.annotations));
   }
   const [badCondition] = problems.list();
   return badCondition && { refuse: badCondition.message };

@@ -1,5 +1,5 @@
 import { SlipwayError } from "../../../../diagnostics/error.ts";
-import { whoAmI } from "../../../../drivers/aws/caller.ts";
+import { getCallerIdentity } from "../../../../drivers/aws/caller.ts";
 import { type Aws, awsCode, unlessNotFound } from "../../../../drivers/aws/clients.ts";
 import { compareVersions } from "../../../../kubernetes/versions.ts";
 import { resolveAddons } from "../../../../model/eks/addons.ts";
@@ -10,7 +10,7 @@ import type { EksSpec } from "../../../../spec/schema/eks.ts";
 
 /** An access entry takes a role with its path, and the ARN of a session has none. */
 export async function principalOf(aws: Aws): Promise<string> {
-  const { arn: callerArn } = await whoAmI(aws);
+  const { arn: callerArn } = await getCallerIdentity(aws);
   const [, partition, , , account, resource = ""] = callerArn.split(":");
   const [kind, name] = resource.split("/");
   if (kind === "federated-user") {

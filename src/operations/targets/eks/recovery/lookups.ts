@@ -4,7 +4,7 @@ import { allPages, type CloudResource, tagMap } from "../../../../drivers/aws/re
 import { ADDRESS_TAG, PLATFORM_TAG } from "../../../../model/tags.ts";
 
 /** One resource of the configuration that the state lacks. */
-export interface Sought {
+export interface ResourceQuery {
   address: string;
   /** An argument's value, where it is a literal or the id, name or ARN of a resource that exists. */
   argument(name: string): string | undefined;
@@ -17,7 +17,7 @@ export interface Found {
 }
 
 type Tags = Record<string, string> | undefined;
-type Lookup = (sought: Sought) => Promise<Found | undefined>;
+type Lookup = (query: ResourceQuery) => Promise<Found | undefined>;
 
 /** Making one of these again does no harm, so it is not looked for. */
 export const REPEATABLE_TYPES: readonly string[] = [
@@ -31,16 +31,21 @@ export const REPEATABLE_TYPES: readonly string[] = [
 
 /** For each resource type, how to find in AWS what was made for an address. Only what carries our tags is found. */
 export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup> {
-  const ours = ({ address }: Sought, tags: Tags, importId: string | undefined, arn?: string): Found | undefined =>
+  const ours = (
+    { address }: ResourceQuery,
+    tags: Tags,
+    importId: string | undefined,
+    arn?: string,
+  ): Found | undefined =>
     importId && tags?.[PLATFORM_TAG] === clusterName && tags[ADDRESS_TAG] === address ? { importId, arn } : undefined;
   let tagged: Promise<CloudResource[]> | undefined;
-  const byTag: Lookup = async (sought) => {
+  const byTag: Lookup = async (query) => {
     tagged ??= findTagged(aws, [ADDRESS_TAG]);
     const present = (await tagged).filter(({ state }) => state?.toLowerCase() !== "deleting");
-    return present.map(({ tags, id }) => ours(sought, tags, id)).find(Boolean);
+    return present.map(({ tags, id }) => ours(query, tags, id)).find(Boolean);
   };
-  const routeTable = async (sought: Sought): Promise<import("@aws-sdk/client-ec2").RouteTable | undefined> => {
-    const id = sought.argument("route_table_id");
+  const routeTable = async (query: ResourceQuery): Promise<import("@aws-sdk/client-ec2").RouteTable | undefined> => {
+    const id = query.argument("route_table_id");
     if (!id) return undefined;
     const { client, sdk } = await aws.ec2();
     return (await unlessNotFound(client.send(new sdk.DescribeRouteTablesCommand({ RouteTableIds: [id] }))))
@@ -57,35 +62,35 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
     aws_subnet: byTag,
     aws_vpc: byTag,
     aws_vpc_endpoint: byTag,
-    aws_route: async (sought) => {
-      const [table, destination] = [await routeTable(sought), sought.argument("destination_cidr_block")];
+    aws_route: async (query) => {
+      const [table, destination] = [await routeTable(query), query.argument("destination_cidr_block")];
       const present = table?.Routes?.some((route) => route.DestinationCidrBlock === destination);
       return present ? { importId: `${table?.RouteTableId}_${destination}` } : undefined;
     },
-    aws_route_table_association: async (sought) => {
-      const [table, subnet] = [await routeTable(sought), sought.argument("subnet_id")];
+    aws_route_table_association: async (query) => {
+      const [table, subnet] = [await routeTable(query), query.argument("subnet_id")];
       const present = subnet && table?.Associations?.some((link) => link.SubnetId === subnet);
       return present ? { importId: `${subnet}/${table?.RouteTableId}` } : undefined;
     },
-    aws_autoscaling_group: async (sought) => {
+    aws_autoscaling_group: async (query) => {
       const { client, sdk } = await aws.autoScaling();
-      const input = { AutoScalingGroupNames: [sought.argument("name") ?? ""] };
+      const input = { AutoScalingGroupNames: [query.argument("name") ?? ""] };
       const group = (await client.send(new sdk.DescribeAutoScalingGroupsCommand(input))).AutoScalingGroups?.[0];
-      return group?.Status ? undefined : ours(sought, tagMap(group?.Tags), group?.AutoScalingGroupName);
+      return group?.Status ? undefined : ours(query, tagMap(group?.Tags), group?.AutoScalingGroupName);
     },
-    aws_iam_role: async (sought) => {
+    aws_iam_role: async (query) => {
       const { client, sdk } = await aws.iam();
-      const role = (await unlessNotFound(client.send(new sdk.GetRoleCommand({ RoleName: sought.argument("name") }))))
+      const role = (await unlessNotFound(client.send(new sdk.GetRoleCommand({ RoleName: query.argument("name") }))))
         ?.Role;
-      return ours(sought, tagMap(role?.Tags), role?.RoleName, role?.Arn);
+      return ours(query, tagMap(role?.Tags), role?.RoleName, role?.Arn);
     },
-    aws_iam_instance_profile: async (sought) => {
+    aws_iam_instance_profile: async (query) => {
       const { client, sdk } = await aws.iam();
-      const command = new sdk.GetInstanceProfileCommand({ InstanceProfileName: sought.argument("name") });
+      const command = new sdk.GetInstanceProfileCommand({ InstanceProfileName: query.argument("name") });
       const profile = (await unlessNotFound(client.send(command)))?.InstanceProfile;
-      return ours(sought, tagMap(profile?.Tags), profile?.InstanceProfileName);
+      return ours(query, tagMap(profile?.Tags), profile?.InstanceProfileName);
     },
-    aws_iam_openid_connect_provider: async (sought) => {
+    aws_iam_openid_connect_provider: async (query) => {
       const [eks, { client, sdk }] = await Promise.all([aws.eks(), aws.iam()]);
       const answer = await unlessNotFound(eks.client.send(new eks.sdk.DescribeClusterCommand({ name: clusterName })));
       const issuer = answer?.cluster?.identity?.oidc?.issuer?.replace("https://", "/");
@@ -94,43 +99,43 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
       const arn = OpenIDConnectProviderList.find(({ Arn }) => Arn?.endsWith(issuer))?.Arn;
       const provider =
         arn && (await client.send(new sdk.GetOpenIDConnectProviderCommand({ OpenIDConnectProviderArn: arn })));
-      return provider ? ours(sought, tagMap(provider.Tags), arn) : undefined;
+      return provider ? ours(query, tagMap(provider.Tags), arn) : undefined;
     },
-    aws_eks_cluster: async (sought) => {
+    aws_eks_cluster: async (query) => {
       const { client, sdk } = await aws.eks();
       const cluster = (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name: clusterName }))))
         ?.cluster;
-      return ours(sought, cluster?.tags, clusterName);
+      return ours(query, cluster?.tags, clusterName);
     },
-    aws_eks_node_group: async (sought) => {
+    aws_eks_node_group: async (query) => {
       const { client, sdk } = await aws.eks();
-      const nodegroupName = sought.argument("node_group_name");
+      const nodegroupName = query.argument("node_group_name");
       const answer = await unlessNotFound(
         client.send(new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName })),
       );
-      return ours(sought, answer?.nodegroup?.tags, `${clusterName}:${nodegroupName}`);
+      return ours(query, answer?.nodegroup?.tags, `${clusterName}:${nodegroupName}`);
     },
-    aws_eks_addon: async (sought) => {
+    aws_eks_addon: async (query) => {
       const { client, sdk } = await aws.eks();
-      const addonName = sought.argument("addon_name");
+      const addonName = query.argument("addon_name");
       const answer = await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName })));
-      return ours(sought, answer?.addon?.tags, `${clusterName}:${addonName}`);
+      return ours(query, answer?.addon?.tags, `${clusterName}:${addonName}`);
     },
-    aws_eks_access_entry: async (sought) => {
+    aws_eks_access_entry: async (query) => {
       const { client, sdk } = await aws.eks();
-      const principalArn = sought.argument("principal_arn");
+      const principalArn = query.argument("principal_arn");
       if (!principalArn) return undefined;
       const answer = await unlessNotFound(
         client.send(new sdk.DescribeAccessEntryCommand({ clusterName, principalArn })),
       );
-      return ours(sought, answer?.accessEntry?.tags, `${clusterName}:${principalArn}`);
+      return ours(query, answer?.accessEntry?.tags, `${clusterName}:${principalArn}`);
     },
-    aws_eks_pod_identity_association: async (sought) => {
+    aws_eks_pod_identity_association: async (query) => {
       const { client, sdk } = await aws.eks();
       const input = {
         clusterName,
-        namespace: sought.argument("namespace"),
-        serviceAccount: sought.argument("service_account"),
+        namespace: query.argument("namespace"),
+        serviceAccount: query.argument("service_account"),
       };
       const listed = await unlessNotFound(client.send(new sdk.ListPodIdentityAssociationsCommand(input)));
       const associationId = listed?.associations?.[0]?.associationId;
@@ -138,47 +143,47 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
       const { association } = await client.send(
         new sdk.DescribePodIdentityAssociationCommand({ clusterName, associationId }),
       );
-      return ours(sought, association?.tags, `${clusterName},${associationId}`);
+      return ours(query, association?.tags, `${clusterName},${associationId}`);
     },
-    aws_cloudwatch_log_group: async (sought) => {
+    aws_cloudwatch_log_group: async (query) => {
       const { client, sdk } = await aws.logs();
-      const name = sought.argument("name");
+      const name = query.argument("name");
       const { logGroups = [] } = await client.send(new sdk.DescribeLogGroupsCommand({ logGroupNamePrefix: name }));
       const resourceArn = logGroups.find(({ logGroupName }) => logGroupName === name)?.arn?.replace(/:\*$/, "");
       if (!resourceArn) return undefined;
-      return ours(sought, (await client.send(new sdk.ListTagsForResourceCommand({ resourceArn }))).tags, name);
+      return ours(query, (await client.send(new sdk.ListTagsForResourceCommand({ resourceArn }))).tags, name);
     },
-    aws_sqs_queue: async (sought) => {
+    aws_sqs_queue: async (query) => {
       const { client, sdk } = await aws.sqs();
-      const command = new sdk.GetQueueUrlCommand({ QueueName: sought.argument("name") });
+      const command = new sdk.GetQueueUrlCommand({ QueueName: query.argument("name") });
       const QueueUrl = (await unlessNotFound(client.send(command)))?.QueueUrl;
       if (!QueueUrl) return undefined;
-      return ours(sought, (await client.send(new sdk.ListQueueTagsCommand({ QueueUrl }))).Tags, QueueUrl);
+      return ours(query, (await client.send(new sdk.ListQueueTagsCommand({ QueueUrl }))).Tags, QueueUrl);
     },
-    aws_cloudwatch_event_rule: async (sought) => {
+    aws_cloudwatch_event_rule: async (query) => {
       const { client, sdk } = await aws.events();
-      const rule = await unlessNotFound(client.send(new sdk.DescribeRuleCommand({ Name: sought.argument("name") })));
+      const rule = await unlessNotFound(client.send(new sdk.DescribeRuleCommand({ Name: query.argument("name") })));
       if (!rule) return undefined;
       const { Tags } = await client.send(new sdk.ListTagsForResourceCommand({ ResourceARN: rule.Arn }));
-      return ours(sought, tagMap(Tags), `default/${rule.Name}`);
+      return ours(query, tagMap(Tags), `default/${rule.Name}`);
     },
-    aws_acm_certificate: async (sought) => {
+    aws_acm_certificate: async (query) => {
       const { client, sdk } = await aws.acm();
       const all = await allPages(sdk.paginateListCertificates({ client }, {}), (page) => page.CertificateSummaryList);
-      for (const { CertificateArn } of all.filter(({ DomainName }) => DomainName === sought.argument("domain_name"))) {
+      for (const { CertificateArn } of all.filter(({ DomainName }) => DomainName === query.argument("domain_name"))) {
         const { Tags } = await client.send(new sdk.ListTagsForCertificateCommand({ CertificateArn }));
-        const found = ours(sought, tagMap(Tags), CertificateArn, CertificateArn);
+        const found = ours(query, tagMap(Tags), CertificateArn, CertificateArn);
         if (found) return found;
       }
       return undefined;
     },
-    aws_kms_key: async (sought) => {
+    aws_kms_key: async (query) => {
       const { client, sdk } = await aws.kms();
       for (const { KeyId } of await allPages(sdk.paginateListKeys({ client }, {}), (page) => page.Keys)) {
         // Others' keys may refuse even to show their tags.
         const answer = await client.send(new sdk.ListResourceTagsCommand({ KeyId })).catch(() => undefined);
         const found = ours(
-          sought,
+          query,
           tagMap(answer?.Tags?.map((tag) => ({ Key: tag.TagKey, Value: tag.TagValue }))),
           KeyId,
         );
@@ -186,8 +191,8 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
       }
       return undefined;
     },
-    aws_kms_alias: async (sought) => {
-      const [name, KeyId] = [sought.argument("name"), sought.argument("target_key_id")];
+    aws_kms_alias: async (query) => {
+      const [name, KeyId] = [query.argument("name"), query.argument("target_key_id")];
       if (!name || !KeyId) return undefined;
       const { client, sdk } = await aws.kms();
       const aliases = await allPages(sdk.paginateListAliases({ client }, { KeyId }), (page) => page.Aliases);

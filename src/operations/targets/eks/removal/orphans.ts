@@ -14,7 +14,7 @@ export interface Owner {
   clusterGone: boolean;
 }
 
-export interface Belongings {
+export interface OwnedResources {
   /** Made by controllers in the cluster, and so unknown to OpenTofu. */
   orphans: CloudResource[];
   /** Volumes made for claims: they hold data. */
@@ -46,13 +46,13 @@ export function findCandidates(aws: Aws, cluster: string): Promise<CloudResource
   return findTagged(aws, [PLATFORM_TAG, CONTROLLER_TAG, CNI_TAG, KARPENTER_TAG, clusterTag(cluster)]);
 }
 
-export function belongingsOf(resources: readonly CloudResource[], owner: Owner): Belongings {
-  const belongings: Belongings = { orphans: [], volumes: [], declared: [] };
+export function ownedResourcesOf(resources: readonly CloudResource[], owner: Owner): OwnedResources {
+  const ownedResources: OwnedResources = { orphans: [], volumes: [], declared: [] };
   for (const resource of resources) {
     const group = classify(resource, owner);
-    if (group) belongings[group].push(resource);
+    if (group) ownedResources[group].push(resource);
   }
-  return belongings;
+  return ownedResources;
 }
 
 /**
@@ -66,7 +66,7 @@ export function goesBeforeDestroy({ kind }: CloudResource): boolean {
 export function classify(
   resource: CloudResource,
   { cluster, vpcId, clusterGone }: Owner,
-): keyof Belongings | undefined {
+): keyof OwnedResources | undefined {
   const { kind, tags, state } = resource;
   if (vpcId !== undefined && resource.vpcId !== undefined && resource.vpcId !== vpcId) return undefined;
   const owned = tags[clusterTag(cluster)] === "owned";

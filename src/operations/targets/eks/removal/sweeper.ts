@@ -7,7 +7,7 @@ import { step } from "../../../run/context.ts";
 import { type EksPlatform, VPC_ADDRESS } from "../platform.ts";
 import type { SweepScope } from "../recovery/destroy-journal.ts";
 import { terminateStandby } from "../stages/scaling-group.ts";
-import { type Belongings, belongingsOf, findCandidates, goesBeforeDestroy, removeWave } from "./orphans.ts";
+import { findCandidates, goesBeforeDestroy, type OwnedResources, ownedResourcesOf, removeWave } from "./orphans.ts";
 
 const SWEEP_TIMEOUT = 20 * MINUTE;
 const SWEEP_INTERVAL = 15 * SECOND;
@@ -32,14 +32,14 @@ export class Sweeper {
     return new Sweeper(platform, { identity, vpcId, clusterCreatedAt });
   }
 
-  async find(): Promise<Belongings> {
+  async find(): Promise<OwnedResources> {
     const { aws, context } = this.#platform;
     const { vpcId, clusterCreatedAt } = this.#scope;
     const cluster = context.loaded.spec.name;
     const candidates = await findCandidates(aws, cluster);
     // Asked after the listing, so that nothing of a cluster that is created meanwhile is taken for a leftover.
-    const live = await this.#platform.namesake();
-    const found = belongingsOf(candidates, { cluster, vpcId, clusterGone: live === undefined });
+    const live = await this.#platform.nameConflict();
+    const found = ownedResourcesOf(candidates, { cluster, vpcId, clusterGone: live === undefined });
     const isAnother =
       live && (live.resourcesVpcConfig?.vpcId !== vpcId || live.createdAt?.getTime() !== clusterCreatedAt);
     if (isAnother) return { orphans: [], volumes: [], declared: found.declared };
@@ -48,11 +48,11 @@ export class Sweeper {
   }
 
   /** Removes in waves until none of the chosen resources is left, and returns what is there then. */
-  sweep(name: string, choose: (found: Belongings) => CloudResource[]): Promise<Belongings> {
+  sweep(name: string, choose: (found: OwnedResources) => CloudResource[]): Promise<OwnedResources> {
     const { aws, context } = this.#platform;
     return step(context, name, ({ waiting, progress }) => {
       const wait = { what: "the cluster's resources to be deleted", timeoutMs: SWEEP_TIMEOUT, intervalMs: SECOND };
-      return waitFor<Belongings>({ ...wait, signal: context.signal, onPending: waiting }, async () => {
+      return waitFor<OwnedResources>({ ...wait, signal: context.signal, onPending: waiting }, async () => {
         const found = await this.find();
         const chosen = choose(found);
         if (chosen.length === 0) return { done: found };

@@ -5,7 +5,7 @@ import { nodeLabels, startingSize } from "../../../../model/eks/pools.ts";
 import { POOL_ID_LABEL } from "../../../../model/pools.ts";
 import type { DrainScope, FutureNodes } from "../../../upgrade/drain-scope.ts";
 import { nodesToRemove } from "../../../upgrade/scale-in.ts";
-import { isKarpenters, NODE_POOL_LABEL } from "./karpenter.ts";
+import { isKarpenterNode, NODE_POOL_LABEL } from "./karpenter.ts";
 import type { PlannedStage } from "./run.ts";
 
 export function movesPods({ rolls, leaving, work }: PlannedStage): boolean {
@@ -26,7 +26,9 @@ export function drainScope(stages: readonly PlannedStage[]): DrainScope | undefi
     [...rolled, ...added].some((pool) => pool.id === id) || (model.autoscaler === true && size.min < size.max);
   return {
     drained: (nodes, pods) => [
-      ...nodes.filter((node) => emptied.some((pool) => inPool(node, pool)) || (rollsKarpenter && isKarpenters(node))),
+      ...nodes.filter(
+        (node) => emptied.some((pool) => inPool(node, pool)) || (rollsKarpenter && isKarpenterNode(node)),
+      ),
       ...shrunk.flatMap(({ pool, to }) =>
         nodesToRemove(
           nodes.filter((node) => inPool(node, pool)),

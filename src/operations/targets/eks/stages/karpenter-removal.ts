@@ -24,7 +24,7 @@ const KINDS = [
  * When Karpenter leaves the spec, its nodes go before the infrastructure changes. Afterwards it would have no role
  * with which to end them, and they would have none with which to stay in the cluster.
  */
-export async function karpenterRetirement(
+export async function karpenterRemoval(
   context: Context,
   { previous, model }: Choices,
   connect: () => Promise<ClusterAccess | undefined>,

@@ -43,7 +43,7 @@ export const KARPENTER_NODES = `${NODE_POOL_LABEL}=${OURS}`;
 /** Karpenter marks NodeClaims as Drifted in reconciles of their own. One that is marked later waits for the next run. */
 const DRIFT_DELAY = 5 * SECOND;
 
-export function isKarpenters({ metadata }: Node): boolean {
+export function isKarpenterNode({ metadata }: Node): boolean {
   return metadata.labels?.[NODE_POOL_LABEL] === OURS;
 }
 

@@ -75,8 +75,8 @@ function annotated(
   ].map((change) => {
     const conflicts = change.action === "update" && change.address.startsWith("aws_eks_addon.");
     const note = notes.get(change.address) ?? (conflicts ? "hand edits of its objects are overwritten" : undefined);
-    const isHeir = work.kind === "add" && change.address === poolAddress(work.pool);
-    const details = isHeir ? work.replaces.flatMap((old) => reasons(old, work.pool)) : [];
+    const isReplacement = work.kind === "add" && change.address === poolAddress(work.pool);
+    const details = isReplacement ? work.replaces.flatMap((old) => reasons(old, work.pool)) : [];
     return { ...change, ...(details.length > 0 && { details }), ...(note && { note }) };
   });
 }

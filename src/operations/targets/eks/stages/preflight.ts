@@ -12,7 +12,7 @@ import { POOL_ID_LABEL } from "../../../../model/pools.ts";
 import type { LoadedSpec } from "../../../../spec/loaded.ts";
 import { kubeletOf } from "../../../upgrade/node-status.ts";
 import type { EksPlatform } from "../platform.ts";
-import { isKarpenters } from "./karpenter.ts";
+import { isKarpenterNode } from "./karpenter.ts";
 import { batchSize } from "./self-managed.ts";
 
 /** What EKS may take for the new control plane's interfaces, beside the old ones. */
@@ -25,7 +25,7 @@ export function skewFindings(stages: readonly ModelStage[], nodes: readonly Node
     const replaced = stages.findIndex(
       ({ work, leaving }) =>
         (work.kind === "roll" && work.pool.id === id) ||
-        (work.kind === "karpenter" && isKarpenters(node)) ||
+        (work.kind === "karpenter" && isKarpenterNode(node)) ||
         leaving.some((pool) => pool.id === id),
     );
     const tooFar = stages

@@ -3,7 +3,7 @@ import type { EksModel } from "../../../../model/eks/model.ts";
 import { poolAddress } from "../../../../model/eks/names.ts";
 import { controlPlaneZones } from "../../../../model/eks/network.ts";
 import { FIRST_STAGE } from "../../../../model/eks/stages.ts";
-import { stopRedeployers } from "../../../cluster/gitops-controllers.ts";
+import { stopGitOpsControllers } from "../../../cluster/gitops-controllers.ts";
 import { removeCluster } from "../../../cluster/remove.ts";
 import type { Change } from "../../../report/reports.ts";
 import type { ClusterAccess, InfrastructurePlan } from "../../target.ts";
@@ -12,7 +12,7 @@ import { Sweeper } from "../removal/sweeper.ts";
 import { destroys, guardFindings } from "./guard.ts";
 
 /** Whether the cluster cannot outlive these changes. The engine takes a move to other zones or another VPC for an edit. */
-export async function endsCluster(
+export async function replacesCluster(
   platform: EksPlatform,
   wanted: EksModel,
   changes: readonly Change[],
@@ -51,19 +51,19 @@ export async function planReplacement(
   }
   const engine = await platform.engine();
   const losesVpc = first.some((change) => change.address === VPC_ADDRESS && destroys(change));
-  const remade = [...partsOfCluster(platform, wanted), ...(losesVpc ? partsOfVpc(platform) : [])];
+  const forceReplaced = [...partsOfCluster(platform, wanted), ...(losesVpc ? partsOfVpc(platform) : [])];
   const sweeper = await Sweeper.open(platform);
-  const changes = [...platform.store.changes(FIRST_STAGE), ...(await engine.plan(wanted, FIRST_STAGE, remade))];
+  const changes = [...platform.store.changes(FIRST_STAGE), ...(await engine.plan(wanted, FIRST_STAGE, forceReplaced))];
   const apply = async (): Promise<void> => {
-    await engine.verify(wanted, FIRST_STAGE, changes, remade);
+    await engine.verify(wanted, FIRST_STAGE, changes, forceReplaced);
     // Its load balancers and Karpenter's machines would outlive it, and hold its subnets.
     if (doomed) {
-      await stopRedeployers(context, doomed);
+      await stopGitOpsControllers(context, doomed);
       // No PersistentVolumeClaim is deleted here: a later stage deletes the EBS volumes that the plan lists.
       await removeCluster({ ...context, permissions: { ...context.permissions, deleteVolumes: false } }, doomed);
     }
     await sweeper.beforeDestroy();
-    await sweeper.during(() => engine.apply(wanted, FIRST_STAGE, changes, remade));
+    await sweeper.during(() => engine.apply(wanted, FIRST_STAGE, changes, forceReplaced));
     await platform.reread();
   };
   return { stages: [{ name: FIRST_STAGE, changes, replacesCluster: true, apply }], findings: guardFindings(changes) };

@@ -7,7 +7,7 @@ import { renderCluster } from "../../../../render/cluster.ts";
 import { applyCluster } from "../../../cluster/apply.ts";
 import { requireLock } from "../../../cluster/lease.ts";
 import type { Change } from "../../../report/reports.ts";
-import { holdNodes, releaseNodes, uncordonNodes } from "../../../upgrade/cordon.ts";
+import { disableScaleDown, enableScaleDown, uncordonNodes } from "../../../upgrade/cordon.ts";
 import { drainNodes } from "../../../upgrade/drain.ts";
 import { openHealthGate } from "../../../upgrade/health-gate.ts";
 import { requirePreflight } from "../../../upgrade/preflight.ts";
@@ -60,7 +60,7 @@ export class StageRunner {
     const after = await this.#connect();
     if (work.kind === "add") {
       await this.#awaitPool(stage, work.pool, after);
-      if (work.replaces.length > 0) await holdNodes(after.client, selectorOf([work.pool]));
+      if (work.replaces.length > 0) await disableScaleDown(after.client, selectorOf([work.pool]));
     }
     for (const pool of stage.rolls) if (!pool.managed) await rollSelfManaged(this.#platform, after, pool);
     if (work.kind === "karpenter") {
@@ -90,13 +90,14 @@ export class StageRunner {
     const { context } = this.#platform;
     const { model, leaving, work } = stage;
     const named = model.pools.filter(({ name }) => leaving.some((old) => old.name === name));
-    const heirs = named.length > 0 ? named : model.pools;
-    await uncordonNodes(context, cluster, selectorOf(heirs));
+    const replacements = named.length > 0 ? named : model.pools;
+    await uncordonNodes(context, cluster, selectorOf(replacements));
     if (work.kind === "drain") {
-      for (const pool of heirs) await this.#awaitPool(stage, pool, cluster);
-      await holdNodes(cluster.client, selectorOf(heirs));
+      for (const pool of replacements) await this.#awaitPool(stage, pool, cluster);
+      await disableScaleDown(cluster.client, selectorOf(replacements));
       // Pods that ask for the old pool's name or labels, or do not tolerate the new taints, could go nowhere.
-      const alike = (old: Pool): boolean => heirs.some((pool) => isDeepStrictEqual(placement(pool), placement(old)));
+      const alike = (old: Pool): boolean =>
+        replacements.some((pool) => isDeepStrictEqual(placement(pool), placement(old)));
       if (!leaving.every(alike)) await applyCluster(context, cluster);
     }
     const pool = [...new Set(leaving.map(({ name }) => name))].join(", ");
@@ -105,7 +106,7 @@ export class StageRunner {
         .flatMap(instancesOf)
         .map(({ id }) => id);
     await drainNodes(context, cluster, { pool, instances });
-    await releaseNodes(cluster.client, selectorOf(model.pools));
+    await enableScaleDown(cluster.client, selectorOf(model.pools));
   }
 
   #awaitPool({ model }: PlannedStage, pool: Pool, cluster: ClusterAccess): Promise<void> {

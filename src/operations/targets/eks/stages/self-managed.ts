@@ -20,7 +20,7 @@ export function nodesOf({ name, id }: Pool): NodeSet {
 }
 
 /** The machines of a self-managed pool that were launched from an earlier version of its template. */
-export async function outdatedMachines(platform: EksPlatform, pool: Pool): Promise<Instance[]> {
+export async function outdatedInstances(platform: EksPlatform, pool: Pool): Promise<Instance[]> {
   const group = await scalingGroupOf(platform, pool);
   const template = group?.LaunchTemplate ?? group?.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
   // A patch may point the group at `$Latest`, against which no machine can be judged.
@@ -41,7 +41,7 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
   const ended = new Set<string>();
   const end = (machines: readonly string[]): Promise<void> =>
     step(context, `End old machines of ${pool.name}`, async ({ progress }) => {
-      await steadyMachines(platform, pool);
+      await steadyInstances(platform, pool);
       for (const InstanceId of machines) {
         await terminateInstance(aws, InstanceId, { decrement: false });
         ended.add(InstanceId);
@@ -49,13 +49,13 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
       }
     });
   for (;;) {
-    const outdated = (await steadyMachines(platform, pool)).filter(({ id }) => !ended.has(id));
+    const outdated = (await steadyInstances(platform, pool)).filter(({ id }) => !ended.has(id));
     if (outdated.length === 0) return;
     // Those of a roll that failed never joined. They hold no pod, and must not pass for room.
     const joined = new Set((await cluster.client.list(NODES)).map(machineOf));
-    const duds = outdated.filter(({ id, state }) => state === "InService" && !joined.has(id));
-    if (duds.length > 0) {
-      await end(duds.map(({ id }) => id));
+    const unjoinedInstances = outdated.filter(({ id, state }) => state === "InService" && !joined.has(id));
+    if (unjoinedInstances.length > 0) {
+      await end(unjoinedInstances.map(({ id }) => id));
       continue;
     }
     let batch = outdated.filter(({ state }) => state === "Standby").map(({ id }) => id);
@@ -84,10 +84,10 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
 }
 
 /** The outdated machines, once none of them is between two states. */
-function steadyMachines(platform: EksPlatform, pool: Pool): Promise<Instance[]> {
+function steadyInstances(platform: EksPlatform, pool: Pool): Promise<Instance[]> {
   const wait = { what: `the machines of pool ${pool.name}`, timeoutMs: 15 * MINUTE, intervalMs: SECOND };
   return waitFor<Instance[]>({ ...wait, signal: platform.context.signal }, async () => {
-    const machines = await outdatedMachines(platform, pool);
+    const machines = await outdatedInstances(platform, pool);
     const moving = machines.find(({ state }) => state !== "InService" && state !== "Standby");
     return moving ? { pending: `${moving.id} is ${moving.state}` } : { done: machines };
   });

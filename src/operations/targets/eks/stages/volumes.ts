@@ -25,7 +25,7 @@ export async function planVolumes(
   const unused = async (volumes: readonly CloudResource[]): Promise<CloudResource[]> => {
     const cluster = await connect();
     // A cluster that cannot be asked may use any of them.
-    if (!cluster) return (await platform.namesake()) ? [] : unreferenced(volumes, []);
+    if (!cluster) return (await platform.nameConflict()) ? [] : unreferenced(volumes, []);
     return unreferenced(volumes, await cluster.client.list(PERSISTENT_VOLUMES));
   };
   const { volumes } = await (await Sweeper.open(platform)).find();
