@@ -1,15 +1,14 @@
-import type { V1PersistentVolume } from "@kubernetes/client-node";
 import { finding } from "../../checks/rules/index.ts";
 import { groupBy } from "../../collections/maps.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { kindOf, NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
-import { type Node, objectAddress, type Pod, type Typed } from "../../kubernetes/objects.ts";
+import type { PersistentVolume } from "../../kubernetes/objects.ts";
+import { type Node, objectAddress, type Pod } from "../../kubernetes/objects.ts";
 import { accepts, meets, type NodeTaint } from "../../kubernetes/scheduling.ts";
 import { CORDONED_LABEL } from "./cordon.ts";
 import { controllerOf, needsEviction, volumeClaimsOf, zoneOf } from "./node-status.ts";
 
-type PersistentVolume = Typed<V1PersistentVolume>;
 type Labels = Record<string, string>;
 
 /** Labels that the kubelet, the cloud or a CSI driver gives to every node, whatever its pool. */

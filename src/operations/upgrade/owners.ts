@@ -1,11 +1,8 @@
-import type { V1ReplicaSet } from "@kubernetes/client-node";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { Informer } from "../../drivers/kubernetes/informer.ts";
 import { kindOf, PODS, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
-import type { Pod, StatefulSet, Typed } from "../../kubernetes/objects.ts";
+import type { Pod, ReplicaSet, StatefulSet } from "../../kubernetes/objects.ts";
 import { controllerOf, isReady } from "./node-status.ts";
-
-type ReplicaSet = Typed<V1ReplicaSet>;
 
 /** A workload that puts a new pod in the place of one that is evicted. */
 export interface Owner {

@@ -1,10 +1,7 @@
-import type { Wire } from "../../kubernetes/objects.ts";
+import type { Lifecycle, TopologySpreadConstraint } from "kubernetes-types/core/v1.js";
 
 import type { Spec } from "../../spec/schema/spec.ts";
 import type { ClusterProfile } from "../cluster-contents.ts";
-
-type Lifecycle = Wire<import("@kubernetes/client-node").V1Lifecycle>;
-type Spread = Wire<import("@kubernetes/client-node").V1TopologySpreadConstraint>;
 
 /**
  * How long a pod that is told to stop goes on serving, while load balancers learn of it. On AWS a drain can evict the
@@ -26,7 +23,7 @@ export function preStopSleep(kubernetes: string, seconds: number): Lifecycle {
 }
 
 /** A wish and not a demand, so that a cluster of one node still runs every pod. */
-export function spreadOverNodesAndZones(matchLabels: Record<string, string>): Spread[] {
+export function spreadOverNodesAndZones(matchLabels: Record<string, string>): TopologySpreadConstraint[] {
   return ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map((topologyKey) => ({
     maxSkew: 1,
     topologyKey,

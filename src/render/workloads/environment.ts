@@ -1,13 +1,12 @@
+import type { EnvVar } from "kubernetes-types/core/v1.js";
 import { isMapping } from "../../collections/fields.ts";
-import type { KubeObject, Wire } from "../../kubernetes/objects.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { App } from "../../spec/schema/apps.ts";
 import { Template } from "../../spec/written.ts";
 import type { Outputs } from "../cluster-contents.ts";
 import { asText, withOutputs, withSecrets } from "../references.ts";
 import { type AppIdentity, appMetadata } from "./metadata.ts";
-
-type EnvVar = Wire<import("@kubernetes/client-node").V1EnvVar>;
 
 const SECRET_SUFFIX = "-env";
 

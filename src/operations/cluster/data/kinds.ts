@@ -1,10 +1,6 @@
-import type { V1PersistentVolume, V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import type { Kind } from "../../../drivers/kubernetes/discovery.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import type { ObjectHead, Typed } from "../../../kubernetes/objects.ts";
-
-export type PersistentVolumeClaim = Typed<V1PersistentVolumeClaim>;
-export type PersistentVolume = Typed<V1PersistentVolume>;
+import type { ObjectHead, PersistentVolume, PersistentVolumeClaim } from "../../../kubernetes/objects.ts";
 
 export const PERSISTENT_VOLUME_CLAIMS = kindOf<PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
 export const PERSISTENT_VOLUMES = kindOf<PersistentVolume>("v1", "PersistentVolume");

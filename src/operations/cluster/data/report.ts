@@ -1,4 +1,3 @@
-import type { V1StorageClass } from "@kubernetes/client-node";
 import { AWS_PRICES } from "../../../catalog/aws-prices.ts";
 import { finding } from "../../../checks/rules/index.ts";
 import { textOf, valueAt } from "../../../collections/fields.ts";
@@ -6,7 +5,8 @@ import type { Finding } from "../../../diagnostics/finding.ts";
 import { firstOf } from "../../../diagnostics/words.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import { type KubeObject, objectAddress, type Typed } from "../../../kubernetes/objects.ts";
+import type { StorageClass } from "../../../kubernetes/objects.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Change, Leftover } from "../../report/reports.ts";
 import type { Context } from "../../run/context.ts";
 import { releaseAddress } from "../inventory.ts";
@@ -15,7 +15,7 @@ import { isNamespace, isPersistentVolume, isVolume, isVolumeClaim } from "./kind
 import { skipsHooks } from "./protect.ts";
 import { among } from "./storage.ts";
 
-const STORAGE_CLASSES = kindOf<Typed<V1StorageClass>>("storage.k8s.io/v1", "StorageClass");
+const STORAGE_CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const EBS_PROVISIONERS = ["ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs"];
 
 /** Every deletion of a run in the cluster, apart from the objects that go with an uninstalled release. */
@@ -121,7 +121,7 @@ function sizeOf(object: KubeObject): string | undefined {
 
 /** EBS bills whole GiB. */
 export function ebsPrice(
-  { provisioner, parameters }: Pick<V1StorageClass, "provisioner" | "parameters">,
+  { provisioner, parameters }: Pick<StorageClass, "provisioner" | "parameters">,
   size: string,
 ): number | undefined {
   const price = Object.entries(AWS_PRICES.monthly.gigabyte).find(([type]) => type === (parameters?.type ?? "gp3"))?.[1];

@@ -1,9 +1,8 @@
 import type { VolumeType } from "@aws-sdk/client-ec2";
-import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import type { Pod, Typed } from "../../../kubernetes/objects.ts";
+import type { PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from "../../../kubernetes/objects.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import { quantity } from "../../kubernetes/pod-fit.ts";
 import { runsImage, workloadOf } from "../../kubernetes/pods/spec.ts";
@@ -12,11 +11,10 @@ import type { AwsAccess } from "./aws-access.ts";
 import { eachOf, type Pass, runController } from "./controller.ts";
 import type { RunningCluster } from "./state.ts";
 
-type Claim = Typed<V1PersistentVolumeClaim>;
-type StorageClass = Typed<V1StorageClass>;
+type Claim = PersistentVolumeClaim;
 
 const CLAIMS = kindOf<Claim>("v1", "PersistentVolumeClaim");
-const VOLUMES = kindOf<Typed<V1PersistentVolume>>("v1", "PersistentVolume");
+const VOLUMES = kindOf<PersistentVolume>("v1", "PersistentVolume");
 const CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const DRIVER = "ebs.csi.aws.com";
 const ZONE = "topology.kubernetes.io/zone";

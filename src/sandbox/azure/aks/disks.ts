@@ -1,12 +1,11 @@
-import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import type { KubeObject, Typed } from "../../../kubernetes/objects.ts";
+import type { KubeObject, PersistentVolume, PersistentVolumeClaim, StorageClass } from "../../../kubernetes/objects.ts";
 import { reconcileEach, reconcileLoop } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 
-const CLAIMS = kindOf<Typed<V1PersistentVolumeClaim>>("v1", "PersistentVolumeClaim");
-const VOLUMES = kindOf<Typed<V1PersistentVolume>>("v1", "PersistentVolume");
-const CLASSES = kindOf<Typed<V1StorageClass>>("storage.k8s.io/v1", "StorageClass");
+const CLAIMS = kindOf<PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
+const VOLUMES = kindOf<PersistentVolume>("v1", "PersistentVolume");
+const CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const DRIVER = "disk.csi.azure.com";
 
 export function diskClasses(): KubeObject[] {

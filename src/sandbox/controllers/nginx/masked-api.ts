@@ -34,7 +34,7 @@ const MASKS: Record<string, (object: never) => void> = {
     if (spec.type !== "LoadBalancer") {
       // Traefik publishes such a Service's own address in each Ingress's status, where it must be unmasked.
       spec.type = "LoadBalancer";
-      service.status = { loadBalancer: { ingress: [{ ip: spec.clusterIP }] } };
+      Object.assign(service, { status: { loadBalancer: { ingress: [{ ip: spec.clusterIP }] } } });
     }
     spec.clusterIP += MASK;
   },
