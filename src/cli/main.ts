@@ -1,3 +1,5 @@
+#!/usr/bin/env -S node --
+// The `--` above keeps Node from taking our --env-file for its own.
 import { codeOf } from "../diagnostics/error.ts";
 import { failureText } from "./print/failure.ts";
 import { hint } from "./print/output.ts";
