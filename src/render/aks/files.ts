@@ -4,7 +4,7 @@ import type { AksModel } from "../../model/aks/model.ts";
 import { connectionSecretName, credentialsSecretName } from "../../model/aks/names.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { helmSource } from "../values-file.ts";
-import { byLibrary } from "../yaml.ts";
+import { toYaml } from "../yaml.ts";
 import {
   activationPolicy,
   CREDENTIALS_KEY,
@@ -39,7 +39,7 @@ export function crossplaneFiles(loaded: LoadedSpec, model: AksModel): Record<str
   const files = Object.entries(FILES).flatMap(([kind, file]) => {
     const documents = objects
       .filter((object) => object.kind === kind)
-      .map((object) => byLibrary(object, { plainDotted: true }));
+      .map(toYaml);
     return documents.length > 0 ? [[file, documents.join("---\n")]] : [];
   });
   return { ...Object.fromEntries(files), "README.md": readme(loaded, model) };

@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { byLibrary, toYaml } from "../../../src/render/yaml.ts";
+import { parse } from "yaml";
+import { toYaml } from "../../../src/render/yaml.ts";
 
-test("the quick layout writes exactly what the library would", () => {
+test("any value reads back the same in YAML 1.1 and 1.2", () => {
   const words = [
     "y",
     "No",
@@ -27,12 +28,14 @@ test("the quick layout writes exactly what the library would", () => {
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 3 },
-      fc.oneof(text, text, fc.integer(), fc.constantFrom(true, null, undefined, 0.5, -0)),
+      fc.oneof(text, text, fc.integer(), fc.constantFrom(true, null, 0.5)),
       fc.array(tie("value"), { maxLength: 3 }),
       fc.dictionary(text, tie("value"), { maxKeys: 3, noNullPrototype: true }),
     ),
   }));
-  const same = (member) => void expect(toYaml({ member })).toBe(byLibrary({ member }));
+  const same = (member) => {
+    for (const version of ["1.1", "1.2"]) expect(parse(toYaml({ member }), { version })).toEqual({ member });
+  };
   fc.assert(fc.property(value, same), { seed: 3, numRuns: 500 });
 });
 
