@@ -1,105 +1,107 @@
-import { messageOf } from "../diagnostics/error.ts";
+import { type JSONVisitor, visit } from "jsonc-parser";
 import type { SourceFile } from "../diagnostics/source.ts";
 import { type Document, duplicateKey, type ParseError, type Place, placeOf, tooDeep, unreadable } from "./document.ts";
 import { LIMITS } from "./limits.ts";
 
-export interface JsonExtent {
-  end: number;
-  fault?: "unclosed" | "deep" | "large";
-}
+/** Thrown from the parser's callbacks, since nothing else stops it before the end of the text. */
+const STOP = Symbol("stop");
 
-/** Where the object or array that opens at `start` ends. It only counts brackets, so it is quick and holds nothing. */
-export function jsonExtent(text: string, start: number): JsonExtent {
-  let depth = 0;
-  let values = 0;
-  for (let at = start; at < text.length; at++) {
-    const character = text[at];
-    if (character === '"') at = endOfString(text, at) - 1;
-    else if (character === "," && ++values > LIMITS.jsonValues) return { end: at, fault: "large" };
-    else if (character === "{" || character === "[") {
-      values++;
-      if (++depth > LIMITS.depth) return { end: at, fault: "deep" };
-    } else if ((character === "}" || character === "]") && --depth === 0) return { end: at + 1 };
-  }
-  return { end: text.length, fault: "unclosed" };
-}
-
-/** One JSON value, without the places of its parts. */
-export function jsonValue(source: SourceFile, start: number, { end, fault }: JsonExtent): Document {
-  const refuse = (message: string, fix: string, offset: number): Document =>
-    unreadable(source, start, end, [{ kind: "syntax", message, fix, at: source.range(offset, offset) }]);
-  if (fault === "deep") return unreadable(source, start, end, [tooDeep(source.range(end, end))]);
-  if (fault === "large") {
-    const message = `This JSON has more than ${LIMITS.jsonValues.toLocaleString("en")} values, which is the limit.`;
-    return unreadable(source, start, end, [
-      { kind: "limit", message, fix: "Split it.", at: source.range(start, start) },
-    ]);
-  }
+/** The JSON object or array that opens at `start`, without the places of its parts. Any text may follow it. */
+export function jsonDocument(source: SourceFile, start: number): Document {
+  let [depth, values, end] = [0, 0, start];
+  let parseError: ParseError | undefined;
+  const stop = (offset: number, found?: ParseError): never => {
+    [end, parseError] = [start + offset, found];
+    throw STOP;
+  };
+  const count = (offset: number): void => {
+    if (++values > LIMITS.jsonValues) stop(offset, tooManyValues(source, start));
+  };
+  const open = (offset: number): void => {
+    count(offset);
+    if (++depth > LIMITS.depth) stop(offset, tooDeep(source.range(start + offset, start + offset)));
+  };
+  // At the end of the text the parser closes what is open with an empty token, and only then reports the error.
+  const close = (offset: number, length: number): void => {
+    if (length > 0 && --depth === 0) stop(offset + length);
+  };
   try {
-    return { value: JSON.parse(source.text.slice(start, end)), place: placeOf(source, start, end), parseErrors: [] };
-  } catch (error) {
-    // The engine's own message quotes the text, which may be a secret.
-    const offset = offsetOf(messageOf(error), source.text, start) ?? (fault ? end : start);
-    if (fault && offset >= source.text.trimEnd().length) {
-      const fix = "Write the file again: it was probably cut short.";
-      return refuse("This JSON ends before it is complete.", fix, source.text.trimEnd().length);
-    }
-    return refuse("This is not valid JSON.", "Look for a stray comma, a comment or a wrong quote.", offset);
+    visit(
+      source.text.slice(start),
+      {
+        onObjectBegin: open,
+        onArrayBegin: open,
+        onObjectEnd: close,
+        onArrayEnd: close,
+        onLiteralValue: (_value, offset) => count(offset),
+        onError: (_code, offset, length) => stop(offset, syntaxError(source, start + offset, length)),
+      },
+      { disallowComments: true },
+    );
+  } catch (thrown) {
+    if (thrown !== STOP) throw thrown;
   }
+  if (parseError) return unreadable(source, start, end, [parseError]);
+  return { value: JSON.parse(source.text.slice(start, end)), place: placeOf(source, start, end), parseErrors: [] };
 }
 
-/** Adds the places of a valid JSON value's parts, and its duplicate keys. */
-export function withPlaces(document: Document): Document {
-  const { source, start } = document.place;
-  const { text } = source;
+/** Adds the places of a valid JSON document's parts, and its duplicate keys. */
+export function withPlaces({ value, place: { source, start, end } }: Document): Document {
   const parseErrors: ParseError[] = [];
-  let at = start;
-  const skipGap = (): void => {
-    while (text.charCodeAt(at) <= 32 || text[at] === "," || text[at] === ":") at++;
-  };
+  const root = placeOf(source, start, end);
+  const parents: { place: Place; members: Map<string | number, Place> }[] = [];
+  let key: Pick<Place, "key" | "keyStart" | "keyEnd"> | undefined;
 
-  const read = (): Place => {
-    const from = at;
-    const opening = text[at];
-    if (opening === '"') at = endOfString(text, at);
-    else if (opening !== "{" && opening !== "[") while (/[\w.+-]/.test(text.charAt(at))) at++;
-    if (at > from) return placeOf(source, from, at);
-    const members = new Map<string | number, Place>();
-    for (at++, skipGap(); text[at] !== "}" && text[at] !== "]"; skipGap()) {
-      if (opening === "[") {
-        members.set(members.size, read());
-        continue;
+  const add = (offset: number, length: number): Place => {
+    const members = parents.at(-1)?.members;
+    if (!members) return root;
+    const place = Object.assign(placeOf(source, start + offset, start + offset + length), key);
+    key = undefined;
+    const earlier = members.get(place.key ?? members.size);
+    if (earlier) parseErrors.push(duplicateKey(earlier, place));
+    members.set(place.key ?? members.size, place);
+    return place;
+  };
+  const open = (offset: number): void => void parents.push({ place: add(offset, 1), members: new Map() });
+  const close = (offset: number): void => {
+    const closed = parents.pop();
+    if (closed) Object.assign(closed.place, { end: start + offset + 1, children: [...closed.members.values()] });
+  };
+  const visitor: JSONVisitor = {
+    onObjectBegin: open,
+    onArrayBegin: open,
+    onObjectEnd: close,
+    onArrayEnd: close,
+    onLiteralValue: (_value, offset, length) => add(offset, length),
+    onObjectProperty: (name, offset, length) => {
+      key = { key: name, keyStart: start + offset, keyEnd: start + offset + length };
+    },
+  };
+  visit(source.text.slice(start, end), visitor);
+  return { value, place: root, parseErrors };
+}
+
+function syntaxError(source: SourceFile, offset: number, length: number): ParseError {
+  const last = source.text.trimEnd().length;
+  const truncated = offset + length >= last && !/^[\]}]$/.test(source.text.slice(offset, last));
+  return truncated
+    ? {
+        kind: "syntax",
+        message: "This JSON ends before it is complete.",
+        fix: "Write the file again: it was probably cut short.",
+        at: source.range(last, last),
       }
-      const [keyStart, keyEnd] = [at, endOfString(text, at)];
-      const key: string = JSON.parse(text.slice(keyStart, keyEnd));
-      at = keyEnd;
-      skipGap();
-      const member = Object.assign(read(), { key, keyStart, keyEnd });
-      const earlier = members.get(key);
-      if (earlier) parseErrors.push(duplicateKey(earlier, member));
-      members.set(key, member);
-    }
-    return placeOf(source, from, ++at, [...members.values()]);
-  };
-
-  return { value: document.value, place: read(), parseErrors };
+    : {
+        kind: "syntax",
+        message: "This is not valid JSON.",
+        fix: "Look for a stray comma, a comment or a wrong quote.",
+        at: source.range(offset, offset),
+      };
 }
 
-/** V8 gives either a position, or the ten characters on each side. */
-function offsetOf(message: string, text: string, start: number): number | undefined {
-  const position = /at position (\d+)/.exec(message)?.[1];
-  if (position !== undefined) return start + Number(position);
-  const around = /, \.\.\."(.*)"(?:\.\.\.)? is not valid JSON$/s.exec(message)?.[1];
-  return around === undefined ? undefined : text.indexOf(around, start) + 10;
-}
-
-function endOfString(text: string, opening: number): number {
-  for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
-    let backslashes = 0;
-    while (text[at - 1 - backslashes] === "\\") backslashes++;
-    if (backslashes % 2 === 0) return at + 1;
-  }
-  return text.length;
+function tooManyValues(source: SourceFile, start: number): ParseError {
+  const message = `This JSON has more than ${LIMITS.jsonValues.toLocaleString("en")} values, which is the limit.`;
+  return { kind: "limit", message, fix: "Split it.", at: source.range(start, start) };
 }
 
 /** Undefined for text that is not JSON. */

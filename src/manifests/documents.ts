@@ -1,7 +1,7 @@
 import { isMapping } from "../collections/fields.ts";
 import type { SourceFile } from "../diagnostics/source.ts";
 import type { Document } from "../documents/document.ts";
-import { jsonExtent, jsonValue, withPlaces } from "../documents/json.ts";
+import { jsonDocument, withPlaces } from "../documents/json.ts";
 import { yamlDocuments } from "../documents/yaml.ts";
 import { kubernetesDialect } from "./dialect.ts";
 
@@ -31,12 +31,11 @@ function jsonDocuments(source: SourceFile): Document[] {
     start !== undefined;
     start = opening.exec(text)?.index
   ) {
-    const extent = jsonExtent(text, start);
-    const document = jsonValue(source, start, extent);
+    const document = jsonDocument(source, start);
     // A plan is found by its addresses, so the places of its many values are not needed.
     documents.push(document.value === undefined || isTerraformJson(document.value) ? document : withPlaces(document));
     if (document.value === undefined) break;
-    opening.lastIndex = extent.end;
+    opening.lastIndex = document.place.end;
   }
   return documents;
 }
