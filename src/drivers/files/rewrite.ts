@@ -1,8 +1,8 @@
-import { chmodSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { statSync } from "node:fs";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { decode } from "./text.ts";
+import { writeAtomically } from "./write-atomically.ts";
 
 /** Replaces a file's text in one step, keeping its encoding, line ends and mode. A link keeps pointing at it. */
 export function rewriteText(path: string, original: Uint8Array, text: string): void {
@@ -13,14 +13,9 @@ export function rewriteText(path: string, original: Uint8Array, text: string): v
   const encoding = getBOMEncoding(original);
   const saved = (encoding ? "\uFEFF" : "") + text.replaceAll("\n", /\r\n?|\n/.exec(before)?.[0] ?? "\n");
   const bytes = Buffer.from(saved, encoding?.startsWith("utf-16") ? "utf16le" : "utf8");
-  const real = realpathSync(path);
-  const draft = join(dirname(real), `.${basename(real)}.${process.pid}.tmp`);
   try {
-    writeFileSync(draft, encoding === "utf-16be" ? bytes.swap16() : bytes, { mode: 0o600, flush: true });
-    chmodSync(draft, statSync(real).mode);
-    renameSync(draft, real);
+    writeAtomically(path, encoding === "utf-16be" ? bytes.swap16() : bytes, statSync(path).mode);
   } catch (cause) {
-    rmSync(draft, { force: true });
     throw new SlipwayError(`${path} could not be written (${messageOf(cause)}), and is as it was.`, {
       fix: "Check the folder's permissions and the free space.",
       cause,

@@ -1,8 +1,8 @@
-import { renameSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
+import writeFileAtomic from "write-file-atomic";
 
-/** Writes a file that only this user can read, and that no reader ever sees in part, even if we are killed. */
-export function writeWhole(path: string, text: string, mode = 0o600): void {
-  const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, text, { mode });
-  renameSync(draft, path);
+/** Replaces a file in one step, through a symbolic link too. By default only this user can read it. */
+export function writeAtomically(path: string, content: string | Uint8Array, mode = 0o600): void {
+  // The library's own write takes a short count for success, which would truncate the file on a full disk.
+  writeFileAtomic.sync(path, "", { mode, tmpfileCreated: (temporary) => writeFileSync(temporary, content) });
 }

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { isMap, isSeq, parseDocument, stringify } from "yaml";
 import { SlipwayError } from "../../diagnostics/error.ts";
+import { writeAtomically } from "../files/write-atomically.ts";
 import { withFileLock } from "../processes/file-lock.ts";
 import { MINUTE } from "../wait.ts";
 
@@ -31,8 +32,7 @@ export async function mergeKubeconfig(config: Kubeconfig, variables: NodeJS.Proc
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   await withFileLock(`${path}.slipway-lock`, { what: `the lock on ${path}`, timeoutMs: MINUTE }, async () => {
     const merged = mergedText(existsSync(path) ? readFileSync(path, "utf8") : "", config, named);
-    writeFileSync(`${path}.slipway-new`, merged, { mode: 0o600 });
-    renameSync(`${path}.slipway-new`, path);
+    writeAtomically(path, merged);
   });
   return named;
 }

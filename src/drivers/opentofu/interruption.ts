@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { EXPIRED_CODES } from "../aws/credentials.ts";
-import { writeWhole } from "../files/write-whole.ts";
+import { writeAtomically } from "../files/write-atomically.ts";
 import type { RunReport } from "./messages.ts";
 
 /** A run of the engine that ended by itself, but early: its credentials expired, or it was asked to stop. */
@@ -28,7 +28,7 @@ export function noteInterruption(dir: string, started: number, report: RunReport
     ended: Date.now(),
     addresses: [...(readInterruption(dir)?.addresses ?? []), ...addresses],
   };
-  writeWhole(noteFile(dir), JSON.stringify(interruption));
+  writeAtomically(noteFile(dir), JSON.stringify(interruption));
 }
 
 export function readInterruption(dir: string): Interruption | undefined {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { writeWhole } from "../files/write-whole.ts";
+import { writeAtomically } from "../files/write-atomically.ts";
 
 /** A state file, read without the engine, which would cost a start of the provider. */
 export interface State {
@@ -73,5 +73,5 @@ export function seedStateFile(path: string): void {
     outputs: {},
     resources: [],
   };
-  writeWhole(path, JSON.stringify(state, null, 2));
+  writeAtomically(path, JSON.stringify(state, null, 2));
 }

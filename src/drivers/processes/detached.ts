@@ -5,7 +5,7 @@ import { basename } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
-import { writeWhole } from "../files/write-whole.ts";
+import { writeAtomically } from "../files/write-atomically.ts";
 import { formatDuration, MINUTE, waitFor } from "../wait.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "./identity.ts";
 
@@ -47,7 +47,7 @@ export async function runDetached(command: string, args: readonly string[], opti
   closeSync(log);
   const identity = child.pid === undefined ? undefined : identify(child.pid);
   const record = identity && { ...identity, args, mark };
-  if (record) writeWhole(recordFile, JSON.stringify(record));
+  if (record) writeAtomically(recordFile, JSON.stringify(record));
   child.stdin?.on("error", () => undefined).end("\n");
 
   const tail = follow(logFile, options.onLine);

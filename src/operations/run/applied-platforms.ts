@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { finding } from "../../checks/rules/index.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { writeWhole } from "../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../drivers/files/write-atomically.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
 import { type Context, platformDir } from "./context.ts";
 
@@ -52,7 +52,7 @@ export function checkAppliedPlatforms(context: Context): Finding[] {
 export function recordAppliedPlatform(context: Context, place: string): void {
   const { spec, file } = context.loaded;
   const applied: Applied = { name: spec.name, target: targetName(spec), place, file: basename(file) };
-  writeWhole(markFile(context), `${JSON.stringify(applied)}\n`);
+  writeAtomically(markFile(context), `${JSON.stringify(applied)}\n`);
 }
 
 export function forgetAppliedPlatform(context: Context): void {

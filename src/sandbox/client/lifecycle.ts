@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { writeWhole } from "../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../drivers/files/write-atomically.ts";
 import { distFile } from "../../drivers/package.ts";
 import { withFileLock } from "../../drivers/processes/file-lock.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "../../drivers/processes/identity.ts";
@@ -95,7 +95,7 @@ async function discard(layout: Layout): Promise<void> {
 
 function spawnDaemon(layout: Layout, settings: DaemonSettings): ProcessIdentity | undefined {
   for (const folder of [layout.root, layout.work, layout.bin]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  for (const file of [layout.awsConfig, layout.awsCredentials]) writeWhole(file, "");
+  for (const file of [layout.awsConfig, layout.awsCredentials]) writeAtomically(file, "");
   writeTofuConfig(layout);
   const log = openSync(layout.log, "a", 0o600);
   const env = { ...withoutRedirects(settings.installerVariables), ...sdkIsolation(layout), NODE_NO_WARNINGS: "1" };
@@ -110,7 +110,7 @@ function spawnDaemon(layout: Layout, settings: DaemonSettings): ProcessIdentity 
   // A failure to start shows as a process that is not running, with its log.
   child.on("error", () => undefined);
   const identity = child.pid === undefined ? undefined : identify(child.pid);
-  if (identity) writeWhole(layout.process, JSON.stringify(identity));
+  if (identity) writeAtomically(layout.process, JSON.stringify(identity));
   // The daemon starts nothing until it has its settings, so it is on record by then.
   child.stdin?.on("error", () => undefined).end(JSON.stringify(settings));
   child.unref();

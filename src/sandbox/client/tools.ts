@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { codeOf } from "../../diagnostics/error.ts";
 import type { ToolName } from "../../drivers/environment.ts";
-import { writeWhole } from "../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../drivers/files/write-atomically.ts";
 import { ownCommand } from "../../drivers/package.ts";
 import { ensureProgram, ensureToolset, type ToolchainOptions } from "../../drivers/toolchain/install.ts";
 import { TOOLSETS, type Toolset } from "../../drivers/toolchain/packages.ts";
@@ -27,14 +28,14 @@ export async function linkClients(layout: Layout, options: ToolchainOptions): Pr
   for (const name of CLIENTS) link(await ensureProgram(TOOLSETS[name], name, options), join(layout.bin, name));
   const [node, ...script] = ownCommand().map(shellWord);
   // Without the `--`, Node takes our --env-file for its own.
-  writeWhole(join(layout.bin, "slipway"), `#!/bin/sh\nexec ${node} -- ${script.join(" ")} "$@"\n`, 0o755);
+  writeAtomically(join(layout.bin, "slipway"), `#!/bin/sh\nexec ${node} -- ${script.join(" ")} "$@"\n`, 0o755);
 }
 
 /** With no `direct` block, a provider that the mirror lacks is refused instead of downloaded. */
 export function writeTofuConfig(layout: Layout): void {
   mkdirSync(layout.providers, { recursive: true });
   const mirror = `  filesystem_mirror {\n    path = ${JSON.stringify(layout.providers)}\n  }`;
-  writeWhole(layout.tofuConfig, `disable_checkpoint = true\n\nprovider_installation {\n${mirror}\n}\n`);
+  writeAtomically(layout.tofuConfig, `disable_checkpoint = true\n\nprovider_installation {\n${mirror}\n}\n`);
 }
 
 /** Links, since the AWS provider is over a gigabyte. */
@@ -51,9 +52,12 @@ async function mirrorProvider(layout: Layout, name: string, set: Toolset, option
 
 function link(target: string, path: string): void {
   if (existsSync(path)) return;
-  const draft = `${path}.${process.pid}`;
   mkdirSync(dirname(path), { recursive: true });
-  rmSync(draft, { force: true });
-  symlinkSync(target, draft);
-  renameSync(draft, path);
+  // A link whose target is gone is still in the way, and another command may be making the same one.
+  rmSync(path, { force: true });
+  try {
+    symlinkSync(target, path);
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  }
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { json } from "node:stream/consumers";
-import { writeWhole } from "../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../drivers/files/write-atomically.ts";
 import { controlApi, serveControl } from "./control.ts";
 import { layoutOf } from "./layout.ts";
 import { describeFailure } from "./log.ts";
@@ -32,7 +32,7 @@ async function main(): Promise<void> {
     chartMirrorUrl: world.mirror.url,
     credentials: world.cloud.ownerKeys,
   };
-  writeWhole(layout.record, JSON.stringify(record));
+  writeAtomically(layout.record, JSON.stringify(record));
 }
 
 // A fault in one stand-in must not take the user's clusters with it.

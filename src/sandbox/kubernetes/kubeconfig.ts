@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { writeWhole } from "../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../drivers/files/write-atomically.ts";
 import { type Kubeconfig, kubeconfigText } from "../../drivers/kubernetes/kubeconfig-file.ts";
 
 const EMPTY: Kubeconfig = {
@@ -62,6 +62,6 @@ export class SharedKubeconfig {
       contexts: stored?.contexts ?? [],
     };
     change(config);
-    writeWhole(this.#path, kubeconfigText(config));
+    writeAtomically(this.#path, kubeconfigText(config));
   }
 }

@@ -3,7 +3,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, 
 import { dirname, join } from "node:path";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../../drivers/environment.ts";
-import { writeWhole } from "../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../drivers/files/write-atomically.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "../../drivers/processes/identity.ts";
 import { lastLines } from "../../drivers/processes/run.ts";
 import { MINUTE, SECOND, sleep, waitFor } from "../../drivers/wait.ts";
@@ -118,7 +118,7 @@ export class Supervisor {
   #record(identity: ProcessIdentity): string {
     mkdirSync(this.#recordDir, { recursive: true });
     const file = join(this.#recordDir, `${identity.pid}.json`);
-    writeWhole(file, JSON.stringify(identity));
+    writeAtomically(file, JSON.stringify(identity));
     return file;
   }
 }

@@ -1,7 +1,7 @@
 import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { resolve } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { example, Folder, succeeded } from "../../support/folder.ts";
+import { CLI, example, Folder, succeeded } from "../../support/folder.ts";
 
 const folder = new Folder(example("1-alb-shop.yaml"));
 afterAll(() => folder.remove());
@@ -24,7 +24,7 @@ test("warnings pass unless --strict, and --allow lifts a rule by name", async ()
   });
 });
 
-test("render's own bundle holds what the other targets need", async () => {
+test("render works for the other targets too", async () => {
   const examples = resolve("examples");
   const specs = [`${examples}/5-nginx-hosts.yaml`, `${examples}/4-aks.yaml --env-file ${examples}/4-aks.vars.sh`];
   const runs = await Promise.all(
@@ -96,4 +96,21 @@ test("explain gives a rule's mistake, consequence and fix", async () => {
     /Mistake: .+\nConsequence: .+\nFix: .+/,
   );
   expect((await folder.slipway("explain api-remove")).stderr).toContain("Did you mean api-removed?");
+});
+
+test("migrate --write leaves a file whole when there is no room for the new text", async () => {
+  const old = `apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: a}\n${"# a comment\n".repeat(500)}`;
+  folder.write("full/budget.yaml", old);
+  const result = await folder.exec("sh", [
+    "-c",
+    'ulimit -f 1 && exec "$@"',
+    "sh",
+    process.execPath,
+    CLI,
+    "migrate",
+    "full",
+    "--write",
+  ]);
+  expect(result.stderr).toMatch(/could not be written/);
+  expect(folder.read("full/budget.yaml")).toBe(old);
 });

@@ -5,7 +5,7 @@ import { basename, join } from "node:path";
 import * as z from "zod/mini";
 import { finding } from "../../../checks/rules/index.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
-import { writeWhole } from "../../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../../drivers/files/write-atomically.ts";
 import { repositoryOf } from "../../../drivers/git.ts";
 import { type Context, platformDir } from "../context.ts";
 import { contentsOf, isOwner, nextOwner, type Owner, type Project, parseOwner, shortDigest } from "./owner.ts";
@@ -48,7 +48,7 @@ export async function recordOwner(context: Context, record: OwnerRecord | undefi
   const { saved } = project;
   const next = nextOwner(project, owner, saved && !saved.copied && !owner ? saved.id : randomUUID());
   const file = savedFile(context);
-  writeWhole(file, JSON.stringify({ id: next.id, dir: realpathSync(context.loaded.dir), file }));
+  writeAtomically(file, JSON.stringify({ id: next.id, dir: realpathSync(context.loaded.dir), file }));
   const json = JSON.stringify(next);
   if (json !== stored) await record?.write(json);
   return json;

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
-import { writeWhole } from "../../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../../drivers/files/write-atomically.ts";
 import { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { connectKubeconfig } from "../../../drivers/kubernetes/connect.ts";
 import { readContext } from "../../../drivers/kubernetes/contexts.ts";
@@ -51,7 +51,7 @@ export async function openExisting(context: Context, intent: Intent): Promise<Ta
   const record = join(platformDir(context), "existing.json");
   const recorded = (): Whereabouts | undefined =>
     existsSync(record) ? JSON.parse(readFileSync(record, "utf8")) : undefined;
-  const remember = async (): Promise<void> => writeWhole(record, JSON.stringify(here));
+  const remember = async (): Promise<void> => writeAtomically(record, JSON.stringify(here));
   const forget = async (): Promise<Leftover[]> => {
     if (recorded()?.clusterId === here.clusterId) rmSync(record);
     return [];

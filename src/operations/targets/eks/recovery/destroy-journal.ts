@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { writeWhole } from "../../../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../../../drivers/files/write-atomically.ts";
 import type { Identity } from "../record.ts";
 
 /** Whose leftovers a sweep removes. */
@@ -24,7 +24,7 @@ export class DestroyJournal {
   }
 
   begin(scope: SweepScope): void {
-    writeWhole(this.#file, JSON.stringify(scope));
+    writeAtomically(this.#file, JSON.stringify(scope));
   }
 
   end(): void {

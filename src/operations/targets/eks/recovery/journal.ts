@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { writeWhole } from "../../../../drivers/files/write-whole.ts";
+import { writeAtomically } from "../../../../drivers/files/write-atomically.ts";
 import type { EksModel } from "../../../../model/eks/model.ts";
 import { parseStoredModel, storedModel } from "../../../../model/eks/stored.ts";
 
@@ -18,7 +18,7 @@ export class Journal {
   }
 
   begin(model: EksModel): void {
-    writeWhole(this.#file, storedModel(model));
+    writeAtomically(this.#file, storedModel(model));
   }
 
   end(): void {
