@@ -3,6 +3,7 @@ import { specSchema } from "../../src/spec/schema/spec.ts";
 import { commandsPage } from "./commands-page.ts";
 import { inputType } from "./input-type.ts";
 import { jsonSchema } from "./json-schema.ts";
+import { layerRules } from "./layers.ts";
 import { rulesPage } from "./rules-page.ts";
 import { specPage } from "./spec-page.ts";
 
@@ -15,5 +16,6 @@ export function generatedFiles(): Record<string, string> {
     "src/spec/spec-input.ts": inputType(outline),
     "docs/commands.md": commandsPage(),
     "docs/rules.md": rulesPage(),
+    "biome-layers.jsonc": layerRules(),
   };
 }
