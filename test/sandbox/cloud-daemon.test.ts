@@ -19,9 +19,9 @@ test("starts at the same moment share one sandbox, and another folder has its ow
 });
 
 test("a shell that runs `sandbox env` loses what aimed it elsewhere, and gains the clients", async () => {
-  const env = { AWS_PROFILE: "production", AWS_ENDPOINT_URL_STS: "http://127.0.0.1:9", TF_DATA_DIR: "/x" };
+  const env = { AWS_PROFILE: "production", AWS_ENDPOINT_URL_EKS: "http://127.0.0.1:9", TF_DATA_DIR: "/x" };
   const { stdout } = succeeded(await first.slipway("sandbox env", { env }));
-  const script = `${stdout}\necho "left:$AWS_PROFILE$AWS_ENDPOINT_URL_STS$TF_DATA_DIR"; aws sts get-caller-identity --query Account
+  const script = `${stdout}\necho "left:$AWS_PROFILE$AWS_ENDPOINT_URL_EKS$TF_DATA_DIR"; aws sts get-caller-identity --query Account
     for tool in tofu terraform helm kubectl aws; do command -v $tool; done; slipway sandbox status`;
   const lines = succeeded(await first.exec("sh", ["-ec", script], { env })).stdout.split("\n");
   expect(lines.slice(0, 2)).toEqual(["left:", '"123456789012"']);

@@ -65,8 +65,6 @@ describe("a platform with its state in S3, deployed in sessions that expire", ()
     profile = { ...rest, AWS_CONFIG_FILE: box.path("aws-config"), AWS_PROFILE: "role" };
     // The sandbox's proxy forwards nothing, so no call for a role can leave this machine.
     profile.HTTPS_PROXY = rest.HTTP_PROXY;
-    // OpenTofu's S3 backend does not assume a role at AWS_ENDPOINT_URL.
-    profile.AWS_ENDPOINT_URL_STS = rest.AWS_ENDPOINT_URL;
   });
   afterAll(() => box.stop());
 

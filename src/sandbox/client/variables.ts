@@ -38,6 +38,8 @@ export function sandboxVariables(layout: Layout, record: DaemonRecord, region: s
   return {
     PATH: [layout.bin, ...folders].join(delimiter),
     AWS_ENDPOINT_URL: record.awsUrl,
+    // OpenTofu's S3 backend reads only this one when it assumes a profile's role.
+    AWS_ENDPOINT_URL_STS: record.awsUrl,
     AWS_ACCESS_KEY_ID: record.credentials.accessKeyId,
     AWS_SECRET_ACCESS_KEY: record.credentials.secretAccessKey,
     AWS_REGION: region,
