@@ -2,7 +2,7 @@ import { afterAll, expect, test } from "vitest";
 import { down, loadSpec } from "../../src/index.ts";
 import { needsOf } from "../../src/sandbox/client/needs.ts";
 import { sandboxEnvironment } from "../../src/sandbox/index.ts";
-import { claim, statefulSet } from "../sandbox/apps/data-fixtures.ts";
+import { claim, statefulSet } from "../support/data-fixtures.ts";
 import { Platform } from "../support/platform.ts";
 
 const box = new Platform(`

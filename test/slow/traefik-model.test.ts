@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { TraefikSandbox } from "../sandbox/routes/against-traefik.ts";
+import { TraefikSandbox } from "../support/traefik-sandbox.ts";
 
 const sandbox = new TraefikSandbox();
 beforeAll(() => sandbox.start());

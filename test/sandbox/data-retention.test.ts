@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { down, up } from "../../../src/index.ts";
-import { Authority } from "../../../src/sandbox/certificates/authority.ts";
-import { succeeded } from "../../support/folder.ts";
-import { reached } from "../../support/kill.ts";
-import { Sandbox } from "../../support/sandbox.ts";
-import { serveChart } from "./chart-server.ts";
-import { claim, configMap, crd, statefulSet, Tenant } from "./data-fixtures.ts";
+import { down, up } from "../../src/index.ts";
+import { Authority } from "../../src/sandbox/certificates/authority.ts";
+import { serveChart } from "../support/chart-server.ts";
+import { claim, configMap, crd, statefulSet, Tenant } from "../support/data-fixtures.ts";
+import { succeeded } from "../support/folder.ts";
+import { reached } from "../support/kill.ts";
+import { Sandbox } from "../support/sandbox.ts";
 
 const box = new Sandbox(`{slipway: 1, name: data, kubernetes: "1.34", existing: {context: data}}`);
 const pvc = (namespace, name) => `PersistentVolumeClaim/${namespace}/${name}`;

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { FEATURES, readFeature } from "../../support/conformance.ts";
-import { get } from "../../support/http.ts";
-import { albIngress, deployment, forwardTo, headerIs, namespace, service } from "../../support/ingresses.ts";
-import { BareEks, CLUSTER, eventually } from "./bare-eks.ts";
-import { conform } from "./conformance.ts";
+import { BareEks, CLUSTER, eventually } from "../support/bare-eks.ts";
+import { FEATURES, readFeature } from "../support/conformance.ts";
+import { get } from "../support/http.ts";
+import { albIngress, deployment, forwardTo, headerIs, namespace, service } from "../support/ingresses.ts";
+import { conform } from "../support/live-conformance.ts";
 
 const eks = new BareEks();
 beforeAll(() => eks.start());

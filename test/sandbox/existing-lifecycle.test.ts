@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { afterAll, describe, expect, test } from "vitest";
-import { Authority } from "../../../src/sandbox/certificates/authority.ts";
-import { succeeded } from "../../support/folder.ts";
-import { Sandbox } from "../../support/sandbox.ts";
-import { serveChart } from "./chart-server.ts";
+import { Authority } from "../../src/sandbox/certificates/authority.ts";
+import { serveChart } from "../support/chart-server.ts";
+import { succeeded } from "../support/folder.ts";
+import { Sandbox } from "../support/sandbox.ts";
 
 const SPEC = `
 slipway: 1

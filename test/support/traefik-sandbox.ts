@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { succeeded } from "../../support/folder.ts";
-import { get } from "../../support/http.ts";
-import { backend, deployment, namespace, nginxIngress, service } from "../../support/ingresses.ts";
-import { modelOf } from "../../support/route-model.ts";
 import { ClusterSandbox, eventually } from "./bare-eks.ts";
+import { succeeded } from "./folder.ts";
+import { get } from "./http.ts";
+import { backend, deployment, namespace, nginxIngress, service } from "./ingresses.ts";
+import { modelOf } from "./route-model.ts";
 
 const SPACES = ["one", "two"];
 const SERVICES = ["s0", "s1", "s2", "s3"];

@@ -1,8 +1,8 @@
 import { afterAll, describe, expect, test } from "vitest";
-import { example, succeeded } from "../../support/folder.ts";
-import { get } from "../../support/http.ts";
-import { Sandbox } from "../../support/sandbox.ts";
-import { underTraffic } from "../../support/traffic.ts";
+import { example, succeeded } from "../support/folder.ts";
+import { get } from "../support/http.ts";
+import { Sandbox } from "../support/sandbox.ts";
+import { underTraffic } from "../support/traffic.ts";
 
 const STRANGER = {
   apiVersion: "networking.k8s.io/v1",

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { DEPARTURES, departures } from "../../support/conformance.ts";
-import { get } from "../../support/http.ts";
-import { deployment, namespace, service } from "../../support/ingresses.ts";
 import { eventually } from "./bare-eks.ts";
+import { DEPARTURES, departures } from "./conformance.ts";
+import { get } from "./http.ts";
+import { deployment, namespace, service } from "./ingresses.ts";
 
 /** Deploys a feature's backends and Ingress, and expects its scenarios to pass but for the known departures. */
 export async function conform(sandbox, controller, name, feature, { ca, extra = [] } = {}) {

@@ -1,10 +1,10 @@
 import { vi } from "vitest";
-import { controllerPolicy } from "../../../src/catalog/controller-policy.ts";
-import { Aws } from "../../../src/drivers/aws/clients.ts";
-import { definedVariables } from "../../../src/drivers/environment.ts";
-import { sandboxEnvironment } from "../../../src/sandbox/index.ts";
-import { succeeded } from "../../support/folder.ts";
-import { Sandbox } from "../../support/sandbox.ts";
+import { controllerPolicy } from "../../src/catalog/controller-policy.ts";
+import { Aws } from "../../src/drivers/aws/clients.ts";
+import { definedVariables } from "../../src/drivers/environment.ts";
+import { sandboxEnvironment } from "../../src/sandbox/index.ts";
+import { succeeded } from "./folder.ts";
+import { Sandbox } from "./sandbox.ts";
 
 export const CLUSTER = "routes";
 const RELEASE = "aws-load-balancer-controller";

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { afterAll, describe, expect, test } from "vitest";
-import { Authority } from "../../../src/sandbox/certificates/authority.ts";
-import { example, succeeded } from "../../support/folder.ts";
-import { get } from "../../support/http.ts";
-import { Sandbox } from "../../support/sandbox.ts";
-import { underTraffic } from "../../support/traffic.ts";
+import { Authority } from "../../src/sandbox/certificates/authority.ts";
+import { example, succeeded } from "../support/folder.ts";
+import { get } from "../support/http.ts";
+import { Sandbox } from "../support/sandbox.ts";
+import { underTraffic } from "../support/traffic.ts";
 
 // No API tells when Traefik has loaded a change, and on a busy machine that takes longer than `up` allows for.
 const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 500 });

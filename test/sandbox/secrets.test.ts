@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { Authority } from "../../../src/sandbox/certificates/authority.ts";
-import { succeeded } from "../../support/folder.ts";
-import { Sandbox } from "../../support/sandbox.ts";
-import { serveChart } from "./chart-server.ts";
+import { Authority } from "../../src/sandbox/certificates/authority.ts";
+import { serveChart } from "../support/chart-server.ts";
+import { succeeded } from "../support/folder.ts";
+import { Sandbox } from "../support/sandbox.ts";
 
 const PASSWORD = "tr0ub4dor&3/xq";
 const IMAGE = "ghcr.io/example/api:1";

@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { ClusterSandbox, eventually } from "../sandbox/routes/bare-eks.ts";
+import { ClusterSandbox, eventually } from "../support/bare-eks.ts";
 import { example, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { albIngress, deployment, namespace, nginxIngress, service } from "../support/ingresses.ts";

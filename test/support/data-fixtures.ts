@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
-import { hostEnvironment } from "../../../src/drivers/host-environment.ts";
-import { loadSpec } from "../../../src/index.ts";
-import { succeeded, words } from "../../support/folder.ts";
+import { hostEnvironment } from "../../src/drivers/host-environment.ts";
+import { loadSpec } from "../../src/index.ts";
+import { succeeded, words } from "./folder.ts";
 
 export const claim = (name, metadata = {}) => ({
   apiVersion: "v1",

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { succeeded } from "../../support/folder.ts";
-import { get } from "../../support/http.ts";
-import { Sandbox } from "../../support/sandbox.ts";
-import { underTraffic } from "../../support/traffic.ts";
+import { succeeded } from "../support/folder.ts";
+import { get } from "../support/http.ts";
+import { Sandbox } from "../support/sandbox.ts";
+import { underTraffic } from "../support/traffic.ts";
 
 const SPEC = `
 slipway: 1

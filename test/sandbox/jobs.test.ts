@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, test } from "vitest";
-import { succeeded } from "../../support/folder.ts";
-import { killed } from "../../support/kill.ts";
-import { Sandbox } from "../../support/sandbox.ts";
+import { succeeded } from "../support/folder.ts";
+import { killed } from "../support/kill.ts";
+import { Sandbox } from "../support/sandbox.ts";
 
 const CLUSTER = { slipway: 1, kubernetes: "1.34", existing: { context: "jobs" } };
 const PATIENT = { timeout: 120_000, interval: 500 };

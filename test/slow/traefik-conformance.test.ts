@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { Authority } from "../../../src/sandbox/certificates/authority.ts";
-import { FEATURES, readFeature } from "../../support/conformance.ts";
-import { succeeded } from "../../support/folder.ts";
-import { nginxIngress } from "../../support/ingresses.ts";
-import { TraefikSandbox } from "./against-traefik.ts";
-import { conform } from "./conformance.ts";
+import { Authority } from "../../src/sandbox/certificates/authority.ts";
+import { FEATURES, readFeature } from "../support/conformance.ts";
+import { succeeded } from "../support/folder.ts";
+import { nginxIngress } from "../support/ingresses.ts";
+import { conform } from "../support/live-conformance.ts";
+import { TraefikSandbox } from "../support/traefik-sandbox.ts";
 
 const sandbox = new TraefikSandbox();
 beforeAll(() => sandbox.start());
