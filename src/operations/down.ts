@@ -1,7 +1,7 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { planStoppingGitOps, stopGitOpsControllers } from "./cluster/gitops-controllers.ts";
 import { withClusterLock } from "./cluster/lease.ts";
+import { planStoppingGitOps, stopGitOpsControllers } from "./cluster/removals/gitops-controllers.ts";
 import { planClusterRemoval, removeCluster } from "./cluster/remove.ts";
 import { stageNames } from "./plan.ts";
 import type { Change, Leftover, PlanReport } from "./report/reports.ts";
@@ -29,7 +29,7 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
   return withTarget(loaded, options, "remove", async (context, target) => {
     const removal = await target.planRemoval();
     const cluster = await target.cluster();
-    const inside = cluster && (await ignoreErrorsIfOwned(context, cluster, () => planEmptying(context, cluster)));
+    const inside = cluster && (await ignoreErrorsIfOwned(context, cluster, () => planInCluster(context, cluster)));
     const changes: Change[] = [...(inside?.changes ?? []), ...removal.changes];
     const toKeep = [...(inside?.kept ?? []), ...(removal.kept ?? [])];
     const plan = {
@@ -46,7 +46,7 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
     const kept =
       cluster && inside
         ? await withClusterLock(context, cluster, () =>
-            ignoreErrorsIfOwned(context, cluster, () => empty(context, cluster, plan)),
+            ignoreErrorsIfOwned(context, cluster, () => removeInCluster(context, cluster, plan)),
           )
         : undefined;
     const leftovers = [...(kept ?? []), ...(await removal.apply())];
@@ -55,14 +55,14 @@ export async function down(loaded: LoadedSpec, options: DownOptions = {}): Promi
   });
 }
 
-async function planEmptying(context: Context, cluster: ClusterAccess): ReturnType<typeof planClusterRemoval> {
+async function planInCluster(context: Context, cluster: ClusterAccess): ReturnType<typeof planClusterRemoval> {
   const [stops, removal] = await Promise.all([planStoppingGitOps(cluster), planClusterRemoval(context, cluster)]);
   return { ...removal, changes: [...stops, ...removal.changes] };
 }
 
-async function empty(context: Context, cluster: ClusterAccess, approved: PlanReport): Promise<Leftover[]> {
-  const below = approved.changes.filter(({ layer }) => layer === "infrastructure");
-  const check = (changes: Change[]): void => requireApproved(approved.changes, [...changes, ...below]);
+async function removeInCluster(context: Context, cluster: ClusterAccess, approved: PlanReport): Promise<Leftover[]> {
+  const infrastructure = approved.changes.filter(({ layer }) => layer === "infrastructure");
+  const check = (changes: Change[]): void => requireApproved(approved.changes, [...changes, ...infrastructure]);
   if ((await planStoppingGitOps(cluster)).length > 0) {
     // Checked first too, so that a run that stops has left them running.
     check((await planClusterRemoval(context, cluster)).changes);

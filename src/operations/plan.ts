@@ -36,7 +36,7 @@ export async function planPlatform(
   stages: Stage[];
   clusterInaccessible: boolean;
   resolved: Resolved;
-  keptBelow: Leftover[];
+  keptInfrastructure: Leftover[];
 }> {
   if (context.loaded.spec.protect) refuseDeletingVolumes(context);
   const resolved = await target.resolve();
@@ -53,29 +53,29 @@ export async function planPlatform(
     return { ...planned, findings: await uncertifiedHosts(context, target, contents.objects) };
   };
   // Both run to their end, so that no tool is left running behind a failure of the other.
-  const [below, above, inputs] = await Promise.allSettled([
+  const [infrastructure, above, inputs] = await Promise.allSettled([
     target.plan(),
     inCluster(),
     digestsOf(context, target, resolved, pinInputs),
   ]);
-  if (below.status === "rejected") throw below.reason;
-  const { stages, cost, kept: keptBelow = [] } = below.value;
+  if (infrastructure.status === "rejected") throw infrastructure.reason;
+  const { stages, cost, kept: keptInfrastructure = [] } = infrastructure.value;
   const clusterInaccessible = above.status === "rejected";
   if (clusterInaccessible) tolerateInaccessibleCluster(context, above.reason, stages);
   const inside = clusterInaccessible ? { changes: [], findings: [], kept: [] } : above.value;
   refuseProtectedDataLoss(context, inside.findings);
   const changes = [...stages.flatMap((stage) => stage.changes), ...inside.changes];
-  const findings = filterFindings(context, [...checked, ...below.value.findings, ...inside.findings]);
+  const findings = filterFindings(context, [...checked, ...infrastructure.value.findings, ...inside.findings]);
   const { name } = context.loaded.spec;
   const topology = topologyOf(contents.objects, resolved.profile, resolved.layout, changes);
   if (inputs.status === "rejected") throw inputs.reason;
   const remoteCharts = pinInputs ? await remoteChartDigests(context, contents.charts, changes) : undefined;
-  const kept = [...inside.kept, ...keptBelow];
+  const kept = [...inside.kept, ...keptInfrastructure];
   return {
     stages,
     clusterInaccessible,
     resolved,
-    keptBelow,
+    keptInfrastructure,
     report: {
       name,
       place: target.place,

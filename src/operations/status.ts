@@ -10,14 +10,14 @@ import type { Target } from "./targets/target.ts";
 /** The health of each layer, with the outputs and the URLs. */
 export function status(loaded: LoadedSpec, options: OperationOptions = {}): Promise<StatusReport> {
   return withTarget(loaded, options, "read", async (context, target) => {
-    const [below, above] = await Promise.all([target.status(), insideCluster(context, target)]);
-    const health = [...below.health, ...above.health];
+    const [infrastructure, above] = await Promise.all([target.status(), insideCluster(context, target)]);
+    const health = [...infrastructure.health, ...above.health];
     return {
       name: loaded.spec.name,
       place: target.place,
       healthy: health.every(({ healthy }) => healthy),
-      kubernetes: below.kubernetes ?? null,
-      outputs: below.outputs,
+      kubernetes: infrastructure.kubernetes ?? null,
+      outputs: infrastructure.outputs,
       endpoints: withManagedHosts(loaded.spec, above.endpoints),
       health,
     };

@@ -46,7 +46,7 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
       stages,
       clusterInaccessible,
       resolved,
-      keptBelow,
+      keptInfrastructure,
     } = await planPlatform(context, target, pinInputs);
     failOnErrors(plan.findings, "nothing was changed");
     if (options.reviewed) requireSamePlan(options.reviewed, plan, () => firstFormatOf(context.loaded, resolved));
@@ -63,7 +63,7 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
         await (next.changes.length > 0 ? stage(context, next.name, next.apply) : next.apply());
       }
     };
-    const applyAbove = async (): Promise<UpResult> => {
+    const applyInCluster = async (): Promise<UpResult> => {
       if (last !== undefined) return stopped(until);
       const cluster = await requireCluster(target);
       // A spec of this name could also reach a cluster that we made through `existing`.
@@ -72,7 +72,7 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
         await applyCluster(context, cluster, until);
         return stopped(until);
       }
-      return fillCluster(context, cluster, plan, keptBelow);
+      return applyAllInCluster(context, cluster, plan, keptInfrastructure);
     };
 
     if (clusterInaccessible) {
@@ -81,25 +81,27 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
     }
     const running = await target.cluster();
     if (running && !stages.some((next) => next.replacesCluster)) {
-      return withClusterLock(context, running, () => applyStages().then(applyAbove));
+      return withClusterLock(context, running, () => applyStages().then(applyInCluster));
     }
     await applyStages();
-    return last === undefined ? withClusterLock(context, await requireCluster(target), applyAbove) : applyAbove();
+    return last === undefined
+      ? withClusterLock(context, await requireCluster(target), applyInCluster)
+      : applyInCluster();
   });
 }
 
-async function fillCluster(
+async function applyAllInCluster(
   context: Context,
   cluster: ClusterAccess,
   plan: PlanReport,
-  keptBelow: Leftover[],
+  keptInfrastructure: Leftover[],
 ): Promise<UpResult> {
   const { endpoints, findings, kept } = await applyCluster(context, cluster);
   const shown = new Set(plan.findings.map(({ message }) => message));
   for (const finding of filterFindings(context, findings)) {
     if (!shown.has(finding.message)) context.emit({ type: "finding", finding });
   }
-  return { plan, endpoints: withManagedHosts(context.loaded.spec, endpoints), kept: [...kept, ...keptBelow] };
+  return { plan, endpoints: withManagedHosts(context.loaded.spec, endpoints), kept: [...kept, ...keptInfrastructure] };
 }
 
 async function requireCluster(target: Target): Promise<ClusterAccess> {

@@ -8,21 +8,21 @@ import type { Endpoint, Leftover } from "../report/reports.ts";
 import { failOnErrors, filterFindings } from "../run/checks.ts";
 import { type Context, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
-import { checkLateChart, requireApprovedInCluster } from "./approved.ts";
 import { applyCharts } from "./charts/apply.ts";
 import { restartingReaders } from "./charts/readers.ts";
-import { keptKeys, protectData, recordedObjects } from "./data/protect.ts";
-import { keptList } from "./data/report.ts";
 import { distinctObjects } from "./data/storage.ts";
 import { diffCluster, ownershipFindings } from "./diff.ts";
 import { writeInventory } from "./inventory.ts";
-import { addGates, applyObjects, lacksGates, needsApply, withoutUnserved } from "./objects/apply.ts";
-import { prune } from "./prune.ts";
+import { addReadinessGates, applyObjects, lacksReadinessGates, needsApply, withoutUnserved } from "./objects/apply.ts";
+import { checkLateChart, requireApprovedInCluster } from "./removals/approved.ts";
+import { keptKeys, protectData, recordedObjects } from "./removals/protect-data.ts";
+import { prune } from "./removals/prune.ts";
+import { keptList } from "./removals/report.ts";
+import { findUpRemovals } from "./removals/up.ts";
 import { deleteSecretsDigests } from "./rollouts/secret-digests.ts";
 import { awaitCertificates, isCertificate, uncertifiedHosts } from "./routes/certificates.ts";
 import { endpointsOf, isAlb, isIngress } from "./routes/exposed-resources.ts";
 import { controllerService, RELOAD_TIME } from "./routes/nginx-controller.ts";
-import { leavingOf } from "./transition.ts";
 import { applyWorkloads } from "./workloads.ts";
 
 /** Brings charts and workloads to what the spec says, waits until they serve, and only then prunes. */
@@ -36,7 +36,7 @@ export async function applyCluster(
   requireOutputs(context.loaded, Object.keys(cluster.profile.outputs ?? {}));
   const diff = await diffCluster(context, client, renderCluster(context.loaded, cluster.profile));
   const changed = diff.states.filter(needsApply);
-  const obstacles = [
+  const conflicts = [
     ...ownershipFindings(context, diff),
     ...(await uncertifiedHosts(
       context,
@@ -44,27 +44,27 @@ export async function applyCluster(
       changed.map(({ desired }) => desired),
     )),
   ];
-  failOnErrors(filterFindings(context, obstacles), "nothing in the cluster was changed");
-  const leaving = await leavingOf(context, cluster, diff);
-  await requireApprovedInCluster(context, cluster, diff, leaving);
-  const objects = diff.states.filter(({ verdict }) => verdict !== "borrowed").map(({ desired }) => desired);
+  failOnErrors(filterFindings(context, conflicts), "nothing in the cluster was changed");
+  const removals = await findUpRemovals(context, cluster, diff);
+  await requireApprovedInCluster(context, cluster, diff, removals);
+  const objects = diff.states.filter(({ syncStatus }) => syncStatus !== "preexisting").map(({ desired }) => desired);
   const releases = diff.releases.map(({ desired }) => desired);
 
-  const unfinished = [...changed, ...diff.releases].some(({ verdict }) => verdict === "create") || undefined;
-  const leavingObjects = distinctObjects([...diff.stale, ...recordedObjects(leaving)]);
+  const unfinished = [...changed, ...diff.releases].some(({ syncStatus }) => syncStatus === "create") || undefined;
+  const removedObjects = distinctObjects([...diff.stale, ...recordedObjects(removals)]);
   // Written first, so that a run that is killed leaves nothing that the next one does not know of.
   await writeInventory(client, platform, {
-    objects: [...objects, ...leavingObjects],
+    objects: [...objects, ...removedObjects],
     releases: [...releases, ...diff.staleReleases],
-    kept: keptKeys(leaving.kept),
+    kept: keptKeys(removals.kept),
     protect,
     unfinished,
   });
 
-  await protectData(context, client, leaving);
+  await protectData(context, client, removals);
   await mapParallel(
-    diff.states.filter((state) => lacksGates(cluster, state)),
-    (state) => addGates(cluster, state),
+    diff.states.filter((state) => lacksReadinessGates(cluster, state)),
+    (state) => addReadinessGates(cluster, state),
   );
   const early = changed.filter(({ desired }) => precedesCharts(desired));
   if (early.length > 0)
@@ -72,13 +72,13 @@ export async function applyCluster(
       applyObjects(context, cluster, progress, early, diff.states),
     );
   await restartingReaders(client, diff, () =>
-    applyCharts(context, cluster, diff.releases, (state) => checkLateChart(context, cluster, diff, leaving, state)),
+    applyCharts(context, cluster, diff.releases, (state) => checkLateChart(context, cluster, diff, removals, state)),
   );
   await cluster.restartPodsWithoutIdentity?.();
   if (until === "charts") return { endpoints: [], findings: [], kept: [] };
   const rest = changed.filter(({ desired }) => !precedesCharts(desired));
   const late = await withoutUnserved(context, cluster, rest);
-  const exposedResources = await applyWorkloads(context, cluster, diff, late, leaving);
+  const exposedResources = await applyWorkloads(context, cluster, diff, late, removals);
 
   const findings = objects.some(isCertificate)
     ? await step(context, "Wait for certificates", (progress) =>
@@ -91,12 +91,12 @@ export async function applyCluster(
       )
     : [];
   const reloads = exposedResources.some((exposed) => isIngress(exposed) && !isAlb(exposed));
-  const touched = changed.length > 0 || diff.releases.some(({ verdict }) => verdict !== "same");
+  const touched = changed.length > 0 || diff.releases.some(({ syncStatus }) => syncStatus !== "same");
   if (reloads && touched) await sleep(RELOAD_TIME, context.signal);
 
   await deleteSecretsDigests(client, platform, diff.states);
-  const kept = await prune(context, cluster, leaving);
-  if (unfinished || leavingObjects.length + diff.staleReleases.length > 0) {
+  const kept = await prune(context, cluster, removals);
+  if (unfinished || removedObjects.length + diff.staleReleases.length > 0) {
     await writeInventory(client, platform, {
       objects: [...objects, ...kept.flatMap(({ object }) => object ?? [])],
       releases: [...releases, ...kept.flatMap(({ release }) => release ?? [])],

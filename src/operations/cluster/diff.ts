@@ -13,9 +13,9 @@ import { providerOf } from "./charts/provided.ts";
 import { withReaders } from "./charts/readers.ts";
 import { type Inventory, readInventory, releaseAddress } from "./inventory.ts";
 import { diffJobs } from "./jobs/manifests.ts";
-import { diffObjects, type ObjectsDiff, type Verdict } from "./objects/diff.ts";
-import { placeOf } from "./objects/place.ts";
+import { diffObjects, type ObjectsDiff, type SyncStatus } from "./objects/diff.ts";
 import { withExistingServiceAccounts } from "./objects/service-accounts.ts";
+import { sourceLocationOf } from "./objects/source-location.ts";
 
 /** What the spec asks of a cluster, beside what the cluster holds. */
 export interface ClusterDiff extends ObjectsDiff {
@@ -37,8 +37,8 @@ export async function diffCluster(
     mapParallel(contents.charts, (chart) => diffRelease(context, client, chart)),
   ]);
   const inventory = stored ?? { objects: [], releases: [] };
-  const providers = await mapParallel(candidates, async ({ desired, verdict }) => {
-    const asked = verdict === "create" || (verdict === "foreign" && !context.permissions.adopt);
+  const providers = await mapParallel(candidates, async ({ desired, syncStatus }) => {
+    const asked = syncStatus === "create" || (syncStatus === "foreign" && !context.permissions.adopt);
     const by = desired.builtIn && asked ? await providerOf(client, platform, desired.chart) : undefined;
     return by === undefined ? [] : [{ chart: desired.name, by }];
   });
@@ -76,7 +76,7 @@ export function ownershipFindings({ loaded, permissions }: Context, { states, re
       fix: "Choose another name or namespace, or take it over with --adopt. It is then deleted when it leaves the spec.",
     });
   };
-  const isForeign = ({ verdict }: { verdict: Verdict }): boolean => verdict === "foreign";
+  const isForeign = ({ syncStatus }: { syncStatus: SyncStatus }): boolean => syncStatus === "foreign";
   return [
     ...releases.filter(isForeign).map(({ desired, live }) => {
       const address = releaseAddress(desired);
@@ -86,7 +86,12 @@ export function ownershipFindings({ loaded, permissions }: Context, { states, re
     ...states
       .filter(isForeign)
       .map(({ desired, live }) =>
-        refusal(objectAddress(desired), objectAddress(desired), live && platformOf(live), placeOf(loaded, desired)),
+        refusal(
+          objectAddress(desired),
+          objectAddress(desired),
+          live && platformOf(live),
+          sourceLocationOf(loaded, desired),
+        ),
       ),
   ];
 }

@@ -16,7 +16,7 @@ import { recordName } from "./inventory.ts";
 /** `machine pid start`, by which a run on the same machine can tell at once whether the holder lives. */
 const PROCESS_ANNOTATION = "slipway.dev/process";
 const DURATION_SECONDS = 45;
-const RENEW_EVERY = 5 * SECOND;
+const RENEW_INTERVAL = 5 * SECOND;
 
 /** The locks that another run has taken from this one while it was suspended or cut off. */
 const lost = new WeakMap<Context, SlipwayError>();
@@ -42,7 +42,7 @@ export async function withClusterLock<T>(context: Context, cluster: ClusterAcces
       lost.set(context, new SlipwayError("Another run has taken the cluster's lock from this one.", { fix }));
     }
   };
-  const timer = setInterval(renew, RENEW_EVERY);
+  const timer = setInterval(renew, RENEW_INTERVAL);
   try {
     return await work();
   } finally {
@@ -74,7 +74,7 @@ async function acquire(context: Context, client: KubeClient): Promise<Lease> {
     if (current && holder) {
       // Clocks differ between machines, so a remote holder is judged by whether its renewals go on.
       first ??= { version: current.metadata.resourceVersion, seen: Date.now() };
-      const alive = holderLives(current) ?? (current.metadata.resourceVersion === first.version ? undefined : true);
+      const alive = isHolderAlive(current) ?? (current.metadata.resourceVersion === first.version ? undefined : true);
       if (alive) {
         throw new SlipwayError(`Platform "${platform}" is locked by ${holder}.`, {
           fix: "Wait for that run to end. If it is killed, its lock frees itself within a minute.",
@@ -122,21 +122,21 @@ function newLease(platform: string): Lease {
     metadata: {
       ...recordName(platform),
       labels: { [PLATFORM_LABEL]: platform },
-      annotations: { [PROCESS_ANNOTATION]: `${machine()} ${me.pid} ${me.started}` },
+      annotations: { [PROCESS_ANNOTATION]: `${hostId()} ${me.pid} ${me.started}` },
     },
     spec: { holderIdentity, leaseDurationSeconds: DURATION_SECONDS, acquireTime: microTime(), renewTime: microTime() },
   };
 }
 
 /** Undefined for a holder whose processes we cannot see. */
-function holderLives(lease: Lease): boolean | undefined {
+function isHolderAlive(lease: Lease): boolean | undefined {
   if (abandoned.has(lease.metadata.uid)) return false;
   const [where, pid, ...started] = (lease.metadata.annotations?.[PROCESS_ANNOTATION] ?? "").split(" ");
-  return where === machine() ? isRunning({ pid: Number(pid), started: started.join(" ") }) : undefined;
+  return where === hostId() ? isRunning({ pid: Number(pid), started: started.join(" ") }) : undefined;
 }
 
 /** Containers can share a host name and still not see each other's processes. */
-function machine(): string {
+function hostId(): string {
   if (process.platform !== "linux") return hostname();
   return `${readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()}:${readlinkSync("/proc/self/ns/pid")}`;
 }

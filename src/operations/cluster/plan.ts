@@ -11,20 +11,20 @@ import { refuseDeletingVolumes } from "../run/protect.ts";
 import type { ClusterAccess } from "../targets/target.ts";
 import { undeliveredSecrets } from "./charts/bootstrap.ts";
 import { isRelease } from "./charts/diff.ts";
-import { keptList, leavingChanges, leavingFindings } from "./data/report.ts";
 import { among } from "./data/storage.ts";
 import { type ClusterDiff, diffCluster, ownershipFindings } from "./diff.ts";
 import { objectKey, releaseAddress } from "./inventory.ts";
-import { lacksGates, needsApply, refusalText } from "./objects/apply.ts";
+import { lacksReadinessGates, needsApply, refusalText } from "./objects/apply.ts";
 import { type ObjectState, statedDifferences, tryApply } from "./objects/diff.ts";
 import { describeDifferences } from "./objects/difference.ts";
 import { manualFieldManagers } from "./objects/manual-edits.ts";
-import { placeOf } from "./objects/place.ts";
+import { sourceLocationOf } from "./objects/source-location.ts";
+import { keptList, removalChanges, removalFindings } from "./removals/report.ts";
+import { findUpRemovals, type UpRemovals } from "./removals/up.ts";
 import { isWorkload } from "./rollouts/state.ts";
 import { uncertifiedHosts } from "./routes/certificates.ts";
 import { publicNote } from "./routes/exposed-resources.ts";
 import { routeFindings } from "./routes/guards.ts";
-import { leavingOf, type UpLeaving } from "./transition.ts";
 
 /** Past this many changes, the rest are described without the server's dry run. */
 const MAX_DRY_RUNS = 200;
@@ -51,26 +51,26 @@ export async function planCluster(
 
   const diff = await diffCluster(context, cluster.client, contents);
   if (diff.inventory.protect) refuseDeletingVolumes(context);
-  const leaving = await leavingOf(context, cluster, diff);
-  for (const { desired } of leaving.unrendered.keys()) {
+  const removals = await findUpRemovals(context, cluster, diff);
+  for (const { desired } of removals.unrendered.keys()) {
     const message = `Helm cannot render the chart ${desired.name} yet, so what it would delete is not listed. \`up\` stops before installing it if that is anything.`;
     context.emit({ type: "notice", message });
   }
   for (const { chart, by } of diff.provided)
     context.emit({ type: "notice", message: `The cluster has its own ${by}, so ${chart} is not installed.` });
-  return planFromDiff(context, cluster, diff, leaving);
+  return planFromDiff(context, cluster, diff, removals);
 }
 
 export async function planFromDiff(
   context: Context,
   cluster: ClusterAccess,
   diff: ClusterDiff,
-  leaving: UpLeaving,
+  removals: UpRemovals,
 ): Promise<ClusterPlan> {
   const { client } = cluster;
-  const isReplaced = among(leaving.replaced);
+  const isReplaced = among(removals.replaced);
   const recorded = new Set(diff.inventory.unfinished ? [] : diff.inventory.objects.map(objectKey));
-  const changed = diff.states.filter((state) => needsApply(state) || lacksGates(cluster, state));
+  const changed = diff.states.filter((state) => needsApply(state) || lacksReadinessGates(cluster, state));
   const tried = new Set(
     changed.filter(({ live, desired }) => live || !desired.metadata.labels?.[APP_LABEL]).slice(0, MAX_DRY_RUNS),
   );
@@ -78,12 +78,12 @@ export async function planFromDiff(
   const objectChanges = await mapParallel(changed, async (state): Promise<Change> => {
     if (state.rerun)
       return { ...objectCreation(state.desired), details: [state.rerun], ...(state.live && { action: "replace" }) };
-    const outcome = tried.has(state) && state.verdict !== "borrowed" ? await tryApply(client, state) : undefined;
+    const outcome = tried.has(state) && state.syncStatus !== "preexisting" ? await tryApply(client, state) : undefined;
     const refused = outcome instanceof KubeError ? outcome : undefined;
     const replace = isReplaced(state.desired);
-    const mayTouch = state.verdict !== "foreign" || context.permissions.adopt;
+    const mayTouch = state.syncStatus !== "foreign" || context.permissions.adopt;
     if (refused && !replace && mayTouch && isInvalid(refused)) refusals.push(invalid(context, state.desired, refused));
-    if (state.verdict === "create")
+    if (state.syncStatus === "create")
       return { ...objectCreation(state.desired), ...(recorded.has(objectKey(state.desired)) && { drift: true }) };
     const found = Array.isArray(outcome) ? outcome : statedDifferences(state);
     return {
@@ -91,7 +91,7 @@ export async function planFromDiff(
       ...(replace && { action: "replace" }),
     };
   });
-  const changes = [...chartChanges(diff), ...objectChanges, ...leavingChanges(leaving)];
+  const changes = [...chartChanges(diff), ...objectChanges, ...removalChanges(removals)];
   return {
     changes,
     findings: [
@@ -102,11 +102,11 @@ export async function planFromDiff(
         cluster.balancers,
         changed.map(({ desired }) => desired),
       )),
-      ...(await routeFindings(context, client, diff, leaving)),
+      ...(await routeFindings(context, client, diff, removals)),
       ...undeliveredSecrets(context, diff.releases),
-      ...leavingFindings(context, leaving),
+      ...removalFindings(context, removals),
     ],
-    kept: await keptList(client, leaving.kept),
+    kept: await keptList(client, removals.kept),
   };
 }
 
@@ -124,16 +124,19 @@ function chartCreation(chart: ChartRelease): Change {
 }
 
 function chartChanges({ releases, inventory }: ClusterDiff): Change[] {
-  return releases.flatMap(({ desired, verdict, details }): Change[] => {
-    if (verdict === "same") return [];
-    if (verdict === "create")
+  return releases.flatMap(({ desired, syncStatus, details }): Change[] => {
+    if (syncStatus === "same") return [];
+    if (syncStatus === "create")
       return [
         {
           ...chartCreation(desired),
           ...(!inventory.unfinished && inventory.releases.some(isRelease(desired)) && { drift: true }),
         },
       ];
-    const more = { ...(verdict === "drift" && { drift: true }), ...(verdict === "foreign" && { note: "adopted" }) };
+    const more = {
+      ...(syncStatus === "drift" && { drift: true }),
+      ...(syncStatus === "foreign" && { note: "adopted" }),
+    };
     return [{ ...chartCreation(desired), action: "update", details, ...more }];
   });
 }
@@ -151,19 +154,19 @@ function objectCreation(object: KubeObject): Change {
   };
 }
 
-function objectUpdate({ desired, live, verdict }: ObjectState, details: string[]): Change {
-  const editors = live && verdict === "drift" ? manualFieldManagers(live) : [];
-  const note = verdict === "foreign" ? "adopted" : live && !publicNote(live) && publicNote(desired);
+function objectUpdate({ desired, live, syncStatus }: ObjectState, details: string[]): Change {
+  const editors = live && syncStatus === "drift" ? manualFieldManagers(live) : [];
+  const note = syncStatus === "foreign" ? "adopted" : live && !publicNote(live) && publicNote(desired);
   return {
     stage: "workloads",
     layer: "workloads",
     action: "update",
     address: objectAddress(desired),
     details:
-      verdict === "borrowed"
+      syncStatus === "preexisting"
         ? ["gets the label for readiness gates"]
         : [...details, ...editors.map((editor) => `edited with ${editor}; what that added is removed`)],
-    ...(verdict === "drift" && { drift: true }),
+    ...(syncStatus === "drift" && { drift: true }),
     ...(note && { note }),
   };
 }
@@ -179,7 +182,7 @@ function invalid({ loaded }: Context, object: KubeObject, error: KubeError): Fin
     rule: "input-invalid",
     severity: "error",
     resource: objectAddress(object),
-    at: placeOf(loaded, object),
+    at: sourceLocationOf(loaded, object),
     message: `The cluster would refuse ${objectAddress(object)}: ${refusalText(object, error)}`,
     fix: immutable
       ? "That field cannot change. Give the object a new name, or delete it first."

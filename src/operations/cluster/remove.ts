@@ -9,23 +9,23 @@ import type { ClusterAccess } from "../targets/target.ts";
 import { isRelease, ownReleases } from "./charts/diff.ts";
 import { releaseOf } from "./data/charts.ts";
 import { isVolumeClaim } from "./data/kinds.ts";
-import { keptKeys, protectData, recordedObjects } from "./data/protect.ts";
-import { deletion, keptList, leavingChanges } from "./data/report.ts";
 import { distinctObjects, listVolumes } from "./data/storage.ts";
 import { deleteInventory, type Inventory, objectKey, readInventory, writeInventory } from "./inventory.ts";
-import { classifyRemovals, type Kept, type Leaving } from "./leaving.ts";
-import { awaitGone, controllerRuns, deleteObject } from "./objects/delete.ts";
+import { awaitDeleted, deleteObject, isLoadBalancerControllerReady } from "./objects/delete.ts";
 import { listOurs } from "./objects/diff.ts";
-import { prune } from "./prune.ts";
+import { findRemovals, type Kept, type Removals } from "./removals/find.ts";
+import { keptKeys, protectData, recordedObjects } from "./removals/protect-data.ts";
+import { prune } from "./removals/prune.ts";
+import { deletion, keptList, removalChanges } from "./removals/report.ts";
 import { addressOf, type ExposedResource, isExposed } from "./routes/exposed-resources.ts";
 
-const BALANCER_TIMEOUT = 10 * MINUTE;
+const LOAD_BALANCER_TIMEOUT = 10 * MINUTE;
 
-interface Removal extends Leaving {
+interface DownRemovals extends Removals {
   /** They go first, while the controllers that made their load balancers still run. */
   exposedResources: ExposedResource[];
   /** With `--delete-volumes` on a cluster that we made, the claims that only end with it. */
-  othersClaims: KubeObject[];
+  otherClaims: KubeObject[];
   inventory: Inventory | undefined;
 }
 
@@ -33,8 +33,8 @@ export async function planClusterRemoval(
   context: Context,
   cluster: ClusterAccess,
 ): Promise<{ changes: Change[]; kept: Leftover[] }> {
-  const removal = await findRemoval(context, cluster);
-  return { changes: removalChanges(context, removal), kept: await outliving(cluster, removal.kept) };
+  const removals = await findDownRemovals(context, cluster);
+  return { changes: downChanges(context, removals), kept: await leftovers(cluster, removals.kept) };
 }
 
 /**
@@ -48,19 +48,19 @@ export async function removeCluster(
 ): Promise<Leftover[]> {
   const { client } = cluster;
   const platform = context.loaded.spec.name;
-  const removal = await findRemoval(context, cluster);
-  check?.(removalChanges(context, removal));
-  const { inventory } = removal;
+  const removals = await findDownRemovals(context, cluster);
+  check?.(downChanges(context, removals));
+  const { inventory } = removals;
   if (inventory) {
-    const objects = distinctObjects([...inventory.objects, ...recordedObjects(removal)]);
+    const objects = distinctObjects([...inventory.objects, ...recordedObjects(removals)]);
     if (objects.length > inventory.objects.length) await writeInventory(client, platform, { ...inventory, objects });
   }
-  await protectData(context, client, removal);
-  if (removal.exposedResources.length > 0)
+  await protectData(context, client, removals);
+  if (removals.exposedResources.length > 0)
     await step(context, "Remove routes and load balancers", (progress) =>
-      removeExposed(context, cluster, progress, removal.exposedResources),
+      removeExposed(context, cluster, progress, removals.exposedResources),
     );
-  const kept = await prune(context, cluster, removal);
+  const kept = await prune(context, cluster, removals);
   if (kept.length === 0) await deleteInventory(client, platform);
   else
     await writeInventory(client, platform, {
@@ -69,25 +69,25 @@ export async function removeCluster(
       releases: kept.flatMap(({ release }) => release ?? []),
       kept: keptKeys(kept),
     });
-  return outliving(cluster, kept);
+  return leftovers(cluster, kept);
 }
 
 /** No object outlives a cluster that we made. Its target lists the cloud's volumes, which do. */
-async function outliving({ client, profile }: ClusterAccess, kept: readonly Kept[]): Promise<Leftover[]> {
+async function leftovers({ client, profile }: ClusterAccess, kept: readonly Kept[]): Promise<Leftover[]> {
   return profile.owned ? [] : keptList(client, kept);
 }
 
-function removalChanges({ loaded }: Context, removal: Removal): Change[] {
-  const exposedResources = removal.exposedResources.map((exposed): Change => {
+function downChanges({ loaded }: Context, removals: DownRemovals): Change[] {
+  const exposedResources = removals.exposedResources.map((exposed): Change => {
     const release = releaseOf(exposed);
-    const ours = platformOf(exposed) === loaded.spec.name || (release && removal.releases.some(isRelease(release)));
+    const ours = platformOf(exposed) === loaded.spec.name || (release && removals.releases.some(isRelease(release)));
     return deletion(exposed, ours ? undefined : "not in the spec, but its load balancer would outlive the cluster");
   });
-  const claims = removal.othersClaims.map((claim) => deletion(claim, "data loss: it is deleted with the cluster"));
-  return [...exposedResources, ...leavingChanges(removal), ...claims];
+  const claims = removals.otherClaims.map((claim) => deletion(claim, "data loss: it is deleted with the cluster"));
+  return [...exposedResources, ...removalChanges(removals), ...claims];
 }
 
-async function findRemoval(context: Context, { client, profile }: ClusterAccess): Promise<Removal> {
+async function findDownRemovals(context: Context, { client, profile }: ClusterAccess): Promise<DownRemovals> {
   const platform = context.loaded.spec.name;
   const inventory = await readInventory(client, platform);
   const heads = inventory?.objects ?? [];
@@ -106,15 +106,15 @@ async function findRemoval(context: Context, { client, profile }: ClusterAccess)
     charts: [],
     alsoDeleted: exposedResources,
     superseded: (): boolean => profile.owned,
-    clusterEnds: profile.owned,
+    deletesCluster: profile.owned,
   };
-  const leaving = await classifyRemovals(context, client, transition, volumes);
+  const removals = await findRemovals(context, client, transition, volumes);
   const claims = profile.owned && context.permissions.deleteVolumes ? volumes.filter(isVolumeClaim) : [];
   return {
-    ...leaving,
+    ...removals,
     inventory,
     exposedResources,
-    othersClaims: claims.filter((claim) => !leaving.objects.includes(claim)),
+    otherClaims: claims.filter((claim) => !removals.objects.includes(claim)),
   };
 }
 
@@ -125,7 +125,15 @@ async function removeExposed(
   exposedResources: readonly ExposedResource[],
 ): Promise<void> {
   await mapParallel(exposedResources, (exposed) => deleteObject(client, exposed));
-  if (!(await awaitGone(context, client, progress, exposedResources, profile.owned ? "while-tended" : "always"))) {
+  if (
+    !(await awaitDeleted(
+      context,
+      client,
+      progress,
+      exposedResources,
+      profile.owned ? "while-controller-ready" : "always",
+    ))
+  ) {
     const message = "The load balancer controller cannot delete its load balancers; they will be found by their tags.";
     return context.emit({ type: "notice", message });
   }
@@ -134,14 +142,14 @@ async function removeExposed(
   const addresses = exposedResources.flatMap((exposed) => addressOf(exposed)?.toLowerCase() ?? []);
   const wait = {
     what: "the load balancers to be deleted",
-    timeoutMs: BALANCER_TIMEOUT,
+    timeoutMs: LOAD_BALANCER_TIMEOUT,
     intervalMs: 500,
     signal: context.signal,
     onPending: progress.waiting,
   };
   await waitFor<true>(wait, async () => {
     const left = (await balancers.addresses()).filter((address) => addresses.includes(address.toLowerCase()));
-    return left.length === 0 || !(await controllerRuns(client))
+    return left.length === 0 || !(await isLoadBalancerControllerReady(client))
       ? { done: true }
       : { pending: `${left.join(", ")} to be deleted` };
   });

@@ -9,10 +9,10 @@ import type { ClusterDiff } from "./diff.ts";
 import { chartCronJobs } from "./jobs/charts.ts";
 import { awaitCronJobs, isCronJob } from "./jobs/cron-jobs.ts";
 import { runJobs } from "./jobs/manifests.ts";
-import type { Leaving } from "./leaving.ts";
 import { applyObjects } from "./objects/apply.ts";
 import { deleteObject, deleteObjects } from "./objects/delete.ts";
 import type { ObjectState } from "./objects/diff.ts";
+import type { Removals } from "./removals/find.ts";
 import { awaitRollouts } from "./rollouts/await.ts";
 import { isWorkload } from "./rollouts/state.ts";
 import { reconciledWithGroup } from "./routes/attribute-defaults.ts";
@@ -28,28 +28,29 @@ export async function applyWorkloads(
   cluster: ClusterAccess,
   diff: ClusterDiff,
   changed: readonly ObjectState[],
-  leaving: Leaving,
+  removals: Removals,
 ): Promise<ExposedResource[]> {
   const { client } = cluster;
   const desired = diff.states.map((state) => state.desired);
   const live = [...diff.states.flatMap((state) => state.live ?? []), ...diff.stale];
-  const staleRoutes = new Set(leaving.objects.filter(isIngress));
+  const staleRoutes = new Set(removals.objects.filter(isIngress));
   /** Routes that are leaving normally serve until the end, but a controller may refuse the new ones beside them. */
-  const clearAway = async (inTheWay: (stale: KubeObject) => boolean): Promise<boolean> => {
-    const found = [...staleRoutes].filter(inTheWay);
+  const deleteConflicting = async (conflicts: (stale: KubeObject) => boolean): Promise<boolean> => {
+    const found = [...staleRoutes].filter(conflicts);
     for (const stale of found) staleRoutes.delete(stale);
     await mapParallel(found, (stale) => deleteObject(client, stale));
     return found.length > 0;
   };
   const onRefusal = (refused: ExposedResource): Promise<boolean> =>
-    clearAway((stale) => isAlb(stale) && isAlb(refused) && albGroupOf(stale) === albGroupOf(refused));
+    deleteConflicting((stale) => isAlb(stale) && isAlb(refused) && albGroupOf(stale) === albGroupOf(refused));
   const apply = async (progress: Step, states: readonly ObjectState[]): Promise<void> => {
     for (;;) {
       try {
         return await applyObjects(context, cluster, progress, states, diff.states);
       } catch (error) {
         const holder = /is already defined in ingress (\S+)/.exec(messageOf(error))?.[1];
-        if (!(await clearAway(({ metadata }) => `${metadata.namespace}/${metadata.name}` === holder))) throw error;
+        if (!(await deleteConflicting(({ metadata }) => `${metadata.namespace}/${metadata.name}` === holder)))
+          throw error;
       }
     }
   };
@@ -64,7 +65,7 @@ export async function applyWorkloads(
         context,
         client,
         progress,
-        leaving.objects.filter(({ kind }) => kind === "HorizontalPodAutoscaler"),
+        removals.objects.filter(({ kind }) => kind === "HorizontalPodAutoscaler"),
       );
       await mapParallel(reconciledWithGroup([...staleRoutes], desired), (stale) =>
         client.patch(stale, stale.metadata, { metadata: { annotations: stale.metadata.annotations } }),

@@ -8,7 +8,7 @@ import type { Spec } from "../../spec/schema/spec.ts";
 import { type Context, platformDir } from "./context.ts";
 
 const TARGETS = ["eks", "aks", "existing"];
-const MARK = /^applied-.*\.json$/;
+const RECORD_FILE = /^applied-.*\.json$/;
 
 /** What a spec file has brought up from this folder, and has not taken down. */
 interface Applied {
@@ -22,7 +22,7 @@ interface Applied {
 export function checkAppliedPlatforms(context: Context): Finding[] {
   const { spec, file, locate } = context.loaded;
   const target = targetName(spec);
-  const isNew = !existsSync(markFile(context));
+  const isNew = !existsSync(recordFile(context));
   return allApplied(context).flatMap((earlier): Finding[] => {
     if (earlier.name === spec.name && earlier.target !== target) {
       const removal = `put its \`${earlier.target}\` section back and run \`slipway down\``;
@@ -52,24 +52,24 @@ export function checkAppliedPlatforms(context: Context): Finding[] {
 export function recordAppliedPlatform(context: Context, place: string): void {
   const { spec, file } = context.loaded;
   const applied: Applied = { name: spec.name, target: targetName(spec), place, file: basename(file) };
-  writeAtomically(markFile(context), `${JSON.stringify(applied)}\n`);
+  writeAtomically(recordFile(context), `${JSON.stringify(applied)}\n`);
 }
 
 export function forgetAppliedPlatform(context: Context): void {
-  rmSync(markFile(context), { force: true });
+  rmSync(recordFile(context), { force: true });
 }
 
 function allApplied(context: Context): Applied[] {
   const shape = z.object({ name: z.string(), target: z.string(), place: z.string(), file: z.string() });
   const platforms = dirname(platformDir(context));
-  const marks = readdirSync(platforms, { withFileTypes: true })
+  const files = readdirSync(platforms, { withFileTypes: true })
     .filter((entry) => entry.isDirectory())
     .flatMap(({ name }) =>
       readdirSync(join(platforms, name))
-        .filter((one) => MARK.test(one))
+        .filter((one) => RECORD_FILE.test(one))
         .map((one) => join(platforms, name, one)),
     );
-  return marks.flatMap((path) => {
+  return files.flatMap((path) => {
     try {
       return shape.parse(JSON.parse(readFileSync(path, "utf8")));
     } catch {
@@ -82,7 +82,7 @@ function allApplied(context: Context): Applied[] {
   });
 }
 
-function markFile(context: Context): string {
+function recordFile(context: Context): string {
   return join(platformDir(context), `applied-${targetName(context.loaded.spec)}.json`);
 }
 

@@ -9,11 +9,11 @@ import { invalidSpec } from "../../spec/invalid.ts";
 import type { Resolved } from "../targets/target.ts";
 import type { Context } from "./context.ts";
 
-type Judging = Pick<Context, "loaded" | "permissions" | "today">;
+type CheckContext = Pick<Context, "loaded" | "permissions" | "today">;
 
 /** Renders what goes into the cluster, and runs the rules over it and the infrastructure. */
 export function renderAndCheck(
-  context: Judging,
+  context: CheckContext,
   resolved: Resolved,
 ): { contents: ClusterContents; findings: Finding[] } {
   const { loaded, today } = context;
@@ -29,19 +29,22 @@ export function renderAndCheck(
 }
 
 /** What goes into the cluster. If that cannot be rendered, the error holds the infrastructure's errors too. */
-export function contentsOf(context: Judging, { profile, model, previous, observed }: Resolved): ClusterContents {
+export function contentsOf(context: CheckContext, { profile, model, previous, observed }: Resolved): ClusterContents {
   const { loaded, today } = context;
   try {
     return renderCluster(loaded, profile);
   } catch (error) {
     if (!(error instanceof SlipwayError) || error.findings.length === 0) throw error;
-    const below = filterFindings(context, checkTarget({ loaded, model, previous, observed, today }));
-    throw invalidSpec(loaded.file, [...error.findings, ...below.filter(({ severity }) => severity === "error")]);
+    const infrastructure = filterFindings(context, checkTarget({ loaded, model, previous, observed, today }));
+    throw invalidSpec(loaded.file, [
+      ...error.findings,
+      ...infrastructure.filter(({ severity }) => severity === "error"),
+    ]);
   }
 }
 
 /** The findings that are not lifted, each once, in reading order. */
-export function filterFindings({ loaded, permissions }: Judging, findings: readonly Finding[]): Finding[] {
+export function filterFindings({ loaded, permissions }: CheckContext, findings: readonly Finding[]): Finding[] {
   return sortFindings(withoutAllowed(distinctFindings(findings), permissions.allow, loaded));
 }
 

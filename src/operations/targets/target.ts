@@ -23,7 +23,7 @@ export interface ClusterAccess {
   /** Restarts the pods that started before the cloud identity of their service account existed. */
   restartPodsWithoutIdentity?(): Promise<void>;
   /** The name of the controller that this object is for, if the user installs it, perhaps only after our first run. */
-  usersControllerOf?(object: ObjectHead): string | undefined;
+  userInstalledController?(object: ObjectHead): string | undefined;
 }
 
 export type { Kubeconfig };

@@ -2,7 +2,10 @@ import { expect, test } from "vitest";
 import { commonName } from "../../../src/model/eks/dns.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { check } from "../../../src/operations/check/index.ts";
-import { forgetValidationRecords, isValidationRecord } from "../../../src/operations/targets/eks/validation-records.ts";
+import {
+  forgetValidationRecords,
+  isValidationRecord,
+} from "../../../src/operations/targets/eks/opentofu/validation-records.ts";
 import { renderDns } from "../../../src/render/eks/dns.ts";
 import { addressOf } from "../../../src/render/hcl/tree.ts";
 import { shop } from "../../support/eks.ts";

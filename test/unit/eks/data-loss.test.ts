@@ -8,10 +8,10 @@ import { readInput } from "../../../src/manifests/input.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { UnapprovedError } from "../../../src/operations/run/approval.ts";
 import { refuseProtectedDataLoss } from "../../../src/operations/run/protect.ts";
-import { dataLossFindings } from "../../../src/operations/targets/eks/data-loss.ts";
 import { importFindings } from "../../../src/operations/targets/eks/log-group.ts";
+import { dataLossFindings } from "../../../src/operations/targets/eks/opentofu/data-loss.ts";
+import { requireShown, wasShown } from "../../../src/operations/targets/eks/opentofu/shown-changes.ts";
 import { unreferenced } from "../../../src/operations/targets/eks/stages/volumes.ts";
-import { requireShown, wasShown } from "../../../src/operations/targets/eks/unshown.ts";
 import { SEEDED } from "../../support/checks.ts";
 import { shop } from "../../support/eks.ts";
 

@@ -175,9 +175,9 @@ test("an identity uses the service account that an add-on made, unless it must w
     [account({ annotations: { "eks.amazonaws.com/role-arn": "arn" } }), account()],
     [account({ name: "other" }), account({ name: "other" })],
     [account(), account(labels("another"))],
-  ].map(([desired, live]) => ({ desired, live, verdict: "foreign" }));
-  expect(withExistingServiceAccounts(loaded.spec, states).map(({ verdict }) => verdict)).toEqual([
-    "borrowed",
+  ].map(([desired, live]) => ({ desired, live, syncStatus: "foreign" }));
+  expect(withExistingServiceAccounts(loaded.spec, states).map(({ syncStatus }) => syncStatus)).toEqual([
+    "preexisting",
     "foreign",
     "foreign",
     "foreign",

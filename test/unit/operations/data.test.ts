@@ -3,8 +3,8 @@ import { describe, expect, test } from "vitest";
 import { objectsIn } from "../../../src/drivers/helm/releases.ts";
 import { hasKeepPolicy, withKeepPolicy } from "../../../src/drivers/helm/resource-policy.ts";
 import { objectAddress } from "../../../src/kubernetes/objects.ts";
-import { classify } from "../../../src/operations/cluster/classify.ts";
-import { ebsPrice } from "../../../src/operations/cluster/data/report.ts";
+import { classify } from "../../../src/operations/cluster/removals/classify.ts";
+import { ebsPrice } from "../../../src/operations/cluster/removals/report.ts";
 
 const API = { StatefulSet: "apps/v1", Deployment: "apps/v1", Database: "example.com/v1", Shard: "example.com/v1" };
 
@@ -35,9 +35,9 @@ function run(live, transition, deleteVolumes = false) {
   };
   const context = { loaded: { spec: { name: "shop" } }, permissions: { deleteVolumes } };
   const whole = { objects: [], releases: [], wanted: [], charts: [], alsoDeleted: [], ...transition };
-  const leaving = classify(context, whole, storage, ofKind(/^Database$/));
+  const removals = classify(context, whole, storage, ofKind(/^Database$/));
   const names = (objects) => objects.map(({ metadata }) => metadata.name).sort();
-  return { ...leaving, deleted: names(leaving.objects), kept: names(leaving.kept.map((one) => one.object)) };
+  return { ...removals, deleted: names(removals.objects), kept: names(removals.kept.map((one) => one.object)) };
 }
 
 describe("--delete-volumes spares a claim that is still in use", () => {
@@ -69,8 +69,8 @@ describe("--delete-volumes spares a claim that is still in use", () => {
     ];
     expect(run([main, claim("data", { owners: [main] })], { charts }, true)).toMatchObject({
       deleted: [],
-      withheld: [main],
-      returning: [{ object: main, release: { name: "new" } }],
+      excludedFromHelm: [main],
+      readopted: [{ object: main, release: { name: "new" } }],
     });
   });
 

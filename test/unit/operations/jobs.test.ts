@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { objectsIn } from "../../../src/drivers/helm/releases.ts";
 import { configurationDrift } from "../../../src/operations/cluster/charts/configuration.ts";
-import { waitsForJobs, withJobVerdict } from "../../../src/operations/cluster/jobs/manifests.ts";
+import { waitsForJobs, withJobSyncStatus } from "../../../src/operations/cluster/jobs/manifests.ts";
 import { requiredReferences } from "../../../src/operations/cluster/jobs/references.ts";
 
 const job = (spec, status) => ({
@@ -19,15 +19,16 @@ test.each([
   ["was edited since", TTL, { version: "before", succeeded: true }, "create", "it was edited, so it runs again"],
   ["failed", TTL, { version: "now", succeeded: false, reason: "Why" }, "create", "it failed (Why), so it runs again"],
   ["was deleted by hand", {}, { version: "now", succeeded: true }, "create", undefined],
-])("a Job that is not there and %s", (_name, spec, result, verdict, rerun) => {
-  const state = withJobVerdict({ desired: job(spec), live: undefined, verdict: "create" }, () => result);
-  expect([state.verdict, state.rerun]).toEqual([verdict, rerun]);
+])("a Job that is not there and %s", (_name, spec, result, syncStatus, rerun) => {
+  const state = withJobSyncStatus({ desired: job(spec), live: undefined, syncStatus: "create" }, () => result);
+  expect([state.syncStatus, state.rerun]).toEqual([syncStatus, rerun]);
 });
 
 test("a failed Job runs again, unless it is someone else's", () => {
   const live = job({}, { conditions: [{ type: "Failed", status: "True", reason: "DeadlineExceeded" }] });
-  const verdictOf = (verdict) => withJobVerdict({ desired: job({}), live, verdict }, () => undefined).verdict;
-  expect(["same", "foreign"].map(verdictOf)).toEqual(["update", "foreign"]);
+  const syncStatusOf = (syncStatus) =>
+    withJobSyncStatus({ desired: job({}), live, syncStatus }, () => undefined).syncStatus;
+  expect(["same", "foreign"].map(syncStatusOf)).toEqual(["update", "foreign"]);
 });
 
 test("only a workload that serves waits for the Jobs", () => {

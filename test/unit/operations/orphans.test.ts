@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { classify, goesBeforeDestroy } from "../../../src/operations/targets/eks/removal/orphans.ts";
+import { classify, isDeletedBeforeDestroy } from "../../../src/operations/targets/eks/removal/orphans.ts";
 
-const owner = { cluster: "shop", vpcId: "vpc-1", clusterGone: false };
+const owner = { cluster: "shop", vpcId: "vpc-1", clusterDeleted: false };
 const OWNED = { "kubernetes.io/cluster/shop": "owned" };
 const CONTROLLERS = { "elbv2.k8s.aws/cluster": "shop" };
 const CNIS = { "cluster.k8s.amazonaws.com/name": "shop" };
@@ -46,10 +46,10 @@ test.each([
 test("EKS's own security group is an orphan only once the cluster is gone", () => {
   const group = { kind: "security group", id: "x", vpcId: "vpc-1", tags: { ...OWNED, "aws:eks:cluster-name": "shop" } };
   expect(classify(group, owner)).toBeUndefined();
-  expect(classify(group, { ...owner, clusterGone: true })).toBe("orphans");
+  expect(classify(group, { ...owner, clusterDeleted: true })).toBe("orphans");
 });
 
 test("the destroy does not wait for what Karpenter would replace, or for what its nodes use", () => {
   const kinds = ["load balancer", "target group", "instance", "launch template", "security group"];
-  expect(kinds.filter((kind) => goesBeforeDestroy({ kind }))).toEqual(["load balancer", "target group"]);
+  expect(kinds.filter((kind) => isDeletedBeforeDestroy({ kind }))).toEqual(["load balancer", "target group"]);
 });

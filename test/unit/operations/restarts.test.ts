@@ -15,9 +15,9 @@ const workload = (container, kind = "Deployment", apiVersion = "apps/v1") => ({
   spec: { template: { spec: { containers: [container] } } },
 });
 const reader = workload({ envFrom: [{ secretRef: { name: "env" } }] });
-const state = (desired, live, verdict) => ({ desired: withLiveRevision(desired, live), live, verdict });
-const restarts = (changed, live, verdict, other = reader) =>
-  withRestarts([state(changed, live, verdict), state(other, other, "same")])[1].verdict === "update";
+const state = (desired, live, syncStatus) => ({ desired: withLiveRevision(desired, live), live, syncStatus });
+const restarts = (changed, live, syncStatus, other = reader) =>
+  withRestarts([state(changed, live, syncStatus), state(other, other, "same")])[1].syncStatus === "update";
 const held = (manager) => ({ managedFields: [{ manager, fieldsV1: { "f:data": { "f:B": {} } } }] });
 
 test("only a change of data restarts a reader", () => {
@@ -48,6 +48,7 @@ test("the revision is not a function of the data, and a run that was killed afte
   const revision = ({ spec }) => spec.template.metadata.annotations[REVISION];
   const [applied, running] = first();
   expect(revision(first()[1])).not.toBe(revision(running));
-  const verdict = (live) => withRestarts([state(secret, applied, "same"), state(reader, live, "same")])[1].verdict;
-  expect([verdict(running), verdict(first()[1])]).toEqual(["same", "update"]);
+  const syncStatus = (live) =>
+    withRestarts([state(secret, applied, "same"), state(reader, live, "same")])[1].syncStatus;
+  expect([syncStatus(running), syncStatus(first()[1])]).toEqual(["same", "update"]);
 });

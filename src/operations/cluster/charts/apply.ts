@@ -20,11 +20,11 @@ import type { ClusterAccess } from "../../targets/target.ts";
 import { releaseAddress } from "../inventory.ts";
 import { awaitChartJobs, deleteFailedJobs, watchJobs } from "../jobs/charts.ts";
 import { requireLock } from "../lease.ts";
-import { awaitGone } from "../objects/delete.ts";
+import { whenAdmitted } from "../objects/admission.ts";
+import { awaitDeleted } from "../objects/delete.ts";
 import { awaitRollouts, ROLLOUT_TIMEOUT } from "../rollouts/await.ts";
 import { isWorkload } from "../rollouts/state.ts";
 import { isExposed } from "../routes/exposed-resources.ts";
-import { whenAdmitted } from "../webhooks.ts";
 import { restoreConfiguration } from "./configuration.ts";
 import { localChartPath, plainValues, type ReleaseState } from "./diff.ts";
 import { helmFailure, installRedaction, redactStored } from "./errors.ts";
@@ -41,13 +41,13 @@ export async function applyCharts(
   let helm: Promise<Helm> | undefined;
   const started = new Map<string, Promise<void>>();
   const start = (state: ReleaseState): Promise<void> => {
-    const { desired, verdict } = state;
+    const { desired, syncStatus } = state;
     const work = async (): Promise<void> => {
       await Promise.all(releases.filter((other) => desired.after.includes(other.desired.name)).map(start));
-      if (verdict === "same" && desired.bootstrap) return;
-      await step(context, `${verdict === "same" ? "Check" : "Install"} chart ${desired.name}`, async (progress) => {
+      if (syncStatus === "same" && desired.bootstrap) return;
+      await step(context, `${syncStatus === "same" ? "Check" : "Install"} chart ${desired.name}`, async (progress) => {
         await restoreConfiguration(cluster.client, desired, state.restore ?? []);
-        if (state.live && (verdict === "same" || state.restoreOnly))
+        if (state.live && (syncStatus === "same" || state.restoreOnly))
           return awaitRelease(context, cluster, progress, desired, state.live);
         await beforeInstall?.(state);
         helm ??= openHelm(context, cluster);
@@ -82,12 +82,12 @@ export async function uninstallCharts(
       await uninstall(helm, release, DEFAULT_TIMEOUT_SECONDS);
       // In a cluster of our own they went first; if any is left, its controller is not there to wait for.
       const exposedResources = (await releaseObjects(release)).filter(isExposed);
-      await awaitGone(
+      await awaitDeleted(
         context,
         cluster.client,
         progress,
         exposedResources,
-        cluster.profile.owned ? "while-tended" : "always",
+        cluster.profile.owned ? "while-controller-ready" : "always",
       );
     });
   }
@@ -134,11 +134,11 @@ function installationOf(context: Context, { desired, labels }: ReleaseState): In
 
 /** What Helm would apply for a release. It changes nothing. */
 export async function renderChart(context: Context, cluster: ClusterAccess, state: ReleaseState): Promise<string> {
-  const { desired, live, verdict } = state;
+  const { desired, live, syncStatus } = state;
   const helm = await openHelm(context, cluster);
   const installation = installationOf(context, state);
   const asUpgrade = (): Promise<string> => helm.template(installation, true);
-  const isUpgrade = verdict !== "create" && live?.status !== "pending-install" && live?.status !== "uninstalling";
+  const isUpgrade = syncStatus !== "create" && live?.status !== "pending-install" && live?.status !== "uninstalling";
   // Rendered as an install, a chart is refused for objects that exist, such as those kept from another release.
   const rendering = isUpgrade ? asUpgrade() : helm.template(installation, false).catch(asUpgrade);
   return rendering.catch(async (error: unknown) => {

@@ -9,8 +9,8 @@ import { plainValues, type ReleaseState } from "./diff.ts";
 
 /** A `bootstrap` chart is never upgraded, so it keeps the secrets that it was installed with. */
 export function undeliveredSecrets(context: Context, releases: readonly ReleaseState[]): Finding[] {
-  return releases.flatMap(({ desired, live, verdict }) => {
-    if (!desired.bootstrap || !live || verdict !== "same") return [];
+  return releases.flatMap(({ desired, live, syncStatus }) => {
+    if (!desired.bootstrap || !live || syncStatus !== "same") return [];
     const secrets = referencesIn(desired.values).flatMap(({ reference, path }) =>
       "secret" in reference ? [{ name: reference.secret, path }] : [],
     );

@@ -10,7 +10,7 @@ import { withSecrets } from "../../../render/references.ts";
 import type { Context } from "../../run/context.ts";
 import { releaseAddress } from "../inventory.ts";
 import { chartJobs, describeReruns, RESULTS_LABEL } from "../jobs/charts.ts";
-import { statedDifferences, tryApply, type Verdict, withLiveScopes } from "../objects/diff.ts";
+import { type SyncStatus, statedDifferences, tryApply, withLiveScopes } from "../objects/diff.ts";
 import { describeDifferences, differences } from "../objects/difference.ts";
 import { isEnvSource } from "../objects/restarts.ts";
 import { configurationDrift } from "./configuration.ts";
@@ -24,7 +24,7 @@ export interface ReleaseState {
   /** What the release's record is labelled with. */
   labels: Record<string, string>;
   live: StoredRelease | undefined;
-  verdict: Exclude<Verdict, "borrowed">;
+  syncStatus: Exclude<SyncStatus, "preexisting">;
   details: string[];
   /** Its Secrets and ConfigMaps that have drifted, as Helm recorded them. */
   restore?: KubeObject[];
@@ -38,11 +38,11 @@ export async function diffRelease(context: Context, client: KubeClient, desired:
   const digest = desired.repository === undefined ? await chartDigest(localChartPath(context, desired)) : "none";
   const labels = { [PLATFORM_LABEL]: platform, [DIGEST_LABEL]: digest, [RESULTS_LABEL]: "recorded" };
   const live = await readRelease(client, desired);
-  const state = (verdict: ReleaseState["verdict"], details: string[] = []): ReleaseState => ({
+  const state = (syncStatus: ReleaseState["syncStatus"], details: string[] = []): ReleaseState => ({
     desired,
     labels,
     live,
-    verdict,
+    syncStatus,
     details,
   });
   if (!live || live.status === "uninstalled") return state("create");

@@ -11,12 +11,14 @@ const API_SERVICES = kindOf("apiregistration.k8s.io/v1", "APIService");
 
 /** The object, not ours, which shows that a cluster already has what a built-in chart would bring. */
 export async function providerOf(client: KubeClient, platform: string, chart: string): Promise<string | undefined> {
-  const signs = await signsOf(client, chart);
-  const sign = signs.find((object) => object && platformOf(object) !== platform && !object.metadata.deletionTimestamp);
-  return sign && objectAddress(sign);
+  const markers = await markersOf(client, chart);
+  const marker = markers.find(
+    (object) => object && platformOf(object) !== platform && !object.metadata.deletionTimestamp,
+  );
+  return marker && objectAddress(marker);
 }
 
-async function signsOf(client: KubeClient, chart: string): Promise<(KubeObject | undefined)[]> {
+async function markersOf(client: KubeClient, chart: string): Promise<(KubeObject | undefined)[]> {
   switch (chart) {
     case CHARTS.traefik.chart:
     case CHARTS.ingressNginx.chart:
@@ -32,7 +34,7 @@ async function signsOf(client: KubeClient, chart: string): Promise<(KubeObject |
 }
 
 /** Others' objects that would stop working if one of our built-in releases were removed. */
-export async function dependantsOf(client: KubeClient, platform: string, release: ReleaseName): Promise<string[]> {
+export async function dependentsOf(client: KubeClient, platform: string, release: ReleaseName): Promise<string[]> {
   const users = await usersOf(client, release);
   // The Ingress that answers an ACME challenge goes with its Certificate.
   return users

@@ -26,8 +26,8 @@ export async function restartingReaders(
   upgrade: () => Promise<void>,
 ): Promise<void> {
   const own = new Set(states.map(({ desired }) => objectAddress(desired)));
-  const readers = states.flatMap(({ desired, live, verdict }) =>
-    live && verdict !== "create" && envSourcesOf(desired).some((address) => !own.has(address)) ? [live] : [],
+  const readers = states.flatMap(({ desired, live, syncStatus }) =>
+    live && syncStatus !== "create" && envSourcesOf(desired).some((address) => !own.has(address)) ? [live] : [],
   );
   const charts = releases.filter(({ desired }) => !desired.builtIn && !desired.bootstrap);
   if (readers.length === 0 || charts.length === 0) return upgrade();
@@ -37,14 +37,14 @@ export async function restartingReaders(
     charts.map(({ live }) => live),
   );
   await upgrade();
-  if (charts.every(({ verdict }) => verdict === "same")) return;
+  if (charts.every(({ syncStatus }) => syncStatus === "same")) return;
   await record(client, recorded, await mapParallel(charts, ({ desired }) => readRelease(client, desired)));
 }
 
 /** Adds to the details of each release that changes which workloads that may restart. */
 export function withReaders({ states, releases }: Contents): Promise<ReleaseState[]> {
   return mapParallel(releases, async (state) => {
-    if (state.verdict === "same" || state.desired.builtIn) return state;
+    if (state.syncStatus === "same" || state.desired.builtIn) return state;
     const held = new Set((await sourcesIn([state.live])).map(objectAddress));
     const lines = states.flatMap(({ desired }) => {
       const read = envSourcesOf(desired).filter((address) => held.has(address));

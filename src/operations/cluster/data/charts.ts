@@ -42,7 +42,7 @@ export function isHook(object: ObjectHead): boolean {
 }
 
 /** Helm deletes neither a hook that a chart no longer has nor what asks to be kept, but the data in those is listed. */
-export function leavesWithChart(object: ObjectHead): boolean {
+export function isRemovedWithChart(object: ObjectHead): boolean {
   return isVolume(object) || isCrd(object) || !(isHook(object) || hasKeepPolicy(object));
 }
 

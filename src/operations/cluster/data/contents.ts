@@ -11,32 +11,32 @@ import type { KeptObject } from "./decide.ts";
 import { isCrd, isEphemeral, isVolume } from "./kinds.ts";
 
 /** What a run does to the objects inside a Namespace, or of a CRD's kind. */
-export interface Fates {
+export interface RemovalScope {
   platform: string;
   uninstalled: readonly ReleaseName[];
-  goes(object: ObjectHead): boolean;
+  isDeleting(object: ObjectHead): boolean;
   isKept(object: ObjectHead): boolean;
 }
 
 /** Records of what is going on, which mean nothing by themselves. */
-const PASSING_KINDS = ["Event", "Lease", "PodMetrics", "Endpoints", "EndpointSlice"];
+const TRANSIENT_KINDS = ["Event", "Lease", "PodMetrics", "Endpoints", "EndpointSlice"];
 const IN_EVERY_NAMESPACE = /^(ServiceAccount\/.*\/default|ConfigMap\/.*\/(kube-root-ca\.crt|istio-ca-root-cert))$/;
 
 /** Those of the Namespaces and CRDs whose deletion would take an object with it that is to stay. */
 export async function notEmpty(
   client: KubeClient,
   objects: readonly KubeObject[],
-  fates: Fates,
+  scope: RemovalScope,
 ): Promise<KeptObject[]> {
   const kept: KeptObject[] = [];
   for (const object of objects) {
-    const staying = await (isCrd(object) ? stayingOfKind : stayingInNamespace)(client, object, fates);
-    if (staying.length > 0) kept.push({ object, reason: `it still holds ${firstOf(staying)}` });
+    const remaining = await (isCrd(object) ? remainingOfKind : remainingInNamespace)(client, object, scope);
+    if (remaining.length > 0) kept.push({ object, reason: `it still holds ${firstOf(remaining)}` });
   }
   return kept;
 }
 
-async function stayingOfKind(client: KubeClient, crd: KubeObject, { goes }: Fates): Promise<string[]> {
+async function remainingOfKind(client: KubeClient, crd: KubeObject, { isDeleting }: RemovalScope): Promise<string[]> {
   const spec = (await client.get(crd, crd.metadata))?.spec;
   if (!spec) return [];
   const version = itemsOf(valueAt(spec, "versions")).find((one) => valueAt(one, "served") === true);
@@ -46,36 +46,36 @@ async function stayingOfKind(client: KubeClient, crd: KubeObject, { goes }: Fate
     kind: textOf(valueAt(spec, "names", "kind")) ?? "",
   };
   const objects = await client.list(kind, { metadataOnly: true });
-  return objects.filter((object) => !goes(object) && !object.metadata.deletionTimestamp).map(objectAddress);
+  return objects.filter((object) => !isDeleting(object) && !object.metadata.deletionTimestamp).map(objectAddress);
 }
 
-async function stayingInNamespace(
+async function remainingInNamespace(
   client: KubeClient,
   { metadata: { name: namespace } }: KubeObject,
-  fates: Fates,
+  scope: RemovalScope,
 ): Promise<string[]> {
   const { resources, unread } = await client.discovery.all();
   const builtIn = Object.values(CHARTS).some(
     (pin) =>
       pin.namespace === namespace &&
-      fates.uninstalled.some((one) => one.namespace === namespace && one.name === pin.chart),
+      scope.uninstalled.some((one) => one.namespace === namespace && one.name === pin.chart),
   );
-  const stays = (object: KubeObject): boolean => {
-    if (fates.isKept(object)) return true;
-    if (fates.goes(object) || object.metadata.deletionTimestamp) return false;
+  const remains = (object: KubeObject): boolean => {
+    if (scope.isKept(object)) return true;
+    if (scope.isDeleting(object) || object.metadata.deletionTimestamp) return false;
     if (isVolume(object)) return !isEphemeral(object);
     if (object.metadata.ownerReferences?.length) return false;
     // A built-in controller keeps its webhook's certificate and its account key in its own namespace.
     if (builtIn && object.kind === "Secret" && /-(webhook-ca|admission|letsencrypt)$/.test(object.metadata.name))
       return false;
-    return platformOf(object) !== fates.platform && !IN_EVERY_NAMESPACE.test(objectAddress(object));
+    return platformOf(object) !== scope.platform && !IN_EVERY_NAMESPACE.test(objectAddress(object));
   };
   const kinds = resources.filter(
-    ({ kind, namespaced, verbs }) => namespaced && verbs.includes("list") && !PASSING_KINDS.includes(kind),
+    ({ kind, namespaced, verbs }) => namespaced && verbs.includes("list") && !TRANSIENT_KINDS.includes(kind),
   );
   const lists = await mapParallel(kinds, async (kind) => {
     try {
-      return (await client.list(kind, { namespace, metadataOnly: true })).filter(stays).map(objectAddress);
+      return (await client.list(kind, { namespace, metadataOnly: true })).filter(remains).map(objectAddress);
     } catch (error) {
       if (hasStatus(error, 403)) return [`objects of kind ${kind.kind}, which you may not list`];
       throw error;

@@ -71,23 +71,23 @@ export function decideData(storage: Storage, intent: Intent): DataDecision {
     const operator = operators.find((one) => reasons.has(one));
     if (operator && !reasons.has(volume)) reasons.set(volume, `${objectAddress(operator)} uses it`);
   }
-  const going = released.map(({ volume }) => volume).filter((volume) => !reasons.has(volume));
-  for (const volume of going) {
+  const deletable = released.map(({ volume }) => volume).filter((volume) => !reasons.has(volume));
+  for (const volume of deletable) {
     const bound = boundTo(storage, volume);
-    if (bound && !going.includes(bound)) reasons.set(volume, `${objectAddress(bound)} is bound to it`);
+    if (bound && !deletable.includes(bound)) reasons.set(volume, `${objectAddress(bound)} is bound to it`);
   }
-  const deleted = going.filter((volume) => !reasons.has(volume));
+  const deleted = deletable.filter((volume) => !reasons.has(volume));
 
-  const staying = [...new Set([...storage.volumes.filter((volume) => !deleted.includes(volume)), ...reasons.keys()])];
-  const [isRemoved, stays] = [among(intent.removed), among(staying)];
+  const remaining = [...new Set([...storage.volumes.filter((volume) => !deleted.includes(volume)), ...reasons.keys()])];
+  const [isRemoved, remains] = [among(intent.removed), among(remaining)];
   const isDeleted = among(deleted);
-  const goes = (object: KubeObject): boolean =>
-    withOwners(storage, [object], stays).some((one) => isRemoved(one) || isDeleted(one));
+  const isDeleting = (object: KubeObject): boolean =>
+    withOwners(storage, [object], remains).some((one) => isRemoved(one) || isDeleted(one));
   const deletedSets = storage.statefulSets.filter(
     (set) =>
       (deletesClaims(set, "whenDeleted") || deletesClaims(set, "whenScaled")) &&
-      goes(set) &&
-      staying.some((claim) => ordinalOf(set, claim) !== undefined),
+      isDeleting(set) &&
+      remaining.some((claim) => ordinalOf(set, claim) !== undefined),
   );
   const scaledDown = new Map(exposures.flatMap((one) => one.scaledDown).map((one) => [one.set, one]));
   const isScaledDown = (pod: KubeObject): boolean =>
@@ -96,15 +96,15 @@ export function decideData(storage: Storage, intent: Intent): DataDecision {
     kept: [...reasons].map(([object, reason]) => ({ object, reason })),
     deleted,
     operators: distinctObjects(exposures.flatMap(({ operators }) => operators))
-      .filter((object) => !stays(object))
+      .filter((object) => !remains(object))
       .map((object) => ({
         object,
         volumes: exposures.filter(({ operators }) => among(operators)(object)).map(({ volume }) => volume),
       })),
     retentions: [...deletedSets.map((set) => ({ set })), ...scaledDown.values()],
-    orphaned: staying
+    orphaned: remaining
       .map((object) => {
-        const owners = ownersOf(storage, object).filter((owner) => goes(owner) || isScaledDown(owner));
+        const owners = ownersOf(storage, object).filter((owner) => isDeleting(owner) || isScaledDown(owner));
         // The controller may not have written a set's reference yet.
         const sets = deletedSets.filter((set) => ordinalOf(set, object) !== undefined);
         return { object, owners: [...new Set([...owners, ...sets].flatMap(({ metadata }) => metadata.uid ?? []))] };
@@ -115,7 +115,7 @@ export function decideData(storage: Storage, intent: Intent): DataDecision {
 
 function exposureIn(storage: Storage, { removed, wanted }: Intent): (volume: KubeObject) => Exposure {
   const [isRemoved, isWanted] = [among(removed), among(wanted)];
-  const isDoomed = (object: KubeObject): boolean => withOwners(storage, [object]).some(isRemoved);
+  const isCascaded = (object: KubeObject): boolean => withOwners(storage, [object]).some(isRemoved);
   const liveSets = new Map(storage.statefulSets.map((set) => [objectKey(set), set]));
   const wantedSets = wanted
     .filter((object): object is StatefulSet => isStatefulSet(object))
@@ -146,12 +146,12 @@ function exposureIn(storage: Storage, { removed, wanted }: Intent): (volume: Kub
       isWanted(volume) ||
       wantedSets.some(({ desired, ordinals }) => runsIn(desired, ordinals)) ||
       holders.some((holder) => {
-        if (isDoomed(holder)) return false;
+        if (isCascaded(holder)) return false;
         if (withOwners(storage, [holder]).some(isCustomResource)) return true;
         if (isStatefulSet(holder)) return !isWanted(holder) && runsIn(holder, ordinalsOf(holder));
         return !isRemoved(volume) && scaledDown.length === 0;
       });
-    const owning = withOwners(storage, holders).filter((holder) => isCustomResource(holder) && isDoomed(holder));
+    const owning = withOwners(storage, holders).filter((holder) => isCustomResource(holder) && isCascaded(holder));
     // Some operators set no owner reference, and find their volumes by a label that holds their resource's name.
     const isDeclared = [volume, ...sets].some((object) => isRemoved(object) || isWanted(object));
     const isMounter = among(withOwners(storage, mountersOf(storage, volume)));
@@ -164,7 +164,7 @@ function exposureIn(storage: Storage, { removed, wanted }: Intent): (volume: Kub
     );
     return {
       volume,
-      released: !isNeeded && (isRemoved(volume) || holders.some(isDoomed) || scaledDown.length > 0),
+      released: !isNeeded && (isRemoved(volume) || holders.some(isCascaded) || scaledDown.length > 0),
       operators: distinctObjects([...owning, ...suspected]),
       scaledDown,
     };

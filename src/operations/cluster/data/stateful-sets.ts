@@ -60,8 +60,8 @@ export function ordinalsAfter(
       metadata.namespace === live.metadata.namespace &&
       fieldsOf(fieldsOf(spec).scaleTargetRef).name === live.metadata.name,
   );
-  const isHelms = live.metadata.annotations?.["meta.helm.sh/release-name"] !== undefined;
-  const fallsBack = wasStated && (isHelms || !isAutoscaled) && !live.metadata.managedFields?.some(isScaler);
+  const isHelmManaged = live.metadata.annotations?.["meta.helm.sh/release-name"] !== undefined;
+  const fallsBack = wasStated && (isHelmManaged || !isAutoscaled) && !live.metadata.managedFields?.some(isScaler);
   return fallsBack ? stated : { ...stated, replicas: ordinalsOf(live).replicas };
 }
 

@@ -80,9 +80,9 @@ export function ownersOf({ objects }: Storage, { metadata }: ObjectHead): KubeOb
 export function withOwners(
   storage: Storage,
   objects: readonly KubeObject[],
-  spared: (owner: KubeObject) => boolean = () => false,
+  isKept: (owner: KubeObject) => boolean = () => false,
 ): KubeObject[] {
-  const found = new Set(objects.filter((object) => !spared(object)));
-  for (const object of found) for (const owner of ownersOf(storage, object)) if (!spared(owner)) found.add(owner);
+  const found = new Set(objects.filter((object) => !isKept(object)));
+  for (const object of found) for (const owner of ownersOf(storage, object)) if (!isKept(owner)) found.add(owner);
   return [...found];
 }

@@ -5,7 +5,7 @@ import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import { type Job, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
-import { isLasting, PLAIN_CAUSE_TIMEOUT } from "../rollouts/await.ts";
+import { isPersistent, PERSISTENT_CAUSE_TIMEOUT } from "../rollouts/await.ts";
 import { describeWarnings } from "../rollouts/causes.ts";
 import { type JobOutcome, outcomeOf, podsOf, startFailure } from "./state.ts";
 
@@ -53,9 +53,9 @@ export async function awaitJobs(context: Context, cluster: ClusterAccess, step: 
       }
       const cause = await startFailure(client, live);
       const since = stuckSince.get(job) ?? Date.now();
-      if (cause && isLasting(cause, cluster.profile)) stuckSince.set(job, since);
+      if (cause && isPersistent(cause, cluster.profile)) stuckSince.set(job, since);
       else stuckSince.delete(job);
-      if (stuckSince.has(job) && Date.now() - since >= PLAIN_CAUSE_TIMEOUT)
+      if (stuckSince.has(job) && Date.now() - since >= PERSISTENT_CAUSE_TIMEOUT)
         failures.push(await failure(client, live, `cannot start: ${cause?.text}`));
       pending.push(`${address}: ${cause?.text ?? "it has not finished"}`);
     }

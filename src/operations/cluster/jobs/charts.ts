@@ -8,7 +8,7 @@ import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
 import type { ReleaseState } from "../charts/diff.ts";
 import { objectKey } from "../inventory.ts";
-import { awaitGone } from "../objects/delete.ts";
+import { awaitDeleted } from "../objects/delete.ts";
 import { sentence, timeOf } from "../rollouts/causes.ts";
 import { awaitJobs } from "./await.ts";
 import { isCronJob } from "./cron-jobs.ts";
@@ -65,7 +65,7 @@ export async function deleteFailedJobs(
     await client.delete(JOBS, metadata);
     failed.push(live);
   }
-  await awaitGone(context, client, step, failed);
+  await awaitDeleted(context, client, step, failed);
 }
 
 /** Keeps each Job as it was when it finished. It starts before Helm does, since a Job's TTL may be 0. */
@@ -81,9 +81,9 @@ export async function watchJobs(client: KubeClient): Promise<{ finished(job: Job
 
 /** The CronJobs of these releases as they are installed now. */
 export async function chartCronJobs(client: KubeClient, releases: readonly ReleaseState[]): Promise<KubeObject[]> {
-  const lists = await mapParallel(releases, async ({ desired, live, verdict }) => {
+  const lists = await mapParallel(releases, async ({ desired, live, syncStatus }) => {
     if (desired.builtIn || desired.bootstrap) return [];
-    const release = verdict === "same" ? live : await readRelease(client, desired);
+    const release = syncStatus === "same" ? live : await readRelease(client, desired);
     // Parsing a large manifest is slow, and most have none.
     return release?.manifest.includes("CronJob") ? (await releaseObjects(release)).filter(isCronJob) : [];
   });

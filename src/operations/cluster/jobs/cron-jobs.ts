@@ -6,7 +6,7 @@ import { type CronJob, type Job, type ObjectHead, objectAddress } from "../../..
 import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
 import { differences } from "../objects/difference.ts";
-import { isLasting, PLAIN_CAUSE_TIMEOUT } from "../rollouts/await.ts";
+import { isPersistent, PERSISTENT_CAUSE_TIMEOUT } from "../rollouts/await.ts";
 import type { Cause } from "../rollouts/causes.ts";
 import { newestFirst } from "../rollouts/state.ts";
 import { missingReference } from "./references.ts";
@@ -30,7 +30,7 @@ export function cronJobInspector(client: KubeClient): (cronJob: CronJob) => Prom
     const pod = spec?.jobTemplate.spec?.template.spec;
     if (!pod || spec.suspend) return {};
     const missing = await missingReference(client, namespace, pod);
-    if (missing) return { cause: { text: missing, nature: "plain" } };
+    if (missing) return { cause: { text: missing, nature: "persistent" } };
     if (!lists.has(namespace)) lists.set(namespace, client.list(JOBS, { namespace }));
     const jobs = ((await lists.get(namespace)) ?? [])
       .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))
@@ -61,7 +61,7 @@ export async function awaitCronJobs(
 ): Promise<void> {
   const options = {
     what: "CronJobs to be able to start",
-    timeoutMs: PLAIN_CAUSE_TIMEOUT,
+    timeoutMs: PERSISTENT_CAUSE_TIMEOUT,
     intervalMs: 2 * SECOND,
     signal: context.signal,
     onPending: step.waiting,
@@ -72,7 +72,7 @@ export async function awaitCronJobs(
     const problems = await mapParallel(heads, async (head) => {
       const live = await client.get(CRON_JOBS, head.metadata);
       const cause = live && (await inspect(live)).cause;
-      return cause && isLasting(cause, profile) ? [`${objectAddress(head)}: ${cause.text}`] : [];
+      return cause && isPersistent(cause, profile) ? [`${objectAddress(head)}: ${cause.text}`] : [];
     });
     const [pending] = problems.flat();
     return pending ? { pending } : { done: undefined };

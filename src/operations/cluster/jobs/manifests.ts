@@ -25,22 +25,22 @@ function versionOf({ metadata }: Job): string {
 export async function diffJobs(client: KubeClient, platform: string, states: ObjectState[]): Promise<ObjectState[]> {
   if (!states.some(({ desired }) => isJob(desired))) return states;
   const results = await readJobResults(client, platform);
-  return states.map((state) => withJobVerdict(state, results));
+  return states.map((state) => withJobSyncStatus(state, results));
 }
 
-export function withJobVerdict(state: ObjectState, results: JobResults): ObjectState {
-  const { desired, live, verdict } = state;
-  if (!isJob(desired) || verdict === "foreign") return state;
-  if (verdict !== "create") {
+export function withJobSyncStatus(state: ObjectState, results: JobResults): ObjectState {
+  const { desired, live, syncStatus } = state;
+  if (!isJob(desired) || syncStatus === "foreign") return state;
+  if (syncStatus !== "create") {
     const outcome = live && isJob(live) ? outcomeOf(live) : undefined;
     if (outcome?.succeeded !== false) return state;
-    return { ...state, verdict: "update", rerun: `it failed (${outcome.reason}), so it runs again` };
+    return { ...state, syncStatus: "update", rerun: `it failed (${outcome.reason}), so it runs again` };
   }
   const result = results(desired);
   if (!result) return state;
   if (!result.succeeded) return { ...state, rerun: `it failed (${result.reason}), so it runs again` };
   if (result.version !== versionOf(desired)) return { ...state, rerun: "it was edited, so it runs again" };
-  return deletesItself(desired) ? { desired, live: undefined, verdict: "same" } : state;
+  return deletesItself(desired) ? { desired, live: undefined, syncStatus: "same" } : state;
 }
 
 /**

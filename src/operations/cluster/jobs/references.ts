@@ -26,7 +26,7 @@ export function requiredReferences(pod: PodSpec): Reference[] {
   };
   const containers = [...(pod.initContainers ?? []), ...pod.containers];
   // The Secrets Store CSI driver creates its Secrets only while a pod mounts it.
-  const secretsMayCome = pod.volumes?.some(({ csi }) => csi?.driver === "secrets-store.csi.k8s.io");
+  const hasSecretsStoreVolume = pod.volumes?.some(({ csi }) => csi?.driver === "secrets-store.csi.k8s.io");
   return [
     ...of("ServiceAccount", { name: pod.serviceAccountName }),
     ...(pod.volumes ?? []).flatMap(({ secret, configMap, persistentVolumeClaim, projected }) => [
@@ -42,7 +42,7 @@ export function requiredReferences(pod: PodSpec): Reference[] {
         ...of("ConfigMap", valueFrom?.configMapKeyRef),
       ]),
     ]),
-  ].filter(({ kind }) => kind !== "Secret" || !secretsMayCome);
+  ].filter(({ kind }) => kind !== "Secret" || !hasSecretsStoreVolume);
 }
 
 /** Describes the first of a pod's required references that the namespace lacks. */

@@ -49,11 +49,11 @@ export async function startFailure(client: KubeClient, job: Job): Promise<Cause 
   const warning = (await warningsOf(client, pod ?? job)).findLast(({ reason }) => reason !== "FailedScheduling");
   if (!warning) return undefined;
   const text = sentence(warning.reason, warning.message);
-  if (!pod) return { text, nature: "plain" };
+  if (!pod) return { text, nature: "persistent" };
   if (pod.status?.initContainerStatuses?.some(({ state }) => !state?.waiting)) return undefined;
   const missing = pod.spec && (await missingReference(client, pod.metadata.namespace, pod.spec));
   // A volume that does exist may take minutes to attach, and its pod has warnings meanwhile.
   return missing
-    ? { text: missing, nature: "plain" }
-    : { text: `pod ${pod.metadata.name}: ${text}`, nature: "unclear" };
+    ? { text: missing, nature: "persistent" }
+    : { text: `pod ${pod.metadata.name}: ${text}`, nature: "unknown" };
 }

@@ -15,17 +15,17 @@ import { applyRank } from "../../../render/workloads/apply-order.ts";
 import { requireApproved } from "../../run/approval.ts";
 import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
-import { deletion } from "../data/report.ts";
 import { requireLock } from "../lease.ts";
-import { whenAdmitted } from "../webhooks.ts";
-import { awaitGone } from "./delete.ts";
+import { deletion } from "../removals/report.ts";
+import { whenAdmitted } from "./admission.ts";
+import { awaitDeleted } from "./delete.ts";
 import type { ObjectState } from "./diff.ts";
 import { manualFieldManagers, takeOverManualFields } from "./manual-edits.ts";
 
 const HANDOVER_MANAGER = "slipway-handover";
 
-export function needsApply({ verdict }: ObjectState): boolean {
-  return verdict !== "same" && verdict !== "borrowed";
+export function needsApply({ syncStatus }: ObjectState): boolean {
+  return syncStatus !== "same" && syncStatus !== "preexisting";
 }
 
 /** Leaves out what is for a controller that the user has yet to install. They may need the cluster to be up for that. */
@@ -36,7 +36,7 @@ export async function withoutUnserved(
 ): Promise<ObjectState[]> {
   const served: ObjectState[] = [];
   for (const state of states) {
-    const controller = cluster.usersControllerOf?.(state.desired);
+    const controller = cluster.userInstalledController?.(state.desired);
     if (controller && !(await cluster.client.discovery.find(state.desired))) {
       const message = `${objectAddress(state.desired)} was not applied, since your ${controller} is not installed yet. Run \`slipway up\` again once it is.`;
       context.emit({ type: "notice", message });
@@ -54,11 +54,11 @@ export async function applyObjects(
   all: readonly ObjectState[],
 ): Promise<void> {
   const { client } = cluster;
-  const floors = autoscaledFloors(all.map(({ desired }) => desired));
+  const minimums = autoscalerMinimums(all.map(({ desired }) => desired));
   const ordered = states.toSorted((a, b) => applyRank(a.desired) - applyRank(b.desired));
   for (const wave of groupBy(ordered, ({ desired }) => String(applyRank(desired))).values()) {
     requireLock(context);
-    await awaitGone(
+    await awaitDeleted(
       context,
       client,
       step,
@@ -71,8 +71,8 @@ export async function applyObjects(
       try {
         await whenAdmitted(context, step, address, async () => {
           if (live) await takeOverManualFields(client, live);
-          const floor = floors.get(address);
-          if (floor !== undefined) await handOverReplicas(client, desired, floor);
+          const minReplicas = minimums.get(address);
+          if (minReplicas !== undefined) await handOverReplicas(client, desired, minReplicas);
           await applyOrReplace(context, client, step, desired);
         });
       } catch (error) {
@@ -95,12 +95,12 @@ export function needsReplacing({ kind }: ObjectHead, error: unknown): boolean {
 }
 
 /** In a cluster of our own, a namespace that was there before us, such as `default`, still gets readiness gates. */
-export function lacksGates({ profile }: ClusterAccess, { desired, live, verdict }: ObjectState): boolean {
+export function lacksReadinessGates({ profile }: ClusterAccess, { desired, live, syncStatus }: ObjectState): boolean {
   const label = (object: KubeObject | undefined): string | undefined => object?.metadata.labels?.[READINESS_GATE_LABEL];
-  return profile.owned && verdict === "borrowed" && label(desired) !== undefined && label(live) === undefined;
+  return profile.owned && syncStatus === "preexisting" && label(desired) !== undefined && label(live) === undefined;
 }
 
-export async function addGates({ client }: ClusterAccess, { desired }: ObjectState): Promise<void> {
+export async function addReadinessGates({ client }: ClusterAccess, { desired }: ObjectState): Promise<void> {
   await client.patch(desired, desired.metadata, { metadata: { labels: { [READINESS_GATE_LABEL]: "enabled" } } });
 }
 
@@ -114,13 +114,13 @@ async function applyOrReplace(context: Context, client: KubeClient, step: Step, 
     if (!needsReplacing(desired, error)) throw error;
     if (context.approved) requireApproved(context.approved.changes, [{ ...deletion(desired), action: "replace" }]);
     await client.delete(desired, desired.metadata);
-    await awaitGone(context, client, step, [desired]);
+    await awaitDeleted(context, client, step, [desired]);
   }
   await client.apply(desired, { strict: true });
 }
 
 /** The minimum of each workload whose number of replicas belongs to an autoscaler, by its address. */
-function autoscaledFloors(objects: readonly KubeObject[]): Map<string, number> {
+function autoscalerMinimums(objects: readonly KubeObject[]): Map<string, number> {
   const isAutoscaler = (object: ObjectHead): object is HorizontalPodAutoscaler =>
     object.kind === "HorizontalPodAutoscaler";
   return new Map(
@@ -136,12 +136,12 @@ function autoscaledFloors(objects: readonly KubeObject[]): Map<string, number> {
  * When its last manager stops stating `replicas`, the field falls back to 1. So a second manager holds it at its live
  * value, until the autoscaler takes it.
  */
-async function handOverReplicas(client: KubeClient, desired: KubeObject, floor: number): Promise<void> {
+async function handOverReplicas(client: KubeClient, desired: KubeObject, minReplicas: number): Promise<void> {
   if (!isMapping(desired.spec) || desired.spec.replicas !== undefined) return;
   const live =
     (await client.get(desired, desired.metadata)) ??
-    (await client.apply({ ...desired, spec: { ...desired.spec, replicas: floor } }, { strict: true }));
-  const replicas = Math.max(Number(isMapping(live.spec) ? live.spec.replicas : 0), floor);
+    (await client.apply({ ...desired, spec: { ...desired.spec, replicas: minReplicas } }, { strict: true }));
+  const replicas = Math.max(Number(isMapping(live.spec) ? live.spec.replicas : 0), minReplicas);
   const {
     apiVersion,
     kind,

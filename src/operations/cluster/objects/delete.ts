@@ -12,11 +12,11 @@ import type { Context, Step } from "../../run/context.ts";
 import { requireLock } from "../lease.ts";
 import { describeWarnings, warningsOf } from "../rollouts/causes.ts";
 
-const GONE_TIMEOUT = 15 * MINUTE;
+const DELETION_TIMEOUT = 15 * MINUTE;
 const FAILING_TIMEOUT = MINUTE / 2;
 
-/** `while-tended` gives up when the load balancer controller does not run, or keeps failing at the deletion. */
-export type Patience = "always" | "while-tended";
+/** `while-controller-ready` gives up when the load balancer controller does not run, or keeps failing at the deletion. */
+export type DeletionWait = "always" | "while-controller-ready";
 
 /** Deletes in the reverse of the order of applying, and waits for the finalizers of each wave. */
 export async function deleteObjects(
@@ -24,14 +24,14 @@ export async function deleteObjects(
   client: KubeClient,
   step: Step,
   objects: readonly KubeObject[],
-  patience: Patience = "always",
+  mode: DeletionWait = "always",
 ): Promise<void> {
   const ordered = objects.toSorted((a, b) => applyRank(b) - applyRank(a));
   for (const wave of groupBy(ordered, (object) => String(applyRank(object))).values()) {
     requireLock(context);
     await mapParallel(wave, (object) => deleteObject(client, object));
     const slow = wave.filter(({ kind, metadata }) => kind === "Namespace" || metadata.finalizers?.length);
-    await awaitGone(context, client, step, slow, patience);
+    await awaitDeleted(context, client, step, slow, mode);
   }
 }
 
@@ -45,25 +45,25 @@ export async function deleteObject(client: KubeClient, object: KubeObject): Prom
 }
 
 /** False when it gave up. */
-export async function awaitGone(
+export async function awaitDeleted(
   context: Context,
   client: KubeClient,
   step: Step,
   objects: readonly ObjectHead[],
-  patience: Patience = "always",
+  mode: DeletionWait = "always",
 ): Promise<boolean> {
   let left = objects;
   const started = Date.now();
   const firstWarning = new Map<string, string | undefined>();
   const abandoned = async (live: KubeObject): Promise<boolean> => {
-    if (!(await controllerRuns(client))) return true;
+    if (!(await isLoadBalancerControllerReady(client))) return true;
     const latest = (await warningsOf(client, live)).at(-1)?.metadata.resourceVersion;
     if (!firstWarning.has(objectAddress(live))) firstWarning.set(objectAddress(live), latest);
     return latest !== firstWarning.get(objectAddress(live)) && Date.now() - started > FAILING_TIMEOUT;
   };
   const wait = {
     what: "deletions to finish",
-    timeoutMs: GONE_TIMEOUT,
+    timeoutMs: DELETION_TIMEOUT,
     signal: context.signal,
     onPending: step.waiting,
     explain: async (): Promise<string> => (await describeWarnings(client, left)).join("\n"),
@@ -74,7 +74,7 @@ export async function awaitGone(
     for (let [first] = left; first; [first] = left) {
       const live = await client.get(first, first.metadata);
       if (live && (!first.metadata.uid || live.metadata.uid === first.metadata.uid)) {
-        if (patience === "while-tended" && (await abandoned(live))) return { done: false };
+        if (mode === "while-controller-ready" && (await abandoned(live))) return { done: false };
         const held = live.metadata.finalizers?.length ? `, held by ${live.metadata.finalizers.join(", ")}` : "";
         return {
           pending: `${objectAddress(live)} to go${held}${andMore(left)}`,
@@ -86,7 +86,7 @@ export async function awaitGone(
   });
 }
 
-export async function controllerRuns(client: KubeClient): Promise<boolean> {
+export async function isLoadBalancerControllerReady(client: KubeClient): Promise<boolean> {
   const labelSelector = `app.kubernetes.io/name=${CHARTS.loadBalancerController.chart}`;
   return (await client.list(DEPLOYMENTS, { labelSelector })).some(({ status }) => (status?.readyReplicas ?? 0) > 0);
 }

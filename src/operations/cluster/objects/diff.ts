@@ -22,7 +22,7 @@ export const APPLIED_ANNOTATION = "slipway.dev/applied";
 /** With more names than this to look for, one list of a kind is cheaper than a request for each. */
 const MAX_SINGLE_LOOKUPS = 20;
 
-export type Verdict =
+export type SyncStatus =
   | "same"
   | "create"
   | "update"
@@ -31,12 +31,12 @@ export type Verdict =
   /** It is there without our label. */
   | "foreign"
   /** A namespace or an identity's service account that was there before us, which we use and leave alone. */
-  | "borrowed";
+  | "preexisting";
 
 export interface ObjectState {
   desired: KubeObject;
   live: KubeObject | undefined;
-  verdict: Verdict;
+  syncStatus: SyncStatus;
   /** Why a Job that has run before runs again. */
   rerun?: string;
 }
@@ -65,14 +65,14 @@ export async function diffObjects(
   const present = new Map([...ours, ...others]);
   const states = (await withLiveSettings(client, platform, desired, present)).map(stamp).map((object): ObjectState => {
     const live = present.get(objectKey(object));
-    return { desired: withLiveRevision(object, live), live, verdict: filterFindings(object, live, platform) };
+    return { desired: withLiveRevision(object, live), live, syncStatus: syncStatusOf(object, live, platform) };
   });
   // The server respells values ("0.5" becomes "500m"), so only it can tell whether a difference is a real one.
   await mapParallel(
-    states.filter(({ verdict, live }) => verdict === "drift" && live && manualFieldManagers(live).length === 0),
+    states.filter(({ syncStatus, live }) => syncStatus === "drift" && live && manualFieldManagers(live).length === 0),
     async (state) => {
       const outcome = await tryApply(client, state);
-      if (Array.isArray(outcome) && outcome.length === 0) state.verdict = "same";
+      if (Array.isArray(outcome) && outcome.length === 0) state.syncStatus = "same";
     },
   );
   return { states: withRestarts(states), stale: unwanted.flatMap((head) => ours.get(objectKey(head)) ?? []) };
@@ -116,10 +116,10 @@ function isZero(value: unknown): boolean {
   return value === "" || (Array.isArray(value) && value.length === 0);
 }
 
-function filterFindings(desired: KubeObject, live: KubeObject | undefined, platform: string): Verdict {
+function syncStatusOf(desired: KubeObject, live: KubeObject | undefined, platform: string): SyncStatus {
   if (!live || (live.metadata.deletionTimestamp && (platformOf(live) === platform || isBareNamespace(desired))))
     return "create";
-  if (platformOf(live) !== platform) return isBareNamespace(desired) ? "borrowed" : "foreign";
+  if (platformOf(live) !== platform) return isBareNamespace(desired) ? "preexisting" : "foreign";
   if (live.metadata.annotations?.[APPLIED_ANNOTATION] !== desired.metadata.annotations?.[APPLIED_ANNOTATION])
     return "update";
   return manualFieldManagers(live).length > 0 || statedDifferences({ desired, live }).length > 0 ? "drift" : "same";

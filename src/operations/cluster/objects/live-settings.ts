@@ -20,8 +20,8 @@ export async function withLiveSettings(
   const added = exposedResources.map((object) => withAnnotations(object, "added"));
   const restored = withDefaultsRestored(objects, applied, added);
   if (!restored.some((object, index) => object !== objects[index] && isAlb(object))) return restored;
-  const strangers = await client.list(INGRESSES, { labelSelector: `${PLATFORM_LABEL}!=${platform}` });
-  return withDefaultsRestored(objects, applied, [...added, ...strangers]);
+  const foreignIngresses = await client.list(INGRESSES, { labelSelector: `${PLATFORM_LABEL}!=${platform}` });
+  return withDefaultsRestored(objects, applied, [...added, ...foreignIngresses]);
 }
 
 /** An IngressClass's controller is immutable, and replacing the class would take its routes down. */

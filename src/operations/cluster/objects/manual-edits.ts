@@ -7,7 +7,7 @@ type FieldSet = Record<string, unknown>;
 
 const OUR_MANAGER = "slipway";
 /** `kubectl rollout restart` only stamps the pods; taking the stamp away would restart them again. */
-const BY_HAND = /^kubectl(?!-rollout)/;
+const KUBECTL_MANAGER = /^kubectl(?!-rollout)/;
 /** Labels and annotations that people add to an object itself are theirs to keep. */
 const CONTENT = ["f:spec", "f:data", "f:binaryData", "f:rules", "f:subjects"];
 
@@ -38,7 +38,7 @@ export async function takeOverManualFields(client: KubeClient, live: KubeObject)
 }
 
 function isManualEdit({ manager = "", subresource, fieldsV1 = {} }: Manager): boolean {
-  return BY_HAND.test(manager) && !subresource && CONTENT.some((key) => key in fieldsV1);
+  return KUBECTL_MANAGER.test(manager) && !subresource && CONTENT.some((key) => key in fieldsV1);
 }
 
 function union(a: FieldSet, b: FieldSet): FieldSet {

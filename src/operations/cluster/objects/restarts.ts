@@ -32,8 +32,8 @@ export function withRestarts(states: readonly ObjectState[]): ObjectState[] {
     if (read.length === 0) return state;
     const revision = createHash("sha256").update(read.join()).digest("hex").slice(0, 16);
     if (revision === revisionOf(state.desired)) return state;
-    const verdict = state.verdict === "same" ? "update" : state.verdict;
-    return { ...state, desired: withRevision(state.desired, revision), verdict };
+    const syncStatus = state.syncStatus === "same" ? "update" : state.syncStatus;
+    return { ...state, desired: withRevision(state.desired, revision), syncStatus };
   });
 }
 
@@ -61,9 +61,9 @@ function isRestartable({ apiVersion, kind }: KubeObject): boolean {
   return apiVersion === "apps/v1" && RESTARTABLE.includes(kind);
 }
 
-function changesData({ desired, live, verdict }: ObjectState): boolean {
-  if (verdict === "same") return false;
-  if (verdict === "create" || !live) return true;
+function changesData({ desired, live, syncStatus }: ObjectState): boolean {
+  if (syncStatus === "same") return false;
+  if (syncStatus === "create" || !live) return true;
   const [wanted, present] = [textMapOf(desired.data), textMapOf(live.data)];
   // The server drops the line breaks in base64.
   const stored = (text: string): string => (desired.kind === "Secret" ? text.replace(/\s/g, "") : text);

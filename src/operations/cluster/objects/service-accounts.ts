@@ -10,10 +10,10 @@ import type { ObjectState } from "./diff.ts";
 export function withExistingServiceAccounts({ eks }: Spec, states: readonly ObjectState[]): ObjectState[] {
   const identities = new Set(eks?.identities.map(({ serviceAccount }) => serviceAccount));
   return states.map((state) => {
-    const { desired, live, verdict } = state;
-    const unclaimed = verdict === "foreign" && live !== undefined && platformOf(live) === undefined;
+    const { desired, live, syncStatus } = state;
+    const unclaimed = syncStatus === "foreign" && live !== undefined && platformOf(live) === undefined;
     const named = identities.has(`${desired.metadata.namespace}/${desired.metadata.name}`);
-    return unclaimed && named && isBareAccount(desired) ? { ...state, verdict: "borrowed" } : state;
+    return unclaimed && named && isBareAccount(desired) ? { ...state, syncStatus: "preexisting" } : state;
   });
 }
 

@@ -12,10 +12,10 @@ import { rolloutCause, rolloutPending, type Workload } from "./state.ts";
 
 export const ROLLOUT_TIMEOUT = 10 * MINUTE;
 /** A pull that fails, or a crash while a dependency starts, gets this long to mend itself. */
-export const PLAIN_CAUSE_TIMEOUT = MINUTE;
+export const PERSISTENT_CAUSE_TIMEOUT = MINUTE;
 /** Only memory is looked at this often; the API server is watched. */
-const LOOK_EVERY = 100;
-const DIAGNOSE_EVERY = 3 * SECOND;
+const POLL_INTERVAL = 100;
+const DIAGNOSE_INTERVAL = 3 * SECOND;
 const MAX_DIAGNOSED = 5;
 
 /**
@@ -43,10 +43,10 @@ export async function awaitRollouts(
 }
 
 /** Whether a cause stays until someone acts. A pod that fits on no node may still get one from an autoscaler. */
-export function isLasting({ nature }: Cause, profile: ClusterAccess["profile"]): boolean {
-  const nodesMayCome =
+export function isPersistent({ nature }: Cause, profile: ClusterAccess["profile"]): boolean {
+  const hasAutoscaler =
     profile.cloud.kind !== "aws" || profile.charts.some(({ name }) => /karpenter|autoscaler/.test(name));
-  return nature === "plain" || (nature === "unscheduled" && !nodesMayCome);
+  return nature === "persistent" || (nature === "unscheduled" && !hasAutoscaler);
 }
 
 async function follow(
@@ -58,12 +58,12 @@ async function follow(
   current: (head: ObjectHead) => Workload | undefined,
 ): Promise<void> {
   const { client, profile } = cluster;
-  const plainSince = new Map<ObjectHead, number>();
+  const persistentSince = new Map<ObjectHead, number>();
   const causes = new Map<ObjectHead, string | undefined>();
   let left = workloads;
   let progressed = Date.now();
   let diagnosed = Date.now();
-  let told = { text: "", at: 0 };
+  let reported = { text: "", at: 0 };
   for (;;) {
     const still = left.filter((head) => rolloutPending(current(head)) !== undefined);
     if (still.length < left.length) progressed = Date.now();
@@ -73,26 +73,26 @@ async function follow(
     if (Date.now() - progressed > timeoutMs)
       throw await failure(cluster, first, current(first), Date.now() - progressed);
 
-    if (Date.now() - diagnosed > DIAGNOSE_EVERY) {
+    if (Date.now() - diagnosed > DIAGNOSE_INTERVAL) {
       for (const head of left.slice(0, MAX_DIAGNOSED)) {
         const workload = current(head);
         const cause = workload && (await rolloutCause(client, workload));
         causes.set(head, cause?.text);
-        const plain = cause && isLasting(cause, profile);
-        const since = plainSince.get(head) ?? Date.now();
-        if (plain) plainSince.set(head, since);
-        else plainSince.delete(head);
-        if (plain && Date.now() - since >= PLAIN_CAUSE_TIMEOUT)
+        const persistent = cause && isPersistent(cause, profile);
+        const since = persistentSince.get(head) ?? Date.now();
+        if (persistent) persistentSince.set(head, since);
+        else persistentSince.delete(head);
+        if (persistent && Date.now() - since >= PERSISTENT_CAUSE_TIMEOUT)
           throw await failure(cluster, head, workload, Date.now() - since);
       }
       diagnosed = Date.now();
     }
     const text = `${objectAddress(first)}: ${causes.get(first) ?? rolloutPending(current(first))}${andMore(left)}`;
-    if (text !== told.text && Date.now() - told.at > SECOND) {
+    if (text !== reported.text && Date.now() - reported.at > SECOND) {
       step.waiting(text);
-      told = { text, at: Date.now() };
+      reported = { text, at: Date.now() };
     }
-    await sleep(LOOK_EVERY, context.signal);
+    await sleep(POLL_INTERVAL, context.signal);
   }
 }
 

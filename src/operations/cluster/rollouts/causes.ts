@@ -4,8 +4,8 @@ import { type KubeEvent, type ObjectHead, objectAddress, type Pod } from "../../
 
 export interface Cause {
   text: string;
-  /** `plain` will not pass by itself. `unscheduled` will if nodes are added. */
-  nature: "plain" | "unscheduled" | "unclear";
+  /** `persistent` will not pass by itself. `unscheduled` will if nodes are added. */
+  nature: "persistent" | "unscheduled" | "unknown";
 }
 
 const STARTING = ["ContainerCreating", "PodInitializing"];
@@ -26,18 +26,18 @@ export function podCause({ metadata, spec, status }: Pod): Cause | undefined {
     const ended = lastState?.terminated;
     const last = ended ? ` (last ended as ${ended.reason}, exit code ${ended.exitCode})` : "";
     const { reason, message } = state?.waiting ?? {};
-    if (reason && !STARTING.includes(reason)) return cause(sentence(reason, message) + last, "plain");
+    if (reason && !STARTING.includes(reason)) return cause(sentence(reason, message) + last, "persistent");
     // Between two back-offs, a crashing container is running.
-    if (restartCount > 1 && ended) return cause(`restarted ${restartCount} times${last}`, "plain");
+    if (restartCount > 1 && ended) return cause(`restarted ${restartCount} times${last}`, "persistent");
   }
-  if (status?.phase === "Failed") return cause(sentence(status.reason ?? "Failed", status.message), "unclear");
+  if (status?.phase === "Failed") return cause(sentence(status.reason ?? "Failed", status.message), "unknown");
   if (status?.phase !== "Running") return undefined;
   if (condition("ContainersReady")?.status !== "True")
-    return cause("it runs, but does not pass its readiness probe", "unclear");
+    return cause("it runs, but does not pass its readiness probe", "unknown");
   const gate = spec?.readinessGates?.find(({ conditionType }) => condition(conditionType)?.status !== "True");
   return (
     gate &&
-    cause(sentence("its load balancer does not find it healthy", condition(gate.conditionType)?.message), "unclear")
+    cause(sentence("its load balancer does not find it healthy", condition(gate.conditionType)?.message), "unknown")
   );
 }
 

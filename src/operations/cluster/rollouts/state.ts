@@ -54,7 +54,7 @@ export async function rolloutCause(
   const conditions: { type: string; status: string; reason?: string; message?: string }[] =
     workload.status?.conditions ?? [];
   const refused = conditions.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
-  if (refused) return { text: sentence(refused.reason, refused.message), nature: "plain" };
+  if (refused) return { text: sentence(refused.reason, refused.message), nature: "persistent" };
   const labelSelector = selectorText(workload.spec?.selector ?? {});
   const pods = await client.list(PODS, { namespace: workload.metadata.namespace, labelSelector });
   // An older revision's pods may be the very fault that this rollout mends.
@@ -67,7 +67,7 @@ export async function rolloutCause(
       const cause = podCause(pod);
       return cause ? [{ ...cause, pod }] : [];
     });
-  return causes.find(({ nature }) => nature === "plain") ?? causes[0];
+  return causes.find(({ nature }) => nature === "persistent") ?? causes[0];
 }
 
 export function newestFirst(a: ObjectHead, b: ObjectHead): number {

@@ -42,9 +42,9 @@ export function withDefaultsRestored(
   others: readonly KubeObject[] = [],
 ): KubeObject[] {
   const restored = new Map<string, KubeObject>();
-  const staying = groupBy(desired.filter(hasSettings), balancerOf);
+  const remaining = groupBy(desired.filter(hasSettings), balancerOf);
   for (const [balancer, before] of groupBy(live.filter(hasSettings), balancerOf)) {
-    const members = staying.get(balancer) ?? [];
+    const members = remaining.get(balancer) ?? [];
     const byKey = new Map(members.map((member) => [objectKey(member), member]));
     const strangers = others.filter((other) => hasSettings(other) && balancerOf(other) === balancer);
     const shared = new Set([...members, ...strangers].flatMap(settingsOf).map(nameOf));

@@ -15,7 +15,7 @@ const ROUTES_TIMEOUT = 15 * MINUTE;
 const ADDRESS_TIMEOUT = 8 * MINUTE;
 /** New IAM permissions take some seconds to spread, so a controller's first refusals may pass. */
 const REFUSAL_TIMEOUT = MINUTE;
-const DIAGNOSE_EVERY = 3 * SECOND;
+const DIAGNOSE_INTERVAL = 3 * SECOND;
 const REFUSALS = /^(FailedBuildModel|FailedDeployModel|FailedAddFinalizer|SyncLoadBalancerFailed)$/;
 
 export interface RouteWait {
@@ -94,7 +94,7 @@ export async function awaitRoutes(
     waiting = states.filter(({ pending }) => pending !== undefined);
     const [first] = waiting;
     if (!first) return { done: exposedResources };
-    if (Date.now() - diagnosed > DIAGNOSE_EVERY) await diagnose(first);
+    if (Date.now() - diagnosed > DIAGNOSE_INTERVAL) await diagnose(first);
     return { pending: `${describePending(waiting)}${refusal ? `; last warning: ${refusal.text}` : ""}` };
   });
 }

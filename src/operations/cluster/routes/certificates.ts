@@ -7,7 +7,7 @@ import { APP_LABEL, platformSelector } from "../../../kubernetes/labels.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
 import { certificateCovers } from "../../../routing/alb/evaluate.ts";
 import type { Context, Step } from "../../run/context.ts";
-import { placeOf } from "../objects/place.ts";
+import { sourceLocationOf } from "../objects/source-location.ts";
 import { sentence } from "../rollouts/causes.ts";
 import { ALB, hostsOf, isAlb, isIngress, listenPortsOf } from "./exposed-resources.ts";
 import type { LoadBalancers } from "./load-balancers.ts";
@@ -85,7 +85,7 @@ export async function uncertifiedHosts(
       .map((host) =>
         finding("certificate-missing", {
           message: `ACM has no issued certificate for ${host} in this region.`,
-          at: placeOf(loaded, ingress),
+          at: sourceLocationOf(loaded, ingress),
         }),
       ),
   );

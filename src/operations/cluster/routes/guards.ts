@@ -13,8 +13,8 @@ import { objectAddress } from "../../../kubernetes/objects.ts";
 import type { Context } from "../../run/context.ts";
 import type { ClusterDiff } from "../diff.ts";
 import { objectKey } from "../inventory.ts";
-import type { Leaving } from "../leaving.ts";
-import { placeOf } from "../objects/place.ts";
+import { sourceLocationOf } from "../objects/source-location.ts";
+import type { Removals } from "../removals/find.ts";
 import {
   addressOf,
   type ExposedResource,
@@ -33,10 +33,10 @@ export async function routeFindings(
   context: Context,
   client: KubeClient,
   diff: ClusterDiff,
-  leaving: Leaving,
+  removals: Removals,
 ): Promise<Finding[]> {
   const desired = diff.states.flatMap((state) => (isExposed(state.desired) ? [state.desired] : []));
-  const live = [...diff.states.flatMap((state) => state.live ?? []), ...leaving.objects].flatMap((object) =>
+  const live = [...diff.states.flatMap((state) => state.live ?? []), ...removals.objects].flatMap((object) =>
     isExposed(object) ? [object] : [],
   );
   const labelSelector = `${PLATFORM_LABEL}!=${context.loaded.spec.name}`;
@@ -53,7 +53,7 @@ export async function routeFindings(
       strangers: strangers.map(unsourced),
     }),
     ...lostServiceAddresses(context, live, desired),
-    ...(await lostChartAddresses(context, client, diff, leaving)),
+    ...(await lostChartAddresses(context, client, diff, removals)),
     ...(await droppedTraefikResources(loaded, client, diff.releases)),
     ...(await missingControllers(context, client, diff, desired)),
   ];
@@ -75,7 +75,7 @@ function lostServiceAddresses(
     const why = next
       ? `replaced, since its scheme changes from ${stated(service)} to ${stated(next)}`
       : "deleted, since nothing in the spec uses it any more";
-    return [lost(`${name} would be ${why}`, address, name, placeOf(loaded, service))];
+    return [lost(`${name} would be ${why}`, address, name, sourceLocationOf(loaded, service))];
   });
 }
 
@@ -83,7 +83,7 @@ async function lostChartAddresses(
   { loaded }: Context,
   client: KubeClient,
   diff: ClusterDiff,
-  leaving: Leaving,
+  removals: Removals,
 ): Promise<Finding[]> {
   const internal = (values: Record<string, unknown>): boolean => {
     const { service } = isMapping(values.controller) ? values.controller : values;
@@ -105,7 +105,7 @@ async function lostChartAddresses(
       : [],
   );
   const findings: Finding[] = [];
-  for (const release of [...leaving.releases, ...rescheme]) {
+  for (const release of [...removals.releases, ...rescheme]) {
     for (const head of (await releaseObjects(release)).filter(isService).filter(isExposed)) {
       const service = await client.get(SERVICES, head.metadata);
       const address = service && addressOf(service);
@@ -144,13 +144,13 @@ async function missingControllers(
     // Any chart that is yet to be applied may bring the class.
     const mayCome = diff.releases.some(
       (release) =>
-        release.verdict !== "same" && (!release.desired.builtIn || release.desired.chart.includes("load-balancer")),
+        release.syncStatus !== "same" && (!release.desired.builtIn || release.desired.chart.includes("load-balancer")),
     );
     if (!route || written || mayCome || (await client.get(INGRESS_CLASSES, { name }))) continue;
     findings.push(
       finding("controller-missing", {
         message: `The cluster has no IngressClass "${name}", and slipway does not install its controller here.`,
-        at: placeOf(loaded, route),
+        at: sourceLocationOf(loaded, route),
       }),
     );
   }

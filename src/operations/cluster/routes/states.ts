@@ -148,16 +148,16 @@ export function targetHealthProblem(
   const endpoints = slices
     .flatMap((slice) => slice.endpoints ?? [])
     .filter(({ conditions }) => !conditions?.terminating);
-  const staying = new Set(endpoints.flatMap(({ addresses }) => addresses));
+  const remaining = new Set(endpoints.flatMap(({ addresses }) => addresses));
   const ready = endpoints.filter(({ conditions }) => conditions?.ready !== false).flatMap(({ addresses }) => addresses);
   const healthy = new Set(targets.filter(({ state }) => state === "healthy").map(({ id }) => id));
   const reason = targets.find(({ state }) => state !== "healthy" && state !== "draining")?.reason;
   const because = reason ? ` (${reason})` : "";
-  if (staying.size > 0 && ready.length === 0) return `no pod of ${service} is ready${because}`;
+  if (remaining.size > 0 && ready.length === 0) return `no pod of ${service} is ready${because}`;
   // Where the targets are nodes, any one of them passes traffic on to the pods.
   if (targets.some(({ id }) => id.startsWith("i-")))
     return healthy.size > 0 || ready.length === 0 ? undefined : `no target of ${service} is healthy${because}`;
   const serving = ready.filter((address) => healthy.has(address)).length;
   if (serving < ready.length) return `${serving} of ${ready.length} pods of ${service} are healthy targets${because}`;
-  return [...healthy].some((id) => !staying.has(id)) ? `old pods of ${service} still get traffic` : undefined;
+  return [...healthy].some((id) => !remaining.has(id)) ? `old pods of ${service} still get traffic` : undefined;
 }

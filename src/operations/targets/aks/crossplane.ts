@@ -110,9 +110,9 @@ async function chartToInstall(management: ManagementCluster): Promise<ReleaseSta
       values: own.values,
       version: newer ? desired.version : own.version,
     };
-    return { desired: kept, labels: SHARED_LABELS, live: own, verdict: "update", details: [] };
+    return { desired: kept, labels: SHARED_LABELS, live: own, syncStatus: "update", details: [] };
   }
-  if (!deployment) return { desired, labels: SHARED_LABELS, live: undefined, verdict: "create", details: [] };
+  if (!deployment) return { desired, labels: SHARED_LABELS, live: undefined, syncStatus: "create", details: [] };
   const version = deployment.metadata.labels?.["app.kubernetes.io/version"];
   const isOld = version ? /^v?[01]\./.test(version) : !(await client.discovery.find(ACTIVATION_POLICY));
   if (!isOld) return undefined;

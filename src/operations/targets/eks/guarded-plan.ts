@@ -1,12 +1,12 @@
 import { refuseProtectedDataLoss } from "../../run/protect.ts";
 import type { ClusterAccess, InfrastructurePlan } from "../target.ts";
-import { dataLossFindings, withDataLossNotes } from "./data-loss.ts";
 import { importLogGroup } from "./log-group.ts";
+import { dataLossFindings, withDataLossNotes } from "./opentofu/data-loss.ts";
+import { forgetValidationRecords } from "./opentofu/validation-records.ts";
 import { type Choices, planInfrastructure } from "./plan.ts";
 import type { EksPlatform } from "./platform.ts";
 import { withUserChanges } from "./stages/user-changes.ts";
 import { planVolumes } from "./stages/volumes.ts";
-import { forgetValidationRecords } from "./validation-records.ts";
 
 /** The infrastructure's plan, with all that it does to stored data and to resources that outlive the platform. */
 export async function planGuarded(

@@ -30,7 +30,8 @@ export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undef
         ),
       ];
     }
-    if (address.startsWith("aws_autoscaling_group.")) return [await groupHealth(aws, String(attributes.name))];
+    if (address.startsWith("aws_autoscaling_group."))
+      return [await autoScalingGroupHealth(aws, String(attributes.name))];
     if (address.startsWith("aws_eks_addon.")) {
       const addonName = String(attributes.addon_name);
       const answer = await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName })));
@@ -42,7 +43,7 @@ export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undef
 }
 
 /** A self-managed pool. */
-async function groupHealth(aws: Aws, name: string): Promise<Health> {
+async function autoScalingGroupHealth(aws: Aws, name: string): Promise<Health> {
   const { client, sdk } = await aws.autoScaling();
   const answer = await client.send(new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [name] }));
   const [group] = answer.AutoScalingGroups ?? [];

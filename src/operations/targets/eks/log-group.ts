@@ -54,7 +54,7 @@ export function importFindings(
 /** After a destroy, deletes the log group again if EKS has recreated it. */
 export async function deleteRecreatedLogGroup(platform: EksPlatform, model: EksModel): Promise<void> {
   const name = logGroupName(model);
-  if (!(await describeLogGroup(platform.aws, name)) || (await platform.nameConflict())) return;
+  if (!(await describeLogGroup(platform.aws, name)) || (await platform.describeCluster())) return;
   const { client, sdk } = await platform.aws.logs();
   await unlessNotFound(client.send(new sdk.DeleteLogGroupCommand({ logGroupName: name })));
 }

@@ -9,7 +9,7 @@ export type NameConflict = { made: "by slipway"; what: string } | { made: "by an
 export async function findNameConflict(platform: EksPlatform): Promise<NameConflict | undefined> {
   if (platform.state.resources.has(CLUSTER_ADDRESS)) return undefined;
   const { name } = platform.context.loaded.spec;
-  const cluster = await platform.nameConflict();
+  const cluster = await platform.describeCluster();
   if (cluster && cluster.tags?.[PLATFORM_TAG] !== name) return { made: "by another tool" };
   if (platform.recorded || platform.wasInterrupted) return undefined;
   if (cluster) return { made: "by slipway", what: "cluster" };

@@ -12,13 +12,13 @@ import { terraformConfiguration } from "../../../render/eks/terraform.ts";
 import { type Context, platformDir, step } from "../../run/context.ts";
 import { type OwnerRecord, requireOwner } from "../../run/ownership/index.ts";
 import type { Intent } from "../target.ts";
-import { Engine } from "./engine.ts";
-import { type Identity, recordedModel, requireAllowedAccount, requireSamePlace } from "./record.ts";
+import { Engine } from "./opentofu/engine.ts";
+import { Journal } from "./opentofu/journal.ts";
+import { StateStore } from "./opentofu/state-store.ts";
+import { type Identity, recordedModel, requireAllowedAccount, requireSameIdentity } from "./opentofu/stored-model.ts";
 import { DestroyJournal } from "./recovery/destroy-journal.ts";
-import { Journal } from "./recovery/journal.ts";
 import { missingFromState } from "./recovery/unrecorded.ts";
 import { openAws, stopBeforeExpiry } from "./session.ts";
-import { StateStore } from "./state-store.ts";
 
 export const CLUSTER_ADDRESS = "aws_eks_cluster.main";
 export const VPC_ADDRESS = "aws_vpc.main";
@@ -58,7 +58,7 @@ export class EksPlatform {
     requireAllowedAccount(loaded, account);
     const platform = new EksPlatform(context, intent, aws, account);
     const unfinished = intent === "read" ? undefined : unfinishedSince(platform.dir);
-    if (unfinished) await (await import("./recovery/survivor.ts")).awaitInterruptedRun(platform, intent);
+    if (unfinished) await (await import("./recovery/interrupted-run.ts")).awaitInterruptedRun(platform, intent);
     else if (intent !== "read") platform.destroyJournal.end();
     await platform.reread();
     if (intent === "read") return platform;
@@ -97,7 +97,7 @@ export class EksPlatform {
   async #recoverInterrupted(engineDied: boolean): Promise<void> {
     const journal = new Journal(this.dir);
     const interrupted = journal.read();
-    requireSamePlace(this.context.loaded, interrupted, this.identity, this.store.where);
+    requireSameIdentity(this.context.loaded, interrupted, this.identity, this.store.where);
     const model = interrupted ?? this.recorded;
     if (!model) return;
     if (!interrupted && !engineDied && missingFromState(terraformConfiguration(model), this.state).length === 0) return;
@@ -111,7 +111,7 @@ export class EksPlatform {
   }
 
   /** False while the first apply has not got as far as the first admin: until then, the cluster lets nobody in. */
-  get admitsAnyone(): boolean {
+  get hasAdminAccess(): boolean {
     const creator = this.recorded?.cluster.creator;
     const policies = `aws_eks_access_policy_association.${creator === undefined ? "" : accessKey(creator)}`;
     return [...this.state.resources.keys()].some((address) => address.startsWith(policies));
@@ -120,7 +120,7 @@ export class EksPlatform {
   async reread(): Promise<void> {
     const state = await this.store.read();
     const recorded = recordedModel(state, this.store.where);
-    requireSamePlace(this.context.loaded, recorded, this.identity, this.store.where);
+    requireSameIdentity(this.context.loaded, recorded, this.identity, this.store.where);
     this.state = state ?? this.state;
     this.recorded = recorded;
   }
@@ -131,7 +131,7 @@ export class EksPlatform {
   }
 
   /** The cluster that has this platform's name, whoever made it. */
-  async nameConflict(): Promise<Cluster | undefined> {
+  async describeCluster(): Promise<Cluster | undefined> {
     const { client, sdk } = await this.aws.eks();
     const name = this.context.loaded.spec.name;
     return (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name }))))?.cluster;
@@ -139,7 +139,7 @@ export class EksPlatform {
 
   /** The cluster that the state holds, if it still exists. */
   async ownCluster(): Promise<Cluster | undefined> {
-    return this.state.resources.has(CLUSTER_ADDRESS) ? this.nameConflict() : undefined;
+    return this.state.resources.has(CLUSTER_ADDRESS) ? this.describeCluster() : undefined;
   }
 
   close(): void {

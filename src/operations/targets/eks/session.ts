@@ -32,7 +32,7 @@ export function stopBeforeExpiry(context: Context): NodeJS.Timeout | undefined {
 }
 
 /** The AWS provider retries EC2's refusal of an expired session until each resource's timeout. STS tells at once. */
-export async function watchingSession<T>(aws: Aws, running: Promise<T>): Promise<T> {
+export async function withSessionCheck<T>(aws: Aws, running: Promise<T>): Promise<T> {
   const check = async (): Promise<unknown> => (await aws.credentials()).sessionToken && getCallerIdentity(aws);
   // An expiry stops the run through `openAws`. Any other failure is the engine's to report.
   const timer = setInterval(() => check().catch(() => undefined), CHECK_INTERVAL);

@@ -4,17 +4,17 @@ import { resolveEks } from "../../../model/eks/resolve.ts";
 import { eksProfile } from "../../../render/eks/profile.ts";
 import type { Context } from "../../run/context.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
-import { addressOf, connect, kubeconfigFor } from "./access.ts";
+import { addressOf, connect, kubeconfigFor } from "./cluster/access.ts";
+import { awsLoadBalancers } from "./cluster/load-balancers.ts";
+import { restartPodsWithoutIdentity } from "./cluster/pod-identity.ts";
 import { planGuarded } from "./guarded-plan.ts";
 import { eksHealth } from "./health.ts";
 import { eksLayout } from "./layout.ts";
-import { awsBalancers } from "./load-balancers.ts";
 import { findNameConflict, nameConflictError } from "./name-conflicts.ts";
 import { observe } from "./observe/index.ts";
+import { isBusy, waitForEks } from "./pending-updates.ts";
 import type { Choices } from "./plan.ts";
 import { EksPlatform } from "./platform.ts";
-import { restartPodsWithoutIdentity } from "./pod-identity.ts";
-import { isBusy, waitForEks } from "./recovery/settle.ts";
 
 export async function openEks(context: Context, intent: Intent): Promise<Target> {
   const platform = await EksPlatform.open(context, intent);
@@ -27,20 +27,20 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
     choices ??= chooseOnce();
     return choices;
   };
-  const lookAndResolve = async (): Promise<Choices> => {
+  const observeAndResolve = async (): Promise<Choices> => {
     const previous = platform.recorded;
     const observed = { ...(await observe(context, aws, previous)), identity };
     // An update outlives the run that timed out on it, and its result decides what is left to do.
-    if (intent === "change" && isBusy(observed)) return waitForEks(platform).then(lookAndResolve);
+    if (intent === "change" && isBusy(observed)) return waitForEks(platform).then(observeAndResolve);
     return { previous, observed, model: resolveEks(loaded, previous, observed) };
   };
   const chooseOnce = async (): Promise<Choices> => {
-    const [nameConflict, first] = await Promise.all([findNameConflict(platform), lookAndResolve()]);
+    const [nameConflict, first] = await Promise.all([findNameConflict(platform), observeAndResolve()]);
     if (!nameConflict) return first;
     const adopting = nameConflict.made === "by slipway" && context.permissions.adopt && intent === "change";
     if (!adopting) throw nameConflictError(platform, nameConflict);
     await (await import("./recovery/recover.ts")).recover(platform, first.model, false);
-    return lookAndResolve();
+    return observeAndResolve();
   };
   const profileOf = (model: EksModel): Resolved["profile"] => {
     const { outputs } = platform.state;
@@ -49,7 +49,7 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
 
   async function cluster(): Promise<ClusterAccess | undefined> {
     const address = addressOf(await platform.ownCluster());
-    if (!address || !platform.recorded || !platform.admitsAnyone) return undefined;
+    if (!address || !platform.recorded || !platform.hasAdminAccess) return undefined;
     const client = clients.get(address.endpoint) ?? connect(context, aws, address);
     clients.set(address.endpoint, client);
     return {
@@ -57,9 +57,9 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
       kubeconfig: async () => kubeconfigFor(context, aws.region, address),
       profile: profileOf(platform.recorded),
       restartPodsWithoutIdentity: () => restartPodsWithoutIdentity(context, client, platform.state),
-      usersControllerOf: ({ apiVersion }) =>
+      userInstalledController: ({ apiVersion }) =>
         loaded.spec.eks?.karpenter?.install === false && apiVersion.startsWith("karpenter.") ? "Karpenter" : undefined,
-      balancers: awsBalancers(aws, address.name),
+      balancers: awsLoadBalancers(aws, address.name),
     };
   }
 
@@ -67,7 +67,7 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
     place: `AWS account ${identity.account}, ${identity.region}`,
     owner: platform.owner,
     cluster,
-    certifiedNames: () => awsBalancers(aws, loaded.spec.name).certifiedNames(),
+    certifiedNames: () => awsLoadBalancers(aws, loaded.spec.name).certifiedNames(),
     async resolve(): Promise<Resolved> {
       const { model, previous, observed } = await choose();
       return { model, previous, observed, profile: profileOf(model), layout: eksLayout(model, previous) };

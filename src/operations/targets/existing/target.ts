@@ -19,7 +19,7 @@ import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, 
 import { existingProfile } from "./index.ts";
 
 /** The cluster that this folder last applied to. A context can be pointed elsewhere; the id of `kube-system` cannot. */
-interface Whereabouts {
+interface ClusterIdentity {
   context: string;
   clusterId: string;
 }
@@ -47,13 +47,13 @@ export async function openExisting(context: Context, intent: Intent): Promise<Ta
   });
   const kubernetes = /\d+\.\d+/.exec(version)?.[0] ?? loaded.spec.kubernetes;
   const profile = existingProfile(kubernetes);
-  const here: Whereabouts = { context: name, clusterId: system?.metadata.uid ?? connection.server };
+  const current: ClusterIdentity = { context: name, clusterId: system?.metadata.uid ?? connection.server };
   const record = join(platformDir(context), "existing.json");
-  const recorded = (): Whereabouts | undefined =>
+  const recorded = (): ClusterIdentity | undefined =>
     existsSync(record) ? JSON.parse(readFileSync(record, "utf8")) : undefined;
-  const remember = async (): Promise<void> => writeAtomically(record, JSON.stringify(here));
+  const remember = async (): Promise<void> => writeAtomically(record, JSON.stringify(current));
   const forget = async (): Promise<Leftover[]> => {
-    if (recorded()?.clusterId === here.clusterId) rmSync(record);
+    if (recorded()?.clusterId === current.clusterId) rmSync(record);
     return [];
   };
 
@@ -69,7 +69,7 @@ export async function openExisting(context: Context, intent: Intent): Promise<Ta
     resolve: async (): Promise<Resolved> => ({ profile }),
     plan: async (): Promise<InfrastructurePlan> => ({
       stages: [{ name: "cluster", changes: [], apply: remember }],
-      findings: movedFindings(context, recorded(), here),
+      findings: movedFindings(context, recorded(), current),
     }),
     planRemoval: async (): Promise<RemovalPlan> => {
       if ((await readInventory(client, loaded.spec.name))?.protect) throw protectedPlatform(loaded.spec.name);
@@ -84,12 +84,12 @@ export async function openExisting(context: Context, intent: Intent): Promise<Ta
   };
 }
 
-function movedFindings({ loaded }: Context, before: Whereabouts | undefined, here: Whereabouts): Finding[] {
-  if (!before || before.clusterId === here.clusterId) return [];
+function movedFindings({ loaded }: Context, before: ClusterIdentity | undefined, current: ClusterIdentity): Finding[] {
+  if (!before || before.clusterId === current.clusterId) return [];
   const moved =
-    before.context === here.context
-      ? `the context "${here.context}" now leads to another cluster`
-      : `that was in the context "${before.context}", and "${here.context}" is another cluster`;
+    before.context === current.context
+      ? `the context "${current.context}" now leads to another cluster`
+      : `that was in the context "${before.context}", and "${current.context}" is another cluster`;
   return [
     {
       rule: "cluster-replaced",

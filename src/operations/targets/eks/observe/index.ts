@@ -18,7 +18,7 @@ export async function observe(context: Context, aws: Aws, previous: EksModel | u
   const refreshImages = context.permissions.refreshImages ?? false;
   const state = Promise.all([previous && observeControlPlane(aws, previous), previous && observePools(aws, previous)]);
   const choices = state.then(([cluster]) => {
-    const versions = versionsOnTheWay(cluster?.version, kubernetesOf(loaded));
+    const versions = upgradePath(cluster?.version, kubernetesOf(loaded));
     return Promise.all([
       observeAddons(aws, eks, versions, previous),
       observeParameters(aws, loaded, versions, previous, refreshImages),
@@ -37,7 +37,7 @@ export async function observe(context: Context, aws: Aws, previous: EksModel | u
 }
 
 /** Every minor that an upgrade stops at, the live one included: a killed upgrade may have left its pools behind. */
-function versionsOnTheWay(live: string | undefined, wanted: string): string[] {
+function upgradePath(live: string | undefined, wanted: string): string[] {
   const first = Math.min(minorOf(live ?? wanted), minorOf(wanted));
   return Array.from({ length: minorOf(wanted) - first + 1 }, (_, index) => `1.${first + index}`);
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../../../../drivers/files/write-atomically.ts";
-import type { Identity } from "../record.ts";
+import type { Identity } from "../opentofu/stored-model.ts";
 
 /** Whose leftovers a sweep removes. */
 export interface SweepScope {

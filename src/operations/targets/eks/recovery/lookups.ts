@@ -20,7 +20,7 @@ type Tags = Record<string, string> | undefined;
 type Lookup = (query: ResourceQuery) => Promise<Found | undefined>;
 
 /** Making one of these again does no harm, so it is not looked for. */
-export const REPEATABLE_TYPES: readonly string[] = [
+export const IDEMPOTENT_TYPES: readonly string[] = [
   "aws_acm_certificate_validation",
   "aws_cloudwatch_event_target",
   "aws_ec2_tag",

@@ -1,8 +1,8 @@
 import type { EksModel } from "../../../../model/eks/model.ts";
 import { terraformConfiguration } from "../../../../render/eks/terraform.ts";
 import { step } from "../../../run/context.ts";
+import { awaitEksUpdates } from "../pending-updates.ts";
 import type { EksPlatform } from "../platform.ts";
-import { awaitSettled } from "./settle.ts";
 import { findUnrecorded, importing, missingFromState } from "./unrecorded.ts";
 
 /**
@@ -12,12 +12,12 @@ import { findUnrecorded, importing, missingFromState } from "./unrecorded.ts";
 export async function recover(platform: EksPlatform, model: EksModel, wasApplying: boolean): Promise<void> {
   const { context, aws, state } = platform;
   const configuration = terraformConfiguration(model);
-  const { found, repeatable } = await step(context, "Look for what was made but not recorded", async ({ waiting }) => {
-    await awaitSettled(aws, model.name, { signal: context.signal, onPending: waiting });
+  const { found, idempotent } = await step(context, "Look for what was made but not recorded", async ({ waiting }) => {
+    await awaitEksUpdates(aws, model.name, { signal: context.signal, onPending: waiting });
     return findUnrecorded(aws, model.name, missingFromState(configuration, state), state);
   });
   // Gaps alone may be those of a destroy that was cut short, and must not be filled again.
-  const targets = found.size > 0 || wasApplying ? [...found.keys(), ...repeatable] : [];
+  const targets = found.size > 0 || wasApplying ? [...found.keys(), ...idempotent] : [];
   if (targets.length === 0) return;
   await (await platform.engine()).record(importing(configuration, found), targets);
   await platform.reread();

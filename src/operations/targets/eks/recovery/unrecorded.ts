@@ -10,14 +10,14 @@ import {
   nested,
   ref,
 } from "../../../../render/hcl/tree.ts";
-import { RECORD_ADDRESS } from "../record.ts";
-import { type Found, lookupsFor, REPEATABLE_TYPES } from "./lookups.ts";
+import { RECORD_ADDRESS } from "../opentofu/stored-model.ts";
+import { type Found, IDEMPOTENT_TYPES, lookupsFor } from "./lookups.ts";
 
 export interface Unrecorded {
   /** What exists in AWS for each address that the state lacks. */
   found: Map<string, Found>;
   /** Attachments and the like whose two ends exist. They may have been made, and would block their role's deletion. */
-  repeatable: string[];
+  idempotent: string[];
 }
 
 const META_ARGUMENTS = ["count", "depends_on", "dynamic", "for_each", "lifecycle", "provider", "provisioner"];
@@ -50,12 +50,12 @@ export async function findUnrecorded(
   };
   const exists = async (address: string): Promise<boolean> =>
     state.resources.has(address) || (await search(address)) !== undefined;
-  const endsExist = async (one: Block): Promise<boolean> =>
+  const dependenciesExist = async (one: Block): Promise<boolean> =>
     (await Promise.all(referencesOf(one).map(exists))).every(Boolean);
   const look = async (address: string): Promise<Found | undefined> => {
     const one = blocks.get(address);
     const lookup = lookups[one?.labels[0] ?? ""];
-    if (!one || !lookup || !(await endsExist(one))) return undefined;
+    if (!one || !lookup || !(await dependenciesExist(one))) return undefined;
     const result = await lookup({ address, argument: (key) => argumentOf(one.body.items[key]) });
     if (result) found.set(address, result);
     return result;
@@ -67,13 +67,13 @@ export async function findUnrecorded(
   };
 
   await Promise.all([...blocks.keys()].map(search));
-  const repeatable: string[] = [];
+  const idempotent: string[] = [];
   for (const [address, one] of blocks) {
     const first = referencesOf(one)[0];
-    const candidate = REPEATABLE_TYPES.includes(one.labels[0] ?? "") && first !== undefined;
-    if (candidate && (await endsExist(one))) repeatable.push(address);
+    const candidate = IDEMPOTENT_TYPES.includes(one.labels[0] ?? "") && first !== undefined;
+    if (candidate && (await dependenciesExist(one))) idempotent.push(address);
   }
-  return { found, repeatable };
+  return { found, idempotent };
 }
 
 /** The configuration with `import` blocks for what was found, and which can neither edit nor replace a resource. */

@@ -7,16 +7,16 @@ import { failOnErrors, filterFindings } from "../../../run/checks.ts";
 import { step } from "../../../run/context.ts";
 import { protectedPlatform } from "../../../run/protect.ts";
 import type { RemovalPlan } from "../../target.ts";
-import { dataLossFindings, withDataLossNotes } from "../data-loss.ts";
 import { deleteRecreatedLogGroup, LOG_GROUP_ADDRESS } from "../log-group.ts";
 import { findNameConflict, nameConflictError } from "../name-conflicts.ts";
+import { dataLossFindings, withDataLossNotes } from "../opentofu/data-loss.ts";
+import { RECORD_ADDRESS } from "../opentofu/stored-model.ts";
+import { isValidationRecord } from "../opentofu/validation-records.ts";
+import { waitForEks } from "../pending-updates.ts";
 import type { EksPlatform } from "../platform.ts";
-import { RECORD_ADDRESS } from "../record.ts";
-import { waitForEks } from "../recovery/settle.ts";
-import { isValidationRecord } from "../validation-records.ts";
 import { ownRecords, recordAddress, removeOwnRecords } from "./dns-records.ts";
 import { keptKey, keptVolume, leftoverOf } from "./leftovers.ts";
-import { named, Sweeper, volumeDeletion } from "./sweeper.ts";
+import { resourceLabel, Sweeper, volumeDeletion } from "./sweeper.ts";
 
 const STAGE = "infrastructure";
 const KEEP_DATA =
@@ -35,7 +35,7 @@ export async function planRemoval(platform: EksPlatform): Promise<RemovalPlan> {
   const { deleteVolumes } = context.permissions;
   const changes = [
     ...records.map((record) => deletion(recordAddress(record))),
-    ...orphans.map((resource) => deletion(named(resource))),
+    ...orphans.map((resource) => deletion(resourceLabel(resource))),
     ...(deleteVolumes ? volumes.map((volume) => volumeDeletion(STAGE, volume)) : []),
     ...destroyed,
   ];

@@ -11,7 +11,7 @@ export interface Owner {
   /** Our VPC, when it is known. Something in another one is never ours, whatever its tags say. */
   vpcId: string | undefined;
   /** While the cluster runs, its own security group is EKS's to remove. */
-  clusterGone: boolean;
+  clusterDeleted: boolean;
 }
 
 export interface OwnedResources {
@@ -26,10 +26,10 @@ export interface OwnedResources {
 const CONTROLLER_TAG = "elbv2.k8s.aws/cluster";
 const CNI_TAG = "cluster.k8s.amazonaws.com/name";
 const KARPENTER_TAG = "karpenter.k8s.aws/cluster";
-const CLAIM_TAGS = ["kubernetes.io/created-for/pv/name", "CSIVolumeName"];
+const PERSISTENT_VOLUME_TAGS = ["kubernetes.io/created-for/pv/name", "CSIVolumeName"];
 
 /** Each kind can only go once those before it have. */
-const REMOVAL_ORDER: readonly ResourceKind[] = [
+const DELETION_ORDER: readonly ResourceKind[] = [
   "load balancer",
   "classic load balancer",
   "instance",
@@ -59,18 +59,18 @@ export function ownedResourcesOf(resources: readonly CloudResource[], owner: Own
  * Whether an orphan is removed, and waited for, before the destroy starts. Security groups are in use until the nodes
  * have gone. Karpenter replaces each instance and launch template until the destroy has taken its role away.
  */
-export function goesBeforeDestroy({ kind }: CloudResource): boolean {
+export function isDeletedBeforeDestroy({ kind }: CloudResource): boolean {
   return kind !== "security group" && kind !== "instance" && kind !== "launch template";
 }
 
 export function classify(
   resource: CloudResource,
-  { cluster, vpcId, clusterGone }: Owner,
+  { cluster, vpcId, clusterDeleted }: Owner,
 ): keyof OwnedResources | undefined {
   const { kind, tags, state } = resource;
   if (vpcId !== undefined && resource.vpcId !== undefined && resource.vpcId !== vpcId) return undefined;
   const owned = tags[clusterTag(cluster)] === "owned";
-  if (kind === "volume" && owned && CLAIM_TAGS.some((key) => key in tags)) return "volumes";
+  if (kind === "volume" && owned && PERSISTENT_VOLUME_TAGS.some((key) => key in tags)) return "volumes";
   if (tags[PLATFORM_TAG] === cluster && ADDRESS_TAG in tags) return "declared";
   switch (kind) {
     case "load balancer":
@@ -78,7 +78,7 @@ export function classify(
     case "target group":
       return owned || tags[CONTROLLER_TAG] === cluster ? "orphans" : undefined;
     case "security group":
-      if (tags["aws:eks:cluster-name"] === cluster) return clusterGone ? "orphans" : undefined;
+      if (tags["aws:eks:cluster-name"] === cluster) return clusterDeleted ? "orphans" : undefined;
       // The load balancer controller asks users to put the cluster's tag on node groups of their own, so that is no proof.
       return tags[CONTROLLER_TAG] === cluster || (owned && resource.name?.startsWith("k8s-elb-"))
         ? "orphans"
@@ -86,7 +86,7 @@ export function classify(
     case "network interface":
       return tags[CNI_TAG] === cluster && state === "available" ? "orphans" : undefined;
     case "instance":
-      return owned && ("karpenter.sh/nodepool" in tags || (clusterGone && tags[PLATFORM_TAG] === cluster))
+      return owned && ("karpenter.sh/nodepool" in tags || (clusterDeleted && tags[PLATFORM_TAG] === cluster))
         ? "orphans"
         : undefined;
     case "launch template":
@@ -97,13 +97,15 @@ export function classify(
 }
 
 /** One wave: tries each resource once, in order. Returns those that must wait, as for an instance to end. */
-export async function removeWave(
+export async function deleteOnce(
   aws: Aws,
   resources: readonly CloudResource[],
   onRemoved: (resource: CloudResource) => void,
 ): Promise<CloudResource[]> {
   const waiting: CloudResource[] = [];
-  for (const resource of resources.toSorted((a, b) => REMOVAL_ORDER.indexOf(a.kind) - REMOVAL_ORDER.indexOf(b.kind))) {
+  for (const resource of resources.toSorted(
+    (a, b) => DELETION_ORDER.indexOf(a.kind) - DELETION_ORDER.indexOf(b.kind),
+  )) {
     try {
       if (resource.state !== "shutting-down" && resource.state !== "deleting") {
         await removeResource(aws, resource);

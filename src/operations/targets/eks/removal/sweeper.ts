@@ -7,7 +7,13 @@ import { step } from "../../../run/context.ts";
 import { type EksPlatform, VPC_ADDRESS } from "../platform.ts";
 import type { SweepScope } from "../recovery/destroy-journal.ts";
 import { terminateStandby } from "../stages/scaling-group.ts";
-import { findCandidates, goesBeforeDestroy, type OwnedResources, ownedResourcesOf, removeWave } from "./orphans.ts";
+import {
+  deleteOnce,
+  findCandidates,
+  isDeletedBeforeDestroy,
+  type OwnedResources,
+  ownedResourcesOf,
+} from "./orphans.ts";
 
 const SWEEP_TIMEOUT = 20 * MINUTE;
 const SWEEP_INTERVAL = 15 * SECOND;
@@ -38,8 +44,8 @@ export class Sweeper {
     const cluster = context.loaded.spec.name;
     const candidates = await findCandidates(aws, cluster);
     // Asked after the listing, so that nothing of a cluster that is created meanwhile is taken for a leftover.
-    const live = await this.#platform.nameConflict();
-    const found = ownedResourcesOf(candidates, { cluster, vpcId, clusterGone: live === undefined });
+    const live = await this.#platform.describeCluster();
+    const found = ownedResourcesOf(candidates, { cluster, vpcId, clusterDeleted: live === undefined });
     const isAnother =
       live && (live.resourcesVpcConfig?.vpcId !== vpcId || live.createdAt?.getTime() !== clusterCreatedAt);
     if (isAnother) return { orphans: [], volumes: [], declared: found.declared };
@@ -56,8 +62,8 @@ export class Sweeper {
         const found = await this.find();
         const chosen = choose(found);
         if (chosen.length === 0) return { done: found };
-        const left = await removeWave(aws, chosen, (resource) => progress(`deleted ${named(resource)}`));
-        return { pending: left.map(named).join(", ") || "AWS to confirm" };
+        const left = await deleteOnce(aws, chosen, (resource) => progress(`deleted ${resourceLabel(resource)}`));
+        return { pending: left.map(resourceLabel).join(", ") || "AWS to confirm" };
       });
     });
   }
@@ -65,7 +71,9 @@ export class Sweeper {
   /** Removes what must go before the engine starts. */
   async beforeDestroy(): Promise<void> {
     await terminateStandby(this.#platform, this.#platform.state.resources.keys());
-    await this.sweep("Remove what the cluster's controllers left", ({ orphans }) => orphans.filter(goesBeforeDestroy));
+    await this.sweep("Remove what the cluster's controllers left", ({ orphans }) =>
+      orphans.filter(isDeletedBeforeDestroy),
+    );
   }
 
   /** Keeps sweeping while the engine destroys: nodes leak interfaces as they end, and those would block the VPC. */
@@ -77,7 +85,9 @@ export class Sweeper {
     const sweeping = (async (): Promise<void> => {
       while (!ended.signal.aborted) {
         try {
-          await removeWave(aws, (await this.find()).orphans, (resource) => notify(`    deleted ${named(resource)}`));
+          await deleteOnce(aws, (await this.find()).orphans, (resource) =>
+            notify(`    deleted ${resourceLabel(resource)}`),
+          );
         } catch (error) {
           notify(`Could not remove what the cluster left; trying again: ${messageOf(error)}`);
         }
@@ -95,9 +105,9 @@ export class Sweeper {
 }
 
 export function volumeDeletion(stage: string, volume: CloudResource): Change {
-  return { stage, layer: "infrastructure", action: "delete", address: named(volume), note: "its data is lost" };
+  return { stage, layer: "infrastructure", action: "delete", address: resourceLabel(volume), note: "its data is lost" };
 }
 
-export function named({ kind, id }: CloudResource): string {
+export function resourceLabel({ kind, id }: CloudResource): string {
   return `${kind} ${id.replace(/^arn:.*?:(loadbalancer|targetgroup)\//, "")}`;
 }

@@ -4,8 +4,8 @@ import { poolAddress } from "../../../../model/eks/names.ts";
 import type { LivePools } from "../../../../model/eks/pool-replacement.ts";
 import type { Change } from "../../../report/reports.ts";
 import { observePools } from "../observe/cluster.ts";
+import { waitForEks } from "../pending-updates.ts";
 import type { EksPlatform } from "../platform.ts";
-import { waitForEks } from "../recovery/settle.ts";
 import { destroys } from "./guard.ts";
 import { terminateStandby } from "./scaling-group.ts";
 

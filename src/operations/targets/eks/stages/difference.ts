@@ -10,7 +10,7 @@ import {
 } from "../../../../render/hcl/tree.ts";
 import { writeBlocks } from "../../../../render/hcl/write.ts";
 import type { Change } from "../../../report/reports.ts";
-import { RECORD_ADDRESS } from "../record.ts";
+import { RECORD_ADDRESS } from "../opentofu/stored-model.ts";
 
 const LONGEST_VALUE = 80;
 const NEXT_TEMPLATE_VERSION: AttributeDifference = {

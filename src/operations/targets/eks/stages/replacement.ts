@@ -3,7 +3,7 @@ import type { EksModel } from "../../../../model/eks/model.ts";
 import { poolAddress } from "../../../../model/eks/names.ts";
 import { controlPlaneZones } from "../../../../model/eks/network.ts";
 import { FIRST_STAGE } from "../../../../model/eks/stages.ts";
-import { stopGitOpsControllers } from "../../../cluster/gitops-controllers.ts";
+import { stopGitOpsControllers } from "../../../cluster/removals/gitops-controllers.ts";
 import { removeCluster } from "../../../cluster/remove.ts";
 import type { Change } from "../../../report/reports.ts";
 import type { ClusterAccess, InfrastructurePlan } from "../../target.ts";

@@ -1,8 +1,8 @@
 import type { EksModel } from "../../../../model/eks/model.ts";
 import { FIRST_STAGE } from "../../../../model/eks/stages.ts";
 import type { Stage } from "../../target.ts";
+import { ownAddresses } from "../opentofu/user-files.ts";
 import type { EksPlatform } from "../platform.ts";
-import { ownAddresses } from "../user-files.ts";
 
 /**
  * Later stages are outlined without the engine, which cannot tell how the user's resources follow a new pool or

@@ -6,7 +6,7 @@ import type { Leftover } from "../../../report/reports.ts";
 import type { ClusterAccess, Stage } from "../../target.ts";
 import type { EksPlatform } from "../platform.ts";
 import { keptVolume } from "../removal/leftovers.ts";
-import { named, Sweeper, volumeDeletion } from "../removal/sweeper.ts";
+import { resourceLabel, Sweeper, volumeDeletion } from "../removal/sweeper.ts";
 
 const STAGE = "volumes";
 const PERSISTENT_VOLUMES = kindOf<KubeObject>("v1", "PersistentVolume");
@@ -25,7 +25,7 @@ export async function planVolumes(
   const unused = async (volumes: readonly CloudResource[]): Promise<CloudResource[]> => {
     const cluster = await connect();
     // A cluster that cannot be asked may use any of them.
-    if (!cluster) return (await platform.nameConflict()) ? [] : unreferenced(volumes, []);
+    if (!cluster) return (await platform.describeCluster()) ? [] : unreferenced(volumes, []);
     return unreferenced(volumes, await cluster.client.list(PERSISTENT_VOLUMES));
   };
   const { volumes } = await (await Sweeper.open(platform)).find();
@@ -34,8 +34,10 @@ export async function planVolumes(
   const apply = async (): Promise<void> => {
     const sweeper = await Sweeper.open(platform);
     const isShown = ({ id }: CloudResource): boolean => shown.some((volume) => volume.id === id);
-    const doomed = (await unused((await sweeper.find()).volumes.filter(isShown))).map(named);
-    await sweeper.sweep("Delete EBS volumes", (found) => found.volumes.filter((one) => doomed.includes(named(one))));
+    const doomed = (await unused((await sweeper.find()).volumes.filter(isShown))).map(resourceLabel);
+    await sweeper.sweep("Delete EBS volumes", (found) =>
+      found.volumes.filter((one) => doomed.includes(resourceLabel(one))),
+    );
   };
   const changes = shown.map((volume) => volumeDeletion(STAGE, volume));
   return { stages: changes.length > 0 ? [{ name: STAGE, changes, apply }] : [], kept: [] };

@@ -1,19 +1,19 @@
-import { sleep } from "../../drivers/wait.ts";
-import type { KubeObject } from "../../kubernetes/objects.ts";
-import { type Context, step } from "../run/context.ts";
-import type { ClusterAccess } from "../targets/target.ts";
-import { uninstallCharts } from "./charts/apply.ts";
-import { isCrd, isGuarded, isNamespace, isVolume } from "./data/kinds.ts";
-import { protectFromUninstall } from "./data/protect.ts";
-import { type Kept, type Leaving, withoutNonEmpty } from "./leaving.ts";
-import { deleteObjects } from "./objects/delete.ts";
-import { isAlb, isIngress } from "./routes/exposed-resources.ts";
-import { RELOAD_TIME } from "./routes/nginx-controller.ts";
+import { sleep } from "../../../drivers/wait.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import { type Context, step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
+import { uninstallCharts } from "../charts/apply.ts";
+import { isCrd, isGuarded, isNamespace, isVolume } from "../data/kinds.ts";
+import { deleteObjects } from "../objects/delete.ts";
+import { isAlb, isIngress } from "../routes/exposed-resources.ts";
+import { RELOAD_TIME } from "../routes/nginx-controller.ts";
+import { type Kept, type Removals, withoutNonEmpty } from "./find.ts";
+import { protectFromUninstall } from "./protect-data.ts";
 
 /** Deletes routes, then what they led to, then the charts, the volumes, and last the Namespaces. Returns what it kept. */
-export async function prune(context: Context, cluster: ClusterAccess, leaving: Leaving): Promise<Kept[]> {
+export async function prune(context: Context, cluster: ClusterAccess, removals: Removals): Promise<Kept[]> {
   const { client } = cluster;
-  const { objects, charts, releases } = leaving;
+  const { objects, charts, releases } = removals;
   const remove = async (name: string, some: KubeObject[]): Promise<void> => {
     if (some.length > 0) await step(context, name, (progress) => deleteObjects(context, client, progress, some));
   };
@@ -26,13 +26,13 @@ export async function prune(context: Context, cluster: ClusterAccess, leaving: L
   );
   await protectFromUninstall(
     client,
-    leaving,
+    removals,
     charts.filter(({ action }) => action === "uninstall"),
   );
   await uninstallCharts(context, cluster, releases);
   await remove("Delete volumes", objects.filter(isVolume));
   // Looked into again: minutes have passed, in which others may have put something there.
-  const last = await withoutNonEmpty(context, client, leaving);
+  const last = await withoutNonEmpty(context, client, removals);
   await remove("Delete CustomResourceDefinitions", last.objects.filter(isCrd));
   await remove("Delete namespaces", last.objects.filter(isNamespace));
   return last.kept;

@@ -4,6 +4,6 @@ import type { KubeObject } from "../../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../../spec/loaded.ts";
 
 /** Where an object is written, or the part of the spec that makes it. */
-export function placeOf(loaded: LoadedSpec, object: KubeObject): Finding["at"] {
+export function sourceLocationOf(loaded: LoadedSpec, object: KubeObject): Finding["at"] {
   return tracedToSpec(loaded, [object])[0]?.locate(["metadata", "name"]);
 }

@@ -1,9 +1,9 @@
-import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
-import { allPages } from "../../../../drivers/aws/resources.ts";
-import { MINUTE, SECOND, waitFor } from "../../../../drivers/wait.ts";
-import type { Observed } from "../../../../model/eks/observed.ts";
-import { step } from "../../../run/context.ts";
-import type { EksPlatform } from "../platform.ts";
+import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { allPages } from "../../../drivers/aws/resources.ts";
+import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import type { Observed } from "../../../model/eks/observed.ts";
+import { step } from "../../run/context.ts";
+import type { EksPlatform } from "./platform.ts";
 
 const BUSY = ["CREATING", "PENDING", "UPDATING", "DELETING"];
 /** The roll of a large node group takes hours. */
@@ -15,12 +15,12 @@ export function isBusy({ cluster, pools = {} }: Observed): boolean {
 
 export function waitForEks({ aws, context }: EksPlatform): Promise<void> {
   return step(context, "Wait for EKS to finish its updates", ({ waiting }) =>
-    awaitSettled(aws, context.loaded.spec.name, { signal: context.signal, onPending: waiting }),
+    awaitEksUpdates(aws, context.loaded.spec.name, { signal: context.signal, onPending: waiting }),
   );
 }
 
 /** EKS goes on with what a dead engine asked for, and refuses further changes until it is done. */
-export async function awaitSettled(
+export async function awaitEksUpdates(
   aws: Aws,
   clusterName: string,
   wait: { signal: AbortSignal; onPending(pending: string): void },

@@ -1,29 +1,29 @@
-import { SlipwayError } from "../../../diagnostics/error.ts";
-import { counted } from "../../../diagnostics/words.ts";
-import { getCallerIdentity } from "../../../drivers/aws/caller.ts";
-import type { Aws } from "../../../drivers/aws/clients.ts";
-import { readInterruption } from "../../../drivers/opentofu/interruption.ts";
-import { planDifferences, withDetails } from "../../../drivers/opentofu/plan-details.ts";
-import { EngineError, Root, unfinishedSince } from "../../../drivers/opentofu/root.ts";
-import type { EksModel } from "../../../model/eks/model.ts";
-import { terraformConfiguration } from "../../../render/eks/terraform.ts";
-import type { Block, Configuration } from "../../../render/hcl/tree.ts";
-import { writeConfiguration } from "../../../render/hcl/write.ts";
-import type { Change } from "../../report/reports.ts";
-import { type Context, step } from "../../run/context.ts";
-import { RECORD_ADDRESS } from "./record.ts";
-import { Journal } from "./recovery/journal.ts";
-import { awaitSettled } from "./recovery/settle.ts";
-import { watchingSession } from "./session.ts";
+import { SlipwayError } from "../../../../diagnostics/error.ts";
+import { counted } from "../../../../diagnostics/words.ts";
+import { getCallerIdentity } from "../../../../drivers/aws/caller.ts";
+import type { Aws } from "../../../../drivers/aws/clients.ts";
+import { readInterruption } from "../../../../drivers/opentofu/interruption.ts";
+import { planDifferences, withDetails } from "../../../../drivers/opentofu/plan-details.ts";
+import { EngineError, Root, unfinishedSince } from "../../../../drivers/opentofu/root.ts";
+import type { EksModel } from "../../../../model/eks/model.ts";
+import { terraformConfiguration } from "../../../../render/eks/terraform.ts";
+import type { Block, Configuration } from "../../../../render/hcl/tree.ts";
+import { writeConfiguration } from "../../../../render/hcl/write.ts";
+import type { Change } from "../../../report/reports.ts";
+import { type Context, step } from "../../../run/context.ts";
+import { awaitEksUpdates } from "../pending-updates.ts";
+import { withSessionCheck } from "../session.ts";
+import { Journal } from "./journal.ts";
+import { remainingChanges, requireShown, wasShown } from "./shown-changes.ts";
 import type { StateStore } from "./state-store.ts";
-import { remainders, requireShown, wasShown } from "./unshown.ts";
-import { atUsersSource, userAddresses, userRequirements } from "./user-files.ts";
+import { RECORD_ADDRESS } from "./stored-model.ts";
+import { userAddresses, userRequirements, withUserSourceLocations } from "./user-files.ts";
 
 const BACKEND_FILE = "backend.tf";
 /** How often one command of the engine is run again with new credentials. */
 const MAX_RENEWALS = 3;
 
-interface HeldPlan {
+interface CachedPlan {
   /** The configuration that it was made from. */
   files: string;
   /** The serial of the state that it was made from. */
@@ -39,7 +39,7 @@ export class Engine {
   readonly #root: Root;
   readonly #readOnly: boolean;
   readonly #journal: Journal;
-  #held: HeldPlan | undefined;
+  #cached: CachedPlan | undefined;
   #included: Block[] = [];
   #previewed: Change[] = [];
   #written: Record<string, string> = {};
@@ -84,7 +84,7 @@ export class Engine {
     replace: readonly string[],
     willBeRead: (change: Change) => boolean,
   ): Promise<Change[]> {
-    this.#held = undefined;
+    this.#cached = undefined;
     const files = await this.#load(this.#filesToPlan(model));
     return step(this.#context, "Plan infrastructure", async () => {
       const serial = this.#readOnly ? undefined : await this.#serial();
@@ -100,7 +100,7 @@ export class Engine {
             ...(drifted && { drift: true }),
           }),
         );
-      this.#held = { files, serial, applicable: saved.applicable };
+      this.#cached = { files, serial, applicable: saved.applicable };
       const edits = changes.filter(({ action }) => action === "update" || action === "replace");
       if (!edits.some(willBeRead)) return changes;
       const differences = planDifferences(await this.#root.show());
@@ -120,8 +120,8 @@ export class Engine {
   ): Promise<void> {
     if (this.#store.pending) await step(this.#context, "Put the state in S3", () => this.#store.prepare());
     else await this.#store.prepare();
-    const held = this.#held;
-    if (held?.files === JSON.stringify(this.#filesToPlan(model)) && held.serial === (await this.#serial())) return;
+    const cached = this.#cached;
+    if (cached?.files === JSON.stringify(this.#filesToPlan(model)) && cached.serial === (await this.#serial())) return;
     const isShown = (change: Change): boolean => wasShown(change, shown, this.#previewed);
     requireShown(await this.#plan(model, stage, forceReplaced, (change) => !isShown(change)), isShown);
   }
@@ -134,8 +134,8 @@ export class Engine {
     forceReplaced: readonly string[] = [],
   ): Promise<void> {
     await this.verify(model, stage, shown, forceReplaced);
-    const applicable = this.#held?.applicable;
-    this.#held = undefined;
+    const applicable = this.#cached?.applicable;
+    this.#cached = undefined;
     if (!applicable) return;
     this.#journal.begin(model);
     try {
@@ -143,11 +143,11 @@ export class Engine {
         this.#renewing(async (again) => {
           if (again) {
             // The saved plan is used up, so what is left of it is planned anew, once EKS has done what it was asked.
-            await awaitSettled(this.#aws, model.name, { signal: this.#context.signal, onPending: progress.waiting });
-            await this.verify(model, stage, shown.flatMap(remainders), forceReplaced);
+            await awaitEksUpdates(this.#aws, model.name, { signal: this.#context.signal, onPending: progress.waiting });
+            await this.verify(model, stage, shown.flatMap(remainingChanges), forceReplaced);
           }
-          const isDone = this.#held?.applicable === false;
-          this.#held = undefined;
+          const isDone = this.#cached?.applicable === false;
+          this.#cached = undefined;
           if (!isDone) await this.#root.apply(progress);
         }),
       );
@@ -160,7 +160,7 @@ export class Engine {
   async record(configuration: Configuration, addresses: readonly string[]): Promise<void> {
     await this.#store.prepare();
     await this.#load(this.#files(configuration));
-    this.#held = undefined;
+    this.#cached = undefined;
     await step(this.#context, `Record ${counted(addresses.length, "resource")}`, (progress) =>
       this.#renewing(() => this.#root.mend(addresses, progress)),
     );
@@ -183,15 +183,13 @@ export class Engine {
 
   /** Puts the state in order after a run of the engine that was interrupted. */
   async resume(): Promise<void> {
-    await this.#explained(
-      (await import("./recovery/resume.ts")).resume(this.#context, this.#aws, this.#store, this.#root),
-    );
+    await this.#explained((await import("./resume.ts")).resume(this.#context, this.#aws, this.#store, this.#root));
   }
 
   /** The engine renews a session only when it is due. If AWS refuses one earlier, a new process gets a new one. */
   async #renewing<T>(command: (again: boolean) => Promise<T>): Promise<T> {
     for (let renewals = 0; ; renewals++) {
-      const [outcome] = await Promise.allSettled([this.#explained(watchingSession(this.#aws, command(renewals > 0)))]);
+      const [outcome] = await Promise.allSettled([this.#explained(withSessionCheck(this.#aws, command(renewals > 0)))]);
       const expired = !this.#readOnly && !this.#context.signal.aborted && readInterruption(this.#root.dir);
       // Even a command that succeeded may have failed to free its lock.
       if (expired) await getCallerIdentity(this.#aws).then(() => this.resume());
@@ -230,7 +228,7 @@ export class Engine {
     } catch (error) {
       const locked = error instanceof EngineError && /acquiring the state lock/.test(error.detail ?? "");
       const lock = locked ? await this.#store.lock() : undefined;
-      if (!lock) throw atUsersSource(error, this.#context.loaded, this.#written);
+      if (!lock) throw withUserSourceLocations(error, this.#context.loaded, this.#written);
       throw new SlipwayError(
         `Another run holds the lock on ${this.#store.where}: ${lock.Who}, since ${lock.Created}.`,
         {

@@ -3,8 +3,8 @@ import type { Aws } from "../../../../drivers/aws/clients.ts";
 import { erroredStateFile, forgetInterruption, readInterruption } from "../../../../drivers/opentofu/interruption.ts";
 import type { Root } from "../../../../drivers/opentofu/root.ts";
 import { type Context, step } from "../../../run/context.ts";
-import type { StateStore } from "../state-store.ts";
-import { awaitSettled } from "./settle.ts";
+import { awaitEksUpdates } from "../pending-updates.ts";
+import type { StateStore } from "./state-store.ts";
 
 /** Undoes what an interrupted engine leaves: its lock in S3, a state that it could not save, and tainted resources. */
 export function resume(context: Context, aws: Aws, store: StateStore, root: Root): Promise<void> {
@@ -28,7 +28,7 @@ export function resume(context: Context, aws: Aws, store: StateStore, root: Root
     }
     const tainted = (await store.read())?.tainted?.filter((one) => interruption?.addresses.includes(one)) ?? [];
     if (tainted.length > 0)
-      await awaitSettled(aws, context.loaded.spec.name, { signal: context.signal, onPending: waiting });
+      await awaitEksUpdates(aws, context.loaded.spec.name, { signal: context.signal, onPending: waiting });
     for (const address of tainted) await root.command(["untaint", "-no-color", address]);
     forgetInterruption(root.dir);
   });

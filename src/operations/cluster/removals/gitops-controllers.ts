@@ -1,14 +1,14 @@
-import { DEPLOYMENTS, PODS, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
-import { MINUTE, waitFor } from "../../drivers/wait.ts";
-import { type Deployment, objectAddress, type StatefulSet } from "../../kubernetes/objects.ts";
-import type { Change } from "../report/reports.ts";
-import { type Context, step } from "../run/context.ts";
-import type { ClusterAccess } from "../targets/target.ts";
+import { DEPLOYMENTS, PODS, STATEFUL_SETS } from "../../../drivers/kubernetes/kinds.ts";
+import { MINUTE, waitFor } from "../../../drivers/wait.ts";
+import { type Deployment, objectAddress, type StatefulSet } from "../../../kubernetes/objects.ts";
+import type { Change } from "../../report/reports.ts";
+import { type Context, step } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
 
 type Workload = Deployment | StatefulSet;
 
 /** Each would start those after it again, so they are stopped in this order. Releases put their own name in front. */
-const REDEPLOYERS = [
+const GITOPS_CONTROLLERS = [
   /(^|-)(flux-operator|argocd-operator(-controller-manager)?)$/,
   /(^|-)(kustomize-controller|helm-controller|argo-?cd-(.+-)?application(set)?-controller)$/,
 ];
@@ -53,5 +53,5 @@ async function findGitOpsControllers({ client, profile }: ClusterAccess): Promis
     metadata.name,
     metadata.labels?.["app.kubernetes.io/name"] ?? "",
   ];
-  return REDEPLOYERS.map((pattern) => running.filter((one) => names(one).some((name) => pattern.test(name))));
+  return GITOPS_CONTROLLERS.map((pattern) => running.filter((one) => names(one).some((name) => pattern.test(name))));
 }

@@ -5,16 +5,16 @@ import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import { PLATFORM_LABEL, platformOf } from "../../../kubernetes/labels.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { type Context, step } from "../../run/context.ts";
+import { helmOwnership, hooksRun, type ReleaseTransition } from "../data/charts.ts";
+import { isGuarded, isNamespace } from "../data/kinds.ts";
+import { RETENTION_MANAGER, retainClaims } from "../data/stateful-sets.ts";
+import { among, distinctObjects } from "../data/storage.ts";
 import { objectKey } from "../inventory.ts";
 import { requireLock } from "../lease.ts";
-import type { Kept, Leaving } from "../leaving.ts";
-import { helmOwnership, hooksRun, type ReleaseTransition } from "./charts.ts";
-import { isGuarded, isNamespace } from "./kinds.ts";
-import { RETENTION_MANAGER, retainClaims } from "./stateful-sets.ts";
-import { among, distinctObjects } from "./storage.ts";
+import type { Kept, Removals } from "./find.ts";
 
 /** What the inventory must list before anything changes: later, nothing else may tell that it was the platform's. */
-export function recordedObjects({ objects, kept }: Pick<Leaving, "objects" | "kept">): KubeObject[] {
+export function recordedObjects({ objects, kept }: Pick<Removals, "objects" | "kept">): KubeObject[] {
   return distinctObjects([...kept.flatMap(({ object }) => object ?? []), ...objects]);
 }
 
@@ -23,24 +23,24 @@ export function keptKeys(kept: readonly Kept[]): string[] | undefined {
 }
 
 /** Closes every way by which the run could delete data that is to stay. It deletes nothing, so it can be interrupted. */
-export async function protectData(context: Context, client: KubeClient, leaving: Leaving): Promise<void> {
+export async function protectData(context: Context, client: KubeClient, removals: Removals): Promise<void> {
   const platform = context.loaded.spec.name;
-  const { retentions, orphaned } = leaving.data;
-  const isUpgraded = among(leaving.charts.flatMap(({ action, before }) => (action === "upgrade" ? before : [])));
+  const { retentions, orphaned } = removals.data;
+  const isUpgraded = among(removals.charts.flatMap(({ action, before }) => (action === "upgrade" ? before : [])));
   const patches = [
-    ...recordedObjects(leaving)
+    ...recordedObjects(removals)
       .filter((object) => platformOf(object) === undefined)
       .map((object) => ({ object, metadata: { labels: { [PLATFORM_LABEL]: platform } } })),
     // All of them, since a chart need not render the same twice.
-    ...leaving.withheld
+    ...removals.excludedFromHelm
       .filter((object) => isUpgraded(object) && !hasKeepPolicy(object))
       .map((object) => ({ object, metadata: { annotations: KEEP_POLICY } })),
-    ...leaving.returning.map(({ object, release }) => ({ object, metadata: helmOwnership(release) })),
+    ...removals.readopted.map(({ object, release }) => ({ object, metadata: helmOwnership(release) })),
   ];
   await protectFromUninstall(
     client,
-    leaving,
-    leaving.charts.filter(({ action }) => action !== "uninstall"),
+    removals,
+    removals.charts.filter(({ action }) => action !== "uninstall"),
   );
   if (patches.length + retentions.length + orphaned.length === 0) return;
   await step(context, "Protect stored data", async (progress) => {
@@ -53,23 +53,23 @@ export async function protectData(context: Context, client: KubeClient, leaving:
 
 export async function protectFromUninstall(
   client: KubeClient,
-  leaving: Leaving,
+  removals: Removals,
   charts: readonly ReleaseTransition[],
 ): Promise<void> {
   await mapParallel(charts, async (chart) => {
     if (!chart.uninstalls) return;
-    const isWithheld = among(leaving.withheld);
+    const isExcludedFromHelm = among(removals.excludedFromHelm);
     const keeps = (object: KubeObject): boolean =>
       isGuarded(object) ||
       [object.metadata.namespace || chart.release.namespace, undefined].some((namespace) =>
-        isWithheld({ ...object, metadata: { ...object.metadata, namespace } }),
+        isExcludedFromHelm({ ...object, metadata: { ...object.metadata, namespace } }),
       );
-    await keepOnUninstall(client, chart.uninstalls, keeps, skipsHooks(leaving, chart));
+    await keepOnUninstall(client, chart.uninstalls, keeps, skipsHooks(removals, chart));
   });
 }
 
 /** A delete hook can run any program, and removing the release's volumes is a common job for one. */
-export function skipsHooks({ data }: Leaving, chart: ReleaseTransition): boolean {
+export function skipsHooks({ data }: Removals, chart: ReleaseTransition): boolean {
   const hooks = hooksRun({ ...chart, action: "uninstall" });
   const namespaces = new Set([chart.release.namespace, ...chart.before.map(({ metadata }) => metadata.namespace)]);
   return (

@@ -1,15 +1,15 @@
 import { dirname, isAbsolute, join } from "node:path";
-import { SlipwayError } from "../../../diagnostics/error.ts";
-import type { Finding, SourceRange } from "../../../diagnostics/finding.ts";
-import type { Diagnostic } from "../../../drivers/opentofu/messages.ts";
-import { EngineError } from "../../../drivers/opentofu/root.ts";
-import type { State } from "../../../drivers/opentofu/state.ts";
-import type { EksModel } from "../../../model/eks/model.ts";
-import { nameInRoot } from "../../../render/eks/extensions.ts";
-import { terraformConfiguration } from "../../../render/eks/terraform.ts";
-import { addressOf } from "../../../render/hcl/tree.ts";
-import type { LoadedSpec } from "../../../spec/loaded.ts";
-import { namesObjects } from "../../../spec/schema/patches.ts";
+import { SlipwayError } from "../../../../diagnostics/error.ts";
+import type { Finding, SourceRange } from "../../../../diagnostics/finding.ts";
+import type { Diagnostic } from "../../../../drivers/opentofu/messages.ts";
+import { EngineError } from "../../../../drivers/opentofu/root.ts";
+import type { State } from "../../../../drivers/opentofu/state.ts";
+import type { EksModel } from "../../../../model/eks/model.ts";
+import { nameInRoot } from "../../../../render/eks/extensions.ts";
+import { terraformConfiguration } from "../../../../render/eks/terraform.ts";
+import { addressOf } from "../../../../render/hcl/tree.ts";
+import type { LoadedSpec } from "../../../../spec/loaded.ts";
+import { namesObjects } from "../../../../spec/schema/patches.ts";
 
 /** The user's own Terraform files, by their names in the root. */
 function userFilesOf({ spec, folders, file }: LoadedSpec): Map<string, { path: string; text: string }> {
@@ -41,7 +41,11 @@ export function userAddresses(model: EksModel, state: State | undefined): string
 }
 
 /** The engine speaks of files in its working folder. This points at the user's own file, or at the patch. */
-export function atUsersSource(error: unknown, loaded: LoadedSpec, files: Readonly<Record<string, string>>): unknown {
+export function withUserSourceLocations(
+  error: unknown,
+  loaded: LoadedSpec,
+  files: Readonly<Record<string, string>>,
+): unknown {
   if (!(error instanceof EngineError)) return error;
   const own = userFilesOf(loaded);
   const all = [...error.diagnostics.filter(({ severity }) => severity === "error"), ...printed(error)];

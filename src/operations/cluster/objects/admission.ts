@@ -1,9 +1,9 @@
-import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
-import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
-import type { Context, Step } from "../run/context.ts";
+import { messageOf, SlipwayError } from "../../../diagnostics/error.ts";
+import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import type { Context, Step } from "../../run/context.ts";
 
 /** A ready pod is not yet a reachable webhook, and a new CRD is not yet a served kind. */
-const NOT_YET = /failed calling webhook|does not serve \w+ in|the server could not find the requested resource/;
+const NOT_READY = /failed calling webhook|does not serve \w+ in|the server could not find the requested resource/;
 const HELM_BUSY = /another operation \S+ is in progress|release: already exists/;
 const TIMEOUT = 3 * MINUTE;
 /** Helm 4 goes on before the CRDs that it has just created are served. A CRD that nothing creates reads the same. */
@@ -35,7 +35,7 @@ export function whenAdmitted<T>(
       const words = error instanceof SlipwayError ? (error.detail ?? error.message) : messageOf(error);
       if (CRD_NOT_SERVED.test(words)) crdDeadline ??= Date.now() + CRD_TIMEOUT;
       if (
-        NOT_YET.test(words) ||
+        NOT_READY.test(words) ||
         HELM_BUSY.test(words) ||
         (CRD_NOT_SERVED.test(words) && Date.now() < (crdDeadline ?? 0))
       )

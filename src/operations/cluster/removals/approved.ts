@@ -1,29 +1,29 @@
-import { SlipwayError } from "../../diagnostics/error.ts";
-import { hasErrors } from "../../diagnostics/finding.ts";
-import { localChartDigests } from "../report/digests.ts";
-import type { Change } from "../report/reports.ts";
-import { requireApproved, UnapprovedError, unapproved } from "../run/approval.ts";
-import { filterFindings } from "../run/checks.ts";
-import type { Context } from "../run/context.ts";
-import type { ClusterAccess } from "../targets/target.ts";
-import type { ReleaseState } from "./charts/diff.ts";
-import { deletion, leavingChanges, leavingFindings } from "./data/report.ts";
-import type { ClusterDiff } from "./diff.ts";
-import { planFromDiff } from "./plan.ts";
-import { leavingOf, type UpLeaving } from "./transition.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { hasErrors } from "../../../diagnostics/finding.ts";
+import { localChartDigests } from "../../report/digests.ts";
+import type { Change } from "../../report/reports.ts";
+import { requireApproved, UnapprovedError, unapproved } from "../../run/approval.ts";
+import { filterFindings } from "../../run/checks.ts";
+import type { Context } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
+import type { ReleaseState } from "../charts/diff.ts";
+import type { ClusterDiff } from "../diff.ts";
+import { planFromDiff } from "../plan.ts";
+import { deletion, removalChanges, removalFindings } from "./report.ts";
+import { findUpRemovals, type UpRemovals } from "./up.ts";
 
 /** Stops `up` before its first change to the cluster, if that would delete or replace more than was approved. */
 export async function requireApprovedInCluster(
   context: Context,
   cluster: ClusterAccess,
   diff: ClusterDiff,
-  leaving: UpLeaving,
+  removals: UpRemovals,
 ): Promise<void> {
   const { approved } = context;
   if (!approved) return;
-  const replacements = leaving.replaced.map((job): Change => ({ ...deletion(job), action: "replace" }));
-  if (unapproved(approved.changes, [...replacements, ...leavingChanges(leaving)]).length > 0)
-    requireApproved(approved.changes, (await planFromDiff(context, cluster, diff, leaving)).changes);
+  const replacements = removals.replaced.map((job): Change => ({ ...deletion(job), action: "replace" }));
+  if (unapproved(approved.changes, [...replacements, ...removalChanges(removals)]).length > 0)
+    requireApproved(approved.changes, (await planFromDiff(context, cluster, diff, removals)).changes);
   await requireSameCharts(context);
 }
 
@@ -32,17 +32,23 @@ export async function checkLateChart(
   context: Context,
   cluster: ClusterAccess,
   diff: ClusterDiff,
-  leaving: UpLeaving,
+  removals: UpRemovals,
   state: ReleaseState,
 ): Promise<void> {
   await requireSameCharts(context, state.desired.name);
-  if (!leaving.unrendered.has(state)) return;
+  if (!removals.unrendered.has(state)) return;
   const states = diff.states.map((one) => ({ ...one, live: undefined }));
-  const now = await leavingOf(context, cluster, { ...diff, states, stale: [], staleReleases: [], releases: [state] });
+  const now = await findUpRemovals(context, cluster, {
+    ...diff,
+    states,
+    stale: [],
+    staleReleases: [],
+    releases: [state],
+  });
   const failure = now.unrendered.get(state);
   if (failure) throw failure;
-  requireApproved(context.approved?.changes ?? [], leavingChanges(now));
-  const findings = filterFindings(context, leavingFindings(context, now));
+  requireApproved(context.approved?.changes ?? [], removalChanges(now));
+  const findings = filterFindings(context, removalFindings(context, now));
   if (now.kept.length + now.data.retentions.length + now.data.orphaned.length === 0 && !hasErrors(findings)) return;
   throw new UnapprovedError(
     `The chart ${state.desired.name} could be rendered only now, and its upgrade concerns stored data; it was not installed.`,

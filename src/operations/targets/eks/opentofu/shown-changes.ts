@@ -1,6 +1,6 @@
-import { SlipwayError } from "../../../diagnostics/error.ts";
-import type { Change } from "../../report/reports.ts";
-import { requireApproved } from "../../run/approval.ts";
+import { SlipwayError } from "../../../../diagnostics/error.ts";
+import type { Change } from "../../../report/reports.ts";
+import { requireApproved } from "../../../run/approval.ts";
 
 /** A `previewed` change spans several stages, so one stage may do less to its resource than it says, but no more. */
 export function wasShown({ address, action }: Change, shown: readonly Change[], previewed: readonly Change[]): boolean {
@@ -25,7 +25,7 @@ export function requireShown(planned: readonly Change[], isShown: (change: Chang
 }
 
 /** What may be left of a change whose apply was interrupted. */
-export function remainders(change: Change): Change[] {
+export function remainingChanges(change: Change): Change[] {
   const left: Change["action"][] = change.action === "replace" ? ["create", "update", "delete"] : ["update"];
   return [change, ...(change.action === "delete" ? [] : left).map((action) => ({ ...change, action }))];
 }

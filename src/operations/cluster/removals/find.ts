@@ -1,18 +1,18 @@
-import { valueAt } from "../../collections/fields.ts";
-import { mapParallel } from "../../collections/parallel.ts";
-import { firstOf } from "../../diagnostics/words.ts";
-import type { ReleaseName, StoredRelease } from "../../drivers/helm/releases.ts";
-import type { KubeClient } from "../../drivers/kubernetes/client.ts";
-import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
-import type { Context } from "../run/context.ts";
-import { dependantsOf } from "./charts/provided.ts";
+import { valueAt } from "../../../collections/fields.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
+import { firstOf } from "../../../diagnostics/words.ts";
+import type { ReleaseName, StoredRelease } from "../../../drivers/helm/releases.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Context } from "../../run/context.ts";
+import { dependentsOf } from "../charts/provided.ts";
+import { isRemovedWithChart, type ReleaseTransition, storedObjects } from "../data/charts.ts";
+import { notEmpty, type RemovalScope } from "../data/contents.ts";
+import type { DataDecision } from "../data/decide.ts";
+import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "../data/kinds.ts";
+import { among, distinctObjects, listKinds, listOtherVolumes, readStorage, type Storage } from "../data/storage.ts";
+import { releaseAddress } from "../inventory.ts";
 import { classify } from "./classify.ts";
-import { leavesWithChart, type ReleaseTransition, storedObjects } from "./data/charts.ts";
-import { type Fates, notEmpty } from "./data/contents.ts";
-import type { DataDecision } from "./data/decide.ts";
-import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "./data/kinds.ts";
-import { among, distinctObjects, listKinds, listOtherVolumes, readStorage, type Storage } from "./data/storage.ts";
-import { releaseAddress } from "./inventory.ts";
 
 /** What a run is about to do to a cluster. */
 export interface Transition {
@@ -27,7 +27,7 @@ export interface Transition {
   /** Whether a release may go although others' objects use it. */
   superseded(release: StoredRelease): boolean;
   /** The cluster is about to be deleted, and its Namespaces and CRDs with it. */
-  clusterEnds?: boolean;
+  deletesCluster?: boolean;
 }
 
 export interface Kept {
@@ -40,7 +40,7 @@ export interface Kept {
 }
 
 /** What is to go, and what must stay although it is ours and no longer wanted. */
-export interface Leaving {
+export interface Removals {
   objects: KubeObject[];
   releases: StoredRelease[];
   kept: Kept[];
@@ -50,25 +50,25 @@ export interface Leaving {
   /** The data that Helm would delete with a hook's object, which nothing can prevent. */
   hookData: { object: KubeObject; release: ReleaseName }[];
   /** The live objects of the releases that only slipway may delete. */
-  withheld: KubeObject[];
+  excludedFromHelm: KubeObject[];
   /** Kept objects that a release has again, under another name or for the first time. */
-  returning: { object: KubeObject; release: ReleaseName }[];
+  readopted: { object: KubeObject; release: ReleaseName }[];
   data: DataDecision;
 }
 
 /** Spares data, and whatever others depend on: a controller that serves their objects, a Namespace that holds them. */
-export async function classifyRemovals(
+export async function findRemovals(
   context: Context,
   client: KubeClient,
   transition: Transition,
   volumes: KubeObject[],
-): Promise<Leaving> {
+): Promise<Removals> {
   const platform = context.loaded.spec.name;
   const needed = new Map<StoredRelease, Pick<Kept, "reason" | "forOthers">>();
   const uninstalls = await mapParallel(transition.releases, async (release) => {
-    const dependants = transition.superseded(release) ? [] : await dependantsOf(client, platform, release);
-    if (dependants.length > 0)
-      needed.set(release, { reason: `${firstOf(dependants)} of others still needs it`, forOthers: true });
+    const dependents = transition.superseded(release) ? [] : await dependentsOf(client, platform, release);
+    if (dependents.length > 0)
+      needed.set(release, { reason: `${firstOf(dependents)} of others still needs it`, forOthers: true });
     return { release, before: await storedObjects(client, release) };
   });
   const ofCharts = [...transition.charts, ...uninstalls].flatMap(({ before }) => before);
@@ -90,24 +90,24 @@ export async function classifyRemovals(
           ? { release, action: "none", before, after: before }
           : { release, action: "uninstall", before, after: [], uninstalls: release },
     );
-    const leaving = classify(
+    const removals = classify(
       context,
       { ...transition, charts: [...transition.charts, ...charts] },
       storage,
       chartsLive,
     );
     const before = needed.size;
-    for (const { release, before: objects } of transition.clusterEnds ? [] : uninstalls) {
-      const user = needed.has(release) ? undefined : dataNeeding(release, objects, leaving, storage);
+    for (const { release, before: objects } of transition.deletesCluster ? [] : uninstalls) {
+      const user = needed.has(release) ? undefined : dataNeeding(release, objects, removals, storage);
       if (user) needed.set(release, { reason: `${objectAddress(user)} still needs it` });
     }
     if (needed.size > before) continue;
-    for (const [release, why] of needed) leaving.kept.push({ address: releaseAddress(release), release, ...why });
+    for (const [release, why] of needed) removals.kept.push({ address: releaseAddress(release), release, ...why });
     // What was approved is looked into just before its deletion, so once is enough.
     const approved = new Set(
       context.approved?.changes.flatMap(({ action, address }) => (action === "delete" ? address : [])),
     );
-    return withoutNonEmpty(context, client, leaving, (object) => approved.has(objectAddress(object)));
+    return withoutNonEmpty(context, client, removals, (object) => approved.has(objectAddress(object)));
   }
 }
 
@@ -115,36 +115,37 @@ export async function classifyRemovals(
 export async function withoutNonEmpty(
   { loaded }: Context,
   client: KubeClient,
-  leaving: Leaving,
+  removals: Removals,
   skip: (object: KubeObject) => boolean = () => false,
-): Promise<Leaving> {
-  const uninstalled = leaving.charts.flatMap(({ action, before }) => (action === "uninstall" ? before : []));
-  const isKept = among(leaving.kept.flatMap(({ object }) => object ?? []));
-  const isGoing = among([
-    ...leaving.objects,
-    ...leaving.dropped,
-    ...uninstalled.filter((one) => leavesWithChart(one) && !isGuarded(one)),
+): Promise<Removals> {
+  const uninstalled = removals.charts.flatMap(({ action, before }) => (action === "uninstall" ? before : []));
+  const isKept = among(removals.kept.flatMap(({ object }) => object ?? []));
+  const isRemoved = among([
+    ...removals.objects,
+    ...removals.dropped,
+    ...uninstalled.filter((one) => isRemovedWithChart(one) && !isGuarded(one)),
   ]);
-  const volumeUids = new Set(leaving.data.deleted.map(({ metadata }) => metadata.uid));
-  const fates: Fates = {
+  const volumeUids = new Set(removals.data.deleted.map(({ metadata }) => metadata.uid));
+  const scope: RemovalScope = {
     platform: loaded.spec.name,
-    uninstalled: leaving.releases,
-    goes: (object) => (isVolume(object) ? volumeUids.has(object.metadata.uid) : isGoing(object) && !isKept(object)),
+    uninstalled: removals.releases,
+    isDeleting: (object) =>
+      isVolume(object) ? volumeUids.has(object.metadata.uid) : isRemoved(object) && !isKept(object),
     isKept,
   };
   const held = await notEmpty(
     client,
-    leaving.objects.filter((object) => (isNamespace(object) || isCrd(object)) && !skip(object)),
-    fates,
+    removals.objects.filter((object) => (isNamespace(object) || isCrd(object)) && !skip(object)),
+    scope,
   );
   const isHeld = among(held.map(({ object }) => object));
   const holdsOurs = (namespace: KubeObject): boolean =>
-    leaving.kept.some(({ object }) => object?.metadata.namespace === namespace.metadata.name);
+    removals.kept.some(({ object }) => object?.metadata.namespace === namespace.metadata.name);
   return {
-    ...leaving,
-    objects: leaving.objects.filter((object) => !isHeld(object)),
+    ...removals,
+    objects: removals.objects.filter((object) => !isHeld(object)),
     kept: [
-      ...leaving.kept,
+      ...removals.kept,
       ...held.map((one) => ({
         ...one,
         address: objectAddress(one.object),
@@ -158,7 +159,7 @@ export async function withoutNonEmpty(
 function dataNeeding(
   release: StoredRelease,
   objects: readonly KubeObject[],
-  { data }: Leaving,
+  { data }: Removals,
   { volumes }: Storage,
 ): KubeObject | undefined {
   const crds = objects.filter(isCrd).map(({ metadata }) => metadata.name);

@@ -1,14 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { SlipwayError } from "../../../diagnostics/error.ts";
-import { Aws } from "../../../drivers/aws/clients.ts";
-import { StateBucket } from "../../../drivers/aws/state-bucket.ts";
-import { parseState, readStateFile, type State, seedStateFile } from "../../../drivers/opentofu/state.ts";
-import { SECOND } from "../../../drivers/wait.ts";
-import type { StateBackend } from "../../../model/eks/model.ts";
-import type { Change } from "../../report/reports.ts";
-import type { OwnerRecord } from "../../run/ownership/index.ts";
+import { SlipwayError } from "../../../../diagnostics/error.ts";
+import { Aws } from "../../../../drivers/aws/clients.ts";
+import { StateBucket } from "../../../../drivers/aws/state-bucket.ts";
+import { parseState, readStateFile, type State, seedStateFile } from "../../../../drivers/opentofu/state.ts";
+import { SECOND } from "../../../../drivers/wait.ts";
+import type { StateBackend } from "../../../../model/eks/model.ts";
+import type { Change } from "../../../report/reports.ts";
+import type { OwnerRecord } from "../../../run/ownership/index.ts";
 
 /** What must happen before the engine can use the bucket that the spec names. */
 export interface PendingMove {
@@ -63,7 +63,7 @@ export class StateStore {
       this.pending = undefined;
       return shared;
     }
-    this.#refuseIfLeftBehind();
+    this.#requireSameLocation();
     const createBucket = answer?.missing === "bucket";
     this.pending = answer && (createBucket || inUse) ? { createBucket, uploadLocal: inUse } : undefined;
     return local;
@@ -161,7 +161,7 @@ export class StateStore {
   }
 
   /** Starting afresh while the state is somewhere else would make everything a second time. */
-  #refuseIfLeftBehind(): void {
+  #requireSameLocation(): void {
     const last = existsSync(this.#pointerFile) ? readFileSync(this.#pointerFile, "utf8") : undefined;
     if (last === undefined || last === this.#url || readStateFile(this.localFile)?.resources.size) return;
     const next = this.#remote ? this.#url : this.localFile;

@@ -1,12 +1,12 @@
-import { destroyLosesData } from "../../../catalog/data-stores.ts";
-import { dataLoss } from "../../../checks/plan/data-loss.ts";
-import { fieldsOf } from "../../../collections/fields.ts";
-import type { Finding } from "../../../diagnostics/finding.ts";
-import { resourceType } from "../../../drivers/opentofu/address.ts";
-import type { State } from "../../../drivers/opentofu/state.ts";
-import { ADDRESS_TAG } from "../../../model/tags.ts";
-import { CREATED_KEY } from "../../../render/eks/kms.ts";
-import type { Change } from "../../report/reports.ts";
+import { destroyLosesData } from "../../../../catalog/data-stores.ts";
+import { dataLoss } from "../../../../checks/plan/data-loss.ts";
+import { fieldsOf } from "../../../../collections/fields.ts";
+import type { Finding } from "../../../../diagnostics/finding.ts";
+import { resourceType } from "../../../../drivers/opentofu/address.ts";
+import type { State } from "../../../../drivers/opentofu/state.ts";
+import { ADDRESS_TAG } from "../../../../model/tags.ts";
+import { CREATED_KEY } from "../../../../render/eks/kms.ts";
+import type { Change } from "../../../report/reports.ts";
 
 /** Whether a change destroys a data store. slipway's own log group and queue go with what they serve; its key does not. */
 function losesData({ layer, action, address }: Change, state: State): boolean {

@@ -1,10 +1,10 @@
-import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { PODS } from "../../../drivers/kubernetes/kinds.ts";
-import type { State } from "../../../drivers/opentofu/state.ts";
-import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
-import { objectAddress, type Pod } from "../../../kubernetes/objects.ts";
-import { type Context, step } from "../../run/context.ts";
-import { controllerOf, isReady } from "../../upgrade/node-status.ts";
+import type { KubeClient } from "../../../../drivers/kubernetes/client.ts";
+import { PODS } from "../../../../drivers/kubernetes/kinds.ts";
+import type { State } from "../../../../drivers/opentofu/state.ts";
+import { MINUTE, SECOND, waitFor } from "../../../../drivers/wait.ts";
+import { objectAddress, type Pod } from "../../../../kubernetes/objects.ts";
+import { type Context, step } from "../../../run/context.ts";
+import { controllerOf, isReady } from "../../../upgrade/node-status.ts";
 
 /** What EKS adds to a pod as it is created, and only if its service account has an association by then. */
 const INJECTED = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
@@ -23,11 +23,11 @@ export async function restartPodsWithoutIdentity(context: Context, client: KubeC
       });
       return all.filter(
         (pod) =>
-          !pod.metadata.deletionTimestamp && !hasEnded(pod) && RESTARTABLE.includes(controllerOf(pod)?.kind ?? ""),
+          !pod.metadata.deletionTimestamp && !isTerminated(pod) && RESTARTABLE.includes(controllerOf(pod)?.kind ?? ""),
       );
     };
     const before = await pods();
-    if (!before.some(missedIt)) continue;
+    if (!before.some(lacksCredentials)) continue;
     await step(
       context,
       `Restart the pods of ${namespace}/${account}, which missed their identity`,
@@ -44,7 +44,7 @@ export async function restartPodsWithoutIdentity(context: Context, client: KubeC
             (pod) => !isReady(pod) && !before.some(({ metadata }) => metadata.uid === pod.metadata.uid),
           );
           if (starting) return { pending: `${objectAddress(starting)} to be ready` };
-          const next = now.find(missedIt);
+          const next = now.find(lacksCredentials);
           if (!next) return { done: true };
           const outcome = await client.evict(next.metadata);
           if (outcome === "evicted") progress(`evicted ${objectAddress(next)}`);
@@ -55,10 +55,10 @@ export async function restartPodsWithoutIdentity(context: Context, client: KubeC
   }
 }
 
-function missedIt({ spec }: Pod): boolean {
+function lacksCredentials({ spec }: Pod): boolean {
   return !spec?.containers?.some(({ env = [] }) => env.some(({ name }) => name === INJECTED));
 }
 
-function hasEnded({ status }: Pod): boolean {
+function isTerminated({ status }: Pod): boolean {
   return status?.phase === "Succeeded" || status?.phase === "Failed";
 }

@@ -1,9 +1,9 @@
-import { finding } from "../../../checks/rules/index.ts";
-import { SlipwayError } from "../../../diagnostics/error.ts";
-import type { State } from "../../../drivers/opentofu/state.ts";
-import type { EksModel } from "../../../model/eks/model.ts";
-import { parseStoredModel } from "../../../model/eks/stored.ts";
-import type { LoadedSpec } from "../../../spec/loaded.ts";
+import { finding } from "../../../../checks/rules/index.ts";
+import { SlipwayError } from "../../../../diagnostics/error.ts";
+import type { State } from "../../../../drivers/opentofu/state.ts";
+import type { EksModel } from "../../../../model/eks/model.ts";
+import { parseStoredModel } from "../../../../model/eks/stored.ts";
+import type { LoadedSpec } from "../../../../spec/loaded.ts";
 
 export type Identity = NonNullable<EksModel["identity"]>;
 
@@ -22,7 +22,7 @@ export function recordedModel(state: State | undefined, where: string): EksModel
 }
 
 /** Refuses a state that belongs somewhere else. A refresh there would find nothing, and forget everything. */
-export function requireSamePlace(
+export function requireSameIdentity(
   loaded: LoadedSpec,
   previous: EksModel | undefined,
   now: Identity,

@@ -1,17 +1,17 @@
 import type { Action, LoadBalancer, Rule, RuleCondition } from "@aws-sdk/client-elastic-load-balancing-v2";
-import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
-import type { Balancer, BalancerRule, BalancerTarget, LoadBalancers } from "../../cluster/routes/load-balancers.ts";
+import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
+import type { Balancer, BalancerRule, BalancerTarget, LoadBalancers } from "../../../cluster/routes/load-balancers.ts";
 
 const CLUSTER_TAG = "elbv2.k8s.aws/cluster";
 /** DescribeTags takes no more at once. */
 const TAG_BATCH = 20;
 
 /** The ALBs and NLBs that the AWS Load Balancer Controller of one cluster has made. */
-export function awsBalancers(aws: Aws, clusterName: string): LoadBalancers {
-  return new AwsBalancers(aws, clusterName);
+export function awsLoadBalancers(aws: Aws, clusterName: string): LoadBalancers {
+  return new AwsLoadBalancers(aws, clusterName);
 }
 
-class AwsBalancers implements LoadBalancers {
+class AwsLoadBalancers implements LoadBalancers {
   readonly #aws: Aws;
   readonly #clusterName: string;
   readonly #tags = new Map<string, Record<string, string | undefined>>();

@@ -1,14 +1,14 @@
-import { CHART_ANNOTATION, platformOf } from "../../kubernetes/labels.ts";
-import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
-import type { Context } from "../run/context.ts";
-import { isRelease } from "./charts/diff.ts";
-import { hooksDeleted, isHook, leavesWithChart, type ReleaseTransition, releaseOf } from "./data/charts.ts";
-import { decideData } from "./data/decide.ts";
-import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "./data/kinds.ts";
-import { among, distinctObjects, ownersOf, type Storage } from "./data/storage.ts";
-import { objectKey } from "./inventory.ts";
+import { CHART_ANNOTATION, platformOf } from "../../../kubernetes/labels.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Context } from "../../run/context.ts";
+import { isRelease } from "../charts/diff.ts";
+import { hooksDeleted, isHook, isRemovedWithChart, type ReleaseTransition, releaseOf } from "../data/charts.ts";
+import { decideData } from "../data/decide.ts";
+import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "../data/kinds.ts";
+import { among, distinctObjects, ownersOf, type Storage } from "../data/storage.ts";
+import { objectKey } from "../inventory.ts";
 
-import type { Kept, Leaving, Transition } from "./leaving.ts";
+import type { Kept, Removals, Transition } from "./find.ts";
 
 const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
@@ -18,7 +18,7 @@ export function classify(
   transition: Transition,
   storage: Storage,
   chartsLive: readonly KubeObject[],
-): Leaving {
+): Removals {
   const { charts } = transition;
   const deleteVolumes = permissions.deleteVolumes === true;
   const live = new Map([...chartsLive, ...storage.volumes].map((object) => [objectKey(object), object]));
@@ -38,16 +38,16 @@ export function classify(
         (isNamespace(object) && release.namespace === object.metadata.name),
     )?.release.name;
   // What an operator made for a kept resource was recorded with it, and shares its owner's fate.
-  const isOperators = (object: KubeObject): boolean =>
+  const isOperatorManaged = (object: KubeObject): boolean =>
     isCustomResource(object) && ownersOf(storage, object).some(isCustomResource);
-  const stale = transition.objects.filter((object) => !isWanted(object) && !isOperators(object));
+  const stale = transition.objects.filter((object) => !isWanted(object) && !isOperatorManaged(object));
   const leftBy = ({ release, before, after, uninstalls }: ReleaseTransition): KubeObject[] => {
-    const stays = among(uninstalls ? [] : after);
-    const isAnothers = (object: KubeObject): boolean => {
+    const remains = among(uninstalls ? [] : after);
+    const isOfOtherRelease = (object: KubeObject): boolean => {
       const owner = releaseOf(live.get(objectKey(object)) ?? object);
       return isGuarded(object) && owner !== undefined && !isRelease(release)(owner);
     };
-    return before.filter((object) => !stays(object) && leavesWithChart(object) && !isAnothers(object));
+    return before.filter((object) => !remains(object) && isRemovedWithChart(object) && !isOfOtherRelease(object));
   };
   const left = charts.flatMap(leftBy);
   const isMoved = among(left.filter((object) => isCustomResource(object) && isWanted(object)));
@@ -66,14 +66,14 @@ export function classify(
   const data = decideData(storage, { removed, wanted: [...wanted, ...claimedByOthers], deleteVolumes });
 
   const isDataKept = among(data.kept.map(({ object }) => object));
-  const isOperated = among([...data.kept, ...data.operators].map(({ object }) => object));
+  const hasOperatorVolumes = among([...data.kept, ...data.operators].map(({ object }) => object));
   const liveOf = (objects: readonly KubeObject[]): KubeObject[] =>
     objects.flatMap((object) => live.get(objectKey(object)) ?? []);
-  const withheld = liveOf(charts.flatMap(({ action, before }) => (action === "none" ? [] : before))).filter(
-    (object) => isGuarded(object) || isOperated(object) || isMoved(object),
+  const excludedFromHelm = liveOf(charts.flatMap(({ action, before }) => (action === "none" ? [] : before))).filter(
+    (object) => isGuarded(object) || hasOperatorVolumes(object) || isMoved(object),
   );
-  const isWithheld = among(withheld);
-  const unwanted = distinctObjects([...liveOf(left.filter(isWithheld)), ...stale]).filter(
+  const isExcludedFromHelm = among(excludedFromHelm);
+  const unwanted = distinctObjects([...liveOf(left.filter(isExcludedFromHelm)), ...stale]).filter(
     (object) => !isWanted(object) && !isVolume(object) && !isDataKept(object),
   );
   const kept: Kept[] = data.kept.map((one) => ({ ...one, address: objectAddress(one.object) }));
@@ -82,16 +82,16 @@ export function classify(
     const keep = (reason: string, forOthers?: boolean): void =>
       void kept.push({ address: objectAddress(object), reason, object, forOthers });
     const chart = keptChartOf(object);
-    if (isGuarded(object) && transition.clusterEnds) continue;
+    if (isGuarded(object) && transition.deletesCluster) continue;
     if (isNamespace(object) && SYSTEM_NAMESPACES.includes(object.metadata.name)) continue;
     if (chart) keep(`the chart ${chart} stays`, true);
     else if (isCrd(object) && !deleteVolumes)
       keep("it would take every object of its kind with it; --delete-volumes deletes it if there is none");
     else objects.push(object);
   }
-  const isOurs = (object: KubeObject): boolean => platformOf(object) === loaded.spec.name || isWithheld(object);
+  const isOurs = (object: KubeObject): boolean => platformOf(object) === loaded.spec.name || isExcludedFromHelm(object);
   const isDeclared = among(transition.wanted);
-  const candidates = distinctObjects([...transition.objects, ...withheld]).filter(
+  const candidates = distinctObjects([...transition.objects, ...excludedFromHelm]).filter(
     (object) => isOurs(object) && !isDeclared(object),
   );
   return {
@@ -101,7 +101,7 @@ export function classify(
     charts: [...charts],
     dropped: charts
       .flatMap((chart) => (chart.uninstalls ? [] : leftBy(chart)))
-      .filter((object) => !isGuarded(object) && !isWithheld(object) && !isWanted(object)),
+      .filter((object) => !isGuarded(object) && !isExcludedFromHelm(object) && !isWanted(object)),
     hookData: hooks
       .filter(({ chart }) => chart.action !== "uninstall")
       .flatMap(({ hook, chart: { release } }) =>
@@ -113,8 +113,8 @@ export function classify(
           )
           .map((object) => ({ object, release })),
       ),
-    withheld,
-    returning: charts.flatMap(({ release, action, after }) => {
+    excludedFromHelm,
+    readopted: charts.flatMap(({ release, action, after }) => {
       const isIncluded = among(action === "none" ? [] : after.filter((object) => !isHook(object)));
       const isFree = among([...transition.objects, ...left]);
       return candidates

@@ -1,23 +1,23 @@
-import { mapParallel } from "../../collections/parallel.ts";
-import { SlipwayError } from "../../diagnostics/error.ts";
-import { readRelease } from "../../drivers/helm/releases.ts";
-import type { KubeClient } from "../../drivers/kubernetes/client.ts";
-import type { KubeObject } from "../../kubernetes/objects.ts";
-import type { Context } from "../run/context.ts";
-import type { ClusterAccess } from "../targets/target.ts";
-import { renderChart } from "./charts/apply.ts";
-import type { ReleaseState } from "./charts/diff.ts";
-import { manifestObjects, type ReleaseTransition, storedObjects } from "./data/charts.ts";
-import { isGuarded } from "./data/kinds.ts";
-import { isStatefulSet } from "./data/stateful-sets.ts";
-import { distinctObjects, listVolumes } from "./data/storage.ts";
-import type { ClusterDiff } from "./diff.ts";
-import { classifyRemovals, type Leaving } from "./leaving.ts";
-import { needsApply, needsReplacing } from "./objects/apply.ts";
-import { tryApply } from "./objects/diff.ts";
-import { isNginxController } from "./routes/nginx-controller.ts";
+import { mapParallel } from "../../../collections/parallel.ts";
+import { SlipwayError } from "../../../diagnostics/error.ts";
+import { readRelease } from "../../../drivers/helm/releases.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import type { Context } from "../../run/context.ts";
+import type { ClusterAccess } from "../../targets/target.ts";
+import { renderChart } from "../charts/apply.ts";
+import type { ReleaseState } from "../charts/diff.ts";
+import { manifestObjects, type ReleaseTransition, storedObjects } from "../data/charts.ts";
+import { isGuarded } from "../data/kinds.ts";
+import { isStatefulSet } from "../data/stateful-sets.ts";
+import { distinctObjects, listVolumes } from "../data/storage.ts";
+import type { ClusterDiff } from "../diff.ts";
+import { needsApply, needsReplacing } from "../objects/apply.ts";
+import { tryApply } from "../objects/diff.ts";
+import { isNginxController } from "../routes/nginx-controller.ts";
+import { findRemovals, type Removals } from "./find.ts";
 
-export interface UpLeaving extends Leaving {
+export interface UpRemovals extends Removals {
   /** The Jobs that can only be replaced. */
   replaced: KubeObject[];
   /** Charts that Helm cannot render yet, perhaps for want of a CRD or an output that this run brings. */
@@ -25,7 +25,7 @@ export interface UpLeaving extends Leaving {
 }
 
 /** What `up` deletes and keeps. When nothing changes that could delete anything, the cluster is asked nothing. */
-export async function leavingOf(context: Context, cluster: ClusterAccess, diff: ClusterDiff): Promise<UpLeaving> {
+export async function findUpRemovals(context: Context, cluster: ClusterAccess, diff: ClusterDiff): Promise<UpRemovals> {
   const { client } = cluster;
   const changed = diff.states.filter((state) => state.live && needsApply(state));
   const jobs = await mapParallel(
@@ -36,11 +36,11 @@ export async function leavingOf(context: Context, cluster: ClusterAccess, diff: 
   const replaced = jobs.flat();
   const mayDelete =
     diff.stale.length + diff.staleReleases.length + replaced.length > 0 ||
-    diff.releases.some(({ verdict }) => verdict !== "same") ||
+    diff.releases.some(({ syncStatus }) => syncStatus !== "same") ||
     changed.some(({ desired }) => isStatefulSet(desired));
   const volumes = mayDelete ? await listVolumes(client) : [];
   const hasData = volumes.length > 0 || diff.stale.some(isGuarded) || diff.staleReleases.length > 0;
-  const unrendered: UpLeaving["unrendered"] = new Map();
+  const unrendered: UpRemovals["unrendered"] = new Map();
   const render = (state: ReleaseState): Promise<KubeObject[] | undefined> =>
     renderChart(context, cluster, state).then(
       (manifest) => manifestObjects(client, state.desired, [manifest]),
@@ -51,7 +51,9 @@ export async function leavingOf(context: Context, cluster: ClusterAccess, diff: 
       },
     );
   const charts = await mapParallel(
-    diff.releases.filter(({ verdict }) => (mayDelete && hasData) || (verdict !== "same" && verdict !== "create")),
+    diff.releases.filter(
+      ({ syncStatus }) => (mayDelete && hasData) || (syncStatus !== "same" && syncStatus !== "create"),
+    ),
     (state) => transitionOf(client, state, render),
     4,
   );
@@ -64,7 +66,7 @@ export async function leavingOf(context: Context, cluster: ClusterAccess, diff: 
     alsoDeleted: replaced,
     superseded: (release: ClusterDiff["staleReleases"][number]): boolean => successor && isNginxController(release),
   };
-  return { ...(await classifyRemovals(context, client, transition, volumes)), replaced, unrendered };
+  return { ...(await findRemovals(context, client, transition, volumes)), replaced, unrendered };
 }
 
 async function transitionOf(
@@ -72,11 +74,11 @@ async function transitionOf(
   state: ReleaseState,
   render: (state: ReleaseState) => Promise<KubeObject[] | undefined>,
 ): Promise<ReleaseTransition> {
-  const { desired: release, live, verdict } = state;
-  if (!live || verdict === "create")
+  const { desired: release, live, syncStatus } = state;
+  if (!live || syncStatus === "create")
     return { release, action: "install", before: [], after: (await render(state)) ?? [] };
   const stored = await storedObjects(client, live);
-  if (verdict === "same") return { release, action: "none", before: stored, after: stored };
+  if (syncStatus === "same") return { release, action: "none", before: stored, after: stored };
   // After a failed revision, Helm deletes by comparing with the last one that was deployed.
   const deployed = live.status === "deployed" ? undefined : await readRelease(client, release, "deployed");
   const before = distinctObjects([...(deployed ? await storedObjects(client, deployed) : []), ...stored]);

@@ -1,11 +1,11 @@
 import type { Cluster } from "@aws-sdk/client-eks";
-import type { Aws } from "../../../drivers/aws/clients.ts";
-import { tokenAuthentication } from "../../../drivers/aws/token.ts";
-import { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import type { Kubeconfig } from "../../../drivers/kubernetes/kubeconfig-file.ts";
-import { proxyFor } from "../../../drivers/network/proxy.ts";
-import { ownCommand } from "../../../drivers/package.ts";
-import type { Context } from "../../run/context.ts";
+import type { Aws } from "../../../../drivers/aws/clients.ts";
+import { tokenAuthentication } from "../../../../drivers/aws/token.ts";
+import { KubeClient } from "../../../../drivers/kubernetes/client.ts";
+import type { Kubeconfig } from "../../../../drivers/kubernetes/kubeconfig-file.ts";
+import { proxyFor } from "../../../../drivers/network/proxy.ts";
+import { ownCommand } from "../../../../drivers/package.ts";
+import type { Context } from "../../../run/context.ts";
 
 export interface ClusterAddress {
   name: string;

@@ -1,7 +1,7 @@
-import type { State } from "../../../drivers/opentofu/state.ts";
-import type { EksModel } from "../../../model/eks/model.ts";
-import { renderDns } from "../../../render/eks/dns.ts";
-import { addressOf, type Block, block, nested, ref } from "../../../render/hcl/tree.ts";
+import type { State } from "../../../../drivers/opentofu/state.ts";
+import type { EksModel } from "../../../../model/eks/model.ts";
+import { renderDns } from "../../../../render/eks/dns.ts";
+import { addressOf, type Block, block, nested, ref } from "../../../../render/hcl/tree.ts";
 
 /**
  * ACM validates and renews every certificate for a name, in every region of an account, by the same CNAME record.

@@ -9,34 +9,34 @@ import type { StorageClass } from "../../../kubernetes/objects.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Change, Leftover } from "../../report/reports.ts";
 import type { Context } from "../../run/context.ts";
+import { isNamespace, isPersistentVolume, isVolume, isVolumeClaim } from "../data/kinds.ts";
+import { among } from "../data/storage.ts";
 import { releaseAddress } from "../inventory.ts";
-import type { Kept, Leaving } from "../leaving.ts";
-import { isNamespace, isPersistentVolume, isVolume, isVolumeClaim } from "./kinds.ts";
-import { skipsHooks } from "./protect.ts";
-import { among } from "./storage.ts";
+import type { Kept, Removals } from "./find.ts";
+import { skipsHooks } from "./protect-data.ts";
 
 const STORAGE_CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const EBS_PROVISIONERS = ["ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs"];
 
 /** Every deletion of a run in the cluster, apart from the objects that go with an uninstalled release. */
-export function leavingChanges(leaving: Leaving): Change[] {
+export function removalChanges(removals: Removals): Change[] {
   const inCharts = { stage: "charts", layer: "charts" } as const;
   const noteOn = (object: KubeObject): string | undefined => {
     if (isNamespace(object)) return "data loss: everything in the namespace is deleted with it";
-    const { volumes = [] } = leaving.data.operators.find((one) => among([object])(one.object)) ?? {};
+    const { volumes = [] } = removals.data.operators.find((one) => among([object])(one.object)) ?? {};
     return volumes.length > 0 ? `data loss: its operator may delete ${firstOf(volumes.map(objectAddress))}` : undefined;
   };
   return [
-    ...leaving.dropped.map((object) => ({ ...deletion(object, "its chart no longer has it"), ...inCharts })),
-    ...leaving.hookData.map(
+    ...removals.dropped.map((object) => ({ ...deletion(object, "its chart no longer has it"), ...inCharts })),
+    ...removals.hookData.map(
       ({ object }): Change => ({
         ...deletion(object, "data loss: Helm deletes it with a hook"),
         ...inCharts,
         action: "replace",
       }),
     ),
-    ...leaving.objects.map((object) => deletion(object, noteOn(object))),
-    ...leaving.charts
+    ...removals.objects.map((object) => deletion(object, noteOn(object))),
+    ...removals.charts
       .filter(({ action }) => action === "uninstall")
       .toReversed()
       .map(
@@ -44,7 +44,7 @@ export function leavingChanges(leaving: Leaving): Change[] {
           ...inCharts,
           action: "delete",
           address: releaseAddress(chart.release),
-          ...(skipsHooks(leaving, chart) && { note: "without its delete hooks, which could delete what is kept" }),
+          ...(skipsHooks(removals, chart) && { note: "without its delete hooks, which could delete what is kept" }),
         }),
       ),
   ];
@@ -64,7 +64,7 @@ export function deletion(object: KubeObject, remark?: string): Change {
 }
 
 /** The hooks that would delete data, which stop the run; and what is kept for others' sake. */
-export function leavingFindings({ loaded, permissions }: Context, { hookData, kept }: Leaving): Finding[] {
+export function removalFindings({ loaded, permissions }: Context, { hookData, kept }: Removals): Finding[] {
   return [
     ...(permissions.deleteVolumes ? [] : hookData).map(({ object, release }) =>
       finding("data-loss", {
