@@ -1,13 +1,14 @@
 // Manifests and plans reach us before anything has validated them, so no field's type can be trusted.
 
-export type Fields = Readonly<Record<string, unknown>>;
+export type Fields = Record<string, unknown>;
 
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+/** True for a plain object, as JSON and YAML parse to. False for an array or a class instance, such as a Template. */
+export function isMapping(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }
 
 export function fieldsOf(value: unknown): Fields {
-  return isFields(value) ? value : {};
+  return isMapping(value) ? value : {};
 }
 
 export function itemsOf(value: unknown): readonly unknown[] {
@@ -35,8 +36,4 @@ export function valueAt(root: unknown, ...path: string[]): unknown {
   let value = root;
   for (const key of path) value = fieldsOf(value)[key];
   return value;
-}
-
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }

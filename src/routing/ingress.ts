@@ -1,4 +1,4 @@
-import { fieldsOf, isFields, itemsOf, textMapOf, textOf, textsOf } from "../collections/fields.ts";
+import { fieldsOf, isMapping, itemsOf, textMapOf, textOf, textsOf } from "../collections/fields.ts";
 import type { KubeObject } from "../kubernetes/objects.ts";
 import type { FieldPath, Origin } from "./problem.ts";
 
@@ -96,7 +96,7 @@ function readRule(owner: Annotated, rule: unknown, field: FieldPath): RouteIngre
       origin: originIn(owner, ...at, "path"),
     };
   });
-  return { host, paths: isFields(http) ? paths : undefined, origin: originIn(owner, ...field) };
+  return { host, paths: isMapping(http) ? paths : undefined, origin: originIn(owner, ...field) };
 }
 
 function readBackend(owner: Annotated, backend: unknown, field: FieldPath): IngressBackend {

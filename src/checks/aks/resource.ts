@@ -1,5 +1,5 @@
 import { EXTERNAL_NAME } from "../../catalog/crossplane.ts";
-import { fieldsOf, isFields, textOf } from "../../collections/fields.ts";
+import { fieldsOf, isMapping, textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
@@ -43,7 +43,7 @@ export function azureNameOf({ metadata }: KubeObject): string {
 
 /** The older API versions write a nested block as a list of one. */
 export function fieldAt(root: unknown, field: string): unknown {
-  const block = (value: unknown): unknown => (Array.isArray(value) && isFields(value[0]) ? value[0] : value);
+  const block = (value: unknown): unknown => (Array.isArray(value) && isMapping(value[0]) ? value[0] : value);
   return field.split(".").reduce((value: unknown, key) => fieldsOf(block(value))[key], root) ?? undefined;
 }
 

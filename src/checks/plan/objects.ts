@@ -1,4 +1,4 @@
-import { fieldsOf, isFields } from "../../collections/fields.ts";
+import { fieldsOf, isMapping } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { readInput } from "../../manifests/input.ts";
@@ -88,7 +88,7 @@ export function fromBlock(block: unknown, name: string): Record<string, unknown>
   const entries = Object.entries(fieldsOf(block)).flatMap(([key, value]): [string, unknown][] => {
     const field = key.replace(/_(cpu|.)/g, (_, start: string) => start.toUpperCase());
     if (value === null || value === "" || (value === 0 && /port|number|utilization/.test(key))) return [];
-    if (!Array.isArray(value) || !value.every(isFields)) return [[field, value]];
+    if (!Array.isArray(value) || !value.every(isMapping)) return [[field, value]];
     const list = LISTS[`${name}.${key}`];
     if (list) return [[list, value.map((item) => fromBlock(item, key))]];
     return value.length > 0 ? [[field, fromBlock(value[0], key)]] : [];

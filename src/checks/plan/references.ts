@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf, valueAt } from "../../collections/fields.ts";
+import { type Fields, fieldsOf, isMapping, itemsOf, textOf, textsOf, valueAt } from "../../collections/fields.ts";
 import { groupBy } from "../../collections/maps.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Plan } from "./plan.ts";
@@ -65,7 +65,7 @@ export class References {
   expression(resource: Resource, path: Path): unknown {
     return path.reduce<unknown>((at, step) => {
       // Blocks that are really attributes, such as `route`, have one expression for all their fields.
-      if (isFields(at) && ("references" in at || "constant_value" in at)) return at;
+      if (isMapping(at) && ("references" in at || "constant_value" in at)) return at;
       return typeof step === "number" ? itemsOf(at)[step] : fieldsOf(at)[step];
     }, this.#site(resource).block.expressions);
   }
@@ -204,7 +204,7 @@ function withKey<T extends { key: InstanceKey }>(all: T[], key: InstanceKey): T[
 
 function referencesIn(expression: unknown): string[] {
   if (Array.isArray(expression)) return expression.flatMap(referencesIn);
-  if (!isFields(expression) || "constant_value" in expression) return [];
+  if (!isMapping(expression) || "constant_value" in expression) return [];
   return "references" in expression ? textsOf(expression.references) : Object.values(expression).flatMap(referencesIn);
 }
 

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, isFields, itemsOf, textOf } from "../../collections/fields.ts";
+import { type Fields, fieldsOf, isMapping, itemsOf, textOf } from "../../collections/fields.ts";
 import type { Path } from "../../diagnostics/source.ts";
 
 export type InstanceKey = string | number | undefined;
@@ -122,5 +122,5 @@ function flagAt(marks: unknown, path: Path): unknown {
 }
 
 function flagged(mark: unknown): boolean {
-  return mark === true || ((isFields(mark) || Array.isArray(mark)) && Object.values(mark).some(flagged));
+  return mark === true || ((isMapping(mark) || Array.isArray(mark)) && Object.values(mark).some(flagged));
 }

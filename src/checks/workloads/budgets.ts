@@ -1,4 +1,4 @@
-import { fieldsOf, isFields, textOf, valueAt } from "../../collections/fields.ts";
+import { fieldsOf, isMapping, textOf, valueAt } from "../../collections/fields.ts";
 import { groupBy } from "../../collections/maps.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { counted } from "../../diagnostics/words.ts";
@@ -34,7 +34,7 @@ export function checkBudgets(facts: ObjectFacts, inventory: Inventory): Finding[
 /** An empty selector selects all pods in policy/v1, and none in v1beta1. */
 function selects({ object }: Item): boolean {
   const selector = valueAt(object, "spec", "selector");
-  return isFields(selector) && (object.apiVersion === "policy/v1" || Object.keys(selector).length > 0);
+  return isMapping(selector) && (object.apiVersion === "policy/v1" || Object.keys(selector).length > 0);
 }
 
 /** A drain leaves the pods of a DaemonSet alone. */

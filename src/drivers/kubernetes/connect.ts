@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders } from "node:http";
-import { isMapping } from "../../collections/fields.ts";
+import { type Fields, isMapping } from "../../collections/fields.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
 import { parseProxy, proxyFor } from "../network/proxy.ts";
@@ -9,8 +9,6 @@ import { MINUTE } from "../wait.ts";
 import type { Connection } from "./connection.ts";
 import { readText } from "./contexts.ts";
 import type { Kubeconfig } from "./kubeconfig-file.ts";
-
-type Fields = Record<string, unknown>;
 
 interface ExecCredential {
   token?: string;

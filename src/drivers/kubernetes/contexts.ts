@@ -2,14 +2,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { parseDocument } from "yaml";
-import { isMapping } from "../../collections/fields.ts";
+import { type Fields, isMapping } from "../../collections/fields.ts";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
 import type { Variables } from "../environment.ts";
 import type { Kubeconfig } from "./kubeconfig-file.ts";
 
 type Section = "clusters" | "users" | "contexts";
-type Fields = Record<string, unknown>;
 type Entries = Record<Section, Map<string, Fields>>;
 
 const SECTIONS = { clusters: "cluster", users: "user", contexts: "context" } as const;

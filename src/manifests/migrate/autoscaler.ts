@@ -1,5 +1,6 @@
 import { removedApi } from "../../catalog/removed-apis.ts";
-import { defined, type Fields, mapAt, mapsIn, replace } from "./fields.ts";
+import type { Fields } from "../../collections/fields.ts";
+import { defined, mapAt, mapsIn, replace } from "./fields.ts";
 
 const METRIC_KEYS = ["metricName", "selector", "metricSelector"];
 const TARGET_KEYS = ["targetAverageUtilization", "targetAverageValue", "averageValue", "targetValue"];

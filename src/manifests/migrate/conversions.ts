@@ -1,8 +1,8 @@
 import { type RemovedApi, removedApi } from "../../catalog/removed-apis.ts";
-import { isMapping } from "../../collections/fields.ts";
+import { type Fields, isMapping } from "../../collections/fields.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { convertAutoscaler, hasOldReference } from "./autoscaler.ts";
-import { type Conversion, type Fields, insert, mapAt, mapsIn, type Remarks, replace } from "./fields.ts";
+import { type Conversion, insert, mapAt, mapsIn, type Remarks, replace } from "./fields.ts";
 import { convertIngress } from "./ingress.ts";
 
 const sameFields: Conversion = () => undefined;

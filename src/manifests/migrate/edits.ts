@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { Lexer, stringify } from "yaml";
-import { isMapping } from "../../collections/fields.ts";
+import { type Fields, isMapping } from "../../collections/fields.ts";
 import { childOf, type Place } from "../../documents/document.ts";
-import { type Fields, formerKeys } from "./fields.ts";
+import { formerKeys } from "./fields.ts";
 
 export interface Edit {
   start: number;

@@ -1,7 +1,6 @@
-import { isMapping } from "../../collections/fields.ts";
+import { type Fields, isMapping } from "../../collections/fields.ts";
 import { setMember } from "../../documents/document.ts";
 
-export type Fields = Record<string, unknown>;
 type Entry = [string, unknown];
 
 /** What a conversion tells of, beside its result. */

@@ -1,4 +1,5 @@
-import { type Fields, insert, mapAt, mapsIn, type Remarks, replace } from "./fields.ts";
+import type { Fields } from "../../collections/fields.ts";
+import { insert, mapAt, mapsIn, type Remarks, replace } from "./fields.ts";
 
 const CLASS = "kubernetes.io/ingress.class";
 

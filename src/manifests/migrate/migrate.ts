@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Fields } from "../../collections/fields.ts";
 import { type Finding, hasErrors, type SourceRange } from "../../diagnostics/finding.ts";
 import { objectAddress } from "../../kubernetes/objects.ts";
 import { readInput } from "../input.ts";
 import type { PlacedObject } from "../objects.ts";
 import { apiToLeave, converted } from "./conversions.ts";
 import { applyEdits, editsFor } from "./edits.ts";
-import type { Fields } from "./fields.ts";
 
 export interface MigratedObject {
   resource: string;

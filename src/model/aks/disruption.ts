@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { fieldsOf } from "../../collections/fields.ts";
-import { type AksModel, type AksPool, allPools, type Fields } from "./model.ts";
+import { type Fields, fieldsOf } from "../../collections/fields.ts";
+import { type AksModel, type AksPool, allPools } from "./model.ts";
 
 /** Fields that only a patch can set, and whose change has AKS reimage nodes. From its node disruption policy. */
 const REIMAGING = {

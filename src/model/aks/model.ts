@@ -1,4 +1,4 @@
-export type Fields = Record<string, unknown>;
+import type { Fields } from "../../collections/fields.ts";
 
 /** The provider's further fields of a pool that make its nodes anew. Only a patch can set them. */
 export const FORCES_NEW_NODES = [

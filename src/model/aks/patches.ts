@@ -1,8 +1,8 @@
 import { AZURE_KINDS, PROVIDER_CONFIG } from "../../catalog/crossplane.ts";
-import { isMapping } from "../../collections/fields.ts";
+import { type Fields, isMapping } from "../../collections/fields.ts";
 import { globMatches } from "../../collections/glob.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
-import { type AksModel, type Fields, FORCES_NEW_NODES, type PoolShape } from "./model.ts";
+import { type AksModel, FORCES_NEW_NODES, type PoolShape } from "./model.ts";
 import { poolObjectName } from "./names.ts";
 
 const SINGLE_KINDS = [PROVIDER_CONFIG.kind, ...AZURE_KINDS.filter((kind) => kind !== "KubernetesClusterNodePool")];

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Fields } from "../../collections/fields.ts";
 import { compareVersions, meetsVersion, minorOf } from "../../kubernetes/versions.ts";
 import { disruptedPools } from "./disruption.ts";
-import { type AksModel, type AksPool, allPools, type Fields, isAutoscaled } from "./model.ts";
+import { type AksModel, type AksPool, allPools, isAutoscaled } from "./model.ts";
 import { azurePoolId } from "./names.ts";
 import type { AksObserved, ObservedPool, PoolState } from "./observed.ts";
 import { beforeScaleIn, fixedAt, sizeAfter, withEditedSizes } from "./sizes.ts";

@@ -2,7 +2,7 @@ import { partitionOf } from "../../catalog/aws-regions.ts";
 import { CONTROLLER_SERVICE_ACCOUNT } from "../../catalog/charts.ts";
 import { controllerPolicy } from "../../catalog/controller-policy.ts";
 import type { EksModel, WorkloadIdentity } from "../../model/eks/model.ts";
-import { type Block, call, concat, type Fields, fromData, Pairs, ref } from "../hcl/tree.ts";
+import { type Block, call, concat, fromData, type HclObject, Pairs, ref } from "../hcl/tree.ts";
 import { cluster, resource } from "./resource.ts";
 import { podIdentity, policyDocument, role } from "./roles.ts";
 
@@ -41,7 +41,7 @@ export function renderIdentities(model: EksModel): Block[] {
   return model.irsa ? [provider, ...roles] : roles;
 }
 
-function irsaTrust({ namespace, serviceAccount }: WorkloadIdentity): Fields {
+function irsaTrust({ namespace, serviceAccount }: WorkloadIdentity): HclObject {
   const issuer = ref(`trimprefix(${OIDC_PROVIDER}.url, "https://")`);
   return {
     Action: "sts:AssumeRoleWithWebIdentity",

@@ -1,6 +1,6 @@
 import type { EksModel } from "../../model/eks/model.ts";
 import { clusterTag } from "../../model/eks/names.ts";
-import type { Expression, Fields, Value } from "../hcl/tree.ts";
+import type { Expression, HclObject, Value } from "../hcl/tree.ts";
 import { volumeKeyGrant } from "./kms.ts";
 import { arnPrefix, cluster } from "./resource.ts";
 
@@ -22,7 +22,7 @@ const READS = [
  * What Karpenter's controller may do: launch and end only what carries this cluster's tags. Its nodes' instance
  * profile is made by Terraform, so it needs no right to make one.
  */
-export function karpenterPolicy(model: EksModel, nodeRole: Expression, queue: Expression): Fields[] {
+export function karpenterPolicy(model: EksModel, nodeRole: Expression, queue: Expression): HclObject[] {
   const { name, region } = model;
   const ec2 = (kinds: string, owner = "*"): string[] =>
     kinds.split(" ").map((kind) => `${arnPrefix(model, "ec2")}:${region}:${owner}:${kind}/*`);
@@ -70,6 +70,6 @@ export function karpenterPolicy(model: EksModel, nodeRole: Expression, queue: Ex
   ];
 }
 
-function allow(Sid: string, Action: Value, Resource: Value, Condition?: Fields): Fields {
+function allow(Sid: string, Action: Value, Resource: Value, Condition?: HclObject): HclObject {
   return { Sid, Effect: "Allow", Action, Resource, Condition };
 }

@@ -1,5 +1,5 @@
 import type { EksModel } from "../../model/eks/model.ts";
-import { type Block, concat, type Expression, type Fields, ref } from "../hcl/tree.ts";
+import { type Block, concat, type Expression, type HclObject, ref } from "../hcl/tree.ts";
 import { account, arnPrefix, attribute, resource, untagged } from "./resource.ts";
 import { policyDocument } from "./roles.ts";
 
@@ -25,7 +25,7 @@ const VOLUME_ACTIONS = [
 ];
 
 /** Lets a role make and attach volumes that are encrypted with the platform's key. */
-export function volumeKeyGrant(model: EksModel): Fields[] {
+export function volumeKeyGrant(model: EksModel): HclObject[] {
   const Condition = { StringLike: { "kms:ViaService": "ec2.*" } };
   const Resource = keyArn(model);
   return Resource ? [{ Sid: "EncryptVolumes", Effect: "Allow", Action: VOLUME_ACTIONS, Resource, Condition }] : [];

@@ -9,7 +9,7 @@ import {
   concat,
   type Draft,
   type Expression,
-  type Fields,
+  type HclObject,
   nested,
   ref,
   type Value,
@@ -42,7 +42,7 @@ export function launchTemplate(
           ),
         ]
       : [];
-  const nodeTags = (more: Fields = {}): Value =>
+  const nodeTags = (more: HclObject = {}): Value =>
     call("merge", ref("local.tags"), {
       Name: `${model.name}-${pool.name}`,
       ...pool.tags,

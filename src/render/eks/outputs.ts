@@ -2,7 +2,7 @@ import type { EksModel, Pool, Tier } from "../../model/eks/model.ts";
 import { poolAddress } from "../../model/eks/names.ts";
 import { subnetsOf } from "../../model/eks/network.ts";
 import { declaredOutputs } from "../../spec/terraform-text.ts";
-import { type Block, block, concat, type Fields, ref, type Value } from "../hcl/tree.ts";
+import { type Block, block, concat, type HclObject, ref, type Value } from "../hcl/tree.ts";
 import { identityKey, OIDC_PROVIDER } from "./identities.ts";
 import { keyArn } from "./kms.ts";
 import { subnetIds, vpcId } from "./network.ts";
@@ -17,7 +17,7 @@ function tierIds(model: EksModel, tier: Tier): Value {
 }
 
 /** By the pool's name in the spec. During a replacement the later of the two wins. */
-function byPool({ pools }: EksModel, value: (pool: Pool) => Fields): Fields {
+function byPool({ pools }: EksModel, value: (pool: Pool) => HclObject): HclObject {
   return Object.fromEntries(pools.map((pool) => [pool.name, value(pool)]));
 }
 

@@ -1,13 +1,13 @@
 import { partitionOf } from "../../catalog/aws-regions.ts";
 import type { EksModel } from "../../model/eks/model.ts";
 import { ADDRESS_TAG } from "../../model/tags.ts";
-import { addressOf, type Block, block, type Draft, type Expression, type Fields, ref } from "../hcl/tree.ts";
+import { addressOf, type Block, block, type Draft, type Expression, type HclObject, ref } from "../hcl/tree.ts";
 
 export const CLUSTER = "aws_eks_cluster.main";
 
 export interface Extras {
   comment?: string;
-  tags?: Fields;
+  tags?: HclObject;
   lifecycle?: Draft[string];
   /** What it must wait for, beyond what it refers to. */
   after?: readonly Block[];

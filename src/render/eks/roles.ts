@@ -1,14 +1,14 @@
 import type { EksModel } from "../../model/eks/model.ts";
 import { boundedName } from "../../model/eks/names.ts";
 import { shortHash } from "../../model/pools.ts";
-import { type Block, type Call, call, type Fields, type Value } from "../hcl/tree.ts";
+import { type Block, type Call, call, type HclObject, type Value } from "../hcl/tree.ts";
 import { arnPrefix, attribute, cluster, identifier, resource, untagged } from "./resource.ts";
 
 export interface RoleDraft {
   /** The last part of its address; its name in IAM comes from this too. */
   key: string;
   comment?: string;
-  trust: Fields;
+  trust: HclObject;
   /** The ARNs of managed policies. */
   policies?: readonly string[];
   /** An encoded policy document. */
@@ -54,11 +54,11 @@ export function managedPolicy(model: EksModel, path: string): string {
   return `${arnPrefix(model, "iam")}::aws:policy/${path}`;
 }
 
-export function serviceTrust(service: string): Fields {
+export function serviceTrust(service: string): HclObject {
   return { Action: "sts:AssumeRole", Principal: { Service: `${service}.amazonaws.com` } };
 }
 
-export function podIdentityTrust(): Fields {
+export function podIdentityTrust(): HclObject {
   return { Action: ["sts:AssumeRole", "sts:TagSession"], Principal: { Service: "pods.eks.amazonaws.com" } };
 }
 

@@ -1,6 +1,6 @@
 import { parse as parseToml, stringify as writeToml } from "smol-toml";
 import { KUBELET_SETTINGS } from "../../catalog/kubelet-settings.ts";
-import { isMapping } from "../../collections/fields.ts";
+import { type Fields, isMapping } from "../../collections/fields.ts";
 import type { Pool } from "../../model/eks/model.ts";
 import { nodeLabels } from "../../model/eks/pools.ts";
 import { shortHash } from "../../model/pools.ts";
@@ -119,15 +119,13 @@ function bootstrapScript(pool: Pool, join: JoinDetails): string {
   return `#!/bin/bash\nset -e\n/etc/eks/bootstrap.sh ${[join.name, ...options].join(" \\\n  ")}\n`;
 }
 
-type Table = Record<string, unknown>;
-
 /** TOML forbids opening a table twice, so the user's settings are merged with ours instead of appended. Theirs win. */
 function bottlerocketSettings(pool: Pool, join: JoinDetails | undefined): string | undefined {
   const taints: Record<string, string[]> = {};
   for (const { key, value = "", effect } of pool.taints) {
     taints[key] = [...(Object.hasOwn(taints, key) ? (taints[key] ?? []) : []), `${value}:${effect}`];
   }
-  const kubernetes: Table = {
+  const kubernetes: Fields = {
     ...(join && {
       "cluster-name": join.name,
       "api-server": join.endpoint,
@@ -158,8 +156,8 @@ export function tomlProblem(text: string): string | undefined {
   }
 }
 
-function merged(ours: Table, theirs: Table): Table {
-  const isTable = (value: unknown): value is Table =>
+function merged(ours: Fields, theirs: Fields): Fields {
+  const isTable = (value: unknown): value is Fields =>
     typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
   const overrides = Object.entries(theirs).map(([key, value]) => {
     const own = Object.hasOwn(ours, key) ? ours[key] : undefined;

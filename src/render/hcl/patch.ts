@@ -1,7 +1,5 @@
-import { isMapping } from "../../collections/fields.ts";
-import { Blocks, type Body, Call, call, Expression, type Fields, fromData, ref, type Value } from "./tree.ts";
-
-type Data = Record<string, unknown>;
+import { type Fields, isMapping } from "../../collections/fields.ts";
+import { Blocks, type Body, Call, call, Expression, fromData, type HclObject, ref, type Value } from "./tree.ts";
 
 /** `{$hcl: aws_security_group.extra.id}` in a patch is an expression; any other text stays text. */
 const EXPRESSION_KEY = "$hcl";
@@ -16,7 +14,7 @@ const REFERENCE_LISTS = /^(depends_on|ignore_changes|replace_triggered_by)$/;
 const BLOCK_KEYS = ["device_name", "resource_type", "key", "service_account"];
 
 /** Maps and blocks merge, repeated blocks by their key; lists and scalars replace; `null` removes. */
-export function patchedBody({ items, comments }: Body, patch: Data): Body {
+export function patchedBody({ items, comments }: Body, patch: Fields): Body {
   const result: Body = { items: { ...items }, comments: { ...comments } };
   for (const [name, change] of Object.entries(patch)) {
     const old = Object.hasOwn(items, name) ? items[name] : undefined;
@@ -30,7 +28,7 @@ export function patchedBody({ items, comments }: Body, patch: Data): Body {
 }
 
 /** The keys of a patch that would be written as names, but are none. */
-export function invalidNames(patch: Data): string[] {
+export function invalidNames(patch: Fields): string[] {
   return Object.entries(patch).flatMap(([name, change]) => {
     if (!/^[A-Za-z_][\w-]*$/.test(name)) return [name];
     return isBlock(name, change) ? [change].flat().filter(isMapping).flatMap(invalidNames) : [];
@@ -59,7 +57,7 @@ function patchedItem(name: string, old: Value | Blocks | undefined, change: unkn
 
 function patchedBlocks(bodies: readonly Body[], change: unknown): Blocks {
   const empty: Body = { items: {}, comments: {} };
-  const keyOf = (one: Data): string | undefined => BLOCK_KEYS.find((key) => key in one);
+  const keyOf = (one: Fields): string | undefined => BLOCK_KEYS.find((key) => key in one);
   const changes = [change].flat().filter(isMapping);
   if (!changes.every(keyOf)) {
     if (Array.isArray(change) && (bodies.length !== 1 || changes.length !== 1))
@@ -81,7 +79,7 @@ function patchedValue(old: Value | undefined, change: unknown): Value {
     return call(old.name, ...old.args.slice(0, -1), patchedValue(old.args.at(-1), change));
   }
   if (old instanceof Expression) return call("merge", old, dataValue(change));
-  const fields = isFields(old) ? old : {};
+  const fields = isHclObject(old) ? old : {};
   const merged = Object.entries(change).map(([key, member]) => [
     key,
     member === null ? undefined : patchedValue(Object.hasOwn(fields, key) ? fields[key] : undefined, member),
@@ -89,7 +87,7 @@ function patchedValue(old: Value | undefined, change: unknown): Value {
   return { ...fields, ...Object.fromEntries(merged) };
 }
 
-function isFields(value: Value | undefined): value is Fields {
+function isHclObject(value: Value | undefined): value is HclObject {
   return isMapping(value);
 }
 

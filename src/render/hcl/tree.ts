@@ -35,10 +35,11 @@ export class Pairs {
   }
 }
 
-export type Value = string | number | boolean | null | Expression | Template | Call | Pairs | readonly Value[] | Fields;
+export type Value =
+  string | number | boolean | null | Expression | Template | Call | Pairs | readonly Value[] | HclObject;
 
 /** An object. A field that is undefined is left out. */
-export interface Fields {
+export interface HclObject {
   readonly [key: string]: Value | undefined;
 }
 

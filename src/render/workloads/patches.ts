@@ -1,4 +1,4 @@
-import { isMapping, itemsOf, valueAt } from "../../collections/fields.ts";
+import { type Fields, isMapping, itemsOf, valueAt } from "../../collections/fields.ts";
 import { globMatches } from "../../collections/glob.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
@@ -7,8 +7,6 @@ import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { specInvalid } from "../../spec/invalid.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { namesObjects } from "../../spec/schema/patches.ts";
-
-type Fields = Record<string, unknown>;
 
 /** The keys by which Kubernetes itself tells a list's items apart, the more exact first. */
 const ITEM_KEYS = ["mountPath", "name", "containerPort", "port", "topologyKey"];

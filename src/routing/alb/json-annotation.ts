@@ -1,4 +1,4 @@
-import { isFields } from "../../collections/fields.ts";
+import { isMapping } from "../../collections/fields.ts";
 import type { Annotations } from "./annotations.ts";
 
 /** A value inside a JSON annotation, read as Go decodes it: keys in any case, types strictly, null as absent. */
@@ -30,7 +30,7 @@ export class JsonValue {
 
   entries(): [string, JsonValue][] {
     if (!this.present) return [];
-    if (!isFields(this.raw)) return this.refuse("must be an object");
+    if (!isMapping(this.raw)) return this.refuse("must be an object");
     return Object.entries(this.raw).map(([key, value]) => [key, new JsonValue(value, key, this.#refuse)]);
   }
 

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, isFields } from "../../collections/fields.ts";
+import { type Fields, fieldsOf, isMapping } from "../../collections/fields.ts";
 
 /** The value at a dotted path, such as `networkProfile.serviceCidr`. */
 export function valueAt(fields: unknown, path: string): unknown {
@@ -14,7 +14,7 @@ export function withValue(fields: Fields, path: string, value: unknown): Fields 
 export function overlay(under: Fields, over: Fields): Fields {
   const merged = Object.entries(over).map(([key, value]) => {
     const below = under[key];
-    return [key, isFields(value) && isFields(below) ? overlay(below, value) : value];
+    return [key, isMapping(value) && isMapping(below) ? overlay(below, value) : value];
   });
   return { ...under, ...Object.fromEntries(merged) };
 }
@@ -22,7 +22,7 @@ export function overlay(under: Fields, over: Fields): Fields {
 /** Without the entries that `keep` rejects. As in Terraform, an empty list or map is the same as none. */
 export function pruned(fields: Fields, keep: (key: string, value: unknown) => boolean = (): boolean => true): Fields {
   const entries = Object.entries(fields).flatMap(([key, given]) => {
-    const value = isFields(given) ? pruned(given, keep) : given;
+    const value = isMapping(given) ? pruned(given, keep) : given;
     const isEmpty =
       value === undefined || value === null || (typeof value === "object" && Object.keys(value).length === 0);
     return isEmpty || !keep(key, given) ? [] : [[key, value]];

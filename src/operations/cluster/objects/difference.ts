@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isMapping } from "../../../collections/fields.ts";
+import { type Fields, isMapping } from "../../../collections/fields.ts";
 import { ENV_REVISION_ANNOTATION, SECRETS_DIGEST_ANNOTATION } from "../../../kubernetes/labels.ts";
 
 /** One field that differs. `undefined` on a side means that the field is absent there. */
@@ -8,8 +8,6 @@ export interface Difference {
   before: unknown;
   after: unknown;
 }
-
-type Fields = Record<string, unknown>;
 
 const MAX_LINES = 12;
 const MAX_VALUE = 80;

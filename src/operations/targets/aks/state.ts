@@ -1,6 +1,6 @@
 import { PAUSED } from "../../../catalog/crossplane.ts";
 import { azureNameOf, fieldAt } from "../../../checks/aks/resource.ts";
-import { type Fields, fieldsOf, isFields, itemsOf, textOf, textsOf } from "../../../collections/fields.ts";
+import { type Fields, fieldsOf, isMapping, itemsOf, textOf, textsOf } from "../../../collections/fields.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { meetsVersion } from "../../../kubernetes/versions.ts";
 import { OWNER_TAG } from "../../../model/aks/names.ts";
@@ -134,7 +134,7 @@ export function lagging(object: KubeObject): string | undefined {
 function covers(held: unknown, wanted: unknown): boolean {
   if (wanted === undefined) return true;
   if (Array.isArray(wanted)) return textsOf(wanted).every((item) => textsOf(held).includes(item));
-  if (isFields(wanted)) return Object.entries(wanted).every(([key, value]) => covers(fieldsOf(held)[key], value));
+  if (isMapping(wanted)) return Object.entries(wanted).every(([key, value]) => covers(fieldsOf(held)[key], value));
   return held === undefined ? !wanted : String(held).toLowerCase() === String(wanted).toLowerCase();
 }
 
