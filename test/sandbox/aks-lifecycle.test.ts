@@ -4,7 +4,10 @@ import { hostEnvironment } from "../../src/drivers/host-environment.ts";
 import { down, loadSpec } from "../../src/index.ts";
 import { AksSandbox, ANY_DATE, SECRET } from "../support/aks.ts";
 import { succeeded } from "../support/folder.ts";
+import { sequence } from "../support/sequence.ts";
 import { underTraffic } from "../support/traffic.ts";
+
+sequence();
 
 const sandbox = new AksSandbox();
 afterAll(() => sandbox.stop());

@@ -4,6 +4,9 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const sandbox = new Sandbox('slipway: 1\nname: live\nkubernetes: "1.34"\nexisting: {context: prod}\n');
 const kubectl = async (command, input = "") => succeeded(await sandbox.tool(`kubectl ${command}`, { input }));

@@ -8,6 +8,9 @@ import { claim, configMap, crd, statefulSet, Tenant } from "../support/data-fixt
 import { succeeded } from "../support/folder.ts";
 import { reached } from "../support/kill.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const box = new Sandbox(`{slipway: 1, name: data, kubernetes: "1.34", existing: {context: data}}`);
 const pvc = (namespace, name) => `PersistentVolumeClaim/${namespace}/${name}`;

@@ -2,7 +2,10 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { example, succeeded } from "../support/folder.ts";
 import { get, startTrap } from "../support/http.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { Platform } from "../support/platform.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const HAND_WRITTEN = `
 apiVersion: networking.k8s.io/v1
@@ -22,7 +25,7 @@ spec:
 `;
 
 describe("the shop, from one file to a served request and back", () => {
-  const box = new Sandbox(example("1-alb-shop.yaml"));
+  const box = new Platform(example("1-alb-shop.yaml"));
   let trap;
   let hostile;
   let before;
@@ -130,6 +133,14 @@ describe("the shop, from one file to a served request and back", () => {
       .map((entry) => `${entry.parentPath}/${entry.name}`);
     expect(stored.some((path) => path.endsWith("terraform.tfstate"))).toBe(true);
     expect(stored.filter((path) => readFileSync(path).includes("k8s-aws-v1."))).toEqual([]);
+  });
+
+  test("a new instance type replaces the node group, and drops no request", async () => {
+    const [old] = await box.groups();
+    box.set({ "eks.pools.general.instanceTypes": ["t3.large"] });
+    expect(await box.failuresDuring(() => box.run("up --yes", hostile))).toEqual([]);
+    const [replacement, ...others] = await box.groups();
+    expect([replacement === old, others, await box.size(replacement)]).toEqual([false, [], 2]);
   });
 
   test("a hand-written Ingress works beside ours", async () => {

@@ -2,6 +2,9 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Account, PATIENTLY, refusalOf } from "../support/account.ts";
 import { succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const sandbox = new Sandbox();
 const IMAGE = "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id";

@@ -4,6 +4,9 @@ import { identify } from "../../src/drivers/processes/identity.ts";
 import { PATIENTLY } from "../support/account.ts";
 import { succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const [first, second] = [new Sandbox(), new Sandbox()];
 const statusOf = async (sandbox) => JSON.parse(succeeded(await sandbox.slipway("sandbox status --json")).stdout);

@@ -5,6 +5,9 @@ import { Authority } from "../../src/sandbox/certificates/authority.ts";
 import { serveChart } from "../support/chart-server.ts";
 import { succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const PASSWORD = "tr0ub4dor&3/xq";
 const IMAGE = "ghcr.io/example/api:1";

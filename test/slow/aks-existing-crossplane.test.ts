@@ -3,6 +3,9 @@ import { createServer } from "node:net";
 import { afterAll, describe, expect, it } from "vitest";
 import { AksSandbox, ENV_FILE, withAksExample } from "../support/aks.ts";
 import { Folder, succeeded } from "../support/folder.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const sandbox = new AksSandbox();
 afterAll(() => sandbox.stop());

@@ -2,6 +2,9 @@ import { afterAll, describe, expect, it, vi } from "vitest";
 import { parse } from "yaml";
 import { AksSandbox, ANY_DATE } from "../support/aks.ts";
 import { succeeded } from "../support/folder.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const sandbox = new AksSandbox();
 afterAll(() => sandbox.stop());

@@ -1,7 +1,10 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { AksSandbox } from "../support/aks.ts";
 import { succeeded } from "../support/folder.ts";
+import { sequence } from "../support/sequence.ts";
 import { underTraffic } from "../support/traffic.ts";
+
+sequence();
 
 const sandbox = new AksSandbox();
 afterAll(() => sandbox.stop());

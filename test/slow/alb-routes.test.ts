@@ -2,7 +2,10 @@ import { afterAll, describe, expect, test } from "vitest";
 import { example, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { underTraffic } from "../support/traffic.ts";
+
+sequence();
 
 const STRANGER = {
   apiVersion: "networking.k8s.io/v1",

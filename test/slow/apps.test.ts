@@ -3,7 +3,10 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { example } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { underTraffic } from "../support/traffic.ts";
+
+sequence();
 
 const SPEC = `
 slipway: 1

@@ -1,6 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { example } from "../support/folder.ts";
 import { Platform } from "../support/platform.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const box = new Platform(example("1-alb-shop.yaml"));
 const cluster = async () => (await box.toolJson("aws eks describe-cluster --name shop")).cluster;

@@ -8,7 +8,10 @@ import { sandboxEnvironment } from "../../src/sandbox/index.ts";
 import { example, succeeded } from "../support/folder.ts";
 import { errorsOf, Platform } from "../support/platform.ts";
 import { withoutValidationRecords } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { awsOf } from "../support/vpc.ts";
+
+sequence();
 
 const LONG_HOST = `${"preview-".repeat(7)}web.shop.example.com`;
 const TABLE = "module.data.aws_dynamodb_table.orders";

@@ -5,6 +5,9 @@ import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { example, succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const PATIENTLY = { timeout: 6 * 60_000, interval: 3000 };
 const NEWCOMER = `

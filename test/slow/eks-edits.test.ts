@@ -1,7 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { example, succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { awsOf } from "../support/vpc.ts";
+
+sequence();
 
 const box = new Sandbox(example("1-alb-shop.yaml"));
 let cloud;

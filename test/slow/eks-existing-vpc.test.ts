@@ -2,7 +2,10 @@ import { copyFileSync, readdirSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { example, succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { awsOf, makeVpc } from "../support/vpc.ts";
+
+sequence();
 
 describe("nodes from our own launch templates, in a VPC that exists, through Terraform", () => {
   const box = new Sandbox(example("3-launch-template.yaml"));

@@ -1,6 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { example, succeeded } from "../support/folder.ts";
 import { errorsOf, Platform } from "../support/platform.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const OWN_TERRAFORM = `
 import {

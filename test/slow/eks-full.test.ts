@@ -2,7 +2,10 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { example, Folder, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { awsOf } from "../support/vpc.ts";
+
+sequence();
 
 /** No pool has a node with five vCPUs. */
 const LARGE_POD = `

@@ -3,6 +3,9 @@ import { example, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { enginePid, killed, reached } from "../support/kill.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const OTHERS = `
 apiVersion: apps/v1

@@ -1,6 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { example, succeeded } from "../support/folder.ts";
 import { Platform } from "../support/platform.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const PATIENT = { timeout: 10 * 60_000, interval: 1000 };
 

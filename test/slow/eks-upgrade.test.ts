@@ -1,6 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { example } from "../support/folder.ts";
 import { errorsOf, Platform, storedRelease } from "../support/platform.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const NO_EVICTION = {
   apiVersion: "policy/v1",

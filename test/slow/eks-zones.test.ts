@@ -1,7 +1,10 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { example } from "../support/folder.ts";
 import { errorsOf, Platform } from "../support/platform.ts";
+import { sequence } from "../support/sequence.ts";
 import { awsOf } from "../support/vpc.ts";
+
+sequence();
 
 const box = new Platform(example("1-alb-shop.yaml"));
 let cloud;

@@ -5,6 +5,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ROOT, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { Sandbox, withoutValidationRecords } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const SECRET = randomBytes(15).toString("hex");
 /** Plain, and as it shows inside base64 at each of the three offsets. */

@@ -5,7 +5,10 @@ import { allRecords } from "../../src/drivers/aws/dns-records.ts";
 import { ROOT, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { Sandbox, withoutValidationRecords } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { awsOf } from "../support/vpc.ts";
+
+sequence();
 
 const HOST = "api.staging.example.com";
 const JOB = `

@@ -3,6 +3,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Folder, succeeded } from "../support/folder.ts";
 import { reached } from "../support/kill.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const SPEC = `
 slipway: 1

@@ -2,6 +2,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { eventually } from "../support/bare-eks.ts";
 import { succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 /** A cluster as people write it without slipway. Subnets 0 and 1 are the control plane's, and 2 is the nodes'. */
 const ROOT_MODULE = `

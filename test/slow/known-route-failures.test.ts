@@ -4,6 +4,9 @@ import { example, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { albIngress, deployment, namespace, nginxIngress, service } from "../support/ingresses.ts";
 import { reached } from "../support/kill.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const box = new ClusterSandbox(example("1-alb-shop.yaml"));
 

@@ -4,7 +4,10 @@ import { Authority } from "../../src/sandbox/certificates/authority.ts";
 import { example, succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { underTraffic } from "../support/traffic.ts";
+
+sequence();
 
 // No API tells when Traefik has loaded a change, and on a busy machine that takes longer than `up` allows for.
 const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 500 });

@@ -6,6 +6,9 @@ import { FEATURES, readFeature } from "../support/conformance.ts";
 import { get } from "../support/http.ts";
 import { albIngress, deployment, forwardTo, headerIs, namespace, service } from "../support/ingresses.ts";
 import { conform } from "../support/live-conformance.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const eks = new BareEks();
 beforeAll(() => eks.start());

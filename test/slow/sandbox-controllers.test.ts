@@ -5,6 +5,9 @@ import { NODE_CLAIMS, NODE_CLASSES, NODE_POOLS } from "../../src/sandbox/control
 import { Account, PATIENTLY } from "../support/account.ts";
 import { succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const sandbox = new Sandbox();
 const clusterName = "demo";

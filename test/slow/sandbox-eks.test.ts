@@ -4,6 +4,9 @@ import { DAEMON_SETS, DISRUPTION_BUDGETS, NODES, PODS } from "../../src/drivers/
 import { Account, PATIENTLY, refusalOf } from "../support/account.ts";
 import { succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
+
+sequence();
 
 const sandbox = new Sandbox();
 const clusterName = "demo";

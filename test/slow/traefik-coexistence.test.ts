@@ -2,7 +2,10 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { succeeded } from "../support/folder.ts";
 import { get } from "../support/http.ts";
 import { Sandbox } from "../support/sandbox.ts";
+import { sequence } from "../support/sequence.ts";
 import { underTraffic } from "../support/traffic.ts";
+
+sequence();
 
 const SPEC = `
 slipway: 1

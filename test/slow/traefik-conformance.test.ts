@@ -4,7 +4,10 @@ import { FEATURES, readFeature } from "../support/conformance.ts";
 import { succeeded } from "../support/folder.ts";
 import { nginxIngress } from "../support/ingresses.ts";
 import { conform } from "../support/live-conformance.ts";
+import { sequence } from "../support/sequence.ts";
 import { TraefikSandbox } from "../support/traefik-sandbox.ts";
+
+sequence();
 
 const sandbox = new TraefikSandbox();
 beforeAll(() => sandbox.start());

@@ -19,7 +19,10 @@ import { SharedKubeconfig } from "../../../src/sandbox/kubernetes/kubeconfig.ts"
 import { ServiceBalancers } from "../../../src/sandbox/kubernetes/service-load-balancers.ts";
 import type { SimulatedCluster } from "../../../src/sandbox/kubernetes/simulated-cluster.ts";
 import { succeeded } from "../../support/folder.ts";
+import { sequence } from "../../support/sequence.ts";
 import { Bench, condition, eventually, node } from "./harness.ts";
+
+sequence();
 
 const bench = new Bench();
 const mirror = await startChartMirror(STAND_IN_CHARTS);

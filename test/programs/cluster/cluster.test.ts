@@ -6,7 +6,10 @@ import { admissionHandler, httpsListener } from "../../../src/sandbox/kubernetes
 import type { SimulatedCluster } from "../../../src/sandbox/kubernetes/simulated-cluster.ts";
 import { recordedPrograms } from "../../../src/sandbox/processes/supervisor.ts";
 import { startTrap } from "../../support/http.ts";
+import { sequence } from "../../support/sequence.ts";
 import { ask, Bench, condition, deployment, eventually, node, podSpec, service } from "./harness.ts";
+
+sequence();
 
 const bench = new Bench();
 let cluster: SimulatedCluster;

@@ -15,7 +15,10 @@ import type { SimulatedCluster } from "../../../src/sandbox/kubernetes/simulated
 import { recordedPrograms } from "../../../src/sandbox/processes/supervisor.ts";
 import { succeeded } from "../../support/folder.ts";
 import { get } from "../../support/http.ts";
+import { sequence } from "../../support/sequence.ts";
 import { ask, Bench, condition, deployment, eventually, node, podSpec, service } from "./harness.ts";
+
+sequence();
 
 const bench = new Bench();
 const authority = await Authority.create("test CA");

@@ -12,7 +12,10 @@ import { uncordonNodes } from "../../../src/operations/upgrade/cordon.ts";
 import { drainNodes } from "../../../src/operations/upgrade/drain.ts";
 import { openHealthGate } from "../../../src/operations/upgrade/health-gate.ts";
 import { isReady } from "../../../src/operations/upgrade/node-status.ts";
+import { sequence } from "../../support/sequence.ts";
 import { Bench, deployment, eventually, node, podSpec } from "../cluster/harness.ts";
+
+sequence();
 
 const bench = new Bench();
 let plane;
