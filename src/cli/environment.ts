@@ -30,6 +30,6 @@ export async function environmentFor({ file, sandbox }: GlobalOptions, needs: Sa
 /** The CA behind the HTTPS routes, where it is not a public one. */
 export async function privateAuthority({ file, sandbox }: GlobalOptions): Promise<string | undefined> {
   return sandbox
-    ? relative(".", (await import("../sandbox/daemon/layout.ts")).layoutOf(dirname(resolve(file))).authority)
+    ? relative(".", (await import("../sandbox/protocol/layout.ts")).layoutOf(dirname(resolve(file))).authority)
     : undefined;
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import type { DaemonRecord } from "../../sandbox/daemon/record.ts";
+import type { DaemonRecord } from "../../sandbox/protocol/record.ts";
 import { examples, globalOptions } from "../options.ts";
 import { print, printJson } from "../print/output.ts";
 import { table } from "../print/table.ts";

@@ -1,6 +1,6 @@
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
 import { SHELLS, type Shell, shellScript } from "../../sandbox/client/shell.ts";
-import { FAULTS, type FaultRequest } from "../../sandbox/daemon/fault-kinds.ts";
+import { FAULTS, type FaultRequest } from "../../sandbox/protocol/faults.ts";
 import { examples, globalOptions } from "../options.ts";
 import { hint, print, printJson } from "../print/output.ts";
 import { table } from "../print/table.ts";

@@ -5,7 +5,7 @@ import { SECOND, sleep } from "../../drivers/wait.ts";
 import type { Ingress, KubeObject, Pod } from "../../kubernetes/objects.ts";
 import { isAlb } from "../../operations/cluster/routes/exposed-resources.ts";
 import type { Authority } from "../../sandbox/certificates/authority.ts";
-import { findObstacle, type Sources } from "../../sandbox/kubernetes/pods/obstacles.ts";
+import { findStartError, type Sources } from "../../sandbox/kubernetes/pods/start-errors.ts";
 import type { StandIn } from "../report.ts";
 
 const VALUE = "stand-in";
@@ -69,7 +69,7 @@ export async function supplySecrets(
 }
 
 function lackOf(pod: Pod, sources: Sources): { kind: string; name: string; key?: string } | undefined {
-  const message = findObstacle(pod, sources)?.message ?? "";
+  const message = findStartError(pod, sources)?.message ?? "";
   const [, whole, name] = /(secret|configmap) "([^"]+)" not found/.exec(message) ?? [];
   if (name) return { kind: whole === "secret" ? "Secret" : "ConfigMap", name };
   const [, key, kind, holder] = /couldn't find key (\S+) in (\w+) [^/]+\/(\S+)/.exec(message) ?? [];

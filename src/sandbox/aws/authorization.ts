@@ -44,14 +44,14 @@ export function authorization(cloud: Cloud): Interceptors {
       for (const permission of await permissionsFor(cloud, call)) {
         const context = { "aws:RequestedRegion": region, "aws:SecureTransport": "true", ...permission.context };
         if (!(await cloud.identities.allows(principal, { ...permission, context })))
-          throw refusal(service, principal, permission);
+          throw accessDenied(service, principal, permission);
       }
       return forward();
     },
   };
 }
 
-export function refusal(
+export function accessDenied(
   service: string,
   principal: Principal,
   { action, resource }: Pick<Permission, "action" | "resource">,
@@ -70,7 +70,8 @@ async function permissionsFor(cloud: Cloud, call: AwsCall): Promise<Permission[]
   if (service === "elasticloadbalancing" && !isRead(action)) return balancerPermissions(cloud, call);
   if (service === "autoscaling" && !isRead(action)) {
     const { AutoScalingGroupName = "", InstanceId = "" } = call.form;
-    const group = cloud.scalingGroups.get(call.region, AutoScalingGroupName) ?? cloud.scalingGroups.holding(InstanceId);
+    const group =
+      cloud.scalingGroups.get(call.region, AutoScalingGroupName) ?? cloud.scalingGroups.groupOfInstance(InstanceId);
     const context = resourceTags(service, tagsOf(group?.tags));
     return [{ action: `${service}:${action}`, resource: group?.arn ?? "*", context }];
   }
@@ -147,7 +148,7 @@ async function ec2Permissions(cloud: Cloud, call: AwsCall): Promise<Permission[]
       resource: `arn:${partitionOf(region)}:ec2:${region}::image/${form.ImageId}`,
       context: {},
     });
-  const role = await cloud.machines.roleOfProfile(form["IamInstanceProfile.Name"] ?? form["IamInstanceProfile.Arn"]);
+  const role = await cloud.instances.roleOfProfile(form["IamInstanceProfile.Name"] ?? form["IamInstanceProfile.Arn"]);
   if (role)
     permissions.push({
       action: "iam:PassRole",

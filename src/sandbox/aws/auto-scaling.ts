@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../diagnostics/error.ts";
-import { inBackground } from "../daemon/log.ts";
+import { inBackground } from "../processes/log.ts";
 import { type AwsCall, AwsError, below, type Form, type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
 import { by } from "./ec2-queries.ts";
 import { unflatten } from "./forms.ts";
 import { templateVersion } from "./launch-templates.ts";
 import { queryReply } from "./replies.ts";
-import { describedTags, describeGroup, instancesOf } from "./scaling-group-description.ts";
+import { describedTags, describeGroup, describeInstances } from "./scaling-group-description.ts";
 import type { GroupSettings, ScalingGroup } from "./scaling-groups.ts";
 
 type Action = (cloud: Cloud, call: AwsCall) => Promise<object | undefined> | object | undefined;
@@ -79,7 +79,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
   DescribeAutoScalingInstances(cloud, call) {
     const ids = listOf(call.form, "InstanceIds.member");
     const instances = inRegion(cloud, call).flatMap((group) =>
-      instancesOf(cloud, group).map((instance) => ({ ...instance, AutoScalingGroupName: group.name })),
+      describeInstances(cloud, group).map((instance) => ({ ...instance, AutoScalingGroupName: group.name })),
     );
     return { AutoScalingInstances: instances.filter(({ InstanceId }) => ids.length === 0 || ids.includes(InstanceId)) };
   },
@@ -126,7 +126,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
   EnterStandby(cloud, call) {
     const group = groupOf(cloud, call);
     const ids = listOf(call.form, "InstanceIds.member");
-    const serving = cloud.scalingGroups.machinesOf(group).map(({ id }) => id);
+    const serving = cloud.scalingGroups.inService(group).map(({ id }) => id);
     const other = ids.find((id) => !serving.includes(id));
     if (other)
       throw invalid(`The instance ${other} is not in InService, or is not part of Auto Scaling group ${group.name}.`);
@@ -146,12 +146,16 @@ const ACTIONS: Readonly<Record<string, Action>> = {
     return { Activities: [] };
   },
   TerminateInstanceInAutoScalingGroup(cloud, { form: { InstanceId = "", ShouldDecrementDesiredCapacity } }) {
-    const [group, machine] = [cloud.scalingGroups.holding(InstanceId), cloud.machines.get(InstanceId)];
-    if (!group || !machine)
+    const [group, instance] = [cloud.scalingGroups.groupOfInstance(InstanceId), cloud.instances.get(InstanceId)];
+    if (!group || !instance)
       throw invalid(`Instance Id not found - No managed instance found for instance ID: ${InstanceId}`);
-    if (ShouldDecrementDesiredCapacity === "true" && !group.standby.has(InstanceId) && !group.leaving.has(InstanceId))
+    if (
+      ShouldDecrementDesiredCapacity === "true" &&
+      !group.standby.has(InstanceId) &&
+      !group.terminating.has(InstanceId)
+    )
       shrink(group, 1);
-    inBackground(cloud.log, `ending ${InstanceId}`, cloud.scalingGroups.retire(group, [machine]));
+    inBackground(cloud.log, `ending ${InstanceId}`, cloud.scalingGroups.terminate(group, [instance]));
     return {
       Activity: {
         ActivityId: randomUUID(),
@@ -170,7 +174,8 @@ const ACTIONS: Readonly<Record<string, Action>> = {
     const refresh = { InstanceRefreshId: randomUUID(), Status: "InProgress" };
     group.refreshes.unshift(refresh);
     const replaceAll = async (): Promise<void> => {
-      for (const machine of cloud.scalingGroups.machinesOf(group)) await cloud.scalingGroups.retire(group, [machine]);
+      for (const instance of cloud.scalingGroups.inService(group))
+        await cloud.scalingGroups.terminate(group, [instance]);
       refresh.Status = "Successful";
     };
     inBackground(cloud.log, `refreshing ${group.name}`, replaceAll());

@@ -44,7 +44,7 @@ export class CallFaults {
   interceptors(): Interceptors {
     return {
       "*": (call, forward): Promise<Reply> => {
-        for (const fault of this.#faults.filter((candidate) => strikes(candidate, call))) {
+        for (const fault of this.#faults.filter((candidate) => matchesCall(candidate, call))) {
           fault.owed += fault.rate;
           if (fault.owed < 1 - Number.EPSILON) continue;
           fault.owed -= 1;
@@ -57,7 +57,7 @@ export class CallFaults {
   }
 }
 
-function strikes({ kind, calls, count, hits }: CallFault, { service, action, principal }: AwsCall): boolean {
+function matchesCall({ kind, calls, count, hits }: CallFault, { service, action, principal }: AwsCall): boolean {
   if (count !== undefined && hits >= count) return false;
   if (kind === "no-capacity") return action === "RunInstances";
   // AWS's services do not throttle each other.

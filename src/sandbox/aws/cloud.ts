@@ -1,22 +1,22 @@
 import { Aws } from "../../drivers/aws/clients.ts";
-import { serve } from "../daemon/http.ts";
-import type { Log } from "../daemon/log.ts";
+import { serve } from "../processes/http.ts";
+import type { Log } from "../processes/log.ts";
 import { authorization } from "./authorization.ts";
 import { autoScaling } from "./auto-scaling.ts";
 import { CallFaults } from "./call-faults.ts";
-import { Front } from "./front.ts";
+import { Frontend } from "./frontend.ts";
 import { Identities } from "./identities.ts";
 import { Images } from "./images.ts";
-import { Machines } from "./instances.ts";
-import { ServiceInterfaces } from "./interfaces.ts";
+import { Ec2Instances } from "./instances.ts";
 import { launchTemplateRules } from "./launch-templates.ts";
 import { limits } from "./limits.ts";
-import { balancerRefusals } from "./load-balancer-refusals.ts";
+import { loadBalancerValidation } from "./load-balancer-validation.ts";
 import type { Moto } from "./moto.ts";
-import { networkRefusals } from "./network-refusals.ts";
+import { networkDependencies } from "./network-dependencies.ts";
+import { ServiceInterfaces } from "./network-interfaces.ts";
 import { instanceTypeOfferings } from "./offerings.ts";
 import { Keyring, type Keys, OWNER, SERVICE } from "./principals.ts";
-import { recordRefusals } from "./record-refusals.ts";
+import { recordSetValidation } from "./record-sets.ts";
 import { ScalingGroups } from "./scaling-groups.ts";
 import { tokenService } from "./sts.ts";
 import { TAG_KEY_FILTERS } from "./tag-filters.ts";
@@ -25,14 +25,14 @@ import { TAG_KEY_FILTERS } from "./tag-filters.ts";
 export class Cloud {
   readonly moto: Moto;
   readonly log: Log;
-  readonly front: Front;
+  readonly frontend: Frontend;
   readonly keyring = new Keyring();
   readonly ownerKeys = this.keyring.issue(OWNER);
   readonly identities = new Identities(this);
   readonly faults = new CallFaults();
   readonly images = new Images();
   readonly interfaces = new ServiceInterfaces(this);
-  readonly machines = new Machines(this);
+  readonly instances = new Ec2Instances(this);
   readonly scalingGroups = new ScalingGroups(this);
   url = "";
   readonly #serviceKeys = this.keyring.issue(SERVICE);
@@ -41,29 +41,29 @@ export class Cloud {
   private constructor(moto: Moto, log: Log) {
     this.moto = moto;
     this.log = log;
-    this.front = new Front(moto, this.keyring, log);
+    this.frontend = new Frontend(moto, this.keyring, log);
   }
 
   static async start(moto: Moto, log: Log): Promise<Cloud> {
     const cloud = new Cloud(moto, log);
-    cloud.front.intercept(
+    cloud.frontend.intercept(
       cloud.faults.interceptors(),
       authorization(cloud),
       limits(cloud),
-      recordRefusals(cloud),
+      recordSetValidation(cloud),
       TAG_KEY_FILTERS,
       autoScaling(cloud),
       tokenService(cloud),
       cloud.identities.interceptors(),
       cloud.images.interceptors(),
       cloud.interfaces.interceptors(),
-      cloud.machines.interceptors(),
-      networkRefusals(cloud),
+      cloud.instances.interceptors(),
+      networkDependencies(cloud),
       instanceTypeOfferings(cloud),
       launchTemplateRules(cloud),
-      balancerRefusals(cloud),
+      loadBalancerValidation(cloud),
     );
-    cloud.url = await serve((request, response) => cloud.front.handle(request, response));
+    cloud.url = await serve((request, response) => cloud.frontend.handle(request, response));
     return cloud;
   }
 

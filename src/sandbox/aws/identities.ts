@@ -54,7 +54,7 @@ export class Identities {
 
   /** One of this account's roles. */
   role(arn: string): Promise<Role | undefined> {
-    return remembered(this.#roles, arn, async () => {
+    return cached(this.#roles, arn, async () => {
       const [, account, RoleName] = /^arn:[\w-]+:iam::(\d+):role\/(?:.*\/)?([^/]+)$/.exec(arn) ?? [];
       if (account !== ACCOUNT || !RoleName) return undefined;
       const { client, sdk } = await this.#cloud.aws().iam();
@@ -84,7 +84,7 @@ export class Identities {
   async allows(principal: Principal, permission: Permission): Promise<boolean> {
     if (principal.kind === "owner" || principal.kind === "service") return true;
     if (principal.account !== ACCOUNT) return false;
-    const { policies, boundary } = await remembered(this.#grants, principal.arn, () => this.#readGrants(principal));
+    const { policies, boundary } = await cached(this.#grants, principal.arn, () => this.#readGrants(principal));
     const tags = Object.entries(principal.sessionTags ?? {}).map(([key, value]) => [`aws:PrincipalTag/${key}`, value]);
     const own = { "aws:PrincipalArn": principal.arn, "aws:PrincipalAccount": ACCOUNT, ...Object.fromEntries(tags) };
     const asked = { ...permission, context: { ...own, ...permission.context } };
@@ -185,7 +185,7 @@ function parsePolicy(document = "{}"): Policy {
   return JSON.parse(document.trimStart().startsWith("{") ? document : decodeURIComponent(document));
 }
 
-function remembered<T>(cache: Map<string, Promise<T>>, key: string, read: () => Promise<T>): Promise<T> {
+function cached<T>(cache: Map<string, Promise<T>>, key: string, read: () => Promise<T>): Promise<T> {
   const value = cache.get(key) ?? read();
   cache.set(key, value);
   value.catch(() => cache.delete(key));

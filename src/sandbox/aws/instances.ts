@@ -26,7 +26,7 @@ import { checkDisk } from "./limits.ts";
 import { elementsOf } from "./replies.ts";
 
 /** The fields of a launch template that `RunInstances` takes under the same name. */
-const SAME_IN_A_LAUNCH = [
+const SHARED_WITH_RUN_INSTANCES = [
   "ImageId",
   "InstanceType",
   "UserData",
@@ -38,7 +38,7 @@ const SAME_IN_A_LAUNCH = [
 ] as const;
 
 /** A running instance, with all that decides what it does when it boots. */
-export interface Machine {
+export interface Instance {
   id: string;
   region: string;
   zone: string;
@@ -62,22 +62,22 @@ export function instanceIdOf(node: Node | undefined): string {
 }
 
 /** EC2's instances. moto reads only part of a launch template, so the front spells each launch out for it. */
-export class Machines extends EventEmitter<{ launched: [Machine]; terminated: [Machine] }> {
+export class Ec2Instances extends EventEmitter<{ launched: [Instance]; terminated: [Instance] }> {
   readonly #cloud: Cloud;
   /** How many instances each subnet has had. */
   readonly #launches = new Map<string, number>();
-  readonly #running = new Map<string, Machine>();
+  readonly #running = new Map<string, Instance>();
 
   constructor(cloud: Cloud) {
     super();
     this.#cloud = cloud;
   }
 
-  get(id: string): Machine | undefined {
+  get(id: string): Instance | undefined {
     return this.#running.get(id);
   }
 
-  list(): Machine[] {
+  list(): Instance[] {
     return [...this.#running.values()];
   }
 
@@ -101,9 +101,9 @@ export class Machines extends EventEmitter<{ launched: [Machine]; terminated: [M
       "ec2:RunInstances": (call, forward) => this.#run(call, forward),
       "ec2:TerminateInstances": async ({ form }, forward): Promise<Reply> => {
         const reply = await forward();
-        for (const machine of succeeded(reply) ? listOf(form, "InstanceId").flatMap((id) => this.get(id) ?? []) : []) {
-          this.#running.delete(machine.id);
-          this.emit("terminated", machine);
+        for (const instance of succeeded(reply) ? listOf(form, "InstanceId").flatMap((id) => this.get(id) ?? []) : []) {
+          this.#running.delete(instance.id);
+          this.emit("terminated", instance);
         }
         return reply;
       },
@@ -146,7 +146,7 @@ export class Machines extends EventEmitter<{ launched: [Machine]; terminated: [M
     const InstanceIds = [...new Set(elementsOf(reply, "instanceId"))];
     const { Reservations } = await client.send(new sdk.DescribeInstancesCommand({ InstanceIds }));
     for (const { InstanceId: id = "", PrivateIpAddress: address = "", Tags } of Reservations?.[0]?.Instances ?? []) {
-      const machine: Machine = {
+      const instance: Instance = {
         ...{ id, region, subnet, address, hasPublicAddress, type, imageId, roleArn, securityGroups },
         zone: subnet.AvailabilityZone ?? "",
         hostname: `ip-${address.replaceAll(".", "-")}.${region === "us-east-1" ? "ec2" : `${region}.compute`}.internal`,
@@ -154,8 +154,8 @@ export class Machines extends EventEmitter<{ launched: [Machine]; terminated: [M
         metadataHops: Number(form["MetadataOptions.HttpPutResponseHopLimit"] ?? 1),
         tags: tagsOf(Tags),
       };
-      this.#running.set(id, machine);
-      this.emit("launched", machine);
+      this.#running.set(id, instance);
+      this.emit("launched", instance);
     }
     return reply;
   }
@@ -210,7 +210,7 @@ export class Machines extends EventEmitter<{ launched: [Machine]; terminated: [M
 
 function runParameters(data: ResponseLaunchTemplateData): object {
   return {
-    ...Object.fromEntries(SAME_IN_A_LAUNCH.map((name) => [name, data[name]])),
+    ...Object.fromEntries(SHARED_WITH_RUN_INSTANCES.map((name) => [name, data[name]])),
     SecurityGroupId: data.SecurityGroupIds,
     NetworkInterface: data.NetworkInterfaces?.map(({ Groups, ...rest }) => ({ ...rest, SecurityGroupId: Groups })),
     BlockDeviceMapping: data.BlockDeviceMappings?.map(({ DeviceName, Ebs }) => {

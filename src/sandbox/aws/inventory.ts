@@ -153,7 +153,7 @@ function jsonLister(service: string, kind: string, target: string, list: string,
 export async function awsInventory(cloud: Cloud): Promise<Inventory> {
   const inventory: Inventory = { "autoscaling:group": cloud.scalingGroups.list().map(({ name }) => name) };
   for (const [service, list] of Object.entries(LISTERS)) {
-    const regions = [...(cloud.front.used.get(service) ?? [])];
+    const regions = [...(cloud.frontend.used.get(service) ?? [])];
     for (const region of GLOBAL.includes(service) ? regions.slice(0, 1) : regions) {
       for (const [kind, names = []] of Object.entries(await list(cloud, region))) {
         const key = `${service}:${kind}`;

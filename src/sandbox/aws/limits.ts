@@ -10,11 +10,11 @@ import {
 } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
 
-const MOST_TAGS = 50;
-const MOST_ATTACHED_POLICIES = 10;
+const MAX_TAGS = 50;
+const MAX_ATTACHED_POLICIES = 10;
 const INLINE_POLICY_CHARACTERS = 10_240;
 const MANAGED_POLICY_CHARACTERS = 6144;
-const LONGEST_COMMON_NAME = 64;
+const MAX_COMMON_NAME = 64;
 const GROUP_TEXT = /^[\w .:/()#,@[\]+=&;{}!$*-]{0,255}$/;
 
 /** AWS's limits on names, tags and documents, which moto does not keep. */
@@ -35,11 +35,8 @@ export function limits(cloud: Cloud): Interceptors {
       }
     }),
     "acm:RequestCertificate": checking((call) => {
-      if ((jsonOf<{ DomainName: string }>(call).DomainName ?? "").length <= LONGEST_COMMON_NAME) return;
-      throw new AwsError(
-        "InvalidParameterException",
-        `The first domain name cannot exceed ${LONGEST_COMMON_NAME} octets.`,
-      );
+      if ((jsonOf<{ DomainName: string }>(call).DomainName ?? "").length <= MAX_COMMON_NAME) return;
+      throw new AwsError("InvalidParameterException", `The first domain name cannot exceed ${MAX_COMMON_NAME} octets.`);
     }),
     "iam:CreateRole": checking(({ form }) => checkName("roleName", form.RoleName, 64)),
     "iam:CreateInstanceProfile": checking(({ form }) =>
@@ -51,9 +48,9 @@ export function limits(cloud: Cloud): Interceptors {
     async "iam:AttachRolePolicy"({ form: { RoleName, PolicyArn } }, forward): Promise<Reply> {
       const { client, sdk } = await cloud.aws().iam();
       const { AttachedPolicies = [] } = await client.send(new sdk.ListAttachedRolePoliciesCommand({ RoleName }));
-      if (AttachedPolicies.filter((policy) => policy.PolicyArn !== PolicyArn).length < MOST_ATTACHED_POLICIES)
+      if (AttachedPolicies.filter((policy) => policy.PolicyArn !== PolicyArn).length < MAX_ATTACHED_POLICIES)
         return forward();
-      throw new AwsError("LimitExceeded", `Cannot exceed quota for PoliciesPerRole: ${MOST_ATTACHED_POLICIES}`, 409);
+      throw new AwsError("LimitExceeded", `Cannot exceed quota for PoliciesPerRole: ${MAX_ATTACHED_POLICIES}`, 409);
     },
   };
 }
@@ -66,7 +63,7 @@ export function checkDisk(mapping: Form): void {
     "Ebs.Throughput": throughput,
     "Ebs.VolumeSize": size,
   } = mapping;
-  const refusals = {
+  const errors = {
     [`The parameter iops is not supported for ${type} volumes.`]: iops && !["gp3", "io1", "io2"].includes(type),
     [`The parameter iops must be specified for ${type} volumes.`]: !iops && type.startsWith("io"),
     [`The throughput parameter is not supported for ${type} volumes.`]: throughput && type !== "gp3",
@@ -77,7 +74,7 @@ export function checkDisk(mapping: Form): void {
     "The parameter KmsKeyId requires the parameter Encrypted to be set.":
       mapping["Ebs.KmsKeyId"] && mapping["Ebs.Encrypted"] !== "true",
   };
-  const [message] = Object.entries(refusals).find(([, applies]) => applies) ?? [];
+  const [message] = Object.entries(errors).find(([, applies]) => applies) ?? [];
   if (message) throw new AwsError("InvalidParameterCombination", message);
 }
 
@@ -89,7 +86,7 @@ function checking(check: (call: AwsCall) => void): Interceptor {
 }
 
 function checkTags(tags: Form[]): void {
-  if (tags.length > MOST_TAGS)
+  if (tags.length > MAX_TAGS)
     throw new AwsError("TagLimitExceeded", "The maximum number of Tags for a resource has been reached.");
   for (const { Key = "", Value = "" } of tags) {
     if (/^aws:/i.test(Key))

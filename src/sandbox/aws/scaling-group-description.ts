@@ -1,6 +1,6 @@
 import { ACCOUNT } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
-import type { Machine } from "./instances.ts";
+import type { Instance } from "./instances.ts";
 import type { ScalingGroup } from "./scaling-groups.ts";
 
 /** The role under which Auto Scaling launches instances. */
@@ -28,7 +28,7 @@ export function describeGroup(cloud: Cloud, group: ScalingGroup): object {
     HealthCheckGracePeriod: 0,
     NewInstancesProtectedFromScaleIn: false,
     TerminationPolicies: ["Default"],
-    AvailabilityZones: [...new Set(cloud.scalingGroups.machinesOf(group).map(({ zone }) => zone))],
+    AvailabilityZones: [...new Set(cloud.scalingGroups.inService(group).map(({ zone }) => zone))],
     ServiceLinkedRoleARN: autoScalingRole(group),
     ...described,
     AutoScalingGroupName: group.name,
@@ -47,23 +47,23 @@ export function describeGroup(cloud: Cloud, group: ScalingGroup): object {
           },
         }
       : { LaunchTemplate: specification }),
-    Instances: instancesOf(cloud, group),
+    Instances: describeInstances(cloud, group),
     SuspendedProcesses: [...group.suspended].map((ProcessName) => ({ ProcessName })),
     Tags: describedTags(group),
   };
 }
 
-export function instancesOf(
-  { machines }: Cloud,
-  { members, leaving, standby, template }: ScalingGroup,
+export function describeInstances(
+  { instances }: Cloud,
+  { members, terminating, standby, template }: ScalingGroup,
 ): { InstanceId: string }[] {
   return [...members]
-    .flatMap((id) => machines.get(id) ?? [])
-    .map(({ id, type, zone, tags }: Machine) => ({
+    .flatMap((id) => instances.get(id) ?? [])
+    .map(({ id, type, zone, tags }: Instance) => ({
       InstanceId: id,
       InstanceType: type,
       AvailabilityZone: zone,
-      LifecycleState: leaving.has(id) ? "Terminating" : standby.has(id) ? "Standby" : "InService",
+      LifecycleState: terminating.has(id) ? "Terminating" : standby.has(id) ? "Standby" : "InService",
       HealthStatus: "Healthy",
       ProtectedFromScaleIn: false,
       LaunchTemplate: {

@@ -3,11 +3,11 @@ import type { _InstanceType } from "@aws-sdk/client-ec2";
 import { partitionOf } from "../../catalog/aws-regions.ts";
 import { messageOf } from "../../diagnostics/error.ts";
 import { SECOND } from "../../drivers/wait.ts";
-import { inBackground } from "../daemon/log.ts";
+import { inBackground } from "../processes/log.ts";
 import { ACCOUNT, tagList, tagsOf } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
 import type { Tree } from "./forms.ts";
-import type { Machine } from "./instances.ts";
+import type { Instance } from "./instances.ts";
 import { type TemplateName, templateVersion } from "./launch-templates.ts";
 import { autoScalingRole } from "./scaling-group-description.ts";
 import { mayEncryptWith } from "./volume-keys.ts";
@@ -27,7 +27,7 @@ export interface GroupSettings {
   /** Settings that change nothing here, kept to be read back. */
   described: Tree;
   /** A lifecycle hook: instances that the group gives up run until this resolves. */
-  beforeTerminate?(machines: Machine[]): Promise<void>;
+  beforeTerminate?(instances: Instance[]): Promise<void>;
 }
 
 export interface ScalingGroup extends GroupSettings {
@@ -36,7 +36,7 @@ export interface ScalingGroup extends GroupSettings {
   /** Instance ids, oldest first. */
   members: Set<string>;
   /** Members that are on their way out, and no longer count. */
-  leaving: Set<string>;
+  terminating: Set<string>;
   /** Members that run on, and do not count either. */
   standby: Set<string>;
   suspended: Set<string>;
@@ -64,11 +64,11 @@ export class ScalingGroups {
 
   constructor(cloud: Cloud) {
     this.#cloud = cloud;
-    cloud.machines.on("terminated", ({ id }) => {
-      const group = this.holding(id);
+    cloud.instances.on("terminated", ({ id }) => {
+      const group = this.groupOfInstance(id);
       if (!group) return;
       group.members.delete(id);
-      group.leaving.delete(id);
+      group.terminating.delete(id);
       group.standby.delete(id);
       record(group, `Terminating EC2 instance: ${id}`);
       this.reconcile(group);
@@ -83,15 +83,15 @@ export class ScalingGroups {
     return [...this.#groups.values()];
   }
 
-  holding(instanceId: string): ScalingGroup | undefined {
+  groupOfInstance(instanceId: string): ScalingGroup | undefined {
     return this.list().find(({ members }) => members.has(instanceId));
   }
 
   /** The members that count. */
-  machinesOf({ members, leaving, standby }: ScalingGroup): Machine[] {
+  inService({ members, terminating, standby }: ScalingGroup): Instance[] {
     return [...members]
-      .filter((id) => !leaving.has(id) && !standby.has(id))
-      .flatMap((id) => this.#cloud.machines.get(id) ?? []);
+      .filter((id) => !terminating.has(id) && !standby.has(id))
+      .flatMap((id) => this.#cloud.instances.get(id) ?? []);
   }
 
   create(settings: GroupSettings): ScalingGroup {
@@ -101,7 +101,7 @@ export class ScalingGroups {
       arn: `arn:${partitionOf(region)}:autoscaling:${region}:${ACCOUNT}:autoScalingGroup:${randomUUID()}:autoScalingGroupName/${name}`,
       createdAt: new Date(),
       members: new Set(),
-      leaving: new Set(),
+      terminating: new Set(),
       standby: new Set(),
       suspended: new Set(),
       refreshes: [],
@@ -121,13 +121,13 @@ export class ScalingGroups {
   }
 
   /** Takes instances out. The group replaces them unless its desired size is lowered too. */
-  async retire(group: ScalingGroup, machines: Machine[]): Promise<void> {
-    for (const { id } of machines) group.leaving.add(id);
+  async terminate(group: ScalingGroup, instances: Instance[]): Promise<void> {
+    for (const { id } of instances) group.terminating.add(id);
     this.reconcile(group);
-    await group.beforeTerminate?.(machines).catch((error) => this.#cloud.log(`${group.name}: ${messageOf(error)}`));
-    await this.#cloud.machines.terminate(
+    await group.beforeTerminate?.(instances).catch((error) => this.#cloud.log(`${group.name}: ${messageOf(error)}`));
+    await this.#cloud.instances.terminate(
       group.region,
-      machines.map(({ id }) => id),
+      instances.map(({ id }) => id),
     );
   }
 
@@ -143,7 +143,7 @@ export class ScalingGroups {
 
   async #resize(group: ScalingGroup): Promise<void> {
     clearTimeout(this.#retries.get(group));
-    while (this.machinesOf(group).length < group.desired && !group.suspended.has("Launch")) {
+    while (this.inService(group).length < group.desired && !group.suspended.has("Launch")) {
       try {
         record(group, `Launching a new EC2 instance: ${await this.#launch(group)}`);
       } catch (error) {
@@ -157,19 +157,19 @@ export class ScalingGroups {
     }
     const surplus = group.suspended.has("Terminate") && !group.deleting ? [] : this.#surplus(group);
     if (surplus.length > 0)
-      inBackground(this.#cloud.log, `Auto Scaling group ${group.name}`, this.retire(group, surplus));
+      inBackground(this.#cloud.log, `Auto Scaling group ${group.name}`, this.terminate(group, surplus));
     if (group.deleting && group.members.size === 0 && this.get(group.region, group.name) === group) {
       this.#groups.delete(`${group.region}/${group.name}`);
     }
   }
 
   /** The default termination policy: from the fullest zone, the oldest instance. */
-  #surplus(group: ScalingGroup): Machine[] {
-    const staying = this.machinesOf(group);
-    const surplus: Machine[] = [];
-    while (staying.length > group.desired) {
-      const crowding = staying.map(({ zone }) => staying.filter((other) => other.zone === zone).length);
-      surplus.push(...staying.splice(crowding.indexOf(Math.max(...crowding)), 1));
+  #surplus(group: ScalingGroup): Instance[] {
+    const remaining = this.inService(group);
+    const surplus: Instance[] = [];
+    while (remaining.length > group.desired) {
+      const perZone = remaining.map(({ zone }) => remaining.filter((other) => other.zone === zone).length);
+      surplus.push(...remaining.splice(perZone.indexOf(Math.max(...perZone)), 1));
     }
     return surplus;
   }
@@ -184,11 +184,11 @@ export class ScalingGroups {
         `Client.InvalidKMSKey.InvalidState: the KMS key ${key} is missing, or Auto Scaling's role may not use it.`,
       );
     }
-    const machines = this.machinesOf(group);
+    const instances = this.inService(group);
     // Instances on an older template are about to go, so the new ones are spread among themselves first.
-    const weightOf = ({ tags }: Machine): number => (tags["aws:ec2launchtemplate:version"] === version ? 1000 : 1);
+    const weightOf = ({ tags }: Instance): number => (tags["aws:ec2launchtemplate:version"] === version ? 1000 : 1);
     const load = group.subnets.map((subnet) =>
-      machines.reduce((sum, machine) => sum + (machine.subnet.SubnetId === subnet ? weightOf(machine) : 0), 0),
+      instances.reduce((sum, instance) => sum + (instance.subnet.SubnetId === subnet ? weightOf(instance) : 0), 0),
     );
     const tags = {
       ...tagsOf(group.tags.filter((tag) => tag.PropagateAtLaunch)),

@@ -1,4 +1,4 @@
-import { refusal } from "./authorization.ts";
+import { accessDenied } from "./authorization.ts";
 import { ACCOUNT, type AwsCall, AwsError, type Interceptors, type Reply } from "./call.ts";
 import type { Cloud } from "./cloud.ts";
 import { type Role, sessionOf } from "./identities.ts";
@@ -22,7 +22,7 @@ export function tokenService(cloud: Cloud): Interceptors {
     async "sts:AssumeRole"(call): Promise<Reply> {
       const { principal = OWNER, form } = call;
       const role = await assumable(cloud, principal, form.RoleArn ?? "", form.ExternalId);
-      if (!role) throw refusal("sts", principal, { action: "sts:AssumeRole", resource: form.RoleArn ?? "" });
+      if (!role) throw accessDenied("sts", principal, { action: "sts:AssumeRole", resource: form.RoleArn ?? "" });
       return sessionReply(cloud, call, role);
     },
   };

@@ -6,11 +6,11 @@ import type { ClusterStatus, Inventory } from "../daemon/control.ts";
 import { Aks, type AksHost } from "./aks/index.ts";
 import { IDENTITIES, NETWORKS, RESOURCE_GROUPS, ROLE_ASSIGNMENTS, SUBNETS } from "./foundations.ts";
 import {
-  type Holdings,
   isInside,
   nameOf,
   OperationFailure,
   type Resource,
+  type ResourceStore,
   refuse,
   type Service,
   sameId,
@@ -26,7 +26,7 @@ export interface ListedResource {
 const OPERATION_MS = 300;
 
 /** The sandbox's Azure: what it holds, by id, and the operations on that. Every subscription exists. */
-export class Azure implements Holdings {
+export class Azure implements ResourceStore {
   readonly #resources = new Map<string, Resource>();
   readonly #listeners = new Set<() => void>();
   readonly #services: Record<AzureKind, Service>;
@@ -88,23 +88,23 @@ export class Azure implements Holdings {
 
   /** Deletes a resource, with all that lies inside it. */
   async remove(id: string): Promise<void> {
-    const doomed = this.all()
+    const deleting = this.all()
       .filter((resource) => sameId(resource.id, id) || isInside(resource.id, id))
       .reverse();
-    const others: Holdings = {
+    const others: ResourceStore = {
       find: (wanted) => this.find(wanted),
-      all: (kind) => this.all(kind).filter((resource) => !doomed.includes(resource)),
+      all: (kind) => this.all(kind).filter((resource) => !deleting.includes(resource)),
     };
-    for (const resource of doomed) {
+    for (const resource of deleting) {
       if (resource.state === "Creating") refuse("OperationNotAllowed", `'${resource.id}' is still being created.`);
       this.#services[resource.kind].checkDelete?.(others, resource);
     }
-    for (const resource of doomed) resource.state = "Deleting";
+    for (const resource of deleting) resource.state = "Deleting";
     try {
       await sleep(OPERATION_MS);
-      for (const resource of doomed) await this.#services[resource.kind].remove?.(resource);
+      for (const resource of deleting) await this.#services[resource.kind].remove?.(resource);
     } finally {
-      for (const resource of doomed)
+      for (const resource of deleting)
         if (this.find(resource.id) === resource) this.#resources.delete(resource.id.toLowerCase());
       this.#changed();
     }

@@ -6,11 +6,11 @@ import { textsOf } from "../../collections/fields.ts";
 import { valueAt } from "./fields.ts";
 import {
   groupIdOf,
-  type Holdings,
   isInside,
   nameOf,
   parentId,
   type Resource,
+  type ResourceStore,
   refuse,
   requireResource,
   type Service,
@@ -22,7 +22,7 @@ export function checkName(name: string, { pattern, what }: NameRule): void {
 }
 
 /** What every resource with a location must meet. */
-export function checkPlace(azure: Holdings, { kind, id, fields }: Resource): void {
+export function checkLocation(azure: ResourceStore, { kind, id, fields }: Resource): void {
   if (!azureLocation(String(fields.location)))
     refuse("LocationNotAvailableForResourceType", `The location '${fields.location}' is not available.`);
   if (kind !== "ResourceGroup") requireResource(azure, groupIdOf(id), "ResourceGroupNotFound");
@@ -34,20 +34,20 @@ function parseRange(cidr: string): [ipaddr.IPv4, number] {
   return ipaddr.IPv4.parseCIDR(cidr);
 }
 
-export function rangeHolds(outer: string, inner: string): boolean {
+export function rangeContains(outer: string, inner: string): boolean {
   const [[address, bits], range] = [parseRange(inner), parseRange(outer)];
   return bits >= range[1] && address.match(range);
 }
 
 export function rangesOverlap(one: string, other: string): boolean {
-  return rangeHolds(one, other) || rangeHolds(other, one);
+  return rangeContains(one, other) || rangeContains(other, one);
 }
 
-function subnetsOf(azure: Holdings, networkId: string): Resource[] {
+function subnetsOf(azure: ResourceStore, networkId: string): Resource[] {
   return azure.all("Subnet").filter(({ id }) => isInside(id, networkId));
 }
 
-function refuseIfUsed(azure: Holdings, subnet: Resource, code: string): void {
+function refuseIfUsed(azure: ResourceStore, subnet: Resource, code: string): void {
   const user = azure
     .all()
     .find(({ fields }) => sameId(fields.vnetSubnetId ?? valueAt(fields, "defaultNodePool.vnetSubnetId"), subnet.id));
@@ -55,27 +55,27 @@ function refuseIfUsed(azure: Holdings, subnet: Resource, code: string): void {
 }
 
 export const RESOURCE_GROUPS: Service = {
-  check(azure: Holdings, next: Resource): void {
+  check(azure: ResourceStore, next: Resource): void {
     checkName(nameOf(next.id), AZURE_NAMES.group);
-    checkPlace(azure, next);
+    checkLocation(azure, next);
   },
 };
 
 export const NETWORKS: Service = {
-  check(azure: Holdings, next: Resource): void {
+  check(azure: ResourceStore, next: Resource): void {
     checkName(nameOf(next.id), AZURE_NAMES.network);
-    checkPlace(azure, next);
+    checkLocation(azure, next);
     const space = textsOf(next.fields.addressSpace);
     space.forEach(parseRange);
     for (const { id, fields } of subnetsOf(azure, next.id)) checkInSpace(id, textsOf(fields.addressPrefixes), space);
   },
-  checkDelete(azure: Holdings, { id }: Resource): void {
+  checkDelete(azure: ResourceStore, { id }: Resource): void {
     for (const subnet of subnetsOf(azure, id)) refuseIfUsed(azure, subnet, "InUseSubnetCannotBeDeleted");
   },
 };
 
 function checkInSpace(subnetId: string, ranges: string[], space: string[]): void {
-  if (ranges.every((range) => space.some((outer) => rangeHolds(outer, range)))) return;
+  if (ranges.every((range) => space.some((outer) => rangeContains(outer, range)))) return;
   refuse(
     "NetcfgSubnetRangeOutsideVnet",
     `Subnet '${nameOf(subnetId)}' is outside the range of network '${nameOf(parentId(subnetId))}'.`,
@@ -83,7 +83,7 @@ function checkInSpace(subnetId: string, ranges: string[], space: string[]): void
 }
 
 export const SUBNETS: Service = {
-  check(azure: Holdings, { id, fields }: Resource, previous: Resource | undefined): void {
+  check(azure: ResourceStore, { id, fields }: Resource, previous: Resource | undefined): void {
     const network = requireResource(azure, parentId(id));
     const ranges = textsOf(fields.addressPrefixes);
     checkInSpace(id, ranges, textsOf(network.fields.addressSpace));
@@ -94,7 +94,7 @@ export const SUBNETS: Service = {
       if (clashes) refuse("NetcfgSubnetRangesOverlap", `Subnet '${nameOf(id)}' overlaps subnet '${nameOf(other.id)}'.`);
     }
     const loses = textsOf(previous?.fields.addressPrefixes).some(
-      (before) => !ranges.some((range) => rangeHolds(range, before)),
+      (before) => !ranges.some((range) => rangeContains(range, before)),
     );
     if (previous && loses) refuseIfUsed(azure, previous, "InUsePrefixCannotBeDeleted");
   },
@@ -102,14 +102,14 @@ export const SUBNETS: Service = {
 };
 
 export const IDENTITIES: Service = {
-  check: checkPlace,
+  check: checkLocation,
   create(resource: Resource): void {
     resource.outputs = { principalId: randomUUID(), clientId: randomUUID() };
   },
 };
 
 export const ROLE_ASSIGNMENTS: Service = {
-  check(azure: Holdings, { fields }: Resource): void {
+  check(azure: ResourceStore, { fields }: Resource): void {
     const { scope, principalId, roleDefinitionName, roleDefinitionId } = fields;
     if (!roleDefinitionName && !roleDefinitionId)
       refuse("InvalidParameter", "one of `role_definition_id,role_definition_name` must be specified");

@@ -15,7 +15,7 @@ export interface Resource {
 }
 
 /** What a kind's rules may look up. */
-export interface Holdings {
+export interface ResourceStore {
   /** Also finds what is still being made. */
   find(id: string): Resource | undefined;
   all(kind?: AzureKind): Resource[];
@@ -23,8 +23,8 @@ export interface Holdings {
 
 /** One kind's behaviour in Azure. `check` and `checkDelete` throw Azure's refusal, before anything changes. */
 export interface Service {
-  check(azure: Holdings, next: Resource, previous: Resource | undefined): void;
-  checkDelete?(azure: Holdings, resource: Resource): void;
+  check(azure: ResourceStore, next: Resource, previous: Resource | undefined): void;
+  checkDelete?(azure: ResourceStore, resource: Resource): void;
   /** May set the resource's outputs and secrets. */
   create?(resource: Resource): Promise<void> | void;
   update?(resource: Resource, fields: Fields): Promise<void>;
@@ -61,7 +61,7 @@ export function groupIdOf(id: string): string {
 }
 
 /** The resource, once it has been made. */
-export function requireResource(azure: Holdings, id: string, code = "ResourceNotFound"): Resource {
+export function requireResource(azure: ResourceStore, id: string, code = "ResourceNotFound"): Resource {
   const found = azure.find(id);
   if (!found || found.state === "Creating" || found.state === "Deleting")
     refuse(code, `The resource '${id}' was not found.`);

@@ -3,7 +3,7 @@ import { text } from "node:stream/consumers";
 import { type FailureDetails, messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { MINUTE } from "../../drivers/wait.ts";
 import type { ControlApi } from "../daemon/control.ts";
-import type { DaemonRecord } from "../daemon/record.ts";
+import type { DaemonRecord } from "../protocol/record.ts";
 
 export type ControlAnswer<T> = { result: T } | { error: FailureDetails & { message: string } };
 

@@ -1,6 +1,6 @@
 import type { Environment, ToolName } from "../../drivers/environment.ts";
 import type { ToolchainOptions } from "../../drivers/toolchain/install.ts";
-import { ensureControlPlane } from "../kubernetes/programs.ts";
+import { ensureControlPlane } from "../processes/toolsets.ts";
 import { callDaemon } from "./control-client.ts";
 import { type RunningSandbox, startSandbox } from "./lifecycle.ts";
 import type { ShellChanges } from "./shell.ts";

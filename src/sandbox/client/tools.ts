@@ -6,7 +6,7 @@ import { writeAtomically } from "../../drivers/files/write-atomically.ts";
 import { ownCommand } from "../../drivers/package.ts";
 import { ensureProgram, ensureToolset, type ToolchainOptions } from "../../drivers/toolchain/install.ts";
 import { TOOLSETS, type Toolset } from "../../drivers/toolchain/packages.ts";
-import type { Layout } from "../daemon/layout.ts";
+import type { Layout } from "../protocol/layout.ts";
 import { shellWord } from "./shell.ts";
 
 export const MOTO: Toolset = { name: "moto", packages: ["moto=5.1.22", "flask=3.1", "flask-cors=6.0", "python=3.12"] };

@@ -1,7 +1,7 @@
 import { delimiter, join } from "node:path";
 import type { Variables } from "../../drivers/environment.ts";
-import type { Layout } from "../daemon/layout.ts";
-import type { DaemonRecord } from "../daemon/record.ts";
+import type { Layout } from "../protocol/layout.ts";
+import type { DaemonRecord } from "../protocol/record.ts";
 
 /** Whatever could aim a tool at a real cloud, cluster or registry, or send its traffic through another host. */
 const REDIRECTS =

@@ -6,11 +6,11 @@ import { awsInventory } from "../aws/inventory.ts";
 import type { ListedResource } from "../azure/azure.ts";
 import type { ControlAnswer } from "../client/control-client.ts";
 import type { SandboxNeeds } from "../client/environment.ts";
-import { substitutionNotice } from "../kubernetes/programs.ts";
-import type { FaultRequest } from "./fault-kinds.ts";
+import { serve } from "../processes/http.ts";
+import { describeFailure, type Log } from "../processes/log.ts";
+import { substitutionNotice } from "../processes/toolsets.ts";
+import type { FaultRequest } from "../protocol/faults.ts";
 import { injectFault } from "./faults.ts";
-import { serve } from "./http.ts";
-import { describeFailure, type Log } from "./log.ts";
 import type { Services } from "./services.ts";
 
 /** Sorted names by kind, such as `ec2:subnet`. A kind with nothing in it is left out, as is what every account has. */
@@ -48,31 +48,31 @@ export interface ControlApi {
   loadBalancerUrl(input: { address: string; protocol: "http" | "https" | "tcp"; port: number }): Promise<string>;
 }
 
-export function controlApi(world: Services): ControlApi {
-  const { cloud, eks, azure, supplied, kubeconfig, notes } = world;
-  let told = 0;
+export function controlApi(services: Services): ControlApi {
+  const { cloud, eks, azure, supplied, kubeconfig, notes } = services;
+  let reported = 0;
   return {
     async status(): Promise<CloudStatus> {
-      const held = Object.entries({ ...(await awsInventory(cloud)), ...eks.inventory(), ...azure.inventory() });
-      const kinds = held.filter(([, names]) => names.length > 0).sort(([a], [b]) => a.localeCompare(b));
+      const resources = Object.entries({ ...(await awsInventory(cloud)), ...eks.inventory(), ...azure.inventory() });
+      const kinds = resources.filter(([, names]) => names.length > 0).sort(([a], [b]) => a.localeCompare(b));
       const inventory = Object.fromEntries(kinds.map(([kind, names]) => [kind, names.toSorted()]));
-      const faults = [...cloud.faults.list(), ...[...eks.world.faults].map((kind) => ({ kind }))];
+      const faults = [...cloud.faults.list(), ...[...eks.state.faults].map((kind) => ({ kind }))];
       return { clusters: [...eks.status(), ...azure.status(), ...supplied.status()], inventory, faults, notes };
     },
     async prepare(needs: SandboxNeeds): Promise<string[]> {
       const { region, eksCluster, aksCluster, existingContext, kubernetes, chartVersions = {} } = needs;
-      for (const [chart, version] of Object.entries(chartVersions)) if (version) world.mirror.offer(chart, version);
+      for (const [chart, version] of Object.entries(chartVersions)) if (version) services.mirror.offer(chart, version);
       if (existingContext) await supplied.ensure(existingContext, kubernetes);
       const current = aksCluster ?? existingContext ?? (region && eksCluster && eks.arnOf(region, eksCluster));
       if (current) kubeconfig.prefer(current);
       const substitution = kubernetes && substitutionNotice(kubernetes);
       if (substitution && !notes.includes(substitution)) notes.push(substitution);
-      const fresh = notes.slice(told);
-      told = notes.length;
+      const fresh = notes.slice(reported);
+      reported = notes.length;
       return fresh;
     },
-    offerAddon: async ({ name, version }): Promise<boolean> => eks.world.addonOffers.add(name, version),
-    fault: (request: FaultRequest): Promise<void> => injectFault(world, request),
+    offerAddon: async ({ name, version }): Promise<boolean> => eks.state.addonCatalog.add(name, version),
+    fault: (request: FaultRequest): Promise<void> => injectFault(services, request),
     azureList: async (): Promise<ListedResource[]> => azure.list(),
     azureDelete: (input): Promise<ListedResource> => azure.removeNamed(input),
     azureCapacity: async ({ vcpus = Infinity }): Promise<object> => {
@@ -80,8 +80,8 @@ export function controlApi(world: Services): ControlApi {
       return {};
     },
     loadBalancerUrl: async ({ address, protocol, port }): Promise<string> =>
-      (await world.planes.serviceBalancers.url(address, protocol, port)) ??
-      world.balancers.url(address, protocol, port),
+      (await services.planes.serviceBalancers.url(address, protocol, port)) ??
+      services.balancers.url(address, protocol, port),
   };
 }
 

@@ -1,11 +1,11 @@
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { tagList } from "../aws/call.ts";
 import { instanceIdOf } from "../aws/instances.ts";
-import type { FaultRequest } from "./fault-kinds.ts";
+import type { FaultRequest } from "../protocol/faults.ts";
 import type { Services } from "./services.ts";
 
-export async function injectFault(world: Services, { kind, calls = "*", rate, count }: FaultRequest): Promise<void> {
-  const { cloud, eks } = world;
+export async function injectFault(services: Services, { kind, calls = "*", rate, count }: FaultRequest): Promise<void> {
+  const { cloud, eks } = services;
   switch (kind) {
     case "throttle":
     case "server-error":
@@ -15,42 +15,42 @@ export async function injectFault(world: Services, { kind, calls = "*", rate, co
     case "nodes-never-join":
     case "impatient":
     case "late-logs":
-      eks.world.faults.add(kind);
+      eks.state.faults.add(kind);
       return;
     case "leak-interface":
-      return leakInterfaces(world, count ?? 1);
+      return leakInterfaces(services, count ?? 1);
     case "new-images":
       return cloud.images.releaseNext();
     case "expire-sessions":
       return cloud.keyring.expireSessions();
     case "clear":
-      eks.world.faults.clear();
+      eks.state.faults.clear();
       return cloud.faults.clear();
   }
 }
 
 /** As when a node ends between the CNI's detaching an interface and its deleting it. */
 async function leakInterfaces({ cloud, eks }: Services, count: number): Promise<void> {
-  const leaks = [...eks.world.clusters.values()].flatMap(({ name, plane }) => {
-    const machines = (plane?.nodes.list() ?? []).flatMap((node) => cloud.machines.get(instanceIdOf(node)) ?? []);
-    return Array.from({ length: count }, (_, index) => machines[index % machines.length]).flatMap((machine) =>
-      machine ? [{ name, machine }] : [],
+  const leaks = [...eks.state.clusters.values()].flatMap(({ name, plane }) => {
+    const instances = (plane?.nodes.list() ?? []).flatMap((node) => cloud.instances.get(instanceIdOf(node)) ?? []);
+    return Array.from({ length: count }, (_, index) => instances[index % instances.length]).flatMap((instance) =>
+      instance ? [{ name, instance }] : [],
     );
   });
   if (leaks.length === 0)
     throw new SlipwayError("No EKS cluster in the sandbox has a node that could leak an interface.");
-  for (const { name, machine } of leaks) {
-    const { client, sdk } = await cloud.aws(machine.region).ec2();
+  for (const { name, instance } of leaks) {
+    const { client, sdk } = await cloud.aws(instance.region).ec2();
     const Tags = tagList({
       "cluster.k8s.amazonaws.com/name": name,
-      "node.k8s.amazonaws.com/instance_id": machine.id,
+      "node.k8s.amazonaws.com/instance_id": instance.id,
       "eks:eni:owner": "amazon-vpc-cni",
     });
     await client.send(
       new sdk.CreateNetworkInterfaceCommand({
-        SubnetId: machine.subnet.SubnetId,
-        Groups: machine.securityGroups,
-        Description: `aws-K8S-${machine.id}`,
+        SubnetId: instance.subnet.SubnetId,
+        Groups: instance.securityGroups,
+        Description: `aws-K8S-${instance.id}`,
         TagSpecifications: [{ ResourceType: "network-interface", Tags }],
       }),
     );

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { json } from "node:stream/consumers";
 import { writeAtomically } from "../../drivers/files/write-atomically.ts";
+import { describeFailure } from "../processes/log.ts";
+import { layoutOf } from "../protocol/layout.ts";
+import type { DaemonRecord, DaemonSettings } from "../protocol/record.ts";
 import { controlApi, serveControl } from "./control.ts";
-import { layoutOf } from "./layout.ts";
-import { describeFailure } from "./log.ts";
-import type { DaemonRecord, DaemonSettings } from "./record.ts";
 import { startServices } from "./services.ts";
 import { guardAgainstOrphans } from "./watchdog.ts";
 
@@ -22,15 +22,15 @@ async function main(): Promise<void> {
   const settings = (await json(process.stdin)) as DaemonSettings;
   const layout = layoutOf(settings.specDir);
   guardAgainstOrphans(layout);
-  const world = await startServices(layout, settings.installerVariables, log, fail);
+  const services = await startServices(layout, settings.installerVariables, log, fail);
   const controlToken = randomBytes(24).toString("hex");
   const record: DaemonRecord = {
     startedAt: new Date().toISOString(),
-    controlUrl: await serveControl(controlApi(world), controlToken, log),
+    controlUrl: await serveControl(controlApi(services), controlToken, log),
     controlToken,
-    awsUrl: world.cloud.url,
-    chartMirrorUrl: world.mirror.url,
-    credentials: world.cloud.ownerKeys,
+    awsUrl: services.cloud.url,
+    chartMirrorUrl: services.mirror.url,
+    credentials: services.cloud.ownerKeys,
   };
   writeAtomically(layout.record, JSON.stringify(record));
 }

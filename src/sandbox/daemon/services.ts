@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Variables } from "../../drivers/environment.ts";
 import { Cloud } from "../aws/cloud.ts";
 import { Eks } from "../aws/eks/service.ts";
-import { type Balancers, startBalancers } from "../aws/load-balancers/index.ts";
+import { type LoadBalancers, startLoadBalancers } from "../aws/load-balancers/index.ts";
 import { zoneOfTarget } from "../aws/load-balancers/zones.ts";
 import { Moto } from "../aws/moto.ts";
 import { Azure } from "../azure/azure.ts";
@@ -11,10 +11,10 @@ import { STAND_IN_CHARTS } from "../controllers/charts/built-in.ts";
 import { type ChartMirror, startChartMirror } from "../controllers/charts/mirror.ts";
 import { ControlPlanes } from "../kubernetes/control-planes.ts";
 import { SharedKubeconfig } from "../kubernetes/kubeconfig.ts";
-import { SuppliedClusters } from "../kubernetes/supplied-clusters.ts";
+import type { Log } from "../processes/log.ts";
 import { Supervisor } from "../processes/supervisor.ts";
-import type { Layout } from "./layout.ts";
-import type { Log } from "./log.ts";
+import type { Layout } from "../protocol/layout.ts";
+import { SuppliedClusters } from "./supplied-clusters.ts";
 
 /** All that a daemon runs. */
 export interface Services {
@@ -23,7 +23,7 @@ export interface Services {
   azure: Azure;
   supplied: SuppliedClusters;
   planes: ControlPlanes;
-  balancers: Balancers;
+  balancers: LoadBalancers;
   mirror: ChartMirror;
   kubeconfig: SharedKubeconfig;
   notes: string[];
@@ -53,10 +53,10 @@ export async function startServices(
   const planes = new ControlPlanes(join(layout.root, "clusters"), { authority, supervisor, toolchain }, log);
   const eks = new Eks({ cloud, planes, kubeconfig, authority });
   const azure = new Azure({ planes, kubeconfig });
-  const balancers = startBalancers({
+  const balancers = startLoadBalancers({
     aws: (region: string) => cloud.aws(region),
-    connect: ({ id, port, vpcId }) => eks.connect(vpcId, cloud.machines.get(id)?.address ?? id, port),
-    zoneOf: ({ id, vpcId }) => zoneOfTarget(cloud.machines.list(), vpcId, id),
+    connect: ({ id, port, vpcId }) => eks.connect(vpcId, cloud.instances.get(id)?.address ?? id, port),
+    zoneOf: ({ id, vpcId }) => zoneOfTarget(cloud.instances.list(), vpcId, id),
     async certificate(arn: string): Promise<KeyPair> {
       const { client, sdk } = await cloud.aws(arn.split(":")[3] ?? "").acm();
       const { Certificate } = await client.send(new sdk.DescribeCertificateCommand({ CertificateArn: arn }));
@@ -64,7 +64,7 @@ export async function startServices(
     },
     log,
   });
-  cloud.front.intercept({ "elasticloadbalancing:*": balancers.intercept });
+  cloud.frontend.intercept({ "elasticloadbalancing:*": balancers.intercept });
   return {
     cloud,
     eks,

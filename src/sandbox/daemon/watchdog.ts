@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { SECOND } from "../../drivers/wait.ts";
-import type { Layout } from "./layout.ts";
+import type { Layout } from "../protocol/layout.ts";
 
 /** Sees to it that no program outlives the daemon, and that the daemon does not outlive its folder. */
 export function guardAgainstOrphans(layout: Layout): void {

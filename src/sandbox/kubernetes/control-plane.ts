@@ -5,8 +5,8 @@ import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { SERVICE_ACCOUNTS } from "../../drivers/kubernetes/kinds.ts";
 import { LOOPBACK } from "../processes/ports.ts";
 import type { Program } from "../processes/supervisor.ts";
+import { ensureControlPlane, substitutionNotice } from "../processes/toolsets.ts";
 import { egressConfiguration } from "./egress.ts";
-import { ensureControlPlane, substitutionNotice } from "./programs.ts";
 import type { ClusterOptions } from "./simulated-cluster.ts";
 
 export interface ControlPlaneSettings {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { type StandInHost, startClusterStandIns } from "../controllers/index.ts";
-import type { Log } from "../daemon/log.ts";
+import type { Log } from "../processes/log.ts";
 import { startCluster } from "./cluster.ts";
 import { ServiceBalancers } from "./service-load-balancers.ts";
 import type { ClusterOptions, SimulatedCluster } from "./simulated-cluster.ts";

@@ -5,11 +5,11 @@ import { NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { AddressBook } from "./addresses.ts";
-import { Machine } from "./machine.ts";
-import type { Sources } from "./pods/obstacles.ts";
 import { type PodHost, SimulatedPod } from "./pods/simulated-pod.ts";
+import type { Sources } from "./pods/start-errors.ts";
 import type { LoopOwner } from "./reconcile.ts";
 import type { NodeOptions, PodProgram, PodState } from "./simulated-cluster.ts";
+import { SimulatedNode } from "./simulated-node.ts";
 
 export interface KubeletOptions extends LoopOwner {
   client: KubeClient;
@@ -22,7 +22,7 @@ export interface KubeletOptions extends LoopOwner {
 export class Kubelet {
   readonly #options: KubeletOptions;
   readonly #host: PodHost;
-  readonly #machines = new Map<string, Machine>();
+  readonly #nodes = new Map<string, SimulatedNode>();
   readonly #byUid = new Map<string | undefined, SimulatedPod>();
   /** Those that run and have an address of their own. */
   readonly #byAddress = new Map<string | undefined, SimulatedPod>();
@@ -35,39 +35,39 @@ export class Kubelet {
       ...options,
       addresses: new AddressBook(),
       programFor: (pod) => this.#programs.find((program) => program.matches(pod)),
-      announce: (pod, state) => this.#announce(pod, state),
+      notify: (pod, state) => this.#notify(pod, state),
     };
     options.pods.onChange((current, previous) => {
-      if (previous && previous.metadata.uid !== current?.metadata.uid) this.#forget(previous);
-      if (current) this.#see(current);
+      if (previous && previous.metadata.uid !== current?.metadata.uid) this.#removePod(previous);
+      if (current) this.#syncPod(current);
     });
     options.signal.addEventListener("abort", () => {
       for (const pod of this.#byUid.values()) pod.kill();
     });
   }
 
-  async addNode(node: NodeOptions): Promise<void> {
+  async addNode(options: NodeOptions): Promise<void> {
     const { client, isCni, pods } = this.#options;
-    if (this.#machines.has(node.name)) return;
-    const machine = new Machine(node, !isCni, client, this.#options);
-    this.#machines.set(node.name, machine);
-    this.#host.addresses.reserve(node.address);
+    if (this.#nodes.has(options.name)) return;
+    const node = new SimulatedNode(options, !isCni, client, this.#options);
+    this.#nodes.set(options.name, node);
+    this.#host.addresses.reserve(options.address);
     try {
-      await machine.register();
+      await node.register();
     } catch (error) {
-      this.#machines.delete(node.name);
+      this.#nodes.delete(options.name);
       throw error;
     }
-    for (const pod of pods.list()) if (pod.spec?.nodeName === node.name) this.#see(pod);
+    for (const pod of pods.list()) if (pod.spec?.nodeName === options.name) this.#syncPod(pod);
   }
 
   async removeNode(name: string): Promise<void> {
     const { client } = this.#options;
-    const machine = this.#machines.get(name);
-    this.#machines.delete(name);
-    machine?.switchOff();
-    for (const pod of this.#byUid.values()) if (pod.machine === machine) this.#forget(pod.object);
-    if (machine) this.#host.addresses.release(machine.options.address);
+    const node = this.#nodes.get(name);
+    this.#nodes.delete(name);
+    node?.stop();
+    for (const pod of this.#byUid.values()) if (pod.node === node) this.#removePod(pod.object);
+    if (node) this.#host.addresses.release(node.options.address);
     await client.delete(NODES, { name });
     // The controller manager would do the same, a minute later.
     const orphans = await client.list(PODS, { fieldSelector: `spec.nodeName=${name}`, metadataOnly: true });
@@ -102,27 +102,27 @@ export class Kubelet {
     return this.#byAddress.get(address);
   }
 
-  machineAt(address: string): Machine | undefined {
-    return [...this.#machines.values()].find(({ options }) => options.address === address);
+  nodeAt(address: string): SimulatedNode | undefined {
+    return [...this.#nodes.values()].find(({ options }) => options.address === address);
   }
 
-  #see(pod: Pod): void {
+  #syncPod(pod: Pod): void {
     const known = this.podOf(pod);
-    const machine = this.#machines.get(pod.spec?.nodeName ?? "");
+    const node = this.#nodes.get(pod.spec?.nodeName ?? "");
     if (known) known.update(pod);
-    else if (machine) this.#byUid.set(pod.metadata.uid, new SimulatedPod(pod, machine, this.#host));
+    else if (node) this.#byUid.set(pod.metadata.uid, new SimulatedPod(pod, node, this.#host));
   }
 
-  #forget(pod: Pod): void {
+  #removePod(pod: Pod): void {
     this.podOf(pod)?.kill();
     this.#byUid.delete(pod.metadata.uid);
   }
 
-  #announce(pod: SimulatedPod, state: PodState): void {
+  #notify(pod: SimulatedPod, state: PodState): void {
     const { isCni, log, signal } = this.#options;
     if (state === "started" && !pod.object.spec?.hostNetwork) this.#byAddress.set(pod.address, pod);
     if (state === "stopped") this.#byAddress.delete(pod.address);
-    if (state === "ready" && isCni?.(pod.object)) pod.machine.networkCameUp();
+    if (state === "ready" && isCni?.(pod.object)) pod.node.markNetworkReady();
     if (signal.aborted) return;
     for (const listener of this.#listeners) {
       try {

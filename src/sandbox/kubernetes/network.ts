@@ -3,9 +3,9 @@ import type { Duplex } from "node:stream";
 import type { Informer } from "../../drivers/kubernetes/informer.ts";
 import type { EndpointSlice, Service } from "../../kubernetes/objects.ts";
 import type { Kubelet } from "./kubelet.ts";
-import { KUBELET_PORT, type Machine } from "./machine.ts";
 import { connectTo } from "./memory-socket.ts";
 import { httpListener, sendJson } from "./pod-servers.ts";
+import { KUBELET_PORT, type SimulatedNode } from "./simulated-node.ts";
 
 export interface NetworkParts {
   kubelet: Kubelet;
@@ -17,7 +17,7 @@ export interface NetworkParts {
 interface Backend {
   address: string;
   port: number;
-  node: string | undefined;
+  nodeName: string | undefined;
   ready: boolean;
 }
 
@@ -37,16 +37,16 @@ export class Network {
     const { kubelet, services } = this.#parts;
     const direct = kubelet.podAt(address)?.connect(port);
     if (direct) return direct;
-    const machine = kubelet.machineAt(address);
-    if (machine) return this.#connectToNode(machine, port);
+    const node = kubelet.nodeAt(address);
+    if (node) return this.#connectToNode(node, port);
     const service = services.list().find(({ spec }) => spec?.clusterIP === address);
     const servicePort = service?.spec?.ports?.find((candidate) => candidate.port === port);
     return service && servicePort && this.#connectToAny(this.#backends(service, servicePort.name));
   }
 
-  #connectToNode(machine: Machine, port: number): Duplex | undefined {
+  #connectToNode(node: SimulatedNode, port: number): Duplex | undefined {
     if (port === KUBELET_PORT) return connectTo(this.#parts.acceptKubeletApi);
-    const isLocal = ({ node }: Backend): boolean => node === machine.options.name;
+    const isLocal = ({ nodeName }: Backend): boolean => nodeName === node.options.name;
     for (const service of this.#parts.services.list()) {
       const { ports = [], healthCheckNodePort, externalTrafficPolicy } = service.spec ?? {};
       if (healthCheckNodePort === port) {
@@ -59,12 +59,12 @@ export class Network {
       const backends = this.#backends(service, servicePort.name);
       return this.#connectToAny(externalTrafficPolicy === "Local" ? backends.filter(isLocal) : backends);
     }
-    return this.#connectToHostPod(machine, port);
+    return this.#connectToHostPod(node, port);
   }
 
-  #connectToHostPod(machine: Machine | undefined, port: number): Duplex | undefined {
+  #connectToHostPod(node: SimulatedNode | undefined, port: number): Duplex | undefined {
     for (const pod of this.#parts.kubelet.pods()) {
-      const connection = pod.machine === machine && pod.object.spec?.hostNetwork ? pod.connect(port) : undefined;
+      const connection = pod.node === node && pod.object.spec?.hostNetwork ? pod.connect(port) : undefined;
       if (connection) return connection;
     }
     return undefined;
@@ -78,7 +78,7 @@ export class Network {
     const chosen = choices[randomInt(Math.max(choices.length, 1))];
     if (!chosen) return undefined;
     const pod = kubelet.podAt(chosen.address);
-    return pod ? pod.connect(chosen.port) : this.#connectToHostPod(kubelet.machineAt(chosen.address), chosen.port);
+    return pod ? pod.connect(chosen.port) : this.#connectToHostPod(kubelet.nodeAt(chosen.address), chosen.port);
   }
 
   #backends({ metadata: { name, namespace } }: Service, portName: string | undefined): Backend[] {
@@ -91,7 +91,7 @@ export class Network {
         const port = ports?.find((candidate) => (candidate.name ?? "") === (portName ?? ""))?.port;
         return (endpoints ?? []).flatMap(({ addresses: [address], conditions, nodeName }): Backend[] => {
           const ready = conditions?.ready !== false;
-          return port && address && (ready || conditions?.serving) ? [{ address, port, node: nodeName, ready }] : [];
+          return port && address && (ready || conditions?.serving) ? [{ address, port, nodeName, ready }] : [];
         });
       });
   }

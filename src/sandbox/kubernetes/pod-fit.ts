@@ -31,12 +31,14 @@ export function requestsOf(pods: readonly Pod[]): Resources {
   return total;
 }
 
-export function holds(room: Resources, wanted: Resources): boolean {
-  return Object.entries(wanted).every(([name, amount]) => name === "ephemeral-storage" || amount <= (room[name] ?? 0));
+export function holds(allocatable: Resources, wanted: Resources): boolean {
+  return Object.entries(wanted).every(
+    ([name, amount]) => name === "ephemeral-storage" || amount <= (allocatable[name] ?? 0),
+  );
 }
 
 /** What is left for workloads once the system and the usual DaemonSets have theirs. */
-export function roomOn(type: {
+export function allocatableOf(type: {
   vcpus: number;
   memoryMib: number;
   maxPods: number;
@@ -48,7 +50,7 @@ export function roomOn(type: {
 }
 
 /** The scheduler has tried the pod, and found no node for it. */
-export function fitsNowhere({ metadata, spec, status }: Pod): boolean {
+export function isUnschedulable({ metadata, spec, status }: Pod): boolean {
   if (
     spec?.nodeName ||
     metadata.deletionTimestamp ||

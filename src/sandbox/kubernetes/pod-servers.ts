@@ -80,19 +80,19 @@ export interface AdmissionRequest<T = KubeObject> {
 }
 
 /** Undefined admits the object as it is. `patch` is a JSON Patch. */
-export type AdmissionVerdict = { refuse: string } | { patch: object[] } | undefined;
+export type AdmissionResult = { refuse: string } | { patch: object[] } | undefined;
 
 /** An admission webhook. `path` is the one in the webhook's configuration. */
 export function admissionHandler<T = KubeObject, Owner = Pod>(
-  review: (request: AdmissionRequest<T>, path: string, owner: Owner) => Promise<AdmissionVerdict> | AdmissionVerdict,
+  review: (request: AdmissionRequest<T>, path: string, owner: Owner) => Promise<AdmissionResult> | AdmissionResult,
 ): Handler<Owner> {
   return async (incoming, response, owner) => {
     const { request } = await readReview<{ request: AdmissionRequest<T> }>(incoming);
-    const verdict = (await review(request, incoming.url?.split("?")[0] ?? "", owner)) ?? { patch: [] };
+    const result = (await review(request, incoming.url?.split("?")[0] ?? "", owner)) ?? { patch: [] };
     const answer =
-      "refuse" in verdict
-        ? { allowed: false, status: { code: 403, message: verdict.refuse } }
-        : { allowed: true, ...jsonPatch(verdict.patch) };
+      "refuse" in result
+        ? { allowed: false, status: { code: 403, message: result.refuse } }
+        : { allowed: true, ...jsonPatch(result.patch) };
     sendJson(response, 200, {
       apiVersion: "admission.k8s.io/v1",
       kind: "AdmissionReview",

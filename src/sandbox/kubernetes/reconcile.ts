@@ -9,7 +9,7 @@ export interface LoopOwner {
 
 /** Changes come in bursts, and one pass serves a whole burst. */
 const SETTLE_MS = 20;
-const LONGEST_RETRY = 15 * SECOND;
+const MAX_BACKOFF = 15 * SECOND;
 
 /**
  * Returns the trigger of a controller's loop. Passes never overlap, and a trigger during one causes one more.
@@ -29,7 +29,7 @@ export function reconcileLoop(owner: LoopOwner, name: string, work: () => Promis
     } catch (error) {
       // A conflict only means that the cache was behind.
       if (!owner.signal.aborted && !hasStatus(error, 409)) owner.log(`${name}: ${messageOf(error)}`);
-      return Math.min(250 * 2 ** failures++, LONGEST_RETRY);
+      return Math.min(250 * 2 ** failures++, MAX_BACKOFF);
     }
   };
   const pass = async (): Promise<void> => {

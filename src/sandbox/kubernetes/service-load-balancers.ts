@@ -16,7 +16,7 @@ const FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
 export class ServiceBalancers {
   readonly #addresses = new AddressBook();
   readonly #balancers = new Map<string, { cluster: SimulatedCluster; service: Service }>();
-  readonly #entrances = new Map<string, Promise<number>>();
+  readonly #listeners = new Map<string, Promise<number>>();
 
   /** Serves a cluster's Services from now on. */
   adopt(cluster: SimulatedCluster): void {
@@ -35,9 +35,9 @@ export class ServiceBalancers {
   async url(address: string, protocol: string, port: number): Promise<string | undefined> {
     if (!this.#balancers.has(address)) return undefined;
     const key = `${address}:${port}`;
-    const entrance = this.#entrances.get(key) ?? this.#open(address, port);
-    this.#entrances.set(key, entrance);
-    return `${protocol}://${LOOPBACK}:${await entrance}`;
+    const listener = this.#listeners.get(key) ?? this.#open(address, port);
+    this.#listeners.set(key, listener);
+    return `${protocol}://${LOOPBACK}:${await listener}`;
   }
 
   #open(address: string, port: number): Promise<number> {

@@ -1,12 +1,12 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { clusterToken } from "../../../src/drivers/aws/token.ts";
-import { tokenHolder } from "../../../src/sandbox/aws/eks/access.ts";
+import { tokenPrincipal } from "../../../src/sandbox/aws/eks/access.ts";
 import { policyAllows } from "../../../src/sandbox/aws/eks/access-policies.ts";
 import { Keyring, OWNER } from "../../../src/sandbox/aws/principals.ts";
 
 const keyring = new Keyring();
 const tokenOf = async (keys, cluster = "shop") => (await clusterToken(cluster, "eu-west-1", async () => keys)).token;
-const holder = (token) => tokenHolder(keyring, "127.0.0.1:1", "shop", token);
+const holder = (token) => tokenPrincipal(keyring, "127.0.0.1:1", "shop", token);
 
 afterEach(() => vi.useRealTimers());
 

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { AddressBook } from "../../../src/sandbox/kubernetes/addresses.ts";
 import { socketPair, splice } from "../../../src/sandbox/kubernetes/memory-socket.ts";
 import { preStopMs, workloadOf } from "../../../src/sandbox/kubernetes/pods/spec.ts";
-import { nearestBuild, substitutionNotice } from "../../../src/sandbox/kubernetes/programs.ts";
+import { nearestBuild, substitutionNotice } from "../../../src/sandbox/processes/toolsets.ts";
 
 test("a range gives each usable address once, and a freed one again", () => {
   const book = new AddressBook();

@@ -16,10 +16,10 @@ import {
   eksArn,
   inUse,
   invalid,
+  invalidRequest,
   notFound,
   type Operations,
   type Request,
-  refused,
 } from "./state.ts";
 
 type Entry = NonNullable<ReturnType<EksCluster["entries"]["get"]>>;
@@ -35,7 +35,7 @@ export const ACCESS_ENTRIES: Operations = {
     const cluster = clusterWithEntries(request, input.clusterName);
     const [, , account, kind] = PRINCIPAL.exec(principalArn) ?? [];
     // The sandbox has one account, and takes those of others on trust.
-    if (!account || (account === ACCOUNT && !(await request.world.cloud.identities.exists(principalArn)))) {
+    if (!account || (account === ACCOUNT && !(await request.state.cloud.identities.exists(principalArn)))) {
       throw invalid("The specified principalArn is invalid: invalid principal.");
     }
     if (principalArn.includes(":role/aws-service-role/"))
@@ -107,7 +107,7 @@ export const ACCESS_ENTRIES: Operations = {
   },
 };
 
-export function admitCreator(cluster: EksCluster, principalArn: string): void {
+export function grantCreatorAdmin(cluster: EksCluster, principalArn: string): void {
   const entry = addEntry(cluster, { principalArn });
   associate(entry, accessPolicyArn(cluster.region, "AmazonEKSClusterAdminPolicy"), { type: "cluster" });
 }
@@ -168,7 +168,7 @@ function accessPolicyArn(region: string, name: string): string {
 function clusterWithEntries(request: Request, name: string | undefined): EksCluster {
   const cluster = clusterNamed(request, name);
   if (cluster.described.accessConfig?.authenticationMode === "CONFIG_MAP") {
-    throw refused(
+    throw invalidRequest(
       "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to perform this operation.",
     );
   }

@@ -16,7 +16,7 @@ const STS_HOST = /^sts(-fips)?(\.[a-z0-9-]+)?\.(amazonaws\.com(\.cn)?|api\.aws)$
  * Who a token is from. It is a presigned call to STS that has the cluster's name among its signed headers. EKS would
  * make that call; we check its signature here. The AWS CLI signs for `ownHost` when that is its endpoint.
  */
-export function tokenHolder(
+export function tokenPrincipal(
   keyring: Keyring,
   ownHost: string,
   clusterName: string,
@@ -50,7 +50,7 @@ export function entryFor({ entries }: EksCluster, arn: string | undefined): Retu
 }
 
 export function authenticate({ cloud }: EksState, cluster: EksCluster, token: string): ClusterUser | undefined {
-  const principal = tokenHolder(cloud.keyring, new URL(cloud.url).host, cluster.name, token);
+  const principal = tokenPrincipal(cloud.keyring, new URL(cloud.url).host, cluster.name, token);
   const entry = principal && entryFor(cluster, principal.arn)?.described;
   if (!principal || !entry) return undefined;
   const { sessionName = "", account, id, arn } = principal;

@@ -137,8 +137,8 @@ function workloadObjects(
     nodeSelector,
     tolerations = [{ key: "CriticalAddonsOnly", operator: "Exists" }],
   } = configuration;
-  const apart = { weight: 100, podAffinityTerm: { labelSelector: selector, topologyKey: "kubernetes.io/hostname" } };
-  const affinity = { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [apart] } };
+  const spread = { weight: 100, podAffinityTerm: { labelSelector: selector, topologyKey: "kubernetes.io/hostname" } };
+  const affinity = { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [spread] } };
   const spec = { ...pod, priorityClassName: "system-cluster-critical", nodeSelector, tolerations, affinity };
   return [
     {

@@ -11,7 +11,7 @@ import { eksAddon, sampleAddonVersions } from "../../../catalog/eks-addons.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { DEPLOYMENTS } from "../../../drivers/kubernetes/kinds.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
-import { inBackground } from "../../daemon/log.ts";
+import { inBackground } from "../../processes/log.ts";
 import { applyAddon } from "./addon-apply.ts";
 import { type AddonConfiguration, addonNamespace, addonObjects } from "./addon-workloads.ts";
 import { associate } from "./pod-identity.ts";
@@ -35,7 +35,7 @@ const UNMANAGED = ["vpc-cni", "kube-proxy", "coredns"];
 
 export const ADDONS: Operations = {
   async CreateAddon(input: CreateAddonRequest, request: Request): Promise<object> {
-    const { world } = request;
+    const { state } = request;
     const cluster = runningCluster(request, input.clusterName);
     const { addonName = "", configurationValues, serviceAccountRoleArn, tags = {} } = input;
     if (cluster.addons.has(addonName)) throw inUse("Addon already exists.");
@@ -45,7 +45,7 @@ export const ADDONS: Operations = {
       ...{ addonName, configurationValues, serviceAccountRoleArn, tags },
       clusterName: cluster.name,
       addonArn: eksArn(cluster.region, `addon/${cluster.name}/${addonName}/${randomUUID()}`),
-      addonVersion: checkedVersion(world, cluster, addonName, input.addonVersion),
+      addonVersion: checkedVersion(state, cluster, addonName, input.addonVersion),
       namespaceConfig: { namespace: addonNamespace(addonName) },
       status: "CREATING",
       health: { issues: [] },
@@ -53,10 +53,10 @@ export const ADDONS: Operations = {
       modifiedAt: new Date(),
     };
     const objects = objectsOf(addon);
-    await setAssociations(world, cluster, addon, input.podIdentityAssociations);
+    await setAssociations(state, cluster, addon, input.podIdentityAssociations);
     cluster.addons.set(addonName, addon);
     const install = (): Promise<void> => applyAddon(cluster.plane.client, objects, input.resolveConflicts);
-    inBackground(world.cloud.log, `add-on ${addonName}`, settle(cluster, addon, "CREATE_FAILED", install));
+    inBackground(state.cloud.log, `add-on ${addonName}`, installAddon(cluster, addon, "CREATE_FAILED", install));
     return { addon };
   },
 
@@ -74,7 +74,7 @@ export const ADDONS: Operations = {
   }),
 
   async UpdateAddon(input: UpdateAddonRequest, request: Request): Promise<object> {
-    const { world } = request;
+    const { state } = request;
     const cluster = runningCluster(request, input.clusterName);
     const addon = addonNamed(request, input);
     const { addonName = "", resolveConflicts } = input;
@@ -82,19 +82,19 @@ export const ADDONS: Operations = {
       throw inUse(`Addon ${addonName} cannot be updated as it is currently in ${addon.status} state`);
     const changes = {
       addonVersion: input.addonVersion
-        ? checkedVersion(world, cluster, addonName, input.addonVersion)
+        ? checkedVersion(state, cluster, addonName, input.addonVersion)
         : addon.addonVersion,
       configurationValues: (input.configurationValues ?? addon.configurationValues) || undefined,
       serviceAccountRoleArn: (input.serviceAccountRoleArn ?? addon.serviceAccountRoleArn) || undefined,
     };
     const objects = objectsOf({ ...addon, ...changes });
-    await setAssociations(world, cluster, addon, input.podIdentityAssociations);
+    await setAssociations(state, cluster, addon, input.podIdentityAssociations);
     addon.status = "UPDATING";
     const install = async (): Promise<void> => {
       await applyAddon(cluster.plane.client, objects, resolveConflicts);
       Object.assign(addon, changes, { modifiedAt: new Date() });
     };
-    return beginUpdate(world, cluster, {
+    return beginUpdate(state, cluster, {
       type: "AddonUpdate",
       addonName,
       params: {
@@ -102,7 +102,7 @@ export const ADDONS: Operations = {
         ResolveConflicts: resolveConflicts,
         ConfigurationValues: input.configurationValues,
       },
-      work: () => settle(cluster, addon, "UPDATE_FAILED", install),
+      work: () => installAddon(cluster, addon, "UPDATE_FAILED", install),
     });
   },
 
@@ -114,15 +114,15 @@ export const ADDONS: Operations = {
       const objects =
         request.call.form.preserve === "true" ? [] : objectsOf(addon).filter(({ kind }) => kind !== "Namespace");
       for (const object of objects.toReversed()) await cluster.plane.client.delete(object, object.metadata);
-      await setAssociations(request.world, cluster, addon, []);
+      await setAssociations(request.state, cluster, addon, []);
       cluster.addons.delete(input.addonName ?? "");
     };
-    inBackground(request.world.cloud.log, `add-on ${input.addonName}`, remove());
+    inBackground(request.state.cloud.log, `add-on ${input.addonName}`, remove());
     return { addon };
   },
 
-  DescribeAddonVersions(input: DescribeAddonVersionsRequest, { world }: Request): object {
-    return { addons: world.addonOffers.describe(input) };
+  DescribeAddonVersions(input: DescribeAddonVersionsRequest, { state }: Request): object {
+    return { addons: state.addonCatalog.describe(input) };
   },
 };
 
@@ -142,12 +142,12 @@ export async function watchAddons(cluster: RunningCluster): Promise<void> {
   (await cluster.plane.informer(DEPLOYMENTS)).onChange((current, previous) => {
     if ((current ?? previous)?.metadata.labels?.["app.kubernetes.io/managed-by"] !== "EKS") return;
     for (const addon of cluster.addons.values()) {
-      if (addon.status === "ACTIVE" || addon.status === "DEGRADED") void judge(cluster, addon);
+      if (addon.status === "ACTIVE" || addon.status === "DEGRADED") void updateHealth(cluster, addon);
     }
   });
 }
 
-async function settle(
+async function installAddon(
   cluster: RunningCluster,
   addon: Addon,
   failed: Addon["status"],
@@ -155,7 +155,7 @@ async function settle(
 ): Promise<void> {
   try {
     await install();
-    if (addon.status !== "DELETING") await judge(cluster, addon);
+    if (addon.status !== "DELETING") await updateHealth(cluster, addon);
   } catch (error) {
     addon.status = failed;
     addon.health = {
@@ -168,14 +168,14 @@ async function settle(
 }
 
 /** A DaemonSet is content without nodes; a Deployment with no ready pod is not. */
-async function judge({ plane }: RunningCluster, addon: Addon): Promise<void> {
+async function updateHealth({ plane }: RunningCluster, addon: Addon): Promise<void> {
   const deployments = await plane.informer(DEPLOYMENTS);
-  const isShort = objectsOf(addon).some(
+  const isDegraded = objectsOf(addon).some(
     ({ kind, metadata }) => kind === "Deployment" && !deployments.get(metadata)?.status?.readyReplicas,
   );
   const message = "The add-on is unhealthy because it doesn't have the desired number of replicas.";
-  addon.status = isShort ? "DEGRADED" : "ACTIVE";
-  addon.health = { issues: isShort ? [{ code: "InsufficientNumberOfReplicas", message }] : [] };
+  addon.status = isDegraded ? "DEGRADED" : "ACTIVE";
+  addon.health = { issues: isDegraded ? [{ code: "InsufficientNumberOfReplicas", message }] : [] };
 }
 
 function objectsOf({
@@ -202,12 +202,12 @@ function objectsOf({
 }
 
 function checkedVersion(
-  world: EksState,
+  state: EksState,
   { described }: RunningCluster,
   name: string,
   asked: string | undefined,
 ): string {
-  const versions = world.addonOffers.versionsOf(name, described.version);
+  const versions = state.addonCatalog.versionsOf(name, described.version);
   const version = asked ?? versions[0];
   if (!version || versions.length === 0)
     throw invalid(`Addon ${name} specified is not supported in ${described.version} kubernetes version`);
@@ -217,7 +217,7 @@ function checkedVersion(
 
 /** Undefined leaves them as they are. */
 async function setAssociations(
-  world: EksState,
+  state: EksState,
   cluster: RunningCluster,
   addon: Addon,
   wanted?: AddonPodIdentityAssociations[],
@@ -232,10 +232,10 @@ async function setAssociations(
     );
   for (const [id, { ownerArn }] of cluster.associations) if (ownerArn === addonArn) cluster.associations.delete(id);
   const namespace = addonNamespace(addonName);
-  const made = await Promise.all(
-    wanted.map((association) => associate(world, cluster, { ...association, namespace }, addonArn)),
+  const created = await Promise.all(
+    wanted.map((association) => associate(state, cluster, { ...association, namespace }, addonArn)),
   );
-  addon.podIdentityAssociations = made.map(({ associationArn = "" }) => associationArn);
+  addon.podIdentityAssociations = created.map(({ associationArn = "" }) => associationArn);
 }
 
 function addonNamed(request: Request, { clusterName, addonName = "" }: AddonName): Addon {

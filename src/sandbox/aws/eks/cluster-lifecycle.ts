@@ -10,19 +10,19 @@ import { startStandIns } from "./stand-ins.ts";
 import type { EksCluster, EksState } from "./state.ts";
 
 /** Takes a cluster from CREATING to ACTIVE, or to FAILED. */
-export async function bringUp(world: EksState, cluster: EksCluster, withUnmanagedAddons: boolean): Promise<void> {
+export async function createCluster(state: EksState, cluster: EksCluster, withUnmanagedAddons: boolean): Promise<void> {
   const { name, region, arn, described } = cluster;
   try {
-    await createSecurityGroup(world, cluster);
-    await holdInterfaces(world, cluster);
-    await ensureLogGroup(world, cluster);
-    const webhook = await identityWebhook(world, cluster);
-    const plane = await world.planes.start({
+    await createSecurityGroup(state, cluster);
+    await createInterfaces(state, cluster);
+    await ensureLogGroup(state, cluster);
+    const webhook = await identityWebhook(state, cluster);
+    const plane = await state.planes.start({
       name,
       version: described.version,
       serviceCidr: described.kubernetesNetworkConfig?.serviceIpv4Cidr,
       serviceAccountIssuer: described.identity?.oidc?.issuer,
-      authenticate: (token) => authenticate(world, cluster, token),
+      authenticate: (token) => authenticate(state, cluster, token),
       authorize: (request) => authorize(cluster, request),
       isCni: isCniPod,
       hosts: webhook.hosts,
@@ -31,11 +31,11 @@ export async function bringUp(world: EksState, cluster: EksCluster, withUnmanage
     await plane.client.apply(webhook.configuration, { fieldManager: "eks" });
     await watchAddons(running);
     if (withUnmanagedAddons) await installUnmanagedAddons(running);
-    startStandIns(world, running);
+    startStandIns(state, running);
     const [command, ...start] = ownCommand();
     const args = [...start, "token", "--cluster", name, "--region", region];
     const exec = { apiVersion: "client.authentication.k8s.io/v1beta1", command, args, interactiveMode: "Never" };
-    world.kubeconfig.add(arn, plane.endpoint, plane.certificateAuthority, { exec });
+    state.kubeconfig.add(arn, plane.endpoint, plane.certificateAuthority, { exec });
     described.endpoint = plane.endpoint;
     described.certificateAuthority = { data: Buffer.from(plane.certificateAuthority).toString("base64") };
     described.status = "ACTIVE";
@@ -46,28 +46,31 @@ export async function bringUp(world: EksState, cluster: EksCluster, withUnmanage
   }
 }
 
-export async function tearDown(world: EksState, cluster: EksCluster): Promise<void> {
+export async function deleteCluster(state: EksState, cluster: EksCluster): Promise<void> {
   const { arn, region, plane, described } = cluster;
   try {
     await plane?.stop();
-    world.kubeconfig.remove(arn);
-    await world.cloud.interfaces.release(arn);
-    const { client, sdk } = await world.cloud.aws(region).ec2();
+    state.kubeconfig.remove(arn);
+    await state.cloud.interfaces.release(arn);
+    const { client, sdk } = await state.cloud.aws(region).ec2();
     const GroupId = described.resourcesVpcConfig?.clusterSecurityGroupId;
     // EKS leaves its group behind when something else still uses it, and the VPC then cannot be deleted.
     if (GroupId) await client.send(new sdk.DeleteSecurityGroupCommand({ GroupId }));
   } finally {
-    world.clusters.delete(arn);
+    state.clusters.delete(arn);
   }
 }
 
 /** The control plane reaches the nodes through interfaces in two of the cluster's subnets. */
-export async function holdInterfaces({ cloud }: EksState, { name, region, arn, described }: EksCluster): Promise<void> {
+export async function createInterfaces(
+  { cloud }: EksState,
+  { name, region, arn, described }: EksCluster,
+): Promise<void> {
   const { subnetIds = [], securityGroupIds = [], clusterSecurityGroupId = "" } = described.resourcesVpcConfig ?? {};
   const securityGroups = [clusterSecurityGroupId, ...securityGroupIds];
-  await cloud.interfaces.hold({
+  await cloud.interfaces.attach({
     region,
-    holder: arn,
+    owner: arn,
     description: `Amazon EKS ${name}`,
     subnets: subnetIds.slice(0, 2),
     securityGroups,

@@ -7,10 +7,10 @@ import { AwsError } from "../call.ts";
 import type { Cloud } from "../cloud.ts";
 import { by } from "../ec2-queries.ts";
 import { trustsService } from "../identities.ts";
-import { invalid, refused } from "./state.ts";
+import { invalid, invalidRequest } from "./state.ts";
 
 const ADDRESSES_PER_SUBNET = 6;
-const MOST_PUBLIC_CIDRS = 40;
+const MAX_PUBLIC_CIDRS = 40;
 
 export async function subnetsNamed(cloud: Cloud, region: string, ids: readonly string[]): Promise<Subnet[]> {
   const { client, sdk } = await cloud.aws(region).ec2();
@@ -83,8 +83,8 @@ export function checkEndpoint({
 }: VpcConfigRequest): void {
   if (!endpointPublicAccess && !endpointPrivateAccess)
     throw invalid("Private and public endpoint access cannot be false");
-  if (publicAccessCidrs.length > MOST_PUBLIC_CIDRS)
-    throw invalid(`publicAccessCidrs may hold at most ${MOST_PUBLIC_CIDRS} entries`);
+  if (publicAccessCidrs.length > MAX_PUBLIC_CIDRS)
+    throw invalid(`publicAccessCidrs may hold at most ${MAX_PUBLIC_CIDRS} entries`);
   // Unlike EKS, this accepts the documentation ranges, so that an example runs as it is written.
   const bad = publicAccessCidrs.filter(
     (cidr) => !ipaddr.isValidCIDR(cidr) || NON_PUBLIC_RANGES.some((range) => within(cidr, range)),
@@ -107,7 +107,7 @@ export async function checkEncryption(
     );
     const state = (await described.catch(() => undefined))?.KeyMetadata.KeyState;
     if (state !== "Enabled")
-      throw refused(`The KeyArn in encryptionConfig provider ${KeyId} is not found, or is not enabled`);
+      throw invalidRequest(`The KeyArn in encryptionConfig provider ${KeyId} is not found, or is not enabled`);
   }
 }
 

@@ -7,7 +7,7 @@ import type {
 import { eksVersion } from "../../../catalog/eks-versions.ts";
 import { MINUTE } from "../../../drivers/wait.ts";
 import { minorOf } from "../../../kubernetes/versions.ts";
-import { ensureLogGroup, holdInterfaces } from "./cluster-lifecycle.ts";
+import { createInterfaces, ensureLogGroup } from "./cluster-lifecycle.ts";
 import {
   checkClusterSubnets,
   checkEncryption,
@@ -22,10 +22,10 @@ import {
   type EksState,
   inUse,
   invalid,
+  invalidRequest,
   type Operations,
   type Request,
   type RunningCluster,
-  refused,
   runningCluster,
 } from "./state.ts";
 import { beginUpdate, EksFailure, type UpdatePlan } from "./updates.ts";
@@ -36,7 +36,7 @@ const AUTHENTICATION_MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"];
 
 export const CLUSTER_UPDATES: Operations = {
   UpdateClusterVersion({ name, version = "" }: UpdateClusterVersionRequest, request: Request): object {
-    const { world } = request;
+    const { state } = request;
     const cluster = runningCluster(request, name);
     const { described, region } = cluster;
     const step = minorOf(version) - minorOf(described.version);
@@ -46,19 +46,19 @@ export const CLUSTER_UPDATES: Operations = {
       throw invalid(`Unsupported Kubernetes minor version update from ${described.version} to ${version}`);
     }
     const behind = (other = ""): number => minorOf(version) - minorOf(other);
-    const misfits = [...cluster.groups].filter(
+    const incompatible = [...cluster.groups].filter(
       ([, group]) => behind(group.described.version) > 1 || behind(group.described.version) < 0,
     );
-    if (misfits.length > 0) {
-      throw refused(
-        `Nodegroups [${misfits.map(([group]) => group).join(", ")}] must be updated to match cluster version ${described.version} before updating cluster version`,
+    if (incompatible.length > 0) {
+      throw invalidRequest(
+        `Nodegroups [${incompatible.map(([group]) => group).join(", ")}] must be updated to match cluster version ${described.version} before updating cluster version`,
       );
     }
-    return exclusively(world, cluster, {
+    return exclusively(state, cluster, {
       type: step === 1 ? "VersionUpdate" : "VersionRollback",
       params: { Version: version, PlatformVersion: described.platformVersion },
       async work(): Promise<void> {
-        const subnets = await subnetsNamed(world.cloud, region, described.resourcesVpcConfig?.subnetIds ?? []).catch(
+        const subnets = await subnetsNamed(state.cloud, region, described.resourcesVpcConfig?.subnetIds ?? []).catch(
           () => undefined,
         );
         if (!subnets) throw new EksFailure("SubnetNotFound", "One of the cluster's subnets no longer exists.");
@@ -76,10 +76,10 @@ export const CLUSTER_UPDATES: Operations = {
 
   async UpdateClusterConfig(input: UpdateClusterConfigRequest, request: Request): Promise<object> {
     const cluster = runningCluster(request, input.name);
-    const [plan, ...more] = await configPlans(request.world, cluster, input);
+    const [plan, ...more] = await configPlans(request.state, cluster, input);
     if (!plan) throw invalid("No changes needed for the configuration provided");
     if (more.length > 0) throw invalid("Only one type of update can be allowed.");
-    return exclusively(request.world, cluster, plan);
+    return exclusively(request.state, cluster, plan);
   },
 
   async AssociateEncryptionConfig(
@@ -88,9 +88,9 @@ export const CLUSTER_UPDATES: Operations = {
   ): Promise<object> {
     const cluster = runningCluster(request, clusterName);
     if (cluster.described.encryptionConfig) throw invalid("Encryption is already enabled for this cluster");
-    await checkEncryption(request.world.cloud, cluster.region, encryptionConfig);
+    await checkEncryption(request.state.cloud, cluster.region, encryptionConfig);
     const work = (): void => void Object.assign(cluster.described, { encryptionConfig });
-    return exclusively(request.world, cluster, {
+    return exclusively(request.state, cluster, {
       type: "AssociateEncryptionConfig",
       params: { EncryptionConfig: encryptionConfig },
       work,
@@ -105,7 +105,7 @@ export const CLUSTER_UPDATES: Operations = {
 };
 
 /** A cluster takes one update at a time. */
-function exclusively(world: EksState, cluster: RunningCluster, plan: UpdatePlan): object {
+function exclusively(state: EksState, cluster: RunningCluster, plan: UpdatePlan): object {
   const { described, name } = cluster;
   if (described.status === "UPDATING")
     throw inUse(`Cannot ${plan.type} because cluster ${name} currently has an update in progress`);
@@ -117,7 +117,7 @@ function exclusively(world: EksState, cluster: RunningCluster, plan: UpdatePlan)
       described.status = "ACTIVE";
     }
   };
-  return beginUpdate(world, cluster, { ...plan, work });
+  return beginUpdate(state, cluster, { ...plan, work });
 }
 
 function canRollBack({ updates }: RunningCluster): boolean {
@@ -128,7 +128,7 @@ function canRollBack({ updates }: RunningCluster): boolean {
 }
 
 async function configPlans(
-  world: EksState,
+  state: EksState,
   cluster: RunningCluster,
   input: UpdateClusterConfigRequest,
 ): Promise<UpdatePlan[]> {
@@ -149,12 +149,12 @@ async function configPlans(
     ...{ type, params },
     work: (): void => void Object.assign(described, change),
   });
-  const plans = await networkPlans(world, cluster, resourcesVpcConfig);
+  const plans = await networkPlans(state, cluster, resourcesVpcConfig);
   if (input.logging) {
     const logging = changedLogging(described.logging, input.logging);
     const work = (): Promise<void> => {
       described.logging = logging;
-      return ensureLogGroup(world, cluster);
+      return ensureLogGroup(state, cluster);
     };
     if (JSON.stringify(logging) !== JSON.stringify(described.logging))
       plans.push({ type: "LoggingUpdate", params: { ClusterLogging: input.logging }, work });
@@ -175,7 +175,7 @@ async function configPlans(
   return plans;
 }
 
-async function networkPlans(world: EksState, cluster: RunningCluster, change: VpcConfigRequest): Promise<UpdatePlan[]> {
+async function networkPlans(state: EksState, cluster: RunningCluster, change: VpcConfigRequest): Promise<UpdatePlan[]> {
   const { described, region } = cluster;
   const before = described.resourcesVpcConfig ?? {};
   const after = {
@@ -187,7 +187,7 @@ async function networkPlans(world: EksState, cluster: RunningCluster, change: Vp
     keys.some((key) => JSON.stringify(before[key]) !== JSON.stringify(after[key]));
   const work = (): Promise<void> => {
     described.resourcesVpcConfig = after;
-    return holdInterfaces(world, cluster);
+    return createInterfaces(state, cluster);
   };
   const plans: UpdatePlan[] = [];
   if (differs("endpointPublicAccess", "endpointPrivateAccess", "publicAccessCidrs")) {
@@ -200,7 +200,7 @@ async function networkPlans(world: EksState, cluster: RunningCluster, change: Vp
     plans.push({ type: "EndpointAccessUpdate", params, work });
   }
   if (differs("subnetIds", "securityGroupIds")) {
-    const subnets = await checkClusterSubnets(world.cloud, region, after.subnetIds);
+    const subnets = await checkClusterSubnets(state.cloud, region, after.subnetIds);
     if (subnets[0]?.VpcId !== before.vpcId)
       throw invalid(`Provided subnets must belong to the cluster's VPC ${before.vpcId}`);
     const zones = zonesOf(subnets);
@@ -209,7 +209,7 @@ async function networkPlans(world: EksState, cluster: RunningCluster, change: Vp
         `Provided subnets belong to the AZs '${zones}'. But they should belong to the exact set of AZs '${cluster.zones}' in which subnets were provided during cluster creation.`,
       );
     }
-    await checkSecurityGroups(world.cloud, region, before.vpcId, after.securityGroupIds);
+    await checkSecurityGroups(state.cloud, region, before.vpcId, after.securityGroupIds);
     plans.push({
       type: "VpcConfigUpdate",
       params: { Subnets: after.subnetIds, SecurityGroups: after.securityGroupIds },

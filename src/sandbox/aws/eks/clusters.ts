@@ -7,10 +7,10 @@ import type {
   LogType,
 } from "@aws-sdk/client-eks";
 import { EKS_VERSIONS, eksVersion, NEWEST_EKS_VERSION, supportOn } from "../../../catalog/eks-versions.ts";
-import { inBackground } from "../../daemon/log.ts";
+import { inBackground } from "../../processes/log.ts";
 import { OWNER } from "../principals.ts";
-import { admitCreator } from "./access-entries.ts";
-import { bringUp, tearDown } from "./cluster-lifecycle.ts";
+import { grantCreatorAdmin } from "./access-entries.ts";
+import { createCluster, deleteCluster } from "./cluster-lifecycle.ts";
 import {
   checkClusterRole,
   checkClusterSubnets,
@@ -27,22 +27,22 @@ import {
   eksArn,
   inUse,
   invalid,
+  invalidRequest,
   type Operations,
   type Request,
-  refused,
 } from "./state.ts";
 import { simulateLatency } from "./updates.ts";
 
 const LOG_TYPES: readonly LogType[] = ["api", "audit", "authenticator", "controllerManager", "scheduler"];
 
 export const CLUSTERS: Operations = {
-  async CreateCluster(input: CreateClusterRequest, { world, call }: Request): Promise<object> {
+  async CreateCluster(input: CreateClusterRequest, { state, call }: Request): Promise<object> {
     const { region, principal = OWNER } = call;
     const { name = "" } = input;
     const arn = eksArn(region, `cluster/${name}`);
-    const described = await describeNew(input, { world, call }, arn);
-    const zones = zonesOf(await subnetsNamed(world.cloud, region, described.resourcesVpcConfig?.subnetIds ?? []));
-    if (world.clusters.has(arn)) throw inUse(`Cluster already exists with name: ${name}`);
+    const described = await describeNew(input, { state, call }, arn);
+    const zones = zonesOf(await subnetsNamed(state.cloud, region, described.resourcesVpcConfig?.subnetIds ?? []));
+    if (state.clusters.has(arn)) throw inUse(`Cluster already exists with name: ${name}`);
     const collections = {
       entries: new Map(),
       associations: new Map(),
@@ -51,12 +51,13 @@ export const CLUSTERS: Operations = {
       updates: new Map(),
     };
     const cluster: EksCluster = { name, region, arn, zones, described, ...collections };
-    world.clusters.set(arn, cluster);
-    if (input.accessConfig?.bootstrapClusterCreatorAdminPermissions !== false) admitCreator(cluster, principal.arn);
+    state.clusters.set(arn, cluster);
+    if (input.accessConfig?.bootstrapClusterCreatorAdminPermissions !== false)
+      grantCreatorAdmin(cluster, principal.arn);
     inBackground(
-      world.cloud.log,
+      state.cloud.log,
       `creating ${name}`,
-      bringUp(world, cluster, input.bootstrapSelfManagedAddons !== false),
+      createCluster(state, cluster, input.bootstrapSelfManagedAddons !== false),
     );
     return { cluster: described };
   },
@@ -64,14 +65,14 @@ export const CLUSTERS: Operations = {
   async DescribeCluster({ name }: DescribeClusterRequest, request: Request): Promise<object> {
     const { described, arn } = clusterNamed(request, name);
     await simulateLatency(
-      () => described.status === "CREATING" || (described.status === "DELETING" && request.world.clusters.has(arn)),
+      () => described.status === "CREATING" || (described.status === "DELETING" && request.state.clusters.has(arn)),
     );
     return { cluster: clusterNamed(request, name).described };
   },
 
-  ListClusters(_: object, { world, call }: Request): object {
+  ListClusters(_: object, { state, call }: Request): object {
     return {
-      clusters: [...world.clusters.values()].filter(({ region }) => region === call.region).map(({ name }) => name),
+      clusters: [...state.clusters.values()].filter(({ region }) => region === call.region).map(({ name }) => name),
     };
   },
 
@@ -79,14 +80,14 @@ export const CLUSTERS: Operations = {
     const cluster = clusterNamed(request, name);
     const { described } = cluster;
     if (described.deletionProtection)
-      throw refused(`Cluster ${name} has deletion protection enabled, and cannot be deleted.`);
+      throw invalidRequest(`Cluster ${name} has deletion protection enabled, and cannot be deleted.`);
     if (cluster.groups.size > 0) throw inUse("Cluster has nodegroups attached");
     if (described.status === "CREATING" || described.status === "UPDATING") {
       throw inUse(`Cannot delete because cluster ${name} currently has an update in progress`);
     }
     if (described.status !== "DELETING") {
       described.status = "DELETING";
-      inBackground(request.world.cloud.log, `deleting ${name}`, tearDown(request.world, cluster));
+      inBackground(request.state.cloud.log, `deleting ${name}`, deleteCluster(request.state, cluster));
     }
     return { cluster: described };
   },
@@ -116,7 +117,7 @@ export const CLUSTERS: Operations = {
 
 async function describeNew(
   input: CreateClusterRequest,
-  { world: { cloud }, call: { region } }: Request,
+  { state: { cloud }, call: { region } }: Request,
   arn: string,
 ): Promise<EksCluster["described"]> {
   const { name = "", version = NEWEST_EKS_VERSION, roleArn, accessConfig = {} } = input;

@@ -5,7 +5,7 @@ import type { NodeOs } from "../../../catalog/machine-images.ts";
 import { minorOf } from "../../../kubernetes/versions.ts";
 import type { Cloud } from "../cloud.ts";
 import { by, routeTableOf } from "../ec2-queries.ts";
-import type { Machine } from "../instances.ts";
+import type { Instance } from "../instances.ts";
 import { entryFor } from "./access.ts";
 import type { EksState, RunningCluster } from "./state.ts";
 import type { BootSettings } from "./user-data.ts";
@@ -25,21 +25,21 @@ const KUBELET_LABEL =
   /^([^/]*\.)?(kubelet|node)\.kubernetes\.io\/|^(beta\.|topology\.|failure-domain\.beta\.)?kubernetes\.io\/(hostname|arch|os|instance-type|zone|region)$/;
 
 /** Why an instance would not become a node of the cluster, if there is a reason. */
-export async function obstacleFor(
+export async function joinFailure(
   { cloud }: EksState,
   cluster: RunningCluster,
-  machine: Machine,
+  instance: Instance,
   boot: Boot,
 ): Promise<string | undefined> {
   return (
-    settingsObstacle(cluster, boot) ??
-    versionObstacle(cloud, cluster, machine) ??
-    (await roleObstacle(cloud, cluster, machine)) ??
-    (await networkObstacle(cloud, cluster, machine))
+    userDataFailure(cluster, boot) ??
+    versionSkewFailure(cloud, cluster, instance) ??
+    (await roleFailure(cloud, cluster, instance)) ??
+    (await networkFailure(cloud, cluster, instance))
   );
 }
 
-function settingsObstacle({ described }: RunningCluster, { os, settings, merged }: Boot): string | undefined {
+function userDataFailure({ described }: RunningCluster, { os, settings, merged }: Boot): string | undefined {
   const label = Object.keys(settings.labels).find((name) => RESERVED_LABEL.test(name) && !KUBELET_LABEL.test(name));
   if (label)
     return `The kubelet refuses to start with the label ${label}, which is in a namespace that Kubernetes keeps for itself.`;
@@ -63,7 +63,11 @@ function settingsObstacle({ described }: RunningCluster, { os, settings, merged 
   return undefined;
 }
 
-function versionObstacle({ images }: Cloud, { described }: RunningCluster, { imageId }: Machine): string | undefined {
+function versionSkewFailure(
+  { images }: Cloud,
+  { described }: RunningCluster,
+  { imageId }: Instance,
+): string | undefined {
   const kubelet = images.byId(imageId)?.kubernetes ?? described.version;
   const behind = minorOf(described.version) - minorOf(kubelet);
   return behind < 0 || behind > KUBELET_SKEW
@@ -71,10 +75,10 @@ function versionObstacle({ images }: Cloud, { described }: RunningCluster, { ima
     : undefined;
 }
 
-async function roleObstacle(
+async function roleFailure(
   { identities }: Cloud,
   cluster: RunningCluster,
-  { roleArn }: Machine,
+  { roleArn }: Instance,
 ): Promise<string | undefined> {
   const role = await identities.role(roleArn ?? "");
   if (!role) return "The instance has no role.";
@@ -86,10 +90,10 @@ async function roleObstacle(
   return undefined;
 }
 
-async function networkObstacle(
+async function networkFailure(
   cloud: Cloud,
   { described }: RunningCluster,
-  machine: Machine,
+  instance: Instance,
 ): Promise<string | undefined> {
   const {
     vpcId,
@@ -98,14 +102,14 @@ async function networkObstacle(
     clusterSecurityGroupId,
     securityGroupIds = [],
   } = described.resourcesVpcConfig ?? {};
-  const { subnet, securityGroups, region } = machine;
+  const { subnet, securityGroups, region } = instance;
   if (subnet.VpcId !== vpcId) return "The instance is not in the cluster's VPC.";
   const { client, sdk } = await cloud.aws(region).ec2();
   const inVpc = by("vpc-id", vpcId);
   const { RouteTables = [] } = await client.send(new sdk.DescribeRouteTablesCommand(inVpc));
   const table = routeTableOf(RouteTables, subnet.SubnetId);
   const route = table?.Routes?.find(({ DestinationCidrBlock }) => DestinationCidrBlock === "0.0.0.0/0");
-  if (!route || (route.GatewayId?.startsWith("igw-") && !machine.hasPublicAddress)) {
+  if (!route || (route.GatewayId?.startsWith("igw-") && !instance.hasPublicAddress)) {
     const { VpcEndpoints = [] } = await client.send(new sdk.DescribeVpcEndpointsCommand(inVpc));
     const missing = NEEDED_ENDPOINTS.filter(
       (service) => !VpcEndpoints.some(({ ServiceName }) => ServiceName?.endsWith(`.${service}`)),
@@ -129,7 +133,7 @@ async function networkObstacle(
     return "The instance's security groups let no HTTPS out.";
   const admits = ({ UserIdGroupPairs = [], IpRanges = [] }: IpPermission): boolean =>
     UserIdGroupPairs.some((pair) => own.some(({ GroupId }) => GroupId === pair.GroupId)) ||
-    IpRanges.some(({ CidrIp }) => CidrIp && ipaddr.IPv4.parse(machine.address).match(ipaddr.IPv4.parseCIDR(CidrIp)));
+    IpRanges.some(({ CidrIp }) => CidrIp && ipaddr.IPv4.parse(instance.address).match(ipaddr.IPv4.parseCIDR(CidrIp)));
   const rules = groups([clusterSecurityGroupId, ...securityGroupIds]).flatMap(
     ({ IpPermissions = [] }) => IpPermissions,
   );

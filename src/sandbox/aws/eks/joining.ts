@@ -3,11 +3,11 @@ import { architectureOf, instanceType } from "../../../catalog/instance-types.ts
 import type { NodeOs } from "../../../catalog/machine-images.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
-import { inBackground } from "../../daemon/log.ts";
 import type { NodeOptions } from "../../kubernetes/simulated-cluster.ts";
-import type { Machine } from "../instances.ts";
+import { inBackground } from "../../processes/log.ts";
+import type { Instance } from "../instances.ts";
 import { ec2Reply } from "../replies.ts";
-import { obstacleFor } from "./join-rules.ts";
+import { joinFailure } from "./join-rules.ts";
 import { type EksState, isRunning, type ManagedGroup, type RunningCluster } from "./state.ts";
 import { type BootSettings, osOfUserData, readUserData } from "./user-data.ts";
 
@@ -20,32 +20,32 @@ const OS_NAMES: Record<NodeOs, string> = {
 };
 
 /** Turns instances into nodes, if their user data and their surroundings would let them join. */
-export function joinInstances(world: EksState): void {
-  const { machines, log, front } = world.cloud;
+export function joinInstances(state: EksState): void {
+  const { instances, log, frontend } = state.cloud;
   const joins = new Map<string, Promise<RunningCluster | undefined>>();
-  machines.on("launched", (machine) => {
-    const join = boot(world, machine);
+  instances.on("launched", (instance) => {
+    const join = boot(state, instance);
     joins.set(
-      machine.id,
+      instance.id,
       join.catch(() => undefined),
     );
-    inBackground(log, `booting ${machine.id}`, join);
+    inBackground(log, `booting ${instance.id}`, join);
   });
-  machines.on("terminated", ({ id, hostname }) => {
-    const leave = async (): Promise<void> => {
+  instances.on("terminated", ({ id, hostname }) => {
+    const removeNode = async (): Promise<void> => {
       const cluster = await joins.get(id);
       joins.delete(id);
-      world.obstacles.delete(id);
+      state.joinFailures.delete(id);
       if (cluster && isRunning(cluster)) await cluster.plane.removeNode(hostname);
     };
-    inBackground(log, `removing the node of ${id}`, leave());
+    inBackground(log, `removing the node of ${id}`, removeNode());
   });
-  front.intercept({
+  frontend.intercept({
     "ec2:GetConsoleOutput": async (call, forward) => {
       const { InstanceId: instanceId = "" } = call.form;
-      const obstacle = world.obstacles.get(instanceId);
-      return obstacle
-        ? ec2Reply(call, { instanceId, output: Buffer.from(`${obstacle}\n`).toString("base64") })
+      const failure = state.joinFailures.get(instanceId);
+      return failure
+        ? ec2Reply(call, { instanceId, output: Buffer.from(`${failure}\n`).toString("base64") })
         : forward();
     },
   });
@@ -55,47 +55,47 @@ export function kubernetesTaint({ key = "", value, effect = "NO_SCHEDULE" }: Tai
   return { key, value: value || undefined, effect: EFFECTS[effect] };
 }
 
-async function boot(world: EksState, machine: Machine): Promise<RunningCluster | undefined> {
-  const { cloud, obstacles } = world;
-  const { id, tags } = machine;
-  const os = cloud.images.byId(machine.imageId)?.family.os ?? osOfUserData(machine.userData);
+async function boot(state: EksState, instance: Instance): Promise<RunningCluster | undefined> {
+  const { cloud, joinFailures } = state;
+  const { id, tags } = instance;
+  const os = cloud.images.byId(instance.imageId)?.family.os ?? osOfUserData(instance.userData);
   const named = (name: string | undefined): RunningCluster | undefined =>
-    [...world.clusters.values()]
+    [...state.clusters.values()]
       .filter(isRunning)
-      .find((cluster) => cluster.name === name && cluster.region === machine.region);
+      .find((cluster) => cluster.name === name && cluster.region === instance.region);
   const group = named(tags["eks:cluster-name"])?.groups.get(tags["eks:nodegroup-name"] ?? "");
-  if (world.faults.has("nodes-never-join")) {
-    obstacles.set(id, "The fault nodes-never-join was on when the instance was launched.");
+  if (state.faults.has("nodes-never-join")) {
+    joinFailures.set(id, "The fault nodes-never-join was on when the instance was launched.");
     return undefined;
   }
   let settings: BootSettings;
   try {
-    settings = await readUserData(machine.userData, os);
+    settings = await readUserData(instance.userData, os);
   } catch (error) {
-    obstacles.set(id, messageOf(error));
+    joinFailures.set(id, messageOf(error));
     return undefined;
   }
   // With an image of its own choice, EKS adds the cluster's details to the user data.
   const merged = group !== undefined && !group.customImage;
   const name = merged ? group.described.clusterName : settings.cluster;
   if (!name) {
-    obstacles.set(id, `Nothing in the user data joins ${OS_NAMES[os]} to a cluster.`);
+    joinFailures.set(id, `Nothing in the user data joins ${OS_NAMES[os]} to a cluster.`);
     return undefined;
   }
   // A kubelet keeps trying for as long as its machine runs.
-  while (cloud.machines.get(id)) {
+  while (cloud.instances.get(id)) {
     const cluster = named(name);
-    const obstacle = cluster
-      ? await obstacleFor(world, cluster, machine, { os, settings, merged })
+    const failure = cluster
+      ? await joinFailure(state, cluster, instance, { os, settings, merged })
       : `There is no active cluster named ${name}.`;
-    if (cluster && !obstacle) {
-      obstacles.delete(id);
-      await cluster.plane.addNode(nodeOf(world, cluster, machine, { os, settings, group }));
+    if (cluster && !failure) {
+      joinFailures.delete(id);
+      await cluster.plane.addNode(nodeOf(state, cluster, instance, { os, settings, group }));
       return cluster;
     }
-    if (obstacle && obstacle !== obstacles.get(id)) {
-      obstacles.set(id, obstacle);
-      cloud.log(`${id} cannot join ${name}: ${obstacle}`);
+    if (failure && failure !== joinFailures.get(id)) {
+      joinFailures.set(id, failure);
+      cloud.log(`${id} cannot join ${name}: ${failure}`);
     }
     await sleep(RETRY);
   }
@@ -111,10 +111,10 @@ interface Origin {
 function nodeOf(
   { cloud }: EksState,
   cluster: RunningCluster,
-  machine: Machine,
+  instance: Instance,
   { os, settings, group }: Origin,
 ): NodeOptions {
-  const { id, hostname, address, subnet, type, region, zone, imageId } = machine;
+  const { id, hostname, address, subnet, type, region, zone, imageId } = instance;
   const { vcpus = 2, memoryMib = 8192, maxPods = 29, accelerator } = instanceType(type) ?? {};
   const image = cloud.images.byId(imageId);
   const { nodegroupName, capacityType, labels, taints = [] } = group?.described ?? {};

@@ -5,13 +5,13 @@ import { messageOf } from "../../../diagnostics/error.ts";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { DAEMON_SETS } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, sleep, waitFor } from "../../../drivers/wait.ts";
+import { cordon, drain, isNodeReady } from "../../kubernetes/drain.ts";
 import { tagList } from "../call.ts";
 import { by, isPublicSubnet } from "../ec2-queries.ts";
-import type { Machine } from "../instances.ts";
+import type { Instance } from "../instances.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
 import { addEntry } from "./access-entries.ts";
 import { subnetsNamed } from "./cluster-rules.ts";
-import { cordon, drain, isNodeReady } from "./drain.ts";
 import type { EksState, ManagedGroup, RunningCluster } from "./state.ts";
 import { EksFailure } from "./updates.ts";
 import { mimeParts } from "./user-data.ts";
@@ -19,8 +19,8 @@ import { mimeParts } from "./user-data.ts";
 /** For a slow machine: with nothing in its way, the next node gets this long. */
 const BOOT_TIMEOUT = 10 * MINUTE;
 /** Where AWS waits a quarter of an hour for what may never happen, the sandbox waits seconds. */
-const OBSTACLE_PATIENCE = 15 * SECOND;
-const SCALE_IN_PATIENCE = 10 * SECOND;
+const KNOWN_FAILURE_TIMEOUT = 15 * SECOND;
+const SCALE_IN_DRAIN_TIMEOUT = 10 * SECOND;
 
 class GroupIssue extends Error {
   readonly code: NodegroupIssueCode;
@@ -33,16 +33,16 @@ class GroupIssue extends Error {
 
 /** Takes a group from CREATING to ACTIVE, or to CREATE_FAILED. */
 export async function launchGroup(
-  world: EksState,
+  state: EksState,
   cluster: RunningCluster,
   group: ManagedGroup,
   data: ResponseLaunchTemplateData,
 ): Promise<void> {
-  const { cloud } = world;
+  const { cloud } = state;
   const { described, ownName } = group;
   const { nodegroupName, nodeRole = "", scalingConfig = {}, subnets = [], instanceTypes = [] } = described;
   try {
-    await checkPublicSubnets(world, cluster, subnets, data);
+    await checkPublicSubnets(state, cluster, subnets, data);
     if (!cluster.entries.has(nodeRole)) addEntry(cluster, { principalArn: nodeRole, type: "EC2_LINUX" });
     const { client, sdk } = await cloud.aws().iam();
     await client.send(new sdk.CreateInstanceProfileCommand({ InstanceProfileName: ownName }));
@@ -61,20 +61,20 @@ export async function launchGroup(
       min: scalingConfig.minSize ?? 0,
       max: scalingConfig.maxSize ?? 0,
       desired: scalingConfig.desiredSize ?? 0,
-      template: { name: ownName, version: await writeOwnTemplate(world, cluster, group, data) },
+      template: { name: ownName, version: await writeOwnTemplate(state, cluster, group, data) },
       spot: described.capacityType === "SPOT",
       tags: tags.map((tag) => ({ ...tag, PropagateAtLaunch: true })),
       described: {},
       // Unlike an update, scaling in and deleting try to evict for a while and then go ahead.
-      async beforeTerminate(machines: Machine[]): Promise<void> {
-        const names = machines.map(({ hostname }) => hostname);
+      async beforeTerminate(instances: Instance[]): Promise<void> {
+        const names = instances.map(({ hostname }) => hostname);
         await cordon(cluster.plane, names);
-        await drain(cluster.plane, names, SCALE_IN_PATIENCE);
+        await drain(cluster.plane, names, SCALE_IN_DRAIN_TIMEOUT);
       },
     });
     group.scaling = scaling;
     described.resources = { autoScalingGroups: [{ name: scaling.name }] };
-    await awaitNodes(world, cluster, scaling);
+    await awaitNodes(state, cluster, scaling);
     if (described.status === "CREATING") described.status = "ACTIVE";
   } catch (error) {
     const known = error instanceof GroupIssue || error instanceof EksFailure;
@@ -115,23 +115,25 @@ export async function removeGroup(
 
 /** Waits until the group is at its size, with every node Ready. A plain obstacle ends the wait early. */
 export async function awaitNodes(
-  world: EksState,
+  state: EksState,
   { plane }: RunningCluster,
   scaling: ScalingGroup,
-  counts?: (machine: Machine) => boolean,
+  counts?: (instance: Instance) => boolean,
 ): Promise<void> {
   let [mostReady, progressed] = [0, Date.now()];
   const daemonSets = await plane.informer(DAEMON_SETS);
   for (;;) {
-    const machines = world.cloud.scalingGroups.machinesOf(scaling);
-    const waiting = machines.filter((machine) => (counts?.(machine) ?? true) && !isNodeReady(plane, machine.hostname));
-    if (waiting.length === 0 && machines.length >= scaling.desired) return;
-    const ready = machines.length - waiting.length;
+    const instances = state.cloud.scalingGroups.inService(scaling);
+    const waiting = instances.filter(
+      (instance) => (counts?.(instance) ?? true) && !isNodeReady(plane, instance.hostname),
+    );
+    if (waiting.length === 0 && instances.length >= scaling.desired) return;
+    const ready = instances.length - waiting.length;
     if (ready > mostReady) [mostReady, progressed] = [ready, Date.now()];
-    const unlaunched = machines.length < scaling.desired ? scaling.activities[0]?.StatusMessage : undefined;
-    const unjoined = waiting.map(({ id }) => world.obstacles.get(id)).find(Boolean);
+    const unlaunched = instances.length < scaling.desired ? scaling.activities[0]?.StatusMessage : undefined;
+    const unjoined = waiting.map(({ id }) => state.joinFailures.get(id)).find(Boolean);
     const noCni = !daemonSets.get({ namespace: "kube-system", name: "aws-node" });
-    if (Date.now() - progressed > (unlaunched || unjoined || noCni ? OBSTACLE_PATIENCE : BOOT_TIMEOUT)) {
+    if (Date.now() - progressed > (unlaunched || unjoined || noCni ? KNOWN_FAILURE_TIMEOUT : BOOT_TIMEOUT)) {
       if (unlaunched && !counts) throw new GroupIssue("AsgInstanceLaunchFailures", unlaunched);
       const cause = unlaunched ?? unjoined;
       const message = cause

@@ -16,7 +16,7 @@ import { trustsService } from "../identities.ts";
 import type { NodeImage } from "../images.ts";
 import { templateVersion } from "../launch-templates.ts";
 import { zonesOffering } from "../offerings.ts";
-import { type EksCluster, invalid, refused } from "./state.ts";
+import { type EksCluster, invalid, invalidRequest } from "./state.ts";
 
 const RESERVED_LABELS = ["kubernetes.io/", "k8s.io/", "eks.amazonaws.com/"];
 const LABEL_NAME = /^([a-z0-9.-]+\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
@@ -90,7 +90,7 @@ export function checkAgainstTemplate(input: Partial<CreateNodegroupRequest>, dat
   if (input.diskSize) throw invalid("Disk size must be specified within the launch template.");
   if (input.remoteAccess) throw invalid("Remote access configuration cannot be specified with a launch template.");
   if (input.instanceTypes?.length && data.InstanceType)
-    throw refused("Cannot specify instance types in launch template and API request");
+    throw invalidRequest("Cannot specify instance types in launch template and API request");
   if (!data.ImageId) return;
   if (input.amiType && input.amiType !== "CUSTOM")
     throw invalid(
@@ -112,9 +112,9 @@ export function checkInstanceTypes(types: readonly string[], amiType: string): v
   if (unknown) throw invalid(`The following supplied instance types do not exist: [${unknown}]`);
   const architecture =
     amiType === "CUSTOM" ? architectureOf(types[0] ?? "") : amiType.includes("ARM_64") ? "arm64" : "x86_64";
-  const misfit = types.filter((type) => architectureOf(type) !== architecture);
-  if (misfit.length > 0)
-    throw invalid(`[${misfit.join(", ")}] is not a valid instance type for requested amiType ${amiType}`);
+  const incompatible = types.filter((type) => architectureOf(type) !== architecture);
+  if (incompatible.length > 0)
+    throw invalid(`[${incompatible.join(", ")}] is not a valid instance type for requested amiType ${amiType}`);
 }
 
 export async function checkOfferings(
@@ -126,7 +126,7 @@ export async function checkOfferings(
   const offered = await zonesOffering(cloud, region, types);
   const zone = subnets.find(({ AvailabilityZone = "" }) => !offered.includes(AvailabilityZone))?.AvailabilityZone;
   if (!zone) return;
-  throw refused(
+  throw invalidRequest(
     `Your requested instance type (${types[0]}) is not supported in your requested Availability Zone (${zone}).`,
   );
 }

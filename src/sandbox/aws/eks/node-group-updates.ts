@@ -30,7 +30,7 @@ import { beginUpdate, EksFailure, type UpdatePlan } from "./updates.ts";
 
 export const NODE_GROUP_UPDATES: Operations = {
   UpdateNodegroupConfig(input: UpdateNodegroupConfigRequest, request: Request): object {
-    const { world } = request;
+    const { state } = request;
     const cluster = runningCluster(request, input.clusterName);
     const group = groupNamed(request, input);
     const { described } = group;
@@ -48,7 +48,7 @@ export const NODE_GROUP_UPDATES: Operations = {
       LabelsToAdd: input.labels?.addOrUpdateLabels,
       TaintsToAdd: input.taints?.addOrUpdateTaints,
     };
-    return exclusively(world, cluster, group, { type: "ConfigUpdate", params }, async (scaling) => {
+    return exclusively(state, cluster, group, { type: "ConfigUpdate", params }, async (scaling) => {
       const isChanged = (taint: Taint): boolean =>
         [...removeTaints, ...addOrUpdateTaints].some(({ key, effect }) => key === taint.key && effect === taint.effect);
       const labels = Object.entries({ ...described.labels, ...addOrUpdateLabels }).filter(
@@ -61,18 +61,18 @@ export const NODE_GROUP_UPDATES: Operations = {
         updateConfig: input.updateConfig ?? described.updateConfig,
         nodeRepairConfig: input.nodeRepairConfig ?? described.nodeRepairConfig,
       });
-      world.cloud.scalingGroups.reconcile(Object.assign(scaling, { min, max, desired }));
-      if (input.labels || input.taints) await relabel(world, cluster, scaling, input);
+      state.cloud.scalingGroups.reconcile(Object.assign(scaling, { min, max, desired }));
+      if (input.labels || input.taints) await relabel(state, cluster, scaling, input);
     });
   },
 
   async UpdateNodegroupVersion(input: UpdateNodegroupVersionRequest, request: Request): Promise<object> {
-    const { world } = request;
+    const { state } = request;
     const cluster = runningCluster(request, input.clusterName);
     const group = groupNamed(request, input);
     const { described } = group;
-    const { data, launchTemplate } = await nextTemplate(world, cluster, group, input);
-    const changes = { launchTemplate, ...nextImage(world, cluster, group, input, data) };
+    const { data, launchTemplate } = await nextTemplate(state, cluster, group, input);
+    const changes = { launchTemplate, ...nextImage(state, cluster, group, input, data) };
     const params = {
       Version: changes.version,
       ReleaseVersion: changes.releaseVersion,
@@ -82,14 +82,14 @@ export const NODE_GROUP_UPDATES: Operations = {
       changes.releaseVersion === described.releaseVersion &&
       changes.version === described.version &&
       launchTemplate?.version === described.launchTemplate?.version;
-    return exclusively(world, cluster, group, { type: "VersionUpdate", params }, async (scaling) => {
+    return exclusively(state, cluster, group, { type: "VersionUpdate", params }, async (scaling) => {
       if (isSame) return;
-      const templateVersion = await writeOwnTemplate(world, cluster, group, data, { ...described, ...changes }).catch(
+      const templateVersion = await writeOwnTemplate(state, cluster, group, data, { ...described, ...changes }).catch(
         (error) => {
           throw new EksFailure("NodeCreationFailure", messageOf(error));
         },
       );
-      await rollNodes(world, cluster, {
+      await rollNodes(state, cluster, {
         scaling,
         templateVersion,
         config: described.updateConfig ?? {},
@@ -101,7 +101,7 @@ export const NODE_GROUP_UPDATES: Operations = {
 };
 
 function exclusively(
-  world: EksState,
+  state: EksState,
   cluster: RunningCluster,
   group: ManagedGroup,
   plan: Pick<UpdatePlan, "type" | "params">,
@@ -114,7 +114,7 @@ function exclusively(
   described.status = "UPDATING";
   const work = (): Promise<void> =>
     change(scaling).finally(() => Object.assign(described, { status: "ACTIVE", modifiedAt: new Date() }));
-  return beginUpdate(world, cluster, { ...plan, nodegroupName: described.nodegroupName, work });
+  return beginUpdate(state, cluster, { ...plan, nodegroupName: described.nodegroupName, work });
 }
 
 async function nextTemplate(
@@ -153,8 +153,8 @@ function nextImage(
   if (ImageId)
     return { version: cloud.images.byId(ImageId)?.kubernetes ?? cluster.described.version, releaseVersion: ImageId };
   const { amiType = "", version: own = "" } = described;
-  const staysPut = input.releaseVersion?.startsWith(`${own}.`);
-  const version = input.version ?? (staysPut ? own : cluster.described.version);
+  const keepsVersion = input.releaseVersion?.startsWith(`${own}.`);
+  const version = input.version ?? (keepsVersion ? own : cluster.described.version);
   if (minorOf(version) < minorOf(own))
     throw invalid(`Requested Nodegroup Kubernetes version ${version} is older than its current version ${own}`);
   return { version, releaseVersion: chosenImage(cloud, cluster, amiType, version, input.releaseVersion).release };
@@ -172,7 +172,7 @@ async function relabel(
     taints?.map(kubernetesTaint),
   );
   const labels = { ...Object.fromEntries(removeLabels.map((name) => [name, null])), ...addOrUpdateLabels };
-  for (const { hostname: name } of cloud.scalingGroups.machinesOf(scaling)) {
+  for (const { hostname: name } of cloud.scalingGroups.inService(scaling)) {
     const node = await plane.client.get(NODES, { name });
     const kept = (node?.spec?.taints ?? []).filter(
       (taint) => ![...added, ...removed].some(({ key, effect }) => key === taint.key && effect === taint.effect),

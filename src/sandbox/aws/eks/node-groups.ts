@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { AMITypes, CreateNodegroupRequest, DescribeNodegroupRequest, Nodegroup } from "@aws-sdk/client-eks";
-import { inBackground } from "../../daemon/log.ts";
+import { inBackground } from "../../processes/log.ts";
 import { subnetsNamed } from "./cluster-rules.ts";
 import { launchGroup, removeGroup } from "./node-group-lifecycle.ts";
 import {
@@ -33,8 +33,8 @@ const launches = new WeakMap<ManagedGroup, Promise<unknown>>();
 
 export const NODE_GROUPS: Operations = {
   async CreateNodegroup(input: CreateNodegroupRequest, request: Request): Promise<object> {
-    const { world } = request;
-    const { cloud } = world;
+    const { state } = request;
+    const { cloud } = state;
     const cluster = runningCluster(request, input.clusterName);
     const {
       nodegroupName = "",
@@ -96,7 +96,7 @@ export const NODE_GROUPS: Operations = {
     };
     const group = { described, ownName: `eks-${id}`, customImage: amiType === "CUSTOM" };
     cluster.groups.set(nodegroupName, group);
-    const launch = launchGroup(world, cluster, group, data);
+    const launch = launchGroup(state, cluster, group, data);
     launches.set(
       group,
       launch.catch(() => undefined),
@@ -119,7 +119,7 @@ export const NODE_GROUPS: Operations = {
   },
 
   DeleteNodegroup(input: DescribeNodegroupRequest, request: Request): object {
-    const { world } = request;
+    const { state } = request;
     const cluster = runningCluster(request, input.clusterName);
     const group = groupNamed(request, input);
     const { described } = group;
@@ -128,12 +128,12 @@ export const NODE_GROUPS: Operations = {
       described.status = "DELETING";
       const remove = async (): Promise<void> => {
         if (!group.scaling) await launches.get(group);
-        await removeGroup(world, cluster, group).catch((error) => {
+        await removeGroup(state, cluster, group).catch((error) => {
           described.status = "DELETE_FAILED";
           throw error;
         });
       };
-      inBackground(world.cloud.log, `node group ${input.nodegroupName}`, remove());
+      inBackground(state.cloud.log, `node group ${input.nodegroupName}`, remove());
     }
     return { nodegroup: described };
   },

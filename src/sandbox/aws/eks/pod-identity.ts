@@ -21,7 +21,7 @@ import {
 
 export const POD_IDENTITY: Operations = {
   async CreatePodIdentityAssociation(input: CreatePodIdentityAssociationRequest, request: Request): Promise<object> {
-    return { association: await associate(request.world, runningCluster(request, input.clusterName), input) };
+    return { association: await associate(request.state, runningCluster(request, input.clusterName), input) };
   },
 
   DescribePodIdentityAssociation(input: UpdatePodIdentityAssociationRequest, request: Request): object {
@@ -38,7 +38,7 @@ export const POD_IDENTITY: Operations = {
       targetRoleArn: targetRoleArn || undefined,
       modifiedAt: new Date(),
     };
-    await checkRole(request.world, clusterNamed(request, input.clusterName), changed);
+    await checkRole(request.state, clusterNamed(request, input.clusterName), changed);
     return { association: Object.assign(association, changed) };
   },
 
@@ -71,7 +71,7 @@ export function associationFor(
 
 /** `ownerArn` is the add-on that the association belongs to. */
 export async function associate(
-  world: EksState,
+  state: EksState,
   cluster: EksCluster,
   input: Partial<CreatePodIdentityAssociationRequest>,
   ownerArn?: string,
@@ -87,7 +87,7 @@ export async function associate(
     createdAt: new Date(),
     modifiedAt: new Date(),
   };
-  await checkRole(world, cluster, association);
+  await checkRole(state, cluster, association);
   const earlier = associationFor(cluster, namespace, serviceAccount);
   if (earlier) throw inUse(`Association already exists: ${earlier.associationId}`);
   cluster.associations.set(associationId, association);
@@ -128,10 +128,10 @@ export async function trustingRole(
     : undefined;
 }
 
-async function checkRole(world: EksState, cluster: EksCluster, association: PodIdentityAssociation): Promise<void> {
-  if (!(await world.cloud.identities.role(association.roleArn ?? "")))
+async function checkRole(state: EksState, cluster: EksCluster, association: PodIdentityAssociation): Promise<void> {
+  if (!(await state.cloud.identities.role(association.roleArn ?? "")))
     throw invalid("Role provided in the request does not exist.");
-  if (!(await trustingRole(world, cluster, association)))
+  if (!(await trustingRole(state, cluster, association)))
     throw invalid("Trust policy of the role provided is invalid.");
 }
 

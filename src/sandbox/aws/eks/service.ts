@@ -5,7 +5,7 @@ import type { ClusterStatus, Inventory } from "../../daemon/control.ts";
 import { type AwsCall, AwsError, jsonOf, type Reply, type Tags } from "../call.ts";
 import { jsonReply } from "../replies.ts";
 import { ACCESS_ENTRIES } from "./access-entries.ts";
-import { AddonOffers } from "./addon-offers.ts";
+import { AddonVersions } from "./addon-versions.ts";
 import { ADDONS } from "./addons.ts";
 import { CLUSTER_UPDATES } from "./cluster-updates.ts";
 import { CLUSTERS } from "./clusters.ts";
@@ -19,15 +19,15 @@ import { UPDATES } from "./updates.ts";
 import { webIdentity } from "./web-identity.ts";
 
 const TAGS: Operations = {
-  ListTagsForResource: ({ resourceArn }: TagResourceRequest, { world }: Request): object => ({
-    tags: tagsAt(world, resourceArn),
+  ListTagsForResource: ({ resourceArn }: TagResourceRequest, { state }: Request): object => ({
+    tags: tagsAt(state, resourceArn),
   }),
-  TagResource({ resourceArn, tags }: TagResourceRequest, { world }: Request): object {
-    Object.assign(tagsAt(world, resourceArn), tags);
+  TagResource({ resourceArn, tags }: TagResourceRequest, { state }: Request): object {
+    Object.assign(tagsAt(state, resourceArn), tags);
     return {};
   },
-  UntagResource({ resourceArn }: TagResourceRequest, { world, call }: Request): object {
-    for (const key of call.query.getAll("tagKeys")) delete tagsAt(world, resourceArn)[key];
+  UntagResource({ resourceArn }: TagResourceRequest, { state, call }: Request): object {
+    for (const key of call.query.getAll("tagKeys")) delete tagsAt(state, resourceArn)[key];
     return {};
   },
 };
@@ -46,24 +46,24 @@ const OPERATIONS: Operations = {
 
 /** The EKS API. moto's own has no add-ons, access entries or updates, and no cluster behind it. */
 export class Eks {
-  readonly world: EksState;
+  readonly state: EksState;
   /** The answers to recent writes, so that a call that is sent again with its token is not done twice. */
-  readonly #answered = new Map<string, Promise<Reply>>();
+  readonly #replies = new Map<string, Promise<Reply>>();
 
   constructor(parts: EksParts) {
-    this.world = {
+    this.state = {
       ...parts,
       clusters: new Map(),
-      obstacles: new Map(),
+      joinFailures: new Map(),
       faults: new Set(),
-      addonOffers: new AddonOffers(),
+      addonCatalog: new AddonVersions(),
     };
-    parts.cloud.front.intercept(
+    parts.cloud.frontend.intercept(
       { "eks:*": (call) => this.#answer(call) },
-      webIdentity(this.world),
-      lateLogs(this.world),
+      webIdentity(this.state),
+      lateLogs(this.state),
     );
-    joinInstances(this.world);
+    joinInstances(this.state);
   }
 
   arnOf(region: string, name: string): string {
@@ -72,7 +72,7 @@ export class Eks {
 
   /** A connection to a pod or node in a VPC. Two VPCs may hold the same address. */
   connect(vpcId: string, address: string, port: number): Duplex | undefined {
-    for (const { described, plane } of this.world.clusters.values()) {
+    for (const { described, plane } of this.state.clusters.values()) {
       const socket = described.resourcesVpcConfig?.vpcId === vpcId ? plane?.connect(address, port) : undefined;
       if (socket) return socket;
     }
@@ -80,13 +80,13 @@ export class Eks {
   }
 
   status(): ClusterStatus[] {
-    return [...this.world.clusters.values()].map(({ name, described: { version, status = "", endpoint }, plane }) => {
+    return [...this.state.clusters.values()].map(({ name, described: { version, status = "", endpoint }, plane }) => {
       return { name, kind: "eks", kubernetes: version, status, endpoint, nodes: plane?.nodes.list().length ?? 0 };
     });
   }
 
   inventory(): Inventory {
-    const clusters = [...this.world.clusters.values()];
+    const clusters = [...this.state.clusters.values()];
     const each = (names: (cluster: EksCluster) => Iterable<string>): string[] =>
       clusters.flatMap((cluster) => [...names(cluster)].map((name) => `${cluster.name}/${name}`));
     return {
@@ -107,20 +107,20 @@ export class Eks {
     const input = { ...jsonOf<{ clientRequestToken: string }>(call), ...call.form };
     const key = input.clientRequestToken && `${call.path} ${input.clientRequestToken}`;
     // The operation's own type names the members that it reads; it checks that those it needs are there.
-    const run = async (): Promise<Reply> => jsonReply(await operation(input as never, { world: this.world, call }));
+    const run = async (): Promise<Reply> => jsonReply(await operation(input as never, { state: this.state, call }));
     if (!key) return run();
-    const answer = this.#answered.get(key) ?? run();
-    this.#answered.set(key, answer);
+    const answer = this.#replies.get(key) ?? run();
+    this.#replies.set(key, answer);
     answer.then(
-      () => setTimeout(() => this.#answered.delete(key), 10 * MINUTE),
-      () => this.#answered.delete(key),
+      () => setTimeout(() => this.#replies.delete(key), 10 * MINUTE),
+      () => this.#replies.delete(key),
     );
     return answer;
   }
 }
 
-function tagsAt(world: EksState, arn: string | undefined): Tags {
-  for (const cluster of world.clusters.values()) {
+function tagsAt(state: EksState, arn: string | undefined): Tags {
+  for (const cluster of state.clusters.values()) {
     const found = [
       cluster.arn === arn ? cluster.described : undefined,
       [...cluster.groups.values()].find(({ described }) => described.nodegroupArn === arn)?.described,

@@ -15,7 +15,7 @@ import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import { ACCOUNT, type AwsCall, AwsError } from "../call.ts";
 import type { Cloud } from "../cloud.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
-import type { AddonOffers } from "./addon-offers.ts";
+import type { AddonVersions } from "./addon-versions.ts";
 
 /** The parts of the sandbox that EKS is built on. */
 export interface EksParts {
@@ -31,9 +31,9 @@ export interface EksState extends EksParts {
   /** By ARN. */
   clusters: Map<string, EksCluster>;
   faults: Set<EksFault>;
-  addonOffers: AddonOffers;
+  addonCatalog: AddonVersions;
   /** Why an instance has not become a node, by its id. */
-  obstacles: Map<string, string>;
+  joinFailures: Map<string, string>;
 }
 
 export interface EksCluster {
@@ -66,7 +66,7 @@ export interface ManagedGroup {
 }
 
 export interface Request {
-  world: EksState;
+  state: EksState;
   call: AwsCall;
 }
 
@@ -81,7 +81,7 @@ export function invalid(message: string): AwsError {
   return new AwsError("InvalidParameterException", message);
 }
 
-export function refused(message: string): AwsError {
+export function invalidRequest(message: string): AwsError {
   return new AwsError("InvalidRequestException", message);
 }
 
@@ -93,8 +93,8 @@ export function notFound(message: string): AwsError {
   return new AwsError("ResourceNotFoundException", message, 404);
 }
 
-export function clusterNamed({ world, call }: Request, name: string | undefined): EksCluster {
-  const cluster = world.clusters.get(eksArn(call.region, `cluster/${name}`));
+export function clusterNamed({ state, call }: Request, name: string | undefined): EksCluster {
+  const cluster = state.clusters.get(eksArn(call.region, `cluster/${name}`));
   if (!cluster) throw notFound(`No cluster found for name: ${name}.`);
   return cluster;
 }
@@ -107,6 +107,6 @@ export function isRunning(cluster: EksCluster): cluster is RunningCluster {
 
 export function runningCluster(request: Request, name: string | undefined): RunningCluster {
   const cluster = clusterNamed(request, name);
-  if (!isRunning(cluster)) throw refused(`Cluster '${name}' is not in ACTIVE status`);
+  if (!isRunning(cluster)) throw invalidRequest(`Cluster '${name}' is not in ACTIVE status`);
   return cluster;
 }

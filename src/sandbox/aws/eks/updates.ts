@@ -9,7 +9,7 @@ import type {
 } from "@aws-sdk/client-eks";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
-import { describeFailure } from "../../daemon/log.ts";
+import { describeFailure } from "../../processes/log.ts";
 import { clusterNamed, type EksCluster, type EksState, notFound, type Operations, type Request } from "./state.ts";
 
 /** Ends an update, or a creation, with one of EKS's own error codes. */
@@ -33,7 +33,7 @@ export interface UpdatePlan {
 }
 
 /** Answers at once with an update that is in progress, as EKS does. */
-export function beginUpdate(world: EksState, cluster: EksCluster, plan: UpdatePlan): { update: Update } {
+export function beginUpdate(state: EksState, cluster: EksCluster, plan: UpdatePlan): { update: Update } {
   const params = Object.entries(plan.params)
     .filter(([, value]) => value !== undefined)
     // The keys are those of `UpdatePlan.params`.
@@ -50,7 +50,7 @@ export function beginUpdate(world: EksState, cluster: EksCluster, plan: UpdatePl
       update.status = "Successful";
     } catch (error) {
       const known = error instanceof EksFailure ? error : undefined;
-      if (!known) world.cloud.log(`${cluster.name}: ${plan.type}: ${describeFailure(error)}`);
+      if (!known) state.cloud.log(`${cluster.name}: ${plan.type}: ${describeFailure(error)}`);
       update.errors = [
         { errorCode: known?.code ?? "Unknown", errorMessage: messageOf(error), resourceIds: known?.resourceIds },
       ];

@@ -1,18 +1,18 @@
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { AwsError, type Interceptors, type Reply } from "../call.ts";
 import { sessionReply } from "../sts.ts";
-import { roleForWebIdentity, STS_AUDIENCE } from "./aws-access.ts";
+import { roleForWebIdentity, STS_AUDIENCE } from "./pod-credentials.ts";
 import { type EksState, isRunning } from "./state.ts";
 
 type TokenReview = KubeObject & { status?: { authenticated?: boolean; user?: { username?: string } } };
 
 /** Lets a service account's real token be traded for a role, as IRSA does. The issuing cluster vouches for the token. */
-export function webIdentity(world: EksState): Interceptors {
+export function webIdentity(state: EksState): Interceptors {
   return {
     async "sts:AssumeRoleWithWebIdentity"(call): Promise<Reply> {
       const { WebIdentityToken: token = "", RoleArn = "" } = call.form;
       const claims = Buffer.from(token.split(".")[1] ?? "", "base64url").toString();
-      const cluster = [...world.clusters.values()]
+      const cluster = [...state.clusters.values()]
         .filter(isRunning)
         .find(({ described }) => claims.includes(`"${described.identity?.oidc?.issuer}"`));
       const review: TokenReview = {
@@ -24,9 +24,9 @@ export function webIdentity(world: EksState): Interceptors {
       const status = (await cluster?.plane.client.create(review))?.status;
       if (!cluster || !status?.authenticated)
         throw new AwsError("InvalidIdentityToken", "The token is not valid, or its audience is not sts.amazonaws.com.");
-      const role = await roleForWebIdentity(world, cluster, RoleArn, status.user?.username ?? "");
+      const role = await roleForWebIdentity(state, cluster, RoleArn, status.user?.username ?? "");
       if (!role) throw new AwsError("AccessDenied", "Not authorized to perform sts:AssumeRoleWithWebIdentity", 403);
-      return sessionReply(world.cloud, call, role);
+      return sessionReply(state.cloud, call, role);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { createSecureContext, type SecureContext, type TLSSocketOptions } from "node:tls";
-import type { BalancerOptions } from "./options.ts";
+import type { LoadBalancerOptions } from "./options.ts";
 
 interface Loaded {
   context: SecureContext;
@@ -10,9 +10,9 @@ interface Loaded {
 /** The certificates that listeners present. */
 export class Certificates {
   readonly #loaded = new Map<string, Loaded>();
-  readonly #options: BalancerOptions;
+  readonly #options: LoadBalancerOptions;
 
-  constructor(options: BalancerOptions) {
+  constructor(options: LoadBalancerOptions) {
     this.#options = options;
   }
 

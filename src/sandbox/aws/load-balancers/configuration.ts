@@ -3,7 +3,7 @@ import { unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { type ArnAction, actionFromApi, conditionFromApi } from "../../../routing/alb/elbv2.ts";
 import type { AlbCondition } from "../../../routing/alb/table.ts";
 import { type Form, type Tags, tagsOf } from "../call.ts";
-import { type BalancerOptions, regionOf } from "./options.ts";
+import { type LoadBalancerOptions, regionOf } from "./options.ts";
 
 export interface ListenerConfiguration {
   port: number;
@@ -14,7 +14,7 @@ export interface ListenerConfiguration {
   rules: { conditions: AlbCondition[]; action: ArnAction }[];
 }
 
-export interface BalancerConfiguration {
+export interface LoadBalancerConfiguration {
   attributes: Tags;
   listeners: ListenerConfiguration[];
 }
@@ -38,12 +38,12 @@ class Cache<T> extends Map<string, Promise<T>> {
 
 /** The ELBv2 objects, read through the API when first needed and again after a write has touched them. */
 export class Configuration {
-  readonly #options: BalancerOptions;
+  readonly #options: LoadBalancerOptions;
   readonly #regions = new Cache<LoadBalancer[]>();
-  readonly #balancers = new Cache<BalancerConfiguration | undefined>();
+  readonly #balancers = new Cache<LoadBalancerConfiguration | undefined>();
   readonly #groups = new Cache<GroupConfiguration | undefined>();
 
-  constructor(options: BalancerOptions) {
+  constructor(options: LoadBalancerOptions) {
     this.#options = options;
   }
 
@@ -58,7 +58,7 @@ export class Configuration {
   }
 
   /** A DNS name is `NAME.REGION.elb.amazonaws.com`, or for a network load balancer `NAME.elb.REGION.amazonaws.com`. */
-  async byName(dnsName: string): Promise<BalancerConfiguration | undefined> {
+  async byName(dnsName: string): Promise<LoadBalancerConfiguration | undefined> {
     const region = /\.([a-z]{2}(?:-[a-z]+)+-\d)\./.exec(dnsName)?.[1];
     const found = region ? (await this.#list(region)).find(({ DNSName }) => DNSName === dnsName) : undefined;
     return found && this.#balancer(found.LoadBalancerArn ?? "");
@@ -89,11 +89,11 @@ export class Configuration {
     });
   }
 
-  #balancer(arn: string): Promise<BalancerConfiguration | undefined> {
+  #balancer(arn: string): Promise<LoadBalancerConfiguration | undefined> {
     return this.#balancers.read(arn, () => unlessNotFound(this.#readBalancer(arn)));
   }
 
-  async #readBalancer(LoadBalancerArn: string): Promise<BalancerConfiguration> {
+  async #readBalancer(LoadBalancerArn: string): Promise<LoadBalancerConfiguration> {
     const { client, sdk } = await this.#options.aws(regionOf(LoadBalancerArn)).elbv2();
     const [{ Attributes }, { Listeners = [] }] = await Promise.all([
       client.send(new sdk.DescribeLoadBalancerAttributesCommand({ LoadBalancerArn })),

@@ -1,10 +1,10 @@
 import { Agent } from "node:http";
 import type { Duplex } from "node:stream";
 import { connect as secure } from "node:tls";
-import type { BalancerOptions, TargetAddress } from "./options.ts";
+import type { LoadBalancerOptions, TargetAddress } from "./options.ts";
 
 export async function openConnection(
-  options: BalancerOptions,
+  options: LoadBalancerOptions,
   address: TargetAddress,
   protocol: string,
 ): Promise<Duplex> {

@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 import type { TargetGroup, TargetHealth } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { SECOND } from "../../../drivers/wait.ts";
 import { agentOver, openConnection } from "./connection.ts";
-import type { BalancerOptions, TargetAddress } from "./options.ts";
+import type { LoadBalancerOptions, TargetAddress } from "./options.ts";
 
 export type Failure = Pick<TargetHealth, "Reason" | "Description">;
 
@@ -12,7 +12,7 @@ const TIMED_OUT: Failure = { Reason: "Target.Timeout", Description: "Request tim
 
 /** One check, on a connection of its own. Undefined is a pass. */
 export async function checkHealth(
-  options: BalancerOptions,
+  options: LoadBalancerOptions,
   group: TargetGroup,
   target: TargetAddress,
 ): Promise<Failure | undefined> {

@@ -3,14 +3,14 @@ import { type IncomingHttpHeaders, type IncomingMessage, request, type ServerRes
 import { SECOND } from "../../../drivers/wait.ts";
 import { conditionHolds, redirectLocation } from "../../../routing/alb/evaluate.ts";
 import { hostWithoutPort, type RouteRequest } from "../../../routing/request.ts";
-import type { BalancerConfiguration, ListenerConfiguration } from "./configuration.ts";
+import type { ListenerConfiguration, LoadBalancerConfiguration } from "./configuration.ts";
 import type { Target } from "./target.ts";
 import type { Targets } from "./targets.ts";
 
 const SERVER = "awselb/2.0";
 const HOP_BY_HOP = new Set(["connection", "keep-alive", "proxy-connection", "te", "trailer", "upgrade", "expect"]);
 
-export function idleTimeoutMs({ attributes }: BalancerConfiguration): number {
+export function idleTimeoutMs({ attributes }: LoadBalancerConfiguration): number {
   return Number(attributes["idle_timeout.timeout_seconds"] ?? 60) * SECOND;
 }
 

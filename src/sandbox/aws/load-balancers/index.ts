@@ -3,20 +3,20 @@ import { type AwsCall, type Forward, type Interceptor, isRead, type Reply, succe
 import { Certificates } from "./certificates.ts";
 import { Configuration } from "./configuration.ts";
 import { LoopbackListener } from "./listener.ts";
-import type { BalancerOptions } from "./options.ts";
+import type { LoadBalancerOptions } from "./options.ts";
 import { withRegexValues } from "./regex-values.ts";
 import { setRulePriorities } from "./rule-priorities.ts";
 import { Targets } from "./targets.ts";
 
 /** The data plane of every load balancer: it serves what the ELBv2 objects say, and knows nothing of Kubernetes. */
-export interface Balancers {
+export interface LoadBalancers {
   /** Must see every ELBv2 call: it keeps the targets itself, and learns of all other changes from the writes. */
   intercept: Interceptor;
   /** The loopback URL that stands for a load balancer's port. It stays the same while the sandbox runs. */
   url(dnsName: string, protocol: string, port: number): Promise<string>;
 }
 
-export function startBalancers(options: BalancerOptions): Balancers {
+export function startLoadBalancers(options: LoadBalancerOptions): LoadBalancers {
   const configuration = new Configuration(options);
   const targets = new Targets(options, configuration);
   const parts = { configuration, targets, certificates: new Certificates(options), log: options.log };

@@ -10,7 +10,7 @@ export interface TargetAddress {
   port: number;
 }
 
-export interface BalancerOptions {
+export interface LoadBalancerOptions {
   /** Clients that may read everything. */
   aws(region: string): Aws;
   /** Opens a connection in memory. Undefined is "connection refused". */

@@ -6,7 +6,7 @@ import { SECOND } from "../../../drivers/wait.ts";
 import type { Configuration } from "./configuration.ts";
 import { agentOver, openConnection } from "./connection.ts";
 import { checkHealth, type Failure } from "./health-check.ts";
-import type { BalancerOptions, TargetAddress } from "./options.ts";
+import type { LoadBalancerOptions, TargetAddress } from "./options.ts";
 
 /** How long a registration or deregistration takes to reach the load balancer's nodes. */
 const PROPAGATION_MS = 2 * SECOND;
@@ -37,7 +37,7 @@ const DRAINING: TargetHealth = {
 };
 
 export interface TargetContext {
-  options: BalancerOptions;
+  options: LoadBalancerOptions;
   configuration: Configuration;
   groupArn: string;
   protocol: string;
@@ -51,7 +51,7 @@ export class Target {
   readonly #context: TargetContext;
   readonly #connections = new Set<Duplex>();
   #nextCheck: NodeJS.Timeout | undefined;
-  #leaving: NodeJS.Timeout | undefined;
+  #deregistration: NodeJS.Timeout | undefined;
   #closed = false;
   /** Checks in a row that went against the present state. */
   #streak = 0;
@@ -74,18 +74,18 @@ export class Target {
   }
 
   registerAgain(): void {
-    clearTimeout(this.#leaving);
-    this.#leaving = undefined;
+    clearTimeout(this.#deregistration);
+    this.#deregistration = undefined;
     if (this.health !== DRAINING) return;
     this.health = REGISTERING;
     this.#checkIn(PROPAGATION_MS);
   }
 
   /** New requests go on arriving for a moment; those under way then get `delayMs` to finish. */
-  deregister(delayMs: number, gone: () => void): void {
-    this.#leaving ??= setTimeout(() => {
+  deregister(delayMs: number, onDrained: () => void): void {
+    this.#deregistration ??= setTimeout(() => {
       this.health = DRAINING;
-      this.#leaving = setTimeout(gone, delayMs);
+      this.#deregistration = setTimeout(onDrained, delayMs);
     }, PROPAGATION_MS);
   }
 
@@ -93,7 +93,7 @@ export class Target {
   close(graceMs = 0): void {
     this.#closed = true;
     clearTimeout(this.#nextCheck);
-    clearTimeout(this.#leaving);
+    clearTimeout(this.#deregistration);
     setTimeout(() => {
       for (const socket of this.#connections) socket.destroy();
     }, graceMs).unref();
@@ -138,10 +138,10 @@ export class Target {
   /** A new target needs one pass; the healthy threshold is for one that has been unhealthy. */
   #record(failure: Failure | undefined, healthyThreshold: number, unhealthyThreshold: number): void {
     if (this.health.State === "unused" || this.health === REGISTERING) this.health = CHECKING;
-    const verdict = failure ? "unhealthy" : "healthy";
+    const observed = failure ? "unhealthy" : "healthy";
     const needed = failure ? unhealthyThreshold : this.health === CHECKING ? 1 : healthyThreshold;
-    if (this.health.State !== verdict && ++this.#streak < needed) return;
+    if (this.health.State !== observed && ++this.#streak < needed) return;
     this.#streak = 0;
-    this.health = { State: verdict, ...failure };
+    this.health = { State: observed, ...failure };
   }
 }

@@ -4,7 +4,7 @@ import { SECOND } from "../../../drivers/wait.ts";
 import { type AwsCall, AwsError, itemsOf, type Reply } from "../call.ts";
 import { queryReply } from "../replies.ts";
 import type { Configuration, GroupConfiguration } from "./configuration.ts";
-import type { BalancerOptions, TargetAddress } from "./options.ts";
+import type { LoadBalancerOptions, TargetAddress } from "./options.ts";
 import { Target } from "./target.ts";
 
 const DEFAULT_DRAIN_SECONDS = 300;
@@ -22,10 +22,10 @@ interface Members {
 /** Every target group's targets. moto keeps one port for each id and checks no health, so it is not asked. */
 export class Targets {
   readonly #groups = new Map<string, Members>();
-  readonly #options: BalancerOptions;
+  readonly #options: LoadBalancerOptions;
   readonly #configuration: Configuration;
 
-  constructor(options: BalancerOptions, configuration: Configuration) {
+  constructor(options: LoadBalancerOptions, configuration: Configuration) {
     this.#options = options;
     this.#configuration = configuration;
   }

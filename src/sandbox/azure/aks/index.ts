@@ -9,16 +9,16 @@ import { AddressBook } from "../../kubernetes/addresses.ts";
 import type { ControlPlanes } from "../../kubernetes/control-planes.ts";
 import { kubeconfigText } from "../../kubernetes/credentials.ts";
 import type { SharedKubeconfig } from "../../kubernetes/kubeconfig.ts";
-import { accepts, fitsNowhere, holds, requestsOf } from "../../kubernetes/pod-fit.ts";
+import { accepts, holds, isUnschedulable, requestsOf } from "../../kubernetes/pod-fit.ts";
 import { reconcileLoop } from "../../kubernetes/reconcile.ts";
 import { overlay, withValue } from "../fields.ts";
 import {
   groupIdOf,
-  type Holdings,
   nameOf,
   OperationFailure,
   parentId,
   type Resource,
+  type ResourceStore,
   refuse,
   requireResource,
   type Service,
@@ -27,10 +27,10 @@ import { diskClasses, startDiskDriver } from "./disks.ts";
 import { labelsOf, Pool, type PoolHost } from "./pool.ts";
 import { checkCluster, checkPool } from "./rules.ts";
 import {
+  capacityOf,
   clusterSettings,
   defaultPool,
   fullVersion,
-  machineOf,
   poolSettings,
   taintsOf,
   wantedCount,
@@ -42,7 +42,7 @@ export interface AksHost {
   kubeconfig: SharedKubeconfig;
 }
 
-interface Running extends PoolHost {
+interface RunningCluster extends PoolHost {
   /** The first pool is under the cluster's own resource. */
   pools: Map<Resource, Pool>;
   /** AKS does one thing at a time to a cluster. */
@@ -55,7 +55,7 @@ const OWN_SUBNET = "10.224.0.0/16";
 const SCAN_INTERVAL = 3 * SECOND;
 
 /** For a first pool that does not exist, the provider reports the first system pool that AKS lists. */
-function reportFallback({ pools }: Running): void {
+function reportFallback({ pools }: RunningCluster): void {
   const [cluster, first] = [...pools][0] ?? [];
   if (!cluster || !first?.isMissing) return;
   const older = [...pools.values()].find((pool) => pool !== first && pool.settings.mode === "System");
@@ -66,9 +66,9 @@ function reportFallback({ pools }: Running): void {
 /** AKS: a real control plane for each cluster, with simulated pools. */
 export class Aks {
   readonly #host: AksHost;
-  readonly #azure: Holdings;
+  readonly #azure: ResourceStore;
   readonly #changed: () => void;
-  readonly #running = new Map<Resource | undefined, Running>();
+  readonly #running = new Map<Resource | undefined, RunningCluster>();
 
   readonly capacity = { vcpus: Infinity };
 
@@ -109,7 +109,7 @@ export class Aks {
     },
   };
 
-  constructor(host: AksHost, azure: Holdings, changed: () => void) {
+  constructor(host: AksHost, azure: ResourceStore, changed: () => void) {
     this.#host = host;
     this.#azure = azure;
     this.#changed = changed;
@@ -138,7 +138,7 @@ export class Aks {
     return this.#azure.find(parentId(pool.id));
   }
 
-  #inTurn(cluster: Resource | undefined, work: (running: Running) => Promise<void>): Promise<void> {
+  #inTurn(cluster: Resource | undefined, work: (running: RunningCluster) => Promise<void>): Promise<void> {
     const running = this.#running.get(cluster) ?? refuse("ResourceNotFound", "The cluster was not found.");
     const done = running.turn.then(() => work(running));
     running.turn = done.catch(() => undefined);
@@ -162,7 +162,7 @@ export class Aks {
     const subnetRange = (id = ""): string => textsOf(this.#azure.find(id)?.fields.addressPrefixes)[0] ?? OWN_SUBNET;
     const group = groupIdOf(resource.id);
     const nodeGroup = nodeResourceGroup ?? `MC_${nameOf(group)}_${name}_${location}`;
-    const running: Running = {
+    const running: RunningCluster = {
       capacity: this.capacity,
       usedVcpus: 0,
       disks: await startDiskDriver(plane, `${parentId(group)}/resourceGroups/${nodeGroup}`),
@@ -207,7 +207,7 @@ export class Aks {
     };
   }
 
-  async #updateCluster(running: Running, resource: Resource, fields: Fields): Promise<void> {
+  async #updateCluster(running: RunningCluster, resource: Resource, fields: Fields): Promise<void> {
     const { kubernetesVersion } = clusterSettings(fields);
     if (minorVersion(kubernetesVersion) !== running.plane.version)
       await running.plane.restart(minorVersion(kubernetesVersion));
@@ -226,7 +226,7 @@ export class Aks {
   }
 
   /** `resource` is a pool, or the cluster for its first pool. Its fields change once the nodes have. */
-  async #applyPool(running: Running, resource: Resource, fields: Fields): Promise<void> {
+  async #applyPool(running: RunningCluster, resource: Resource, fields: Fields): Promise<void> {
     const isFirst = resource.kind === "KubernetesCluster";
     const given = isFirst ? defaultPool(clusterSettings(fields)) : poolSettings(fields, nameOf(resource.id));
     const controlPlane = (isFirst ? fields : this.#clusterOf(resource)?.fields)?.kubernetesVersion;
@@ -248,23 +248,24 @@ export class Aks {
     }
   }
 
-  async #removePool(running: Running, resource: Resource): Promise<void> {
+  async #removePool(running: RunningCluster, resource: Resource): Promise<void> {
     await running.pools.get(resource)?.destroy();
     running.pools.delete(resource);
     reportFallback(running);
   }
 
   /** AKS's own Cluster Autoscaler, as far as scaling up goes: one more node at a time for pods that fit nowhere. */
-  async #autoscale(cluster: Resource, { plane, pools }: Running): Promise<number | undefined> {
-    const waiting = plane.pods.list().filter(fitsNowhere);
+  async #autoscale(cluster: Resource, { plane, pools }: RunningCluster): Promise<number | undefined> {
+    const waiting = plane.pods.list().filter(isUnschedulable);
     for (const [resource, pool] of pools) {
       const { settings } = pool;
       if (!settings.autoScalingEnabled || pool.size >= (settings.maxCount ?? 0) || resource.state !== "Succeeded")
         continue;
-      const { vcpus, memoryMib, maxPods } = machineOf(settings);
-      const room = { cpu: vcpus - 0.2, memory: memoryMib * 0.7 * 2 ** 20, pods: maxPods };
+      const { vcpus, memoryMib, maxPods } = capacityOf(settings);
+      const allocatable = { cpu: vcpus - 0.2, memory: memoryMib * 0.7 * 2 ** 20, pods: maxPods };
       const labels = { ...labelsOf(settings), "kubernetes.io/os": "linux" };
-      if (!waiting.some((pod) => accepts(pod, labels, taintsOf(settings)) && holds(room, requestsOf([pod])))) continue;
+      if (!waiting.some((pod) => accepts(pod, labels, taintsOf(settings)) && holds(allocatable, requestsOf([pod]))))
+        continue;
       await this.#inTurn(cluster, async () => {
         await pool.scaleTo(pool.size + 1);
         resource.fields = withValue(

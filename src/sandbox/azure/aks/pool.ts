@@ -2,12 +2,12 @@ import { randomInt } from "node:crypto";
 import { AGENT_POOL_LABEL, SPOT_MARK } from "../../../catalog/aks.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, sleep } from "../../../drivers/wait.ts";
-import { cordon, drain } from "../../aws/eks/drain.ts";
 import type { AddressBook } from "../../kubernetes/addresses.ts";
+import { cordon, drain } from "../../kubernetes/drain.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import { refuse } from "../resource.ts";
 import { needsRotation } from "./rules.ts";
-import { fullVersion, machineOf, type PoolSettings, taintsOf, wantedCount } from "./settings.ts";
+import { capacityOf, fullVersion, type PoolSettings, taintsOf, wantedCount } from "./settings.ts";
 
 /** What a pool needs of its cluster. */
 export interface PoolHost {
@@ -30,7 +30,7 @@ interface Instance {
 }
 
 /** AKS waits 30 minutes. */
-const DRAIN_PATIENCE = MINUTE;
+const DRAIN_TIMEOUT = MINUTE;
 /** A machine is not deleted the moment that its last pod has gone. */
 const SETTLE = SECOND;
 
@@ -45,7 +45,7 @@ export class Pool {
   readonly #host: PoolHost;
   readonly #instances: Instance[] = [];
   #scaleSet = randomInt(10_000_000, 100_000_000);
-  #made = 0;
+  #created = 0;
   /** The provider's temporary pool, from when this one is deleted until it has been created again. */
   #temporary: Pool | undefined;
 
@@ -74,7 +74,7 @@ export class Pool {
 
   async scaleTo(count: number): Promise<void> {
     while (this.size < count) await this.#add();
-    if (this.size > count) await this.#retire(this.#instances.slice(count));
+    if (this.size > count) await this.#drainAndDelete(this.#instances.slice(count));
   }
 
   /** Deletes the machines with no drain. */
@@ -95,7 +95,7 @@ export class Pool {
     await this.destroy();
     this.settings = next;
     this.#scaleSet++;
-    this.#made = 0;
+    this.#created = 0;
     await sleep(SETTLE);
     await this.#createOrDelete();
     await temporary.destroy();
@@ -127,7 +127,7 @@ export class Pool {
       const before = this.size;
       if (priority !== "Spot") await this.scaleTo(before + batch.length);
       try {
-        await this.#retire(batch);
+        await this.#drainAndDelete(batch);
       } catch (error) {
         await this.destroy(this.#instances.slice(before).filter(({ name }) => !this.#runsPods(name)));
         throw error;
@@ -140,11 +140,11 @@ export class Pool {
     return this.#host.plane.pods.list().some(({ spec }) => spec?.nodeName === node);
   }
 
-  async #retire(instances: readonly Instance[]): Promise<void> {
+  async #drainAndDelete(instances: readonly Instance[]): Promise<void> {
     const { plane } = this.#host;
     const names = instances.map(({ name }) => name);
     await cordon(plane, names);
-    const [stuck] = await drain(plane, names, DRAIN_PATIENCE);
+    const [stuck] = await drain(plane, names, DRAIN_TIMEOUT);
     if (stuck) {
       await cordon(plane, names, false);
       refuse(
@@ -158,8 +158,8 @@ export class Pool {
   /** AKS changes labels and taints on the nodes that run. */
   async #relabel(next: PoolSettings): Promise<void> {
     const { client } = this.#host.plane;
-    const outline = (pool: PoolSettings): string => JSON.stringify([labelsOf(pool), taintsOf(pool)]);
-    if (outline(next) === outline(this.settings)) return;
+    const fingerprint = (pool: PoolSettings): string => JSON.stringify([labelsOf(pool), taintsOf(pool)]);
+    if (fingerprint(next) === fingerprint(this.settings)) return;
     const labels = {
       ...Object.fromEntries(Object.keys(labelsOf(this.settings)).map((key) => [key, null])),
       ...labelsOf(next),
@@ -176,15 +176,15 @@ export class Pool {
   async #add(): Promise<void> {
     const { plane, addresses, location, podCidr } = this.#host;
     const pool = this.settings;
-    const { vcpus, memoryMib, maxPods } = machineOf(pool);
+    const { vcpus, memoryMib, maxPods } = capacityOf(pool);
     if (this.#host.usedVcpus + vcpus > this.#host.capacity.vcpus)
       refuse("AllocationFailed", `There is not enough capacity for ${pool.vmSize} in ${location}.`);
     const range = this.#host.subnetRange(pool.vnetSubnetId);
     const address = addresses.take(range) ?? refuse("SubnetIsFull", `Subnet ${range} has no address left.`);
-    const crowding = (zone: string): number =>
+    const nodesInZone = (zone: string): number =>
       this.#instances.filter((other) => other.zone === zone && other.version === this.#version()).length;
-    const zone = pool.zones?.toSorted((a, b) => crowding(a) - crowding(b))[0];
-    const name = `aks-${pool.name}-${this.#scaleSet}-vmss${(this.#made++).toString(36).padStart(6, "0")}`;
+    const zone = pool.zones?.toSorted((a, b) => nodesInZone(a) - nodesInZone(b))[0];
+    const name = `aks-${pool.name}-${this.#scaleSet}-vmss${(this.#created++).toString(36).padStart(6, "0")}`;
     this.#host.usedVcpus += vcpus;
     await plane.addNode({
       name,

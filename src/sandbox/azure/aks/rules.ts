@@ -4,20 +4,20 @@ import { azureLocation } from "../../../catalog/azure-locations.ts";
 import { textsOf } from "../../../collections/fields.ts";
 import { minorOf } from "../../../kubernetes/versions.ts";
 import { valueAt } from "../fields.ts";
-import { checkName, checkPlace, rangeHolds, rangesOverlap } from "../foundations.ts";
-import { type Holdings, nameOf, parentId, type Resource, refuse, requireResource } from "../resource.ts";
+import { checkLocation, checkName, rangeContains, rangesOverlap } from "../foundations.ts";
+import { nameOf, parentId, type Resource, type ResourceStore, refuse, requireResource } from "../resource.ts";
 import {
   type ClusterSettings,
+  capacityOf,
   clusterSettings,
   defaultPool,
-  machineOf,
   type PoolSettings,
   ROTATING,
   taintsOf,
   wantedCount,
 } from "./settings.ts";
 
-const MOST_SKEW = 3;
+const MAX_SKEW = 3;
 
 function invalid(message: string): never {
   return refuse("InvalidParameter", message);
@@ -25,14 +25,14 @@ function invalid(message: string): never {
 
 /** `pools` are those that run. */
 export function checkCluster(
-  azure: Holdings,
+  azure: ResourceStore,
   next: Resource,
   previous: Resource | undefined,
   pools: readonly PoolSettings[],
 ): void {
   const cluster = clusterSettings(next.fields);
   const before = previous && clusterSettings(previous.fields);
-  checkPlace(azure, next);
+  checkLocation(azure, next);
   checkName(nameOf(next.id), AZURE_NAMES.cluster);
   checkName(cluster.dnsPrefix ?? "", AZURE_NAMES.dnsPrefix);
   if (!["Free", "Standard", "Premium"].includes(cluster.skuTier)) invalid(`"${cluster.skuTier}" is not a tier.`);
@@ -53,7 +53,7 @@ export function needsRotation(next: PoolSettings, previous: PoolSettings): boole
 }
 
 export function checkPool(
-  azure: Holdings,
+  azure: ResourceStore,
   cluster: ClusterSettings,
   pool: PoolSettings,
   previous: PoolSettings | undefined,
@@ -62,7 +62,7 @@ export function checkPool(
   checkName(name ?? "", AZURE_NAMES.pool);
   if (!/^Standard_\w+$/i.test(vmSize ?? ""))
     refuse("VMSizeNotSupported", `Virtual Machine size '${vmSize}' is not supported.`);
-  const { vcpus, memoryMib, maxPods } = machineOf(pool);
+  const { vcpus, memoryMib, maxPods } = capacityOf(pool);
   if (maxPods > 250) invalid(`maxPods is ${maxPods}, and AKS allows at most 250.`);
   if (pool.mode === "System") {
     if (vcpus < 2 || memoryMib < 4096)
@@ -123,14 +123,14 @@ function checkVersion(version: string, before: string | undefined): void {
 
 function checkSkew(pool: string, version: string, { kubernetesVersion }: ClusterSettings): void {
   const behind = minorOf(kubernetesVersion) - minorOf(version);
-  if (behind >= 0 && behind <= MOST_SKEW) return;
+  if (behind >= 0 && behind <= MAX_SKEW) return;
   refuse(
     "NodePoolMcVersionIncompatible",
     `Pool ${pool} at ${version} does not fit the control plane at ${kubernetesVersion}.`,
   );
 }
 
-function checkNetwork(azure: Holdings, { networkProfile, defaultNodePool }: ClusterSettings): void {
+function checkNetwork(azure: ResourceStore, { networkProfile, defaultNodePool }: ClusterSettings): void {
   const { serviceCidr, dnsServiceIp, podCidr, networkPlugin, networkPluginMode, networkPolicy, networkDataPlane } =
     networkProfile;
   const subnet = defaultNodePool.vnetSubnetId && requireResource(azure, defaultNodePool.vnetSubnetId);
@@ -146,7 +146,7 @@ function checkNetwork(azure: Holdings, { networkProfile, defaultNodePool }: Clus
   if (podCidr && space.some((range) => rangesOverlap(range, podCidr)))
     invalid(`The pod CIDR ${podCidr} overlaps the network.`);
   if (Number(serviceCidr.split("/")[1]) <= 12) invalid("The service CIDR must be smaller than /12.");
-  if (!rangeHolds(serviceCidr, `${dnsServiceIp}/32`))
+  if (!rangeContains(serviceCidr, `${dnsServiceIp}/32`))
     refuse("DnsServiceIpOutOfServiceCidr", `${dnsServiceIp} is outside ${serviceCidr}.`);
   if (podCidr && networkPlugin === "azure" && networkPluginMode !== "overlay")
     invalid("`pod_cidr` needs the overlay mode.");

@@ -79,7 +79,7 @@ export function wantedCount({ nodeCount, autoScalingEnabled, minCount = 0, maxCo
 }
 
 /** A size that the catalog cannot read is taken to be of the commonest shape. */
-export function machineOf(pool: PoolSettings): { vcpus: number; memoryMib: number; maxPods: number } {
+export function capacityOf(pool: PoolSettings): { vcpus: number; memoryMib: number; maxPods: number } {
   return { ...(vmSize(pool.vmSize) ?? { vcpus: 4, memoryMib: 16_384 }), maxPods: pool.maxPods ?? 110 };
 }
 

@@ -62,9 +62,9 @@ export function configDefinitions(): KubeObject[] {
 }
 
 export function managedDefinition(kind: AzureKind): KubeObject {
-  const demanded = Object.entries(MANAGED_TYPES[kind].demanded);
+  const requiredByCrd = Object.entries(MANAGED_TYPES[kind].requiredByCrd);
   const parameters = objectWith(
-    Object.fromEntries(demanded.map(([name, type]) => [name, type === "object" ? ANY_OBJECT : { type }])),
+    Object.fromEntries(requiredByCrd.map(([name, type]) => [name, type === "object" ? ANY_OBJECT : { type }])),
   );
   const writes = "self.managementPolicies.exists(policy, policy in ['*', 'Create', 'Update'])";
   const spec = {
@@ -85,7 +85,7 @@ export function managedDefinition(kind: AzureKind): KubeObject {
       },
       writeConnectionSecretToRef: { type: "object", properties: { name: TEXT }, required: ["name"] },
     },
-    "x-kubernetes-validations": demanded.map(([name]) => ({
+    "x-kubernetes-validations": requiredByCrd.map(([name]) => ({
       rule: `!${writes} || has(self.forProvider.${name}) || (has(self.initProvider) && has(self.initProvider.${name}))`,
       message: `spec.forProvider.${name} is a required parameter`,
     })),

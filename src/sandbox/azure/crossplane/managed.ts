@@ -56,7 +56,7 @@ export class ManagedReconciler {
     if (managed.metadata.annotations?.[PAUSED] === "true" || managed.spec.managementPolicies.length === 0) {
       return this.#report([condition("Synced", false, "ReconcilePaused")]);
     }
-    if (managed.metadata.deletionTimestamp && !permits(managed, "Delete")) return this.#hold(false);
+    if (managed.metadata.deletionTimestamp && !permits(managed, "Delete")) return this.#setFinalizer(false);
     try {
       await this.#act(all);
     } catch (error) {
@@ -86,7 +86,7 @@ export class ManagedReconciler {
       return this.#progress([condition("Ready", false, "Creating")]);
     if (found) return this.#keep(found);
     if (!permits(this.#managed, "Create")) throw new Error("observe failed: external resource does not exist");
-    await this.#hold(true);
+    await this.#setFinalizer(true);
     const missing = [...type.parents, ...(type.required ?? [])].find((field) => fresh[field] === undefined);
     const taken = azure.find(newId) !== undefined;
     if (type.namedByAzure && !missing && !taken && id !== newId) await this.#setExternalName(newId);
@@ -100,7 +100,7 @@ export class ManagedReconciler {
   }
 
   async #keep(found: Resource): Promise<void> {
-    await this.#hold(true);
+    await this.#setFinalizer(true);
     await this.#publish(found);
     // The provider reads nothing while an operation runs, and reports its failure before it reads again.
     if (this.#running) return this.#progress([]);
@@ -126,7 +126,7 @@ export class ManagedReconciler {
 
   async #delete(found: Resource | undefined): Promise<void> {
     const { azure } = this.#host;
-    if (!found && !this.#running) return this.#hold(false);
+    if (!found && !this.#running) return this.#setFinalizer(false);
     if (found?.state === "Succeeded") {
       this.#operate("Delete", async () => {
         // Azure itself would take the contents along. The provider refuses to let it.
@@ -196,7 +196,7 @@ export class ManagedReconciler {
     return reportStatus(this.#host.cluster.client, this.#managed, conditions, fields);
   }
 
-  async #hold(present: boolean): Promise<void> {
+  async #setFinalizer(present: boolean): Promise<void> {
     this.#managed = await setFinalizer(this.#host.cluster.client, this.#managed, FINALIZER, present);
   }
 

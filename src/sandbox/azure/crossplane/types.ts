@@ -34,7 +34,7 @@ export interface ManagedType {
   /** Its external name is its whole id, recorded when it is made. */
   namedByAzure?: true;
   /** What the CRD demands, with its JSON type. */
-  demanded: Record<string, string>;
+  requiredByCrd: Record<string, string>;
   /** What the id is made of. */
   parents: string[];
   /** What Azure needs besides. */
@@ -49,7 +49,7 @@ export const FAMILY = "provider-family-azure";
 
 const IN_GROUP: Reference = { path: "resourceGroupName", to: "ResourceGroup", takes: "name" };
 const LOCATED = {
-  demanded: { location: "string" },
+  requiredByCrd: { location: "string" },
   parents: ["resourceGroupName"],
   immutable: ["location"],
   references: [IN_GROUP],
@@ -81,7 +81,7 @@ export const MANAGED_TYPES: Readonly<Record<AzureKind, ManagedType>> = {
   Subnet: {
     provider: "provider-azure-network",
     path: (name, fields) => inGroup(fields, `Network/virtualNetworks/${fields.virtualNetworkName}/subnets/${name}`),
-    demanded: {},
+    requiredByCrd: {},
     parents: ["resourceGroupName", "virtualNetworkName"],
     required: ["addressPrefixes"],
     immutable: [],
@@ -92,7 +92,7 @@ export const MANAGED_TYPES: Readonly<Record<AzureKind, ManagedType>> = {
     provider: "provider-azure-managedidentity",
     path: (_, fields) => inGroup(fields, `ManagedIdentity/userAssignedIdentities/${fields.name}`),
     namedByAzure: true,
-    demanded: { location: "string", name: "string" },
+    requiredByCrd: { location: "string", name: "string" },
     immutable: ["location", "name", "resourceGroupName"],
   },
   RoleAssignment: {
@@ -100,7 +100,7 @@ export const MANAGED_TYPES: Readonly<Record<AzureKind, ManagedType>> = {
     path: (name, fields) =>
       `${belowSubscription(fields.scope)}/providers/Microsoft.Authorization/roleAssignments/${fields.name ?? name}`,
     namedByAzure: true,
-    demanded: { principalId: "string", scope: "string" },
+    requiredByCrd: { principalId: "string", scope: "string" },
     parents: ["scope"],
     immutable: [
       "name",
@@ -118,7 +118,7 @@ export const MANAGED_TYPES: Readonly<Record<AzureKind, ManagedType>> = {
     ...LOCATED,
     provider: "provider-azure-containerservice",
     path: (name, fields) => inGroup(fields, `ContainerService/managedClusters/${name}`),
-    demanded: { location: "string", defaultNodePool: "object" },
+    requiredByCrd: { location: "string", defaultNodePool: "object" },
     immutable: [
       ...[
         "location",
@@ -153,7 +153,7 @@ export const MANAGED_TYPES: Readonly<Record<AzureKind, ManagedType>> = {
   KubernetesClusterNodePool: {
     provider: "provider-azure-containerservice",
     path: (name, fields) => `${belowSubscription(fields.kubernetesClusterId)}/agentPools/${name}`,
-    demanded: {},
+    requiredByCrd: {},
     parents: ["kubernetesClusterId"],
     required: ["vmSize"],
     immutable: ["priority", "evictionPolicy", "spotMaxPrice", "osType", "gpuDriver"],

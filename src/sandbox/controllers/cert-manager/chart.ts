@@ -2,8 +2,8 @@ import { CHARTS } from "../../../catalog/charts.ts";
 import type { StandInChart } from "../charts/chart.ts";
 import { conditionColumn, definition, objectWith, TEXT } from "../charts/definitions.ts";
 import {
-  budget,
   component,
+  disruptionBudget,
   EXTRA_OBJECTS,
   HELPERS,
   helm,
@@ -79,7 +79,8 @@ export const CERT_MANAGER_CHART: StandInChart = {
         spec: { replicas: value(`${values}replicaCount`) },
         pod,
         container: { image: helm(`print "quay.io/jetstack/${image}:" .Chart.AppVersion`) },
-      }) + budget(part, `.Values.${values}podDisruptionBudget.enabled`, `.Values.${values}podDisruptionBudget`);
+      }) +
+      disruptionBudget(part, `.Values.${values}podDisruptionBudget.enabled`, `.Values.${values}podDisruptionBudget`);
     return {
       "values.yaml": VALUES,
       "templates/_helpers.tpl": HELPERS,

@@ -4,7 +4,7 @@ import { INGRESSES } from "../../../drivers/kubernetes/kinds.ts";
 import type { Ingress } from "../../../kubernetes/objects.ts";
 import type { Authority } from "../../certificates/authority.ts";
 import { condition, reportStatus } from "../../kubernetes/conditions.ts";
-import { type AdmissionVerdict, admissionHandler, httpsListener } from "../../kubernetes/pod-servers.ts";
+import { type AdmissionResult, admissionHandler, httpsListener } from "../../kubernetes/pod-servers.ts";
 import { runsImage } from "../../kubernetes/pods/spec.ts";
 import { reconcileEach, reconcileLoop } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
@@ -52,7 +52,7 @@ export function startCertManager(cluster: SimulatedCluster, authority: Authority
   });
 }
 
-function validate(spec: Certificate["spec"] | Issuer["spec"]): AdmissionVerdict {
+function validate(spec: Certificate["spec"] | Issuer["spec"]): AdmissionResult {
   if ("secretName" in spec) {
     const named = spec.commonName || spec.dnsNames?.length || spec.ipAddresses?.length;
     return named

@@ -20,7 +20,7 @@ export async function reconcileCertificate(
   const { client } = cluster;
   const { secretName, secretTemplate, commonName, dnsNames = [], ipAddresses = [], issuerRef } = certificate.spec;
   const name = { namespace: certificate.metadata.namespace, name: secretName };
-  const marks = {
+  const identifiers = {
     "cert-manager.io/certificate-name": certificate.metadata.name,
     "cert-manager.io/common-name": commonName ?? "",
     "cert-manager.io/alt-names": dnsNames.join(","),
@@ -29,24 +29,24 @@ export async function reconcileCertificate(
     "cert-manager.io/issuer-kind": issuerRef.kind ?? "Issuer",
   };
   const isCurrent = (found: Secret | undefined): boolean =>
-    includes(found?.metadata.annotations, marks) && !!found?.data?.["tls.crt"];
+    includes(found?.metadata.annotations, identifiers) && !!found?.data?.["tls.crt"];
   // The cache may not have seen our own last write.
   const cached = cluster.secrets.get(name);
   const secret = isCurrent(cached) ? cached : await client.get(SECRETS, name);
   let data = isCurrent(secret) ? secret?.data : undefined;
 
   if (!data) {
-    const obstacle = whyNotIssuable(certificate, issuer, secret);
-    if (obstacle) {
-      if (certificate.status?.conditions?.[0]?.message !== obstacle) {
+    const problem = whyNotIssuable(certificate, issuer, secret);
+    if (problem) {
+      if (certificate.status?.conditions?.[0]?.message !== problem) {
         await recordEvent(cluster, certificate, {
           type: "Warning",
           reason: "Failed",
-          message: obstacle,
+          message: problem,
           source: SOURCE,
         });
       }
-      await reportStatus(client, certificate, [condition("Ready", false, "DoesNotExist", obstacle)]);
+      await reportStatus(client, certificate, [condition("Ready", false, "DoesNotExist", problem)]);
       return;
     }
     const issued = await authority.issue({ commonName, hosts: [...dnsNames, ...ipAddresses], days: LIFE_DAYS });
@@ -57,7 +57,7 @@ export async function reconcileCertificate(
     };
   }
   const labels = { ...secretTemplate?.labels, "controller.cert-manager.io/fao": "true" };
-  const annotations = { ...secretTemplate?.annotations, ...marks };
+  const annotations = { ...secretTemplate?.annotations, ...identifiers };
   if (
     data !== secret?.data ||
     !includes(secret?.metadata.labels, labels) ||

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 
 const BLOCK = 512;
-const LONGEST_PATH = 100;
+const MAX_PATH = 100;
 
 /** A gzipped ustar archive. The same files always give the same bytes, so that the index's digests hold. */
 export function archive(files: Record<string, string>): Buffer {
@@ -13,7 +13,7 @@ export function archive(files: Record<string, string>): Buffer {
 }
 
 function header(path: string, size: number): Buffer {
-  if (Buffer.byteLength(path) > LONGEST_PATH) throw new Error(`${path} is too long a path for a chart's archive.`);
+  if (Buffer.byteLength(path) > MAX_PATH) throw new Error(`${path} is too long a path for a chart's archive.`);
   const block = Buffer.alloc(BLOCK);
   const octal = (value: number, offset: number, digits: number): number =>
     block.write(`${value.toString(8).padStart(digits, "0")}\0`, offset);

@@ -124,7 +124,7 @@ export function workload(part: Component, { values, podValues = values, spec, po
 }
 
 /** `limits` is a Go expression for a map with `minAvailable` or `maxUnavailable`. */
-export function budget(part: Component, when: string, limits: string): string {
+export function disruptionBudget(part: Component, when: string, limits: string): string {
   const spec = helm(
     `merge (dict "selector" (dict "matchLabels" (${part.selector}))) (pick (${limits}) "minAvailable" "maxUnavailable")`,
   );
@@ -132,7 +132,7 @@ export function budget(part: Component, when: string, limits: string): string {
 }
 
 /** Rights in the whole cluster for a component's service account. */
-export function clusterRights(part: Component, rules: object[]): string {
+export function clusterRole(part: Component, rules: object[]): string {
   const apiVersion = "rbac.authorization.k8s.io/v1";
   const metadata = { name: helm(`print (${part.name}) "-" .Release.Namespace`) };
   const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: metadata.name };

@@ -1,6 +1,6 @@
 import { AUTOSCALER_CHART } from "../../../catalog/eks-charts.ts";
 import type { StandInChart } from "../charts/chart.ts";
-import { budget, component, HELPERS, helm, value, workload } from "../charts/templates.ts";
+import { component, disruptionBudget, HELPERS, helm, value, workload } from "../charts/templates.ts";
 
 const VALUES = `image: {repository: registry.k8s.io/autoscaling/cluster-autoscaler, tag: v1.35.0}
 autoDiscovery: {clusterName: ""}
@@ -27,7 +27,7 @@ export const AUTOSCALER_STAND_IN_CHART: StandInChart = {
     };
     const objects = [
       workload(part, { values: "", spec: { replicas: value("replicaCount") }, container }),
-      budget(part, ".Values.podDisruptionBudget", ".Values.podDisruptionBudget"),
+      disruptionBudget(part, ".Values.podDisruptionBudget", ".Values.podDisruptionBudget"),
     ];
     return { "values.yaml": VALUES, "templates/_helpers.tpl": HELPERS, "templates/objects.yaml": objects.join("") };
   },

@@ -4,7 +4,7 @@ import type { Aws } from "../../../drivers/aws/clients.ts";
 import { allPages, tagMap } from "../../../drivers/aws/resources.ts";
 import type { Node } from "../../../kubernetes/objects.ts";
 import { instanceIdOf } from "../../aws/instances.ts";
-import { type NodeTaint, type Resources, roomOn } from "../../kubernetes/pod-fit.ts";
+import { allocatableOf, type NodeTaint, type Resources } from "../../kubernetes/pod-fit.ts";
 
 const TEMPLATE = "k8s.io/cluster-autoscaler/node-template/";
 const EFFECTS: Readonly<Record<string, string>> = {
@@ -22,7 +22,7 @@ export interface Group {
 export interface NodeTemplate {
   labels: Record<string, string>;
   taints: NodeTaint[];
-  room: Resources;
+  allocatable: Resources;
 }
 
 /** The Auto Scaling groups that have all these tags. */
@@ -70,7 +70,7 @@ export async function templateOf(aws: Aws, { described, nodes }: Group): Promise
   const type = instanceType(typeName ?? (await launchedType(aws, described)) ?? "");
   if (!type) return undefined;
   const own = { "kubernetes.io/os": "linux", "kubernetes.io/arch": type.architecture === "arm64" ? "arm64" : "amd64" };
-  return { labels: { ...own, ...labels }, taints, room: roomOn(type) };
+  return { labels: { ...own, ...labels }, taints, allocatable: allocatableOf(type) };
 }
 
 async function launchedType(

@@ -1,22 +1,22 @@
 import { PODS } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND } from "../../../drivers/wait.ts";
 import type { Node, Pod } from "../../../kubernetes/objects.ts";
-import type { AwsAccess } from "../../aws/eks/aws-access.ts";
-import { argumentsOf, type Pass, runController } from "../../aws/eks/controller.ts";
-import { isEvictable, isNodeReady } from "../../aws/eks/drain.ts";
+import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
 import { instanceIdOf } from "../../aws/instances.ts";
+import { isEvictable, isNodeReady } from "../../kubernetes/drain.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
-import { accepts, fitsNowhere, holds, requestsOf } from "../../kubernetes/pod-fit.ts";
+import { accepts, holds, isUnschedulable, requestsOf } from "../../kubernetes/pod-fit.ts";
 import { runsImage } from "../../kubernetes/pods/spec.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { argumentsOf, type Pass, runController } from "../aws-controller.ts";
 import { discoverGroups, type Group, templateOf } from "./groups.ts";
 
-const KEEP = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 const SCAN_INTERVAL = 5 * SECOND;
 const UNNEEDED_TIME = 10 * MINUTE;
 
 /** Stands in for Cluster Autoscaler: a pod that fits nowhere grows a group, and a node that stays empty goes. */
-export function startClusterAutoscaler(cluster: SimulatedCluster, access: AwsAccess): void {
+export function startClusterAutoscaler(cluster: SimulatedCluster, access: PodCredentials): void {
   const autoscaler = new Autoscaler();
   runController(cluster, access, runsImage("cluster-autoscaler"), (pass) => autoscaler.scan(pass));
 }
@@ -34,22 +34,24 @@ class Autoscaler {
     const pods = await pass.watch(PODS);
     const nodes = pass.cluster.nodes.list();
     const busy = new Set(pods.filter(isEvictable).map(({ spec }) => spec?.nodeName));
-    const empty = nodes.filter(({ metadata }) => !busy.has(metadata.name) && metadata.annotations?.[KEEP] !== "true");
+    const empty = nodes.filter(
+      ({ metadata }) => !busy.has(metadata.name) && metadata.annotations?.[SCALE_DOWN_DISABLED] !== "true",
+    );
     this.#emptySince = new Map(empty.map(({ metadata: { name } }) => [name, this.#emptySince.get(name) ?? now]));
     const unneeded = empty.filter(
       ({ metadata }) => now - (this.#emptySince.get(metadata.name) ?? now) >= unneededTime(pass.pod),
     );
     for (const [uid, until] of this.#served) if (until < now) this.#served.delete(uid);
-    const waiting = pods.filter((pod) => fitsNowhere(pod) && !this.#served.has(pod.metadata.uid ?? ""));
+    const waiting = pods.filter((pod) => isUnschedulable(pod) && !this.#served.has(pod.metadata.uid ?? ""));
     if (waiting.length === 0 && unneeded.length === 0) return SCAN_INTERVAL;
     const tags = argumentsOf(pass.pod, "node-group-auto-discovery").map((key) => key.replace("asg:tag=", ""));
     const groups = await discoverGroups(await pass.aws(), tags, nodes);
-    if (waiting.length === 0 || !(await this.#grow(pass, groups, waiting))) await shrink(pass, groups, unneeded);
+    if (waiting.length === 0 || !(await this.#scaleUp(pass, groups, waiting))) await scaleDown(pass, groups, unneeded);
     return SCAN_INTERVAL;
   }
 
   /** Grows one group, by as many nodes as the pods that it suits need. */
-  async #grow({ aws, cluster }: Pass, groups: readonly Group[], waiting: readonly Pod[]): Promise<boolean> {
+  async #scaleUp({ aws, cluster }: Pass, groups: readonly Group[], waiting: readonly Pod[]): Promise<boolean> {
     for (const group of groups) {
       const { AutoScalingGroupName, DesiredCapacity: size = 0, MaxSize = 0 } = group.described;
       const settled = group.nodes.filter(({ metadata }) => isNodeReady(cluster, metadata.name)).length >= size;
@@ -57,7 +59,7 @@ class Autoscaler {
       if (!template) continue;
       const bins: Pod[][] = [];
       for (const pod of waiting.filter((one) => accepts(one, template.labels, template.taints))) {
-        const bin = [...bins, []].find((placed) => holds(template.room, requestsOf([...placed, pod])));
+        const bin = [...bins, []].find((placed) => holds(template.allocatable, requestsOf([...placed, pod])));
         if (bin?.length) bin.push(pod);
         else if (bin && size + bins.length < MaxSize) bins.push([pod]);
       }
@@ -82,7 +84,7 @@ class Autoscaler {
   }
 }
 
-async function shrink({ aws }: Pass, groups: readonly Group[], unneeded: readonly Node[]): Promise<void> {
+async function scaleDown({ aws }: Pass, groups: readonly Group[], unneeded: readonly Node[]): Promise<void> {
   for (const { described, nodes } of groups) {
     const { DesiredCapacity = 0, MinSize = 0, Instances = [] } = described;
     const serving = (node: Node): boolean =>

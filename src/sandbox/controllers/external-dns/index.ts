@@ -3,10 +3,10 @@ import { allRecords } from "../../../drivers/aws/dns-records.ts";
 import { INGRESSES, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE } from "../../../drivers/wait.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
-import type { AwsAccess } from "../../aws/eks/aws-access.ts";
-import { argumentsOf, type Pass, runController } from "../../aws/eks/controller.ts";
+import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
 import { runsImage } from "../../kubernetes/pods/spec.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { argumentsOf, type Pass, runController } from "../aws-controller.ts";
 
 const HOSTNAME = "external-dns.alpha.kubernetes.io/hostname";
 /** What moto gives every load balancer as its canonical zone. */
@@ -21,7 +21,7 @@ interface Endpoint {
 }
 
 /** Stands in for external-dns with Route 53 and its TXT registry: a host that has a record of someone else's is left alone. */
-export function startExternalDns(cluster: SimulatedCluster, access: AwsAccess): void {
+export function startExternalDns(cluster: SimulatedCluster, access: PodCredentials): void {
   runController(cluster, access, runsImage("external-dns"), async (pass) => {
     const endpoints = await endpointsOf(pass);
     const aws = await pass.aws();
@@ -64,7 +64,7 @@ async function endpointsOf({ pod, watch }: Pass): Promise<Endpoint[]> {
 
 function changesFor(pod: Pod, endpoints: readonly Endpoint[], records: readonly ResourceRecordSet[]): Change[] {
   const owner = `external-dns/owner=${argumentsOf(pod, "txt-owner-id")[0] ?? "default"}`;
-  const markOf = (host: string): string => {
+  const registryNameOf = (host: string): string => {
     const prefix = argumentsOf(pod, "txt-prefix")[0] ?? "";
     const name = host.replace("*", argumentsOf(pod, "txt-wildcard-replacement")[0] ?? "*");
     return prefix.includes("%{record_type}")
@@ -74,29 +74,30 @@ function changesFor(pod: Pod, endpoints: readonly Endpoint[], records: readonly 
   const nameOf = ({ Name = "" }: ResourceRecordSet): string => Name.replace("\\052", "*").replace(/\.$/, "");
   const isOurs = ({ Type, ResourceRecords = [] }: ResourceRecordSet): boolean =>
     Type === "TXT" && ResourceRecords.some(({ Value = "" }) => Value.split(/[",]/).includes(owner));
-  const marks = new Map(records.filter(isOurs).map((record) => [nameOf(record), record]));
+  const registry = new Map(records.filter(isOurs).map((record) => [nameOf(record), record]));
   const addresses = new Map(
     records.filter(({ Type }) => Type === "A" || Type === "CNAME").map((record) => [nameOf(record), record]),
   );
   const changes: Change[] = [];
   for (const { host, target, resource } of endpoints) {
     const old = addresses.get(host);
-    if (old && (!marks.has(markOf(host)) || old.AliasTarget?.DNSName?.replace(/\.$/, "") === target)) continue;
+    if (old && (!registry.has(registryNameOf(host)) || old.AliasTarget?.DNSName?.replace(/\.$/, "") === target))
+      continue;
     const AliasTarget = { DNSName: target, HostedZoneId: BALANCER_ZONE, EvaluateTargetHealth: true };
     const Value = `"heritage=external-dns,${owner},external-dns/resource=${resource}"`;
     changes.push(
       { Action: "UPSERT", ResourceRecordSet: { Name: host, Type: "A", AliasTarget } },
       {
         Action: "UPSERT",
-        ResourceRecordSet: { Name: markOf(host), Type: "TXT", TTL: 300, ResourceRecords: [{ Value }] },
+        ResourceRecordSet: { Name: registryNameOf(host), Type: "TXT", TTL: 300, ResourceRecords: [{ Value }] },
       },
     );
   }
   if (argumentsOf(pod, "policy")[0] !== "sync") return changes;
   for (const [host, record] of addresses) {
-    const mark = marks.get(markOf(host));
-    if (!mark || endpoints.some((endpoint) => endpoint.host === host)) continue;
-    changes.push({ Action: "DELETE", ResourceRecordSet: record }, { Action: "DELETE", ResourceRecordSet: mark });
+    const ownership = registry.get(registryNameOf(host));
+    if (!ownership || endpoints.some((endpoint) => endpoint.host === host)) continue;
+    changes.push({ Action: "DELETE", ResourceRecordSet: record }, { Action: "DELETE", ResourceRecordSet: ownership });
   }
   return changes;
 }

@@ -2,21 +2,21 @@ import type { Cluster } from "@aws-sdk/client-eks";
 import { NODES, PODS } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND } from "../../../drivers/wait.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
-import type { AwsAccess } from "../../aws/eks/aws-access.ts";
-import { eachOf, environmentOf, type Pass, runController } from "../../aws/eks/controller.ts";
+import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
 import { condition, holds, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
-import { fitsNowhere } from "../../kubernetes/pod-fit.ts";
+import { isUnschedulable } from "../../kubernetes/pod-fit.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { eachOf, environmentOf, type Pass, runController } from "../aws-controller.ts";
 import { driftReason, mayDisrupt } from "./drift.ts";
 import {
+  conditionUnless,
   NODE_CLAIMS,
   NODE_CLASSES,
   NODE_POOLS,
   type NodeClaim,
   type NodeClass,
   type NodePool,
-  unless,
 } from "./kinds.ts";
 import { advanceClaim, DO_NOT_DISRUPT, nodeOf, workloadsOn } from "./node-claims.ts";
 import { cleanUpNodeClass, resolveNodeClass } from "./node-classes.ts";
@@ -29,7 +29,7 @@ const RETRY = 10 * SECOND;
 const UNITS: Readonly<Record<string, number>> = { s: SECOND, m: MINUTE, h: 60 * MINUTE };
 
 /** Stands in for Karpenter: pods that fit nowhere get a node, and empty or outdated nodes go. */
-export function startKarpenter(cluster: SimulatedCluster, access: AwsAccess): void {
+export function startKarpenter(cluster: SimulatedCluster, access: PodCredentials): void {
   const isOwn = (pod: Pod): boolean => pod.spec?.containers[0]?.image?.includes("/karpenter/controller") === true;
   const controller = new Karpenter();
   cluster.addProgram({
@@ -68,7 +68,7 @@ class Karpenter {
     await eachOf(pools, (pool) => {
       const own = claimsOf(pool, claims);
       const problem = classOf(pool.spec.template?.spec) ? undefined : "Its EC2NodeClass is missing or not Ready";
-      return reportStatus(client, pool, [unless(problem)], {
+      return reportStatus(client, pool, [conditionUnless(problem)], {
         resources: { cpu: String(coresOf(own)), nodes: String(own.length) },
       });
     });
@@ -88,7 +88,7 @@ class Karpenter {
           await reportStatus(client, claim, [condition("Drifted", Boolean(reason), reason ?? "NotDrifted")]);
       });
     }
-    const waiting = pods.filter(fitsNowhere);
+    const waiting = pods.filter(isUnschedulable);
     if (claims.some((claim) => !claim.metadata.deletionTimestamp && !holds(claim, "Ready")))
       this.#settledAt = Date.now() + SETTLE;
     if (Date.now() >= this.#settledAt && !(await this.#provision(pass, waiting, usable, claims)))
@@ -178,11 +178,11 @@ class Karpenter {
     for (const [pool, nodeClass] of usable) {
       const { consolidateAfter = "0s" } = pool.spec.disruption ?? {};
       const isCurrent = (claim: NodeClaim): boolean => !driftReason(claim, pool, nodeClass);
-      const isHeld = (claim: NodeClaim): boolean =>
+      const blocksDisruption = (claim: NodeClaim): boolean =>
         [nodeOf(cluster, claim), ...podsOn(claim)].some(
           (object) => object?.metadata.annotations?.[DO_NOT_DISRUPT] === "true",
         );
-      const free = claimsOf(pool, claims).filter((claim) => !isHeld(claim));
+      const free = claimsOf(pool, claims).filter((claim) => !blocksDisruption(claim));
       const drifted = mayDisrupt(pool, "Drifted") ? free.find((claim) => !isCurrent(claim)) : undefined;
       // A drifted node's successor is made first, and is empty until the old node is drained.
       if (drifted && podsOn(drifted).length > 0 && !empty.some(isCurrent)) {
@@ -194,8 +194,8 @@ class Karpenter {
         ({ metadata }) =>
           now - (this.#emptySince.get(metadata.name) ?? now) > Math.max(SETTLE, duration(consolidateAfter)),
       );
-      const leaving = drifted ?? (mayDisrupt(pool, "Empty") ? idle : undefined);
-      if (leaving) return void (await cluster.client.delete(NODE_CLAIMS, leaving.metadata));
+      const candidate = drifted ?? (mayDisrupt(pool, "Empty") ? idle : undefined);
+      if (candidate) return void (await cluster.client.delete(NODE_CLAIMS, candidate.metadata));
     }
   }
 }

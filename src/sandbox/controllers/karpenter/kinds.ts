@@ -67,6 +67,6 @@ export const TERMINATION = "karpenter.sh/termination";
 export const AS_KARPENTER = { fieldManager: "karpenter" };
 
 /** A condition that is false when there is a problem. */
-export function unless(problem: string | undefined, type = "Ready"): Condition {
+export function conditionUnless(problem: string | undefined, type = "Ready"): Condition {
   return condition(type, !problem, problem ? `Not${type}` : type, problem);
 }

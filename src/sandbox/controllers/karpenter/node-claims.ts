@@ -3,12 +3,12 @@ import { messageOf } from "../../../diagnostics/error.ts";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import type { Node, Pod } from "../../../kubernetes/objects.ts";
-import type { Pass } from "../../aws/eks/controller.ts";
-import { isEvictable, isNodeReady } from "../../aws/eks/drain.ts";
 import { holds, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
+import { isEvictable, isNodeReady } from "../../kubernetes/drain.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
-import { AS_KARPENTER, NODE_CLAIMS, type NodeClaim, type NodeClass, TERMINATION, unless } from "./kinds.ts";
+import type { Pass } from "../aws-controller.ts";
+import { AS_KARPENTER, conditionUnless, NODE_CLAIMS, type NodeClaim, type NodeClass, TERMINATION } from "./kinds.ts";
 import { launch } from "./launch.ts";
 
 export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
@@ -38,7 +38,11 @@ export async function advanceClaim(
   } else if (node) {
     await setFinalizer(client, node, TERMINATION, true);
     const unready = isNodeReady(cluster, node.metadata.name) ? undefined : "The node is not Ready";
-    const conditions = [unless(undefined, "Launched"), unless(undefined, "Registered"), unless(unready)];
+    const conditions = [
+      conditionUnless(undefined, "Launched"),
+      conditionUnless(undefined, "Registered"),
+      conditionUnless(unready),
+    ];
     if (!unready && !holds(claim, "Ready")) {
       const labels = { "karpenter.sh/registered": "true", "karpenter.sh/initialized": "true" };
       await client.patch(NODES, node.metadata, { metadata: { labels } }, AS_KARPENTER);

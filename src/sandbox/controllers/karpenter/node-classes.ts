@@ -3,7 +3,7 @@ import { imageFamily, imageParameter, type NodeOs } from "../../../catalog/machi
 import { messageOf } from "../../../diagnostics/error.ts";
 import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { tagList } from "../../aws/call.ts";
-import { type NodeClass, type SelectorTerm, unless } from "./kinds.ts";
+import { conditionUnless, type NodeClass, type SelectorTerm } from "./kinds.ts";
 
 type Status = NonNullable<NodeClass["status"]>;
 
@@ -38,10 +38,10 @@ export async function resolveNodeClass(
       Object.entries({ Subnet: subnets, SecurityGroup: securityGroups, AMI: amis }).find(
         ([, found]) => found.length === 0,
       ) ?? [];
-    const conditions = [unless(missing && `${missing}Selector did not match any ${missing}s`)];
+    const conditions = [conditionUnless(missing && `${missing}Selector did not match any ${missing}s`)];
     return { subnets, securityGroups, amis, instanceProfile, conditions };
   } catch (error) {
-    return { conditions: [unless(messageOf(error))] };
+    return { conditions: [conditionUnless(messageOf(error))] };
   }
 }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { allInstanceTypes, type InstanceType, instanceType } from "../../../catalog/instance-types.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
-import { accepts, holds, meets, quantity, requestsOf, roomOn } from "../../kubernetes/pod-fit.ts";
+import { accepts, allocatableOf, holds, meets, quantity, requestsOf } from "../../kubernetes/pod-fit.ts";
 import { hashAnnotations } from "./drift.ts";
 import {
   CAPACITY_LABEL,
@@ -40,7 +40,9 @@ export function nodeFor(
   const placed: Pod[] = [];
   for (const pod of pods) {
     const wanted = requestsOf([...placed, pod]);
-    const fitting = offers.filter(({ type, labels }) => holds(roomOn(type), wanted) && accepts(pod, labels, taints));
+    const fitting = offers.filter(
+      ({ type, labels }) => holds(allocatableOf(type), wanted) && accepts(pod, labels, taints),
+    );
     if (fitting.length === 0 && placed.length === 0) return undefined;
     if (fitting.length === 0) continue;
     placed.push(pod);
@@ -71,9 +73,9 @@ function offersOf(pool: NodePool, nodeClass: NodeClass, claims: readonly NodeCla
   const { amis = [], subnets = [] } = nodeClass.status ?? {};
   const limit = pool.spec.limits?.cpu;
   const coresLeft = limit === undefined ? Number.POSITIVE_INFINITY : quantity(limit) - coresOf(claimsOf(pool, claims));
-  const crowding = (zone: string): number =>
+  const nodesInZone = (zone: string): number =>
     claims.filter((claim) => claim.metadata.labels?.[ZONE_LABEL] === zone).length;
-  const zones = [...new Set(subnets.map(({ zone }) => zone))].sort((a, b) => crowding(a) - crowding(b));
+  const zones = [...new Set(subnets.map(({ zone }) => zone))].sort((a, b) => nodesInZone(a) - nodesInZone(b));
   // Without a requirement on it, Karpenter takes only on-demand capacity.
   const capacities = spec?.requirements?.some(({ key }) => key === CAPACITY_LABEL)
     ? ["spot", "on-demand"]

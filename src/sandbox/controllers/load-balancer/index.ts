@@ -1,5 +1,5 @@
 import type { Pod } from "../../../kubernetes/objects.ts";
-import type { AwsAccess } from "../../aws/eks/aws-access.ts";
+import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
 import { admissionHandler, httpsListener } from "../../kubernetes/pod-servers.ts";
 import { reconcileLoop } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
@@ -13,14 +13,14 @@ import { admit } from "./webhooks.ts";
  * Stands in for the AWS Load Balancer Controller. Each of its pods serves the webhooks; one ready pod reconciles, with
  * that pod's own flags and credentials. Without such a pod nothing happens, and what was made stays behind.
  */
-export function startLoadBalancerController(cluster: SimulatedCluster, access: AwsAccess): void {
+export function startLoadBalancerController(cluster: SimulatedCluster, access: PodCredentials): void {
   const webhooks = httpsListener(
     cluster,
     admissionHandler((request, path, pod) => admit(cluster, settingsOf(pod), request, path)),
   );
   cluster.addProgram({
     matches: isControllerPod,
-    start: refuseWithoutSettings,
+    start: requireSettings,
     listener: (port, pod) => (port === settingsOf(pod).webhookPort ? webhooks : undefined),
   });
 
@@ -51,7 +51,7 @@ export function startLoadBalancerController(cluster: SimulatedCluster, access: A
 }
 
 /** Pods here cannot reach instance metadata, as on nodes with a hop limit of 1, so nothing can be left to it. */
-function refuseWithoutSettings(pod: Pod): void {
+function requireSettings(pod: Pod): void {
   const { clusterName, region, vpcId } = settingsOf(pod);
   if (!clusterName) throw new Error("unable to load controller config: kubernetes cluster name must be specified");
   const missing = region ? (vpcId ? undefined : "vpc-id") : "region";

@@ -6,7 +6,7 @@ import type { RouteIngress } from "../../../routing/ingress.ts";
 import { type RouteObjects, servicePort } from "../../../routing/objects.ts";
 import { Problems, type RouteProblem } from "../../../routing/problem.ts";
 import type { Settings } from "./settings.ts";
-import { awsName, type DesiredBalancer, type Stack } from "./stack.ts";
+import { awsName, type DesiredLoadBalancer, type Stack } from "./stack.ts";
 
 const OWN_FINALIZER = "ingress.k8s.aws/resources";
 const GROUP_FINALIZER = "group.ingress.k8s.aws/";
@@ -19,19 +19,19 @@ export function ingressStacks(objects: RouteObjects, settings: Settings): { stac
   for (const group of groups) {
     const members = group.members.map(({ ingress }) => ingress.object);
     for (const member of members) groupOf.set(member, group.id);
-    const balancer = desiredBalancer(group, objects, settings);
+    const balancer = desiredLoadBalancer(group, objects, settings);
     stacks.set(group.id, { ...emptyStack(group.id), members, balancer, failure: group.problems[0]?.message });
   }
-  const clusterInaccessible = new Map(
+  const refusedByKey = new Map(
     refused.filter(({ rule }) => rule === "route-refused").map((one) => [one.origin.key, one]),
   );
   for (const ingress of objects.ingresses) {
     for (const id of finalizedGroups(ingress).filter((held) => held !== groupOf.get(ingress.object))) {
       const stack = stacks.get(id) ?? emptyStack(id);
       stacks.set(id, stack);
-      stack.leavers.push(ingress.object);
+      stack.inactiveMembers.push(ingress.object);
       // A member whose class has become invalid stops its group rather than lose its load balancer.
-      stack.failure ??= clusterInaccessible.get(ingress.key)?.message ?? protection(ingress);
+      stack.failure ??= refusedByKey.get(ingress.key)?.message ?? protection(ingress);
     }
   }
   return { stacks: [...stacks.values()], refused };
@@ -39,7 +39,15 @@ export function ingressStacks(objects: RouteObjects, settings: Settings): { stac
 
 function emptyStack(id: string): Stack {
   const finalizer = id.includes("/") ? OWN_FINALIZER : GROUP_FINALIZER + id;
-  return { source: "ingress", id, finalizer, members: [], leavers: [], failure: undefined, balancer: undefined };
+  return {
+    source: "ingress",
+    id,
+    finalizer,
+    members: [],
+    inactiveMembers: [],
+    failure: undefined,
+    balancer: undefined,
+  };
 }
 
 function finalizedGroups({ object, key }: RouteIngress): string[] {
@@ -56,7 +64,7 @@ function protection(ingress: RouteIngress): string | undefined {
   return `deletion_protection is enabled, cannot delete the ingress: ${ingress.name}`;
 }
 
-function desiredBalancer(group: AlbGroup, objects: RouteObjects, { clusterName }: Settings): DesiredBalancer {
+function desiredLoadBalancer(group: AlbGroup, objects: RouteObjects, { clusterName }: Settings): DesiredLoadBalancer {
   const { id, scheme, ipAddressType, subnets, securityGroups, attributes, tags } = group;
   return {
     name: group.name ?? awsName(id, clusterName, id, scheme),

@@ -4,7 +4,7 @@ import { type Aws, awsCode } from "../../../drivers/aws/clients.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import type { ObjectHead, Pod } from "../../../kubernetes/objects.ts";
 import { compareVersions } from "../../../kubernetes/versions.ts";
-import type { AwsAccess } from "../../aws/eks/aws-access.ts";
+import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import { type Settings, settingsOf } from "./settings.ts";
@@ -17,11 +17,11 @@ export class Leader {
   readonly signal: AbortSignal;
   /** The attributes last written to each load balancer and target group. */
   readonly written = new Map<string, string>();
-  readonly #access: AwsAccess;
+  readonly #access: PodCredentials;
   readonly #resignation = new AbortController();
   #aws: Aws | undefined;
 
-  constructor(cluster: SimulatedCluster, pod: Pod, access: AwsAccess) {
+  constructor(cluster: SimulatedCluster, pod: Pod, access: PodCredentials) {
     this.cluster = cluster;
     this.pod = pod;
     this.settings = settingsOf(pod);
@@ -60,7 +60,7 @@ export class Leader {
     this.cluster.writePodLog(this.pod, line);
   }
 
-  async tell(objects: readonly ObjectHead[], source: string, reason: string, message: string): Promise<void> {
+  async recordEvents(objects: readonly ObjectHead[], source: string, reason: string, message: string): Promise<void> {
     if (this.signal.aborted) return;
     const type = reason === "SuccessfullyReconciled" ? "Normal" : "Warning";
     for (const object of objects) {

@@ -1,6 +1,6 @@
 import { SECOND } from "../../../drivers/wait.ts";
 
-const LONGEST_PAUSE = 10 * SECOND;
+const MAX_BACKOFF = 10 * SECOND;
 
 /** Remembers what each item was last reconciled to, so that AWS is called only after a change or a failure. */
 export class Retries {
@@ -12,7 +12,7 @@ export class Retries {
     const same = last?.wanted === wanted;
     if (same && last.dueAt > Date.now()) return;
     const failures = (await work()) ? 0 : (same ? last.failures : 0) + 1;
-    const pause = failures > 0 ? Math.min(250 * 2 ** failures, LONGEST_PAUSE) : Number.POSITIVE_INFINITY;
+    const pause = failures > 0 ? Math.min(250 * 2 ** failures, MAX_BACKOFF) : Number.POSITIVE_INFINITY;
     this.#items.set(key, { wanted, failures, dueAt: Date.now() + pause });
   }
 

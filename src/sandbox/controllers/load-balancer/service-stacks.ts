@@ -6,7 +6,7 @@ import { healthCheckPort } from "../../../routing/alb/target-groups.ts";
 import type { RouteObjects, RouteService, ServicePort } from "../../../routing/objects.ts";
 import { Problems } from "../../../routing/problem.ts";
 import type { Settings } from "./settings.ts";
-import { awsName, type DesiredBalancer, type NamedTargetGroup, type Stack, type StackListener } from "./stack.ts";
+import { awsName, type DesiredLoadBalancer, type NamedTargetGroup, type Stack, type StackListener } from "./stack.ts";
 
 const PREFIX = "service.beta.kubernetes.io/aws-load-balancer-";
 const FINALIZER = "service.k8s.aws/resources";
@@ -19,14 +19,14 @@ export function serviceStacks(objects: RouteObjects, settings: Settings): Stack[
     const active = isOurs(service, annotations, settings);
     if (!active && !object.metadata.finalizers?.includes(FINALIZER)) return [];
     const problems = new Problems();
-    const balancer = active ? problems.attempt(() => desiredBalancer(service, annotations, settings)) : undefined;
+    const balancer = active ? problems.attempt(() => desiredLoadBalancer(service, annotations, settings)) : undefined;
     const guarded =
       !active && problems.attempt(() => annotations.pairs("attributes"))?.["deletion_protection.enabled"] === "true";
     const failure = guarded
       ? `deletion_protection is enabled, cannot delete the service: ${service.name}`
       : problems.list()[0]?.message;
-    const [members, leavers] = active ? [[object], []] : [[], [object]];
-    return [{ source: "service", id: key, finalizer: FINALIZER, members, leavers, failure, balancer }];
+    const [members, inactiveMembers] = active ? [[object], []] : [[], [object]];
+    return [{ source: "service", id: key, finalizer: FINALIZER, members, inactiveMembers, failure, balancer }];
   });
 }
 
@@ -40,7 +40,7 @@ function isOurs({ object, type }: RouteService, annotations: Annotations, settin
   );
 }
 
-function desiredBalancer(service: RouteService, annotations: Annotations, settings: Settings): DesiredBalancer {
+function desiredLoadBalancer(service: RouteService, annotations: Annotations, settings: Settings): DesiredLoadBalancer {
   const { clusterName } = settings;
   const { uid } = service.object.metadata;
   const internal = annotations.flag("internal");

@@ -18,7 +18,7 @@ export interface StackListener extends Pick<AlbListener, "port" | "certificates"
   rules: { priority: number; conditions: AlbCondition[]; action: AlbAction }[];
 }
 
-export interface DesiredBalancer {
+export interface DesiredLoadBalancer {
   name: string;
   type: "application" | "network";
   scheme: Scheme;
@@ -40,11 +40,11 @@ export interface Stack {
   finalizer: string;
   members: ObjectHead[];
   /** Objects that still carry the finalizer, but are being deleted or have left. */
-  leavers: ObjectHead[];
+  inactiveMembers: ObjectHead[];
   /** Why no model can be built. */
   failure: string | undefined;
   /** Undefined: nothing. */
-  balancer: DesiredBalancer | undefined;
+  balancer: DesiredLoadBalancer | undefined;
 }
 
 export const CLUSTER_TAG = "elbv2.k8s.aws/cluster";

@@ -36,7 +36,12 @@ export async function reconcileStacks(leader: Leader): Promise<void> {
     for (const { origin, message } of ingresses.refused) {
       present.add(`refused ${origin.key}`);
       await retries.run(`refused ${origin.key}`, message, async () => {
-        await leader.tell([origin.object], "ingress", "FailedLoadGroupID", `failed load groupID due to ${message}`);
+        await leader.recordEvents(
+          [origin.object],
+          "ingress",
+          "FailedLoadGroupID",
+          `failed load groupID due to ${message}`,
+        );
         return true;
       });
     }
@@ -58,13 +63,13 @@ function keyOf({ source, id }: Stack): string {
 }
 
 /** Changes with any edit of a member, as the real controller wakes on any, but not with its own writes. */
-function fingerprint({ members, leavers, failure, balancer }: Stack): string {
+function fingerprint({ members, inactiveMembers, failure, balancer }: Stack): string {
   const edits = ({ metadata }: ObjectHead): unknown => [metadata.uid, metadata.generation, metadata.annotations];
-  return JSON.stringify([members.map(edits), leavers.map(edits), failure, balancer]);
+  return JSON.stringify([members.map(edits), inactiveMembers.map(edits), failure, balancer]);
 }
 
 async function reconcile(leader: Leader, stack: Stack, last: boolean): Promise<boolean> {
-  const { members, leavers, finalizer, source } = stack;
+  const { members, inactiveMembers, finalizer, source } = stack;
   let [reason, doing] = ["FailedAddFinalizer", "add finalizer"];
   try {
     for (const member of members) await leader.setFinalizer(member, finalizer, true);
@@ -75,14 +80,19 @@ async function reconcile(leader: Leader, stack: Stack, last: boolean): Promise<b
     const hostname = await deployStack(leader, stack, resolved);
     if (last) await releaseBackendGroup(leader);
     [reason, doing] = ["FailedUpdateStatus", "update status"];
-    for (const object of source === "service" ? [...members, ...leavers] : members)
+    for (const object of source === "service" ? [...members, ...inactiveMembers] : members)
       await setAddress(leader, object, hostname);
     [reason, doing] = ["FailedRemoveFinalizer", "remove finalizer"];
-    for (const leaver of leavers) await leader.setFinalizer(leaver, finalizer, false);
-    await leader.tell(members, source, "SuccessfullyReconciled", "Successfully reconciled");
+    for (const member of inactiveMembers) await leader.setFinalizer(member, finalizer, false);
+    await leader.recordEvents(members, source, "SuccessfullyReconciled", "Successfully reconciled");
     return true;
   } catch (error) {
-    await leader.tell([...members, ...leavers], source, reason, `Failed ${doing} due to ${causeOf(error)}`);
+    await leader.recordEvents(
+      [...members, ...inactiveMembers],
+      source,
+      reason,
+      `Failed ${doing} due to ${causeOf(error)}`,
+    );
     return false;
   }
 }

@@ -8,7 +8,7 @@ import { candidateOf } from "../../../routing/alb/membership.ts";
 import { CLASS_ANNOTATION, readIngress } from "../../../routing/ingress.ts";
 import { routeObjects } from "../../../routing/objects.ts";
 import { Problems } from "../../../routing/problem.ts";
-import type { AdmissionRequest, AdmissionVerdict } from "../../kubernetes/pod-servers.ts";
+import type { AdmissionRequest, AdmissionResult } from "../../kubernetes/pod-servers.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import { BINDINGS, CLASS_PARAMS, readinessGateOf } from "./kinds.ts";
 import type { Settings } from "./settings.ts";
@@ -19,12 +19,12 @@ export async function admit(
   settings: Settings,
   request: AdmissionRequest,
   path: string,
-): Promise<AdmissionVerdict> {
+): Promise<AdmissionResult> {
   switch (path) {
     case "/mutate-v1-pod":
       return settings.injectReadinessGates ? addGates(cluster, request.object as Pod, request.namespace) : undefined;
     case "/mutate-v1-service":
-      return claimService(request.object as Service, settings);
+      return setLoadBalancerClass(request.object as Service, settings);
     case "/validate-networking-v1-ingress":
       return validateIngress(cluster, request, settings);
     case "/validate-elbv2-k8s-aws-v1beta1-targetgroupbinding":
@@ -35,7 +35,7 @@ export async function admit(
 }
 
 /** Only bindings that exist now count, so the pods of a first deployment usually get no gate. */
-async function addGates(cluster: SimulatedCluster, pod: Pod, namespace: string | undefined): Promise<AdmissionVerdict> {
+async function addGates(cluster: SimulatedCluster, pod: Pod, namespace: string | undefined): Promise<AdmissionResult> {
   const gates = (await cluster.informer(BINDINGS)).list().flatMap((binding) => {
     if (binding.metadata.namespace !== namespace || binding.spec.targetType !== "ip") return [];
     const matchLabels = cluster.services.get({ namespace, name: binding.spec.serviceRef.name })?.spec?.selector;
@@ -48,7 +48,7 @@ async function addGates(cluster: SimulatedCluster, pod: Pod, namespace: string |
   };
 }
 
-function claimService({ spec }: Service, { loadBalancerClass }: Settings): AdmissionVerdict {
+function setLoadBalancerClass({ spec }: Service, { loadBalancerClass }: Settings): AdmissionResult {
   if (spec?.type !== "LoadBalancer" || spec.loadBalancerClass) return undefined;
   return { patch: [{ op: "add", path: "/spec/loadBalancerClass", value: loadBalancerClass }] };
 }
@@ -58,7 +58,7 @@ async function validateIngress(
   { client }: SimulatedCluster,
   request: AdmissionRequest,
   settings: Settings,
-): Promise<AdmissionVerdict> {
+): Promise<AdmissionResult> {
   const ingress = readIngress({
     ...request.object,
     metadata: { ...request.object.metadata, namespace: request.namespace },
@@ -68,26 +68,26 @@ async function validateIngress(
     ingress.annotations.has(name) && ingress.annotations.get(name) !== before?.annotations.get(name);
 
   // Read from the server, since a class and its first Ingress often arrive together.
-  const around: KubeObject[] = await client.list(INGRESS_CLASSES);
+  const related: KubeObject[] = await client.list(INGRESS_CLASSES);
   const { className } = ingress;
   if (
     className &&
     !ingress.annotations.has(CLASS_ANNOTATION) &&
-    !around.some(({ metadata }) => metadata.name === className)
+    !related.some(({ metadata }) => metadata.name === className)
   ) {
     return { refuse: `invalid ingress class: IngressClass.networking.k8s.io "${className}" not found` };
   }
   if (!before || before.className !== className) {
     const namespace = await client.get(NAMESPACES, { name: ingress.namespace });
-    around.push(...(await client.list(CLASS_PARAMS)), ...(namespace ? [namespace] : []));
+    related.push(...(await client.list(CLASS_PARAMS)), ...(namespace ? [namespace] : []));
   }
   const problems = new Problems();
-  const objects = routeObjects(around);
+  const objects = routeObjects(related);
   const candidate = problems.attempt(() =>
     candidateOf(ingress, { ...objects, complete: objects.classParams.size > 0 }, settings),
   );
-  const [clusterInaccessible] = problems.list();
-  if (clusterInaccessible) return { refuse: `invalid ingress class: ${clusterInaccessible.message}` };
+  const [classProblem] = problems.list();
+  if (classProblem) return { refuse: `invalid ingress class: ${classProblem.message}` };
   if (!candidate) return undefined;
 
   const groupAnnotation = `${ALB_PREFIX}group.name`;
@@ -100,11 +100,11 @@ async function validateIngress(
   return badCondition && { refuse: badCondition.message };
 }
 
-function forbidden(annotation: string): AdmissionVerdict {
+function forbidden(annotation: string): AdmissionResult {
   return { refuse: `new usage of \`${annotation}\` annotation is forbidden` };
 }
 
-function validateBinding({ object, oldObject }: AdmissionRequest): AdmissionVerdict {
+function validateBinding({ object, oldObject }: AdmissionRequest): AdmissionResult {
   const [spec, before] = [fieldsOf(object.spec), fieldsOf((oldObject ?? object).spec)];
   const fields = ["targetGroupARN", "targetType"];
   const missing = fields.filter((field) => !spec[field]).map((field) => `spec.${field}`);

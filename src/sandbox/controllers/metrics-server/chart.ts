@@ -1,7 +1,16 @@
 import { CHARTS } from "../../../catalog/charts.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import type { StandInChart } from "../charts/chart.ts";
-import { budget, component, HELPERS, helm, manifest, metadataOf, value, workload } from "../charts/templates.ts";
+import {
+  component,
+  disruptionBudget,
+  HELPERS,
+  helm,
+  manifest,
+  metadataOf,
+  value,
+  workload,
+} from "../charts/templates.ts";
 
 export const METRICS_PORT = 10250;
 
@@ -60,7 +69,7 @@ export const METRICS_SERVER_CHART: StandInChart = {
         spec: { replicas: value("replicas"), strategy: value("updateStrategy") },
         container,
       }),
-      budget(server, ".Values.podDisruptionBudget.enabled", ".Values.podDisruptionBudget"),
+      disruptionBudget(server, ".Values.podDisruptionBudget.enabled", ".Values.podDisruptionBudget"),
       manifest({
         apiVersion: "v1",
         kind: "Service",

@@ -1,5 +1,5 @@
 import type { Ingress, IngressClass, Pod } from "../../../kubernetes/objects.ts";
-import type { AdmissionVerdict } from "../../kubernetes/pod-servers.ts";
+import type { AdmissionResult } from "../../kubernetes/pod-servers.ts";
 import { argumentOf } from "../../kubernetes/pods/spec.ts";
 
 const PREFIX = "nginx.ingress.kubernetes.io/";
@@ -14,7 +14,7 @@ export interface Review {
 }
 
 /** What ingress-nginx's webhook says to an Ingress. */
-export function reviewIngress({ ingress, ingresses, classes, controller, config }: Review): AdmissionVerdict {
+export function reviewIngress({ ingress, ingresses, classes, controller, config }: Review): AdmissionResult {
   const isServed = ({ spec, metadata }: Ingress): boolean => {
     const legacy = metadata.annotations?.["kubernetes.io/ingress.class"];
     const named = classes.find((found) => found.metadata.name === spec?.ingressClassName);
@@ -36,12 +36,12 @@ export function reviewIngress({ ingress, ingresses, classes, controller, config 
     };
   }
   const isStrict = config["strict-validate-path-type"] !== "false";
-  const rivals = ingresses.filter((other) => isServed(other) && isCanary(other) === isCanary(ingress));
+  const others = ingresses.filter((other) => isServed(other) && isCanary(other) === isCanary(ingress));
   for (const { host, path, pathType } of pathsOf(ingress)) {
     if (isStrict && pathType !== "ImplementationSpecific" && !/^\/[\w./-]*$/.test(path)) {
       return { refuse: `ingress contains invalid paths: path ${path} cannot be used with pathType ${pathType}` };
     }
-    const holders = rivals
+    const holders = others
       .filter((other) => pathsOf(other).some((held) => held.host === host && held.path === path))
       .map(nameOf);
     if (holders.length > 0 && !holders.includes(nameOf(ingress))) {

@@ -3,7 +3,7 @@ import { helm, manifest } from "../charts/templates.ts";
 const READ = ["get", "list", "watch"];
 
 /** What Traefik's Ingress providers ask of the API server. */
-export const RIGHTS = [
+export const RBAC_RULES = [
   { apiGroups: [""], resources: ["services", "secrets", "configmaps", "namespaces", "nodes"], verbs: READ },
   { apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: READ },
   { apiGroups: ["networking.k8s.io"], resources: ["ingresses", "ingressclasses"], verbs: READ },

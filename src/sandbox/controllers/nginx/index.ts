@@ -10,7 +10,7 @@ import { ADMISSION_PORT } from "./ingress-nginx-chart.ts";
 import { type TraefikHost, TraefikProcess } from "./traefik-process.ts";
 
 /** Each is a real process of about 100 MB. */
-const MOST_PODS = 12;
+const MAX_PODS = 12;
 
 const isTraefik = runsImage("traefik");
 
@@ -26,8 +26,8 @@ export function startNginxControllers(host: TraefikHost): void {
   cluster.addProgram({
     matches: (pod) => isTraefik(pod) || isIngressNginx(pod),
     async start(pod: Pod, signal: AbortSignal, crash: (error: Error) => void): Promise<void> {
-      if (processes.size >= MOST_PODS)
-        throw new SlipwayError(`The sandbox runs at most ${MOST_PODS} ingress controller pods in a cluster.`);
+      if (processes.size >= MAX_PODS)
+        throw new SlipwayError(`The sandbox runs at most ${MAX_PODS} ingress controller pods in a cluster.`);
       const traefik = new TraefikProcess(host, pod);
       processes.set(pod.metadata.uid, traefik);
       signal.addEventListener("abort", () => processes.delete(pod.metadata.uid));

@@ -1,9 +1,9 @@
 import { CHARTS } from "../../../catalog/charts.ts";
 import type { StandInChart } from "../charts/chart.ts";
 import {
-  budget,
-  clusterRights,
+  clusterRole,
   component,
+  disruptionBudget,
   HELPERS,
   helm,
   manifest,
@@ -14,7 +14,7 @@ import {
   webhookVolume,
   workload,
 } from "../charts/templates.ts";
-import { ingressClass, RIGHTS } from "./chart-parts.ts";
+import { ingressClass, RBAC_RULES } from "./chart-parts.ts";
 
 export const ADMISSION_PORT = 8443;
 
@@ -110,8 +110,8 @@ export const INGRESS_NGINX_CHART: StandInChart = {
     const classValues = ".Values.controller.ingressClassResource";
     const objects = [
       workload(controller, { values: "controller.", spec, pod, container }),
-      clusterRights(controller, RIGHTS),
-      budget(
+      clusterRole(controller, RBAC_RULES),
+      disruptionBudget(
         controller,
         "gt (int .Values.controller.replicaCount) 1",
         'pick .Values.controller (ternary "maxUnavailable" "minAvailable" (hasKey .Values.controller "maxUnavailable"))',

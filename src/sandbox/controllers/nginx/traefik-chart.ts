@@ -1,9 +1,9 @@
 import { CHARTS } from "../../../catalog/charts.ts";
 import type { StandInChart } from "../charts/chart.ts";
 import {
-  budget,
   type Component,
-  clusterRights,
+  clusterRole,
+  disruptionBudget,
   EXTRA_OBJECTS,
   HELPERS,
   helm,
@@ -12,7 +12,7 @@ import {
   value,
   workload,
 } from "../charts/templates.ts";
-import { ingressClass, RIGHTS } from "./chart-parts.ts";
+import { ingressClass, RBAC_RULES } from "./chart-parts.ts";
 
 const VALUES = `image: {}
 deployment: {replicas: 1, terminationGracePeriodSeconds: 60, minReadySeconds: 0}
@@ -154,8 +154,8 @@ export const TRAEFIK_CHART: StandInChart = {
     };
     const objects = [
       workload(proxy, { values: "", podValues: "deployment.", spec, pod, container }),
-      clusterRights(proxy, RIGHTS),
-      budget(proxy, ".Values.podDisruptionBudget.enabled", ".Values.podDisruptionBudget"),
+      clusterRole(proxy, RBAC_RULES),
+      disruptionBudget(proxy, ".Values.podDisruptionBudget.enabled", ".Values.podDisruptionBudget"),
       manifest(service, ".Values.service.enabled"),
       ingressClass(
         `.Values.ingressClass.name | default (${proxy.name})`,

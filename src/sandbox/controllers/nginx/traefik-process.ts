@@ -18,7 +18,7 @@ import { socksProxy } from "./socks.ts";
 
 const TRAEFIK: Toolset = { name: "traefik", packages: ["traefik=3.7.1"] };
 const YEAR_SECONDS = 365 * 24 * 60 * 60;
-const ROUTES_PATIENCE = 10 * SECOND;
+const ROUTES_TIMEOUT = 10 * SECOND;
 
 const OWN_FLAGS = [
   // It is served on the loopback port of the entry point `traefik` only.
@@ -140,8 +140,8 @@ export class TraefikProcess {
     const ingresses = (await this.#host.cluster.informer(INGRESSES)).list();
     if (!ingresses.some(({ spec }) => spec?.ingressClassName === "nginx")) return;
     const url = `http://${LOOPBACK}:${this.#apiPort}/api/http/routers`;
-    for (const deadline = Date.now() + ROUTES_PATIENCE; Date.now() < deadline; await sleep(200, signal)) {
-      const routers = await fetch(url, { signal: AbortSignal.timeout(ROUTES_PATIENCE) }).then(
+    for (const deadline = Date.now() + ROUTES_TIMEOUT; Date.now() < deadline; await sleep(200, signal)) {
+      const routers = await fetch(url, { signal: AbortSignal.timeout(ROUTES_TIMEOUT) }).then(
         (response) => response.text(),
         () => "",
       );

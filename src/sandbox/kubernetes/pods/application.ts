@@ -10,7 +10,7 @@ const IDLE_MILLIS = 1;
 /** A request costs 5 ms of CPU, so 20 a second use 100m. */
 const MILLIS_PER_REQUEST = 5;
 export const USAGE_WINDOW_SECONDS = 10;
-const LONGEST_DELAY = 10 * MINUTE;
+const MAX_DELAY = 10 * MINUTE;
 
 let serve: ((socket: Duplex, application: Application) => void) | undefined;
 
@@ -63,7 +63,7 @@ export class Application {
     if (delay > 0) {
       const hungUp = new AbortController();
       response.on("close", () => hungUp.abort());
-      await sleep(Math.min(delay, LONGEST_DELAY), hungUp.signal);
+      await sleep(Math.min(delay, MAX_DELAY), hungUp.signal);
     }
     const pod = this.#pod();
     response.setHeader("server", "slipway-sandbox");

@@ -8,12 +8,11 @@ import { SECOND, sleep } from "../../../drivers/wait.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import type { AddressBook } from "../addresses.ts";
 import { type EventReport, recordEvent, timestamp } from "../events.ts";
-import { type Machine, NETWORK_NOT_READY } from "../machine.ts";
 import { connectTo } from "../memory-socket.ts";
 import { type LoopOwner, reconcileLoop } from "../reconcile.ts";
 import type { PodProgram, PodState } from "../simulated-cluster.ts";
+import { NETWORK_NOT_READY, type SimulatedNode } from "../simulated-node.ts";
 import { Application } from "./application.ts";
-import { findObstacle, type Obstacle, type Sources } from "./obstacles.ts";
 import {
   containersOf,
   exitsWithError,
@@ -24,6 +23,7 @@ import {
   UNREADY_ANNOTATION,
   workMs,
 } from "./spec.ts";
+import { findStartError, type Sources, type StartError } from "./start-errors.ts";
 import { type ContainerState, statusPatch } from "./status.ts";
 
 /** What a pod needs of the kubelet. */
@@ -32,27 +32,27 @@ export interface PodHost extends LoopOwner {
   addresses: AddressBook;
   sources: Sources;
   programFor(pod: Pod): PodProgram | undefined;
-  announce(pod: SimulatedPod, state: PodState): void;
+  notify(pod: SimulatedPod, state: PodState): void;
 }
 
 /** Long enough for a Secret that was made along with the pod to reach the kubelet's cache. */
 const CREATE_MS = 100;
 const WARM_UP = SECOND;
 const RETRY = SECOND / 2;
-const LONGEST_BACK_OFF = 30 * SECOND;
+const MAX_BACKOFF = 30 * SECOND;
 const LOG_LINES = 200;
 
 /** One pod's life on its node, from scheduling to deletion, and the status that tells of it. */
 export class SimulatedPod {
   object: Pod;
-  readonly machine: Machine;
+  readonly node: SimulatedNode;
   readonly application = new Application(() => this.object);
   readonly log: { at: string; text: string }[] = [];
   address: string | undefined;
   readonly #host: PodHost;
   readonly #sockets = new Set<Duplex>();
   /** Aborts when the pod is told to end; `#killed` when it has. */
-  readonly #ending = new AbortController();
+  readonly #terminating = new AbortController();
   readonly #killed = new AbortController();
   readonly #publish: () => void;
   #containers: AbortController | undefined;
@@ -63,13 +63,13 @@ export class SimulatedPod {
   #restarts = 0;
   #deletable = false;
 
-  constructor(object: Pod, machine: Machine, host: PodHost) {
+  constructor(object: Pod, node: SimulatedNode, host: PodHost) {
     this.object = object;
-    this.machine = machine;
+    this.node = node;
     this.#host = host;
     const owner = { signal: this.#killed.signal, log: host.log };
     this.#publish = reconcileLoop(owner, `pod ${object.metadata.name}`, () => this.#write());
-    this.#inBackground(this.#live());
+    this.#inBackground(this.#run());
     this.update(object);
   }
 
@@ -78,7 +78,7 @@ export class SimulatedPod {
   }
 
   get ready(): boolean {
-    return this.#state.is === "running" && this.#state.ready && !this.#ending.signal.aborted;
+    return this.#state.is === "running" && this.#state.ready && !this.#terminating.signal.aborted;
   }
 
   update(object: Pod): void {
@@ -86,7 +86,7 @@ export class SimulatedPod {
     if (Number(object.metadata.resourceVersion) < Number(this.object.metadata.resourceVersion)) return;
     const failedBefore = failsItsProbe(this.object);
     this.object = object;
-    if (object.metadata.deletionTimestamp && !this.#ending.signal.aborted) this.#inBackground(this.#terminate());
+    if (object.metadata.deletionTimestamp && !this.#terminating.signal.aborted) this.#inBackground(this.#terminate());
     if (this.#probed && failsItsProbe(object) !== failedBefore) this.#probe();
     if (object.status?.hostIP) this.#publish();
   }
@@ -111,13 +111,13 @@ export class SimulatedPod {
 
   /** Ends it at once and without a word, as when its object or its machine is gone. */
   kill(): void {
-    this.#ending.abort();
+    this.#terminating.abort();
     this.#killed.abort();
     this.#end();
   }
 
-  async #live(): Promise<void> {
-    const { signal } = this.#ending;
+  async #run(): Promise<void> {
+    const { signal } = this.#terminating;
     await sleep(CREATE_MS, signal);
     for (;;) {
       await this.#awaitStartable();
@@ -126,7 +126,7 @@ export class SimulatedPod {
         return;
       } catch (error) {
         signal.throwIfAborted();
-        const pause = Math.min(2 ** ++this.#restarts * SECOND, LONGEST_BACK_OFF);
+        const pause = Math.min(2 ** ++this.#restarts * SECOND, MAX_BACKOFF);
         this.writeLog(messageOf(error));
         this.#stopContainers({ is: "waiting", reason: "CrashLoopBackOff", message: messageOf(error) });
         this.#event("Warning", "BackOff", `Back-off restarting failed container: ${messageOf(error)}`);
@@ -137,36 +137,36 @@ export class SimulatedPod {
 
   async #awaitStartable(): Promise<void> {
     let reported: string | undefined;
-    for (let obstacle = this.#obstacle(); obstacle; obstacle = this.#obstacle()) {
-      const { reason, event, message } = obstacle;
+    for (let startError = this.#startError(); startError; startError = this.#startError()) {
+      const { reason, event, message } = startError;
       if (message !== reported) {
         // A kubelet tells of trouble with volumes and the network in events only.
         this.#enter({ is: "waiting", reason, ...(reason !== "ContainerCreating" && { message }) });
         this.#event("Warning", event, message);
       }
       reported = message;
-      await sleep(RETRY, this.#ending.signal);
+      await sleep(RETRY, this.#terminating.signal);
     }
   }
 
-  #obstacle(): Obstacle | undefined {
-    const { address, podCidr } = this.machine.options;
+  #startError(): StartError | undefined {
+    const { address, podCidr } = this.node.options;
     const reason = "ContainerCreating";
     if (this.object.spec?.hostNetwork) this.address = address;
-    else if (!this.machine.hasNetwork) return { reason, event: "NetworkNotReady", message: NETWORK_NOT_READY };
+    else if (!this.node.hasNetwork) return { reason, event: "NetworkNotReady", message: NETWORK_NOT_READY };
     this.address ??= this.#host.addresses.take(podCidr);
-    if (this.address) return findObstacle(this.object, this.#host.sources);
+    if (this.address) return findStartError(this.object, this.#host.sources);
     const message = "Failed to create pod sandbox: failed to assign an IP address to container";
     return { reason, event: "FailedCreatePodSandBox", message };
   }
 
   async #runContainers(): Promise<void> {
-    const { signal } = this.#ending;
+    const { signal } = this.#terminating;
     const started = Date.now();
     this.#containers = new AbortController();
     this.#program = this.#host.programFor(this.object);
     this.#enter({ is: "running", since: timestamp(), ready: false });
-    this.#host.announce(this, "started");
+    this.#host.notify(this, "started");
     const [main] = containersOf(this.object);
     this.writeLog(`Simulating ${main?.image}: the sandbox runs no images.`);
     this.#event("Normal", "Started", `Started container ${main?.name}`);
@@ -199,14 +199,14 @@ export class SimulatedPod {
     }
     if (ready === this.#state.ready) return;
     this.#enter({ ...this.#state, ready });
-    this.#host.announce(this, ready ? "ready" : "unready");
+    this.#host.notify(this, ready ? "ready" : "unready");
   }
 
   async #terminate(): Promise<void> {
     const { signal } = this.#killed;
     const wasReady = this.ready;
-    this.#ending.abort();
-    if (wasReady) this.#host.announce(this, "unready");
+    this.#terminating.abort();
+    if (wasReady) this.#host.notify(this, "unready");
     if (this.running) {
       this.#event("Normal", "Killing", `Stopping container ${containersOf(this.object)[0]?.name}`);
       const graceMs = (this.object.metadata.deletionGracePeriodSeconds ?? 0) * SECOND;
@@ -238,7 +238,7 @@ export class SimulatedPod {
     this.#containers?.abort();
     for (const socket of this.#sockets) socket.destroy();
     this.#enter(next);
-    if (wasRunning) this.#host.announce(this, "stopped");
+    if (wasRunning) this.#host.notify(this, "stopped");
   }
 
   #enter(state: ContainerState): void {
@@ -250,7 +250,7 @@ export class SimulatedPod {
     const { client } = this.#host;
     const { metadata } = this.object;
     const facts = { state: this.#state, restarts: this.#restarts, address: this.address };
-    const patch = statusPatch(this.object, { ...facts, nodeAddress: this.machine.options.address });
+    const patch = statusPatch(this.object, { ...facts, nodeAddress: this.node.options.address });
     const deletable = this.#deletable;
     try {
       // The last status matters only to a controller that holds the pod with a finalizer, as a Job's does.

@@ -21,7 +21,7 @@ export interface PodFacts {
 /** The strategic merge patch that makes a pod's status show the facts; undefined when it does already. */
 export function statusPatch(pod: Pod, facts: PodFacts): object | undefined {
   const wanted = statusOf(pod, facts);
-  if (outline(wanted, wanted) === outline(pod.status ?? {}, wanted)) return undefined;
+  if (fingerprint(wanted, wanted) === fingerprint(pod.status ?? {}, wanted)) return undefined;
   // A merge keeps what is left out, so a condition's old reason has to be taken away by name.
   const conditions = wanted.conditions?.map((condition) => ({ reason: null, message: null, ...condition }));
   return { metadata: { uid: pod.metadata.uid }, status: { ...wanted, conditions } };
@@ -52,14 +52,14 @@ function statusOf(pod: Pod, facts: PodFacts): Status {
     conditions: [
       condition("Initialized", inits && !begun ? { reason: "ContainersNotInitialized" } : undefined),
       condition("ContainersReady", unready),
-      condition("Ready", unready ?? closedGate(pod)),
+      condition("Ready", unready ?? unmetGate(pod)),
     ],
     containerStatuses: containersOf(pod).map((container) => containerStatus(container, state, restarts)),
     initContainerStatuses: inits?.map((container) => containerStatus(container, initState(pod, container, state), 0)),
   };
 }
 
-function closedGate(pod: Pod): { reason: string; message: string } | undefined {
+function unmetGate(pod: Pod): { reason: string; message: string } | undefined {
   for (const { conditionType } of pod.spec?.readinessGates ?? []) {
     const status = pod.status?.conditions?.find(({ type }) => type === conditionType)?.status;
     if (status === "True") continue;
@@ -99,7 +99,7 @@ function containerStatus(
 }
 
 /** The parts of a status that we keep up to date, as text that can be compared. */
-function outline(status: Status, wanted: Status): string {
+function fingerprint(status: Status, wanted: Status): string {
   const conditions = wanted.conditions?.map(({ type }) => {
     const found = status.conditions?.find((condition) => condition.type === type);
     return [found?.status, found?.message];

@@ -1,13 +1,13 @@
 import type { IpAddressType } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { awsCode } from "../../../../drivers/aws/clients.ts";
 import { tagList } from "../../../aws/call.ts";
-import { createBindings, deleteBindings } from "../bindings/of-stack.ts";
+import { createBindings, deleteBindings } from "../bindings/stack-bindings.ts";
 import type { Leader } from "../leader.ts";
-import { type DesiredBalancer, resourceTags, type Stack } from "../stack.ts";
+import { type DesiredLoadBalancer, resourceTags, type Stack } from "../stack.ts";
 import { syncListeners } from "./listeners.ts";
 import { syncAttributes, syncTags } from "./owned.ts";
 import type { Resolved } from "./resolve.ts";
-import { backendGroup, createGroup, deleteGroup, syncOpenings } from "./security-groups.ts";
+import { backendGroup, createGroup, deleteGroup, syncInboundRules } from "./security-groups.ts";
 import { syncTargetGroup } from "./target-groups.ts";
 
 /** Makes what the stack lacks, then removes what it no longer needs. Gives the load balancer's DNS name. */
@@ -17,16 +17,16 @@ export async function deployStack(leader: Leader, stack: Stack, resolved: Resolv
   const { owned, kept } = resolved;
   // A replaced load balancer goes first, since a target group can serve only one.
   for (const { arn } of owned.balancers.filter((one) => one !== kept)) await deleteBalancer(leader, arn);
-  const made = balancer && (await make(leader, stack, balancer, resolved));
+  const deployed = balancer && (await syncResources(leader, stack, balancer, resolved));
   const names = new Set(balancer?.targetGroups.map(({ name }) => name));
   await deleteBindings(leader, stack, names);
   for (const { arn, TargetGroupName = "" } of owned.targetGroups) {
     if (!names.has(TargetGroupName)) await client.send(new sdk.DeleteTargetGroupCommand({ TargetGroupArn: arn }));
   }
   for (const group of owned.securityGroups) {
-    if (!made?.securityGroups.includes(group.GroupId ?? "")) await deleteGroup(leader, group);
+    if (!deployed?.securityGroups.includes(group.GroupId ?? "")) await deleteGroup(leader, group);
   }
-  return made?.hostname;
+  return deployed?.hostname;
 }
 
 /** Only the annotation holds the controller back. Once that is gone, it lifts the protection itself. */
@@ -41,17 +41,17 @@ async function deleteBalancer(leader: Leader, LoadBalancerArn: string): Promise<
   }
 }
 
-async function make(
+async function syncResources(
   leader: Leader,
   stack: Stack,
-  balancer: DesiredBalancer,
+  balancer: DesiredLoadBalancer,
   resolved: Resolved,
 ): Promise<{ hostname: string; securityGroups: string[] }> {
   const { owned, certificates } = resolved;
   // With security groups of the user's own, opening the way to the targets is the user's job too.
   const backend = resolved.securityGroups ? undefined : await backendGroup(leader);
   const securityGroups = resolved.securityGroups ?? [
-    await frontGroup(leader, stack, balancer, resolved),
+    await frontendGroup(leader, stack, balancer, resolved),
     backend ?? "",
   ];
   const groupArns = new Map(owned.groupArns);
@@ -64,28 +64,28 @@ async function make(
   return { hostname, securityGroups };
 }
 
-async function frontGroup(
+async function frontendGroup(
   leader: Leader,
   stack: Stack,
-  balancer: DesiredBalancer,
+  balancer: DesiredLoadBalancer,
   { owned }: Resolved,
 ): Promise<string> {
   const tags = resourceTags(leader, stack, "ManagedLBSecurityGroup", balancer.tags);
   const description = "[k8s] Managed SecurityGroup for LoadBalancer";
   const group = owned.securityGroups[0] ?? (await createGroup(leader, balancer.securityGroupName, description, tags));
-  const openings = balancer.listeners.flatMap(({ port, inboundCidrs }) =>
+  const rules = balancer.listeners.flatMap(({ port, inboundCidrs }) =>
     inboundCidrs
       .filter((cidr) => balancer.ipAddressType !== "ipv4" || !cidr.includes(":"))
       .map((source) => ({ from: port, to: port, source })),
   );
-  await syncOpenings(leader, group, openings, () => true);
+  await syncInboundRules(leader, group, rules, () => true);
   return group.GroupId ?? "";
 }
 
 async function syncBalancer(
   leader: Leader,
   stack: Stack,
-  balancer: DesiredBalancer,
+  balancer: DesiredLoadBalancer,
   { kept, subnets: Subnets }: Resolved,
   SecurityGroups: string[],
 ): Promise<{ arn: string; hostname: string }> {
@@ -96,8 +96,8 @@ async function syncBalancer(
   if (!kept) {
     const { name: Name, type: Type, scheme: Scheme } = balancer;
     const input = { Name, Type, Scheme, IpAddressType, Subnets, SecurityGroups, Tags: tagList(tags) };
-    const [made] = (await client.send(new sdk.CreateLoadBalancerCommand(input))).LoadBalancers ?? [];
-    return { arn: made?.LoadBalancerArn ?? "", hostname: made?.DNSName ?? "" };
+    const [deployed] = (await client.send(new sdk.CreateLoadBalancerCommand(input))).LoadBalancers ?? [];
+    return { arn: deployed?.LoadBalancerArn ?? "", hostname: deployed?.DNSName ?? "" };
   }
   const LoadBalancerArn = kept.arn;
   const differ = (a: (string | undefined)[] = [], b: string[] = []): boolean =>

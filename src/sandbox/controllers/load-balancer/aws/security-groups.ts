@@ -6,7 +6,7 @@ import type { Leader } from "../leader.ts";
 import { CLUSTER_TAG } from "../stack.ts";
 
 /** One inbound TCP rule. `source` is a CIDR or a security group's id. */
-export interface Opening {
+export interface InboundRule {
   from: number;
   to: number;
   source: string;
@@ -60,16 +60,16 @@ export async function releaseBackendGroup(leader: Leader): Promise<void> {
 }
 
 /** Adds what is missing, then removes those of the controller's own rules that are not wanted. */
-export async function syncOpenings(
+export async function syncInboundRules(
   leader: Leader,
   group: SecurityGroup,
-  wanted: readonly Opening[],
-  isOwn: (opening: Opening) => boolean,
+  wanted: readonly InboundRule[],
+  isOwn: (rule: InboundRule) => boolean,
 ): Promise<void> {
   const { client, sdk } = await leader.ec2();
   const { GroupId } = group;
-  const present = openingsOf(group);
-  const without = (all: readonly Opening[], others: readonly Opening[]): IpPermission[] =>
+  const present = inboundRulesOf(group);
+  const without = (all: readonly InboundRule[], others: readonly InboundRule[]): IpPermission[] =>
     all
       .filter(
         (one) => !others.some(({ from, to, source }) => from === one.from && to === one.to && source === one.source),
@@ -81,7 +81,7 @@ export async function syncOpenings(
   if (extra.length > 0) await client.send(new sdk.RevokeSecurityGroupIngressCommand({ GroupId, IpPermissions: extra }));
 }
 
-function openingsOf({ IpPermissions = [] }: SecurityGroup): Opening[] {
+function inboundRulesOf({ IpPermissions = [] }: SecurityGroup): InboundRule[] {
   return IpPermissions.filter(({ IpProtocol }) => IpProtocol === "tcp").flatMap((permission) => {
     const { FromPort: from = 0, ToPort: to = 0, IpRanges = [], Ipv6Ranges = [], UserIdGroupPairs = [] } = permission;
     return [
@@ -97,7 +97,7 @@ function openingsOf({ IpPermissions = [] }: SecurityGroup): Opening[] {
   });
 }
 
-function permissionOf({ from, to, source, description: Description }: Opening): IpPermission {
+function permissionOf({ from, to, source, description: Description }: InboundRule): IpPermission {
   const ports = { IpProtocol: "tcp", FromPort: from, ToPort: to };
   if (source.startsWith("sg-")) return { ...ports, UserIdGroupPairs: [{ GroupId: source, Description }] };
   if (source.includes(":")) return { ...ports, Ipv6Ranges: [{ CidrIpv6: source, Description }] };

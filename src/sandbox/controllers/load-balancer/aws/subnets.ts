@@ -3,13 +3,13 @@ import { byteOrder } from "../../../../routing/go.ts";
 import { tagsOf } from "../../../aws/call.ts";
 import { by, isPublicSubnet } from "../../../aws/ec2-queries.ts";
 import type { Leader } from "../leader.ts";
-import type { DesiredBalancer } from "../stack.ts";
+import type { DesiredLoadBalancer } from "../stack.ts";
 
 const CLUSTER_PREFIX = "kubernetes.io/cluster/";
 const FREE_ADDRESSES = 8;
 
 /** The subnets that the user named, or else one in each zone by discovery. */
-export async function chooseSubnets(leader: Leader, balancer: DesiredBalancer): Promise<string[]> {
+export async function chooseSubnets(leader: Leader, balancer: DesiredLoadBalancer): Promise<string[]> {
   const { client, sdk } = await leader.ec2();
   const { Subnets: all = [] } = await client.send(new sdk.DescribeSubnetsCommand(by("vpc-id", leader.vpcId)));
   const chosen = balancer.subnets ? named(all, balancer.subnets) : await discovered(leader, all, balancer);
@@ -34,7 +34,7 @@ function named(all: readonly Subnet[], names: readonly string[]): Subnet[] {
   return chosen;
 }
 
-async function discovered(leader: Leader, all: readonly Subnet[], { scheme }: DesiredBalancer): Promise<Subnet[]> {
+async function discovered(leader: Leader, all: readonly Subnet[], { scheme }: DesiredLoadBalancer): Promise<Subnet[]> {
   const roleTag = scheme === "internal" ? "kubernetes.io/role/internal-elb" : "kubernetes.io/role/elb";
   let candidates = all.filter(({ Tags }) => ["", "1"].includes(tagsOf(Tags)[roleTag] ?? "absent"));
   if (candidates.length === 0 && leader.since("2.12.1")) {
@@ -46,13 +46,15 @@ async function discovered(leader: Leader, all: readonly Subnet[], { scheme }: De
   const open = candidates.filter(
     (subnet) => ours(subnet) || !subnet.Tags?.some(({ Key }) => Key?.startsWith(CLUSTER_PREFIX)),
   );
-  const roomy = open.filter(({ AvailableIpAddressCount = 0 }) => AvailableIpAddressCount >= FREE_ADDRESSES);
-  if (roomy.length === 0) {
+  const withFreeAddresses = open.filter(({ AvailableIpAddressCount = 0 }) => AvailableIpAddressCount >= FREE_ADDRESSES);
+  if (withFreeAddresses.length === 0) {
     throw new Error(
       `couldn't auto-discover subnets: unable to resolve at least one subnet. Evaluated ${candidates.length} subnets: ` +
         `${candidates.length - open.length} are tagged for other clusters, and ${open.length} have insufficient available IP addresses`,
     );
   }
-  roomy.sort((a, b) => Number(ours(b)) - Number(ours(a)) || byteOrder(a.SubnetId ?? "", b.SubnetId ?? ""));
-  return roomy.filter((one) => one === roomy.find((other) => other.AvailabilityZone === one.AvailabilityZone));
+  withFreeAddresses.sort((a, b) => Number(ours(b)) - Number(ours(a)) || byteOrder(a.SubnetId ?? "", b.SubnetId ?? ""));
+  return withFreeAddresses.filter(
+    (one) => one === withFreeAddresses.find((other) => other.AvailabilityZone === one.AvailabilityZone),
+  );
 }

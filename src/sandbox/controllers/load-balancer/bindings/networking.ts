@@ -1,6 +1,6 @@
 import { tagsOf } from "../../../aws/call.ts";
 import { instanceIdOf } from "../../../aws/instances.ts";
-import { groupsTagged, type Opening, syncOpenings } from "../aws/security-groups.ts";
+import { groupsTagged, type InboundRule, syncInboundRules } from "../aws/security-groups.ts";
 import type { TargetGroupBinding } from "../kinds.ts";
 import type { Leader } from "../leader.ts";
 import { CLUSTER_TAG } from "../stack.ts";
@@ -19,33 +19,33 @@ export class Networking {
   }
 
   async sync(bindings: ReadonlyMap<TargetGroupBinding, readonly Endpoint[]>): Promise<void> {
-    const wanted = new Map<string, Map<string, Opening>>();
+    const wanted = new Map<string, Map<string, InboundRule>>();
     for (const [binding, endpoints] of bindings) {
       for (const { from, ports } of binding.spec.networking?.ingress ?? []) {
         for (const endpoint of endpoints) {
           const groupId = await this.#groupOf(endpoint);
-          const openings = wanted.get(groupId) ?? new Map<string, Opening>();
-          wanted.set(groupId, openings);
+          const rules = wanted.get(groupId) ?? new Map<string, InboundRule>();
+          wanted.set(groupId, rules);
           const numbers = ports.map(({ port }) => (typeof port === "number" ? port : endpoint.port));
           for (const source of from.flatMap(({ securityGroup }) => securityGroup?.groupID ?? [])) {
-            const held = openings.get(source);
+            const held = rules.get(source);
             const all = held ? [held.from, held.to, ...numbers] : numbers;
-            openings.set(source, { from: Math.min(...all), to: Math.max(...all), source, description: DESCRIPTION });
+            rules.set(source, { from: Math.min(...all), to: Math.max(...all), source, description: DESCRIPTION });
           }
         }
       }
     }
-    const summary = JSON.stringify([...wanted].map(([id, openings]) => [id, [...openings.values()]]).sort());
+    const summary = JSON.stringify([...wanted].map(([id, rules]) => [id, [...rules.values()]]).sort());
     if (summary === this.#synced) return;
     const groups = await groupsTagged(this.#leader, {});
     const { clusterName } = this.#leader.settings;
     const own = new Set(
       groups.filter(({ Tags }) => tagsOf(Tags)[CLUSTER_TAG] === clusterName).map(({ GroupId }) => GroupId),
     );
-    const isOwn = ({ source, description = DESCRIPTION }: Opening): boolean =>
+    const isOwn = ({ source, description = DESCRIPTION }: InboundRule): boolean =>
       own.has(source) && description === DESCRIPTION;
     for (const group of groups) {
-      await syncOpenings(this.#leader, group, [...(wanted.get(group.GroupId ?? "")?.values() ?? [])], isOwn);
+      await syncInboundRules(this.#leader, group, [...(wanted.get(group.GroupId ?? "")?.values() ?? [])], isOwn);
     }
     this.#synced = summary;
   }

@@ -30,7 +30,7 @@ export async function reconcileBindings(leader: Leader): Promise<void> {
       const { uid = "", generation, deletionTimestamp } = binding.metadata;
       const summary = JSON.stringify([generation, deletionTimestamp, endpoints.map(addressKey).sort(), networkFailure]);
       await retries.run(uid, summary, () => reconcile(leader, binding, endpoints, registrations, networkFailure));
-      gated = (await passGates(leader, binding, endpoints, registrations)) || gated;
+      gated = (await updateGates(leader, binding, endpoints, registrations)) || gated;
     }
     const retryMs = retries.nextInMs(new Set(all.map(({ metadata }) => metadata.uid ?? "")));
     return gated ? Math.min(retryMs ?? GATE_POLL_MS, GATE_POLL_MS) : retryMs;
@@ -56,7 +56,7 @@ async function reconcile(
       await registrations.sync(spec.targetGroupARN, endpoints);
     }
     if (networkFailure) {
-      await leader.tell([binding], SOURCE, "FailedNetworkReconcile", networkFailure);
+      await leader.recordEvents([binding], SOURCE, "FailedNetworkReconcile", networkFailure);
       return false;
     }
     if (metadata.deletionTimestamp) await release(leader, binding);
@@ -66,7 +66,7 @@ async function reconcile(
     }
     return true;
   } catch (error) {
-    await leader.tell(
+    await leader.recordEvents(
       [binding],
       SOURCE,
       metadata.deletionTimestamp ? "FailedCleanup" : "FailedReconcile",
@@ -86,7 +86,7 @@ async function release(leader: Leader, binding: TargetGroupBinding): Promise<voi
 }
 
 /** Says whether a pod still waits for its target to become healthy. */
-async function passGates(
+async function updateGates(
   leader: Leader,
   binding: TargetGroupBinding,
   endpoints: readonly Endpoint[],

@@ -3,7 +3,7 @@ import type { ConfigMap, Pod, Secret } from "../../../kubernetes/objects.ts";
 import { type Container, containersOf } from "./spec.ts";
 
 /** Why a pod's containers cannot start, in the kubelet's words. */
-export interface Obstacle {
+export interface StartError {
   /** The containers' waiting reason. */
   reason: string;
   /** The reason of the warning event. */
@@ -24,10 +24,10 @@ interface Reference {
 }
 
 /** The first obstacle, in the order in which a kubelet meets them: volumes, then each container's image and variables. */
-export function findObstacle(pod: Pod, sources: Sources): Obstacle | undefined {
+export function findStartError(pod: Pod, sources: Sources): StartError | undefined {
   const { namespace } = pod.metadata;
   const missing = (references: Reference[]): string | undefined =>
-    references.map((reference) => whatIsMissing(reference, namespace, sources)).find(Boolean);
+    references.map((reference) => missingReference(reference, namespace, sources)).find(Boolean);
 
   for (const volume of pod.spec?.volumes ?? []) {
     const problem = missing(volumeReferences(volume));
@@ -46,7 +46,7 @@ export function findObstacle(pod: Pod, sources: Sources): Obstacle | undefined {
   return undefined;
 }
 
-function whatIsMissing(reference: Reference, namespace: string | undefined, sources: Sources): string | undefined {
+function missingReference(reference: Reference, namespace: string | undefined, sources: Sources): string | undefined {
   const { kind, name, optional, keys } = reference;
   // The controller manager puts the cluster's CA into every namespace, but may not have got to a new one yet.
   if (optional || !name || name === "kube-root-ca.crt") return undefined;

@@ -3,13 +3,13 @@ import { messageOf } from "../../../diagnostics/error.ts";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import type { PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from "../../../kubernetes/objects.ts";
+import { tagList } from "../../aws/call.ts";
+import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
+import type { RunningCluster } from "../../aws/eks/state.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import { quantity } from "../../kubernetes/pod-fit.ts";
 import { runsImage, workloadOf } from "../../kubernetes/pods/spec.ts";
-import { tagList } from "../call.ts";
-import type { AwsAccess } from "./aws-access.ts";
-import { eachOf, type Pass, runController } from "./controller.ts";
-import type { RunningCluster } from "./state.ts";
+import { eachOf, type Pass, runController } from "../aws-controller.ts";
 
 type Claim = PersistentVolumeClaim;
 
@@ -20,7 +20,7 @@ const DRIVER = "ebs.csi.aws.com";
 const ZONE = "topology.kubernetes.io/zone";
 
 /** Stands in for the EBS CSI driver: a claim gets a volume, and a released one loses it. Volumes are never attached. */
-export function startVolumeDriver({ name, plane }: RunningCluster, access: AwsAccess): void {
+export function startVolumeDriver({ name, plane }: RunningCluster, access: PodCredentials): void {
   const isOwn = (pod: Pod): boolean => runsImage("aws-ebs-csi-driver")(pod) && workloadOf(pod) === "ebs-csi-controller";
   runController(plane, access, isOwn, async (pass) => {
     const [claims, volumes, classes] = [await pass.watch(CLAIMS), await pass.watch(VOLUMES), await pass.watch(CLASSES)];

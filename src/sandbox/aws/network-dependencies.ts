@@ -4,7 +4,7 @@ import type { Cloud } from "./cloud.ts";
 import { by } from "./ec2-queries.ts";
 
 /** What EC2 refuses to delete while something needs it, and moto deletes all the same. */
-export function networkRefusals(cloud: Cloud): Interceptors {
+export function networkDependencies(cloud: Cloud): Interceptors {
   const interfaces = async (region: string, name: string, value?: string): Promise<NetworkInterface[]> => {
     const { client, sdk } = await cloud.aws(region).ec2();
     return (await client.send(new sdk.DescribeNetworkInterfacesCommand(by(name, value)))).NetworkInterfaces ?? [];
@@ -91,7 +91,7 @@ export function networkRefusals(cloud: Cloud): Interceptors {
       const { client, sdk } = await cloud.aws(region).ec2();
       const { Addresses = [] } = await client.send(new sdk.DescribeAddressesCommand());
       const address = Addresses.find((found) => AssociationId && found.AssociationId === AssociationId);
-      if (!cloud.interfaces.isHeld(address?.NetworkInterfaceId)) return forward();
+      if (!cloud.interfaces.isServiceManaged(address?.NetworkInterfaceId)) return forward();
       throw new AwsError("AuthFailure", "You do not have permission to access the specified resource.");
     },
   };

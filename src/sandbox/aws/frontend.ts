@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { awsCode } from "../../drivers/aws/clients.ts";
-import { describeFailure, type Log } from "../daemon/log.ts";
+import { describeFailure, type Log } from "../processes/log.ts";
 import { identifyCall } from "./actions.ts";
 import {
   type AwsCall,
@@ -18,7 +18,7 @@ import { errorReply } from "./replies.ts";
 import { signatureOf } from "./signature.ts";
 
 /** The one endpoint of the sandbox's AWS: it checks a call's signature, then leads it through the interceptors to moto. */
-export class Front {
+export class Frontend {
   /** The regions in which each service has been called. */
   readonly used = new Map<string, Set<string>>();
   readonly #moto: Moto;

@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { MINUTE } from "../../drivers/wait.ts";
-import { LOOPBACK, listenOnLoopback } from "../processes/ports.ts";
+import { LOOPBACK, listenOnLoopback } from "./ports.ts";
 
 /** Serves on a free loopback port, for as long as the daemon lives. Returns the URL. */
 export async function serve(

@@ -1,8 +1,8 @@
-import { NODES } from "../../../drivers/kubernetes/kinds.ts";
-import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
-import { SECOND, sleep } from "../../../drivers/wait.ts";
-import type { Pod } from "../../../kubernetes/objects.ts";
-import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { NODES } from "../../drivers/kubernetes/kinds.ts";
+import { hasStatus } from "../../drivers/kubernetes/transport.ts";
+import { SECOND, sleep } from "../../drivers/wait.ts";
+import type { Pod } from "../../kubernetes/objects.ts";
+import type { SimulatedCluster } from "./simulated-cluster.ts";
 
 /** Keeps new pods off the nodes, and takes the nodes out of load balancers. `closed` false opens them again. */
 export async function cordon(plane: SimulatedCluster, names: readonly string[], closed = true): Promise<void> {
@@ -19,10 +19,10 @@ export async function cordon(plane: SimulatedCluster, names: readonly string[], 
 
 /** Evicts the nodes' pods, honouring their budgets. Gives up after `patienceMs` with no pod leaving, and returns those left. */
 export async function drain(plane: SimulatedCluster, names: readonly string[], retryForMs: number): Promise<Pod[]> {
-  const staying = (): Pod[] =>
+  const remaining = (): Pod[] =>
     plane.pods.list().filter((pod) => names.includes(pod.spec?.nodeName ?? "") && isEvictable(pod));
   let [fewest, deadline] = [Number.POSITIVE_INFINITY, 0];
-  for (let pods = staying(); pods.length > 0 && !plane.signal.aborted; pods = staying()) {
+  for (let pods = remaining(); pods.length > 0 && !plane.signal.aborted; pods = remaining()) {
     if (pods.length < fewest) [fewest, deadline] = [pods.length, Date.now() + retryForMs];
     if (
       Date.now() > deadline &&

@@ -11,28 +11,28 @@ import { associationFor, sessionTagsOf, trustingRole } from "./pod-identity.ts";
 import type { EksCluster, EksState, RunningCluster } from "./state.ts";
 
 /** How a stand-in controller reaches AWS: as its pod would, with no more rights than that. */
-export interface AwsAccess {
+export interface PodCredentials {
   /** Undefined when the pod has no credentials. The clients are shared: do not close them. */
   forPod(pod: Pod, region?: string): Promise<Aws | undefined>;
 }
 
 export const STS_AUDIENCE = "sts.amazonaws.com";
 
-export function awsAccess(world: EksState, cluster: RunningCluster): AwsAccess {
+export function podCredentials(state: EksState, cluster: RunningCluster): PodCredentials {
   const sessions = new Map<string, Aws>();
   cluster.plane.signal.addEventListener("abort", () => {
     for (const aws of sessions.values()) aws.close();
   });
   return {
     async forPod(pod: Pod, region: string = cluster.region): Promise<Aws | undefined> {
-      const principal = await principalOf(world, cluster, pod);
+      const principal = await principalOf(state, cluster, pod);
       if (!principal) return undefined;
       const key = JSON.stringify([region, principal]);
       if (!sessions.has(key)) {
-        const keys = world.cloud.keyring.issue(principal);
+        const keys = state.cloud.keyring.issue(principal);
         sessions.set(
           key,
-          world.cloud.awsAs(region, async () => keys),
+          state.cloud.awsAs(region, async () => keys),
         );
       }
       return sessions.get(key);
@@ -41,7 +41,7 @@ export function awsAccess(world: EksState, cluster: RunningCluster): AwsAccess {
 }
 
 /** Goes through the SDKs' chain: a web identity, the Pod Identity agent, and last the instance's own role. */
-async function principalOf(world: EksState, cluster: RunningCluster, pod: Pod): Promise<Principal | undefined> {
+async function principalOf(state: EksState, cluster: RunningCluster, pod: Pod): Promise<Principal | undefined> {
   const { namespace } = pod.metadata;
   const { serviceAccountName = "default", nodeName, containers = [], hostNetwork } = pod.spec ?? {};
   const variable = (wanted: string): string | undefined =>
@@ -49,7 +49,7 @@ async function principalOf(world: EksState, cluster: RunningCluster, pod: Pod): 
   const irsaRole = variable(IRSA_VARIABLE);
   if (irsaRole) {
     const role = await roleForWebIdentity(
-      world,
+      state,
       cluster,
       irsaRole,
       `system:serviceaccount:${namespace}:${serviceAccountName}`,
@@ -60,7 +60,7 @@ async function principalOf(world: EksState, cluster: RunningCluster, pod: Pod): 
     const isAgent = runsImage("eks-pod-identity-agent");
     const agents = cluster.plane.readyPods((other) => other.spec?.nodeName === nodeName && isAgent(other));
     const association = agents.length > 0 ? associationFor(cluster, namespace, serviceAccountName) : undefined;
-    const role = association && (await trustingRole(world, cluster, association));
+    const role = association && (await trustingRole(state, cluster, association));
     return (
       role && {
         ...sessionOf(role, `eks-${cluster.name}-${serviceAccountName}`),
@@ -68,10 +68,10 @@ async function principalOf(world: EksState, cluster: RunningCluster, pod: Pod): 
       }
     );
   }
-  const machine = world.cloud.machines.get(instanceIdOf(cluster.plane.nodes.get({ name: nodeName ?? "" })));
-  if (!machine || (machine.metadataHops < 2 && !hostNetwork)) return undefined;
-  const role = await world.cloud.identities.role(machine.roleArn ?? "");
-  return role && sessionOf(role, machine.id);
+  const instance = state.cloud.instances.get(instanceIdOf(cluster.plane.nodes.get({ name: nodeName ?? "" })));
+  if (!instance || (instance.metadataHops < 2 && !hostNetwork)) return undefined;
+  const role = await state.cloud.identities.role(instance.roleArn ?? "");
+  return role && sessionOf(role, instance.id);
 }
 
 /** The role, if it trusts this subject of the cluster's OIDC provider and IAM knows that provider. */

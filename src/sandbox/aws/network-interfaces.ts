@@ -16,7 +16,7 @@ import { elementsOf } from "./replies.ts";
 export interface InterfaceRequest {
   region: string;
   /** The ARN or id of what uses the interfaces. */
-  holder: string;
+  owner: string;
   description: string;
   subnets: readonly string[];
   securityGroups: readonly string[];
@@ -26,33 +26,33 @@ export interface InterfaceRequest {
 /** The network interfaces that AWS's services keep in a user's subnets. They are what blocks a careless teardown. */
 export class ServiceInterfaces {
   readonly #cloud: Cloud;
-  readonly #held = new Map<string, { region: string; holder: string; isPublic: boolean }>();
+  readonly #held = new Map<string, { region: string; owner: string; isPublic: boolean }>();
 
   constructor(cloud: Cloud) {
     this.#cloud = cloud;
   }
 
   /** Gives the holder one interface in each subnet, in place of those that it had. */
-  async hold({
+  async attach({
     region,
-    holder,
+    owner,
     description,
     subnets,
     securityGroups,
     isPublic = false,
   }: InterfaceRequest): Promise<void> {
-    await this.release(holder);
+    await this.release(owner);
     const { client, sdk } = await this.#cloud.aws(region).ec2();
     for (const SubnetId of subnets) {
       const request = { SubnetId, Description: description, Groups: [...securityGroups] };
       const { NetworkInterface } = await client.send(new sdk.CreateNetworkInterfaceCommand(request));
-      this.#held.set(NetworkInterface?.NetworkInterfaceId ?? "", { region, holder, isPublic });
+      this.#held.set(NetworkInterface?.NetworkInterfaceId ?? "", { region, owner, isPublic });
     }
   }
 
-  async release(holder: string): Promise<void> {
+  async release(owner: string): Promise<void> {
     for (const [NetworkInterfaceId, held] of this.#held) {
-      if (held.holder !== holder) continue;
+      if (held.owner !== owner) continue;
       const { client, sdk } = await this.#cloud.aws(held.region).ec2();
       const Filters = [{ Name: "network-interface-id", Values: [NetworkInterfaceId] }];
       const { Addresses = [] } = await client.send(new sdk.DescribeAddressesCommand({ Filters }));
@@ -67,7 +67,7 @@ export class ServiceInterfaces {
     return this.#held.get(NetworkInterfaceId)?.isPublic ?? Boolean(Association?.PublicIp);
   }
 
-  isHeld(id: string | undefined): boolean {
+  isServiceManaged(id: string | undefined): boolean {
     return this.#held.has(id ?? "");
   }
 
@@ -92,8 +92,8 @@ export class ServiceInterfaces {
       // moto gives a NAT gateway an interface, and never takes it away.
       "ec2:CreateNatGateway": async ({ region, form }, forward): Promise<Reply> => {
         const reply = await forward();
-        const [[holder], [id]] = [elementsOf(reply, "natGatewayId"), elementsOf(reply, "networkInterfaceId")];
-        if (holder && id) this.#held.set(id, { region, holder, isPublic: form.ConnectivityType !== "private" });
+        const [[owner], [id]] = [elementsOf(reply, "natGatewayId"), elementsOf(reply, "networkInterfaceId")];
+        if (owner && id) this.#held.set(id, { region, owner, isPublic: form.ConnectivityType !== "private" });
         return reply;
       },
       // Without its mode, the provider reads neither the gateway's subnet nor its address.

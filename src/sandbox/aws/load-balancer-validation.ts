@@ -17,20 +17,20 @@ import { elementsOf } from "./replies.ts";
 const LIMITS = { rules: 100, valuesPerRule: 5, wildcardsPerRule: 5, groupsPerAction: 5, freeAddresses: 8 };
 
 /** What Elastic Load Balancing refuses and moto does not, and the interfaces that a load balancer keeps. */
-export function balancerRefusals(cloud: Cloud): Interceptors {
+export function loadBalancerValidation(cloud: Cloud): Interceptors {
   /** Rules by load balancer, counted here since counting them in moto would read them all for each new one. */
   const rules = new Map<string, Set<string>>();
-  const holdInterfaces = async ({ region, form }: AwsCall, forward: Forward): Promise<Reply> => {
+  const attachInterfaces = async ({ region, form }: AwsCall, forward: Forward): Promise<Reply> => {
     const reply = await forward();
-    const holder = form.LoadBalancerArn ?? elementsOf(reply, "LoadBalancerArn")[0];
-    if (!succeeded(reply) || !holder) return reply;
+    const owner = form.LoadBalancerArn ?? elementsOf(reply, "LoadBalancerArn")[0];
+    if (!succeeded(reply) || !owner) return reply;
     const { client, sdk } = await cloud.aws(region).elbv2();
     const [balancer] =
-      (await client.send(new sdk.DescribeLoadBalancersCommand({ LoadBalancerArns: [holder] }))).LoadBalancers ?? [];
-    await cloud.interfaces.hold({
+      (await client.send(new sdk.DescribeLoadBalancersCommand({ LoadBalancerArns: [owner] }))).LoadBalancers ?? [];
+    await cloud.interfaces.attach({
       region,
-      holder,
-      description: `ELB ${holder.split(":loadbalancer/")[1]}`,
+      owner,
+      description: `ELB ${owner.split(":loadbalancer/")[1]}`,
       subnets: balancer?.AvailabilityZones?.map(({ SubnetId = "" }) => SubnetId) ?? [],
       securityGroups: balancer?.SecurityGroups ?? [],
       isPublic: balancer?.Scheme === "internet-facing",
@@ -40,10 +40,10 @@ export function balancerRefusals(cloud: Cloud): Interceptors {
   return {
     async "elasticloadbalancing:CreateLoadBalancer"(call, forward): Promise<Reply> {
       await checkPlacement(cloud, call);
-      return holdInterfaces(call, forward);
+      return attachInterfaces(call, forward);
     },
-    "elasticloadbalancing:SetSubnets": holdInterfaces,
-    "elasticloadbalancing:SetSecurityGroups": holdInterfaces,
+    "elasticloadbalancing:SetSubnets": attachInterfaces,
+    "elasticloadbalancing:SetSecurityGroups": attachInterfaces,
 
     async "elasticloadbalancing:DeleteLoadBalancer"(
       { region, form: { LoadBalancerArn = "" } },

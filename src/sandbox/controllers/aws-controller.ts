@@ -1,10 +1,10 @@
-import { messageOf } from "../../../diagnostics/error.ts";
-import type { Aws } from "../../../drivers/aws/clients.ts";
-import type { KindOf } from "../../../drivers/kubernetes/kinds.ts";
-import type { ObjectHead, Pod } from "../../../kubernetes/objects.ts";
-import { reconcileLoop } from "../../kubernetes/reconcile.ts";
-import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
-import type { AwsAccess } from "./aws-access.ts";
+import { messageOf } from "../../diagnostics/error.ts";
+import type { Aws } from "../../drivers/aws/clients.ts";
+import type { KindOf } from "../../drivers/kubernetes/kinds.ts";
+import type { ObjectHead, Pod } from "../../kubernetes/objects.ts";
+import type { PodCredentials } from "../aws/eks/pod-credentials.ts";
+import { reconcileLoop } from "../kubernetes/reconcile.ts";
+import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
 
 /** One pass of a stand-in controller. */
 export interface Pass {
@@ -20,7 +20,7 @@ export interface Pass {
 /** Runs `work` whenever what it watches changes, but only while a pod of the controller is ready. See `reconcileLoop`. */
 export function runController(
   cluster: SimulatedCluster,
-  access: AwsAccess,
+  access: PodCredentials,
   isOwn: (pod: Pod) => boolean,
   work: (pass: Pass) => Promise<unknown>,
 ): void {

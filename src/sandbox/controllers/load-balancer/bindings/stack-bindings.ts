@@ -48,9 +48,9 @@ export async function createBindings(
 export async function deleteBindings(leader: Leader, stack: Stack, keep: ReadonlySet<string>): Promise<void> {
   const unwanted = async (): Promise<TargetGroupBinding[]> =>
     (await bindingsOf(leader, stack)).filter(({ metadata }) => !keep.has(metadata.name));
-  const going = await unwanted();
-  if (going.length === 0) return;
-  for (const { metadata } of going) await leader.cluster.client.delete(BINDINGS, metadata);
+  const deleting = await unwanted();
+  if (deleting.length === 0) return;
+  for (const { metadata } of deleting) await leader.cluster.client.delete(BINDINGS, metadata);
   await waitFor(
     { what: "TargetGroupBindings to go", timeoutMs: MINUTE, intervalMs: 100, signal: leader.signal },
     async () => {

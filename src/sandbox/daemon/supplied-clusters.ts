@@ -1,10 +1,10 @@
 import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
 import type { Azure } from "../azure/azure.ts";
 import { startCrossplane } from "../azure/crossplane/index.ts";
-import type { ClusterStatus } from "../daemon/control.ts";
-import type { ControlPlanes } from "./control-planes.ts";
-import type { SharedKubeconfig } from "./kubeconfig.ts";
-import type { SimulatedCluster } from "./simulated-cluster.ts";
+import type { ControlPlanes } from "../kubernetes/control-planes.ts";
+import type { SharedKubeconfig } from "../kubernetes/kubeconfig.ts";
+import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
+import type { ClusterStatus } from "./control.ts";
 
 const ZONES = ["a", "b", "c"];
 

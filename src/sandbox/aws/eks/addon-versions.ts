@@ -18,17 +18,17 @@ const OTHERS = [
   "kube-state-metrics",
   "prometheus-node-exporter",
 ];
-const MADE_UP_VERSION = "v1.0.0-eksbuild.1";
+const PLACEHOLDER_VERSION = "v1.0.0-eksbuild.1";
 
 /** The add-on versions that the sandbox's EKS offers. */
-export class AddonOffers {
-  readonly #added = new Map(OTHERS.map((name) => [name, [MADE_UP_VERSION]]));
+export class AddonVersions {
+  readonly #added = new Map(OTHERS.map((name) => [name, [PLACEHOLDER_VERSION]]));
 
   /** Offers a version, such as a real spec's pin, for every Kubernetes version. False if it is among the samples. */
   add(name: string, version?: string): boolean {
     const known = EKS_VERSIONS.flatMap((kubernetes) => this.versionsOf(name, kubernetes.version));
     if (version ? known.includes(version) : known.length > 0) return false;
-    this.#added.set(name, [...(this.#added.get(name) ?? []), version ?? MADE_UP_VERSION]);
+    this.#added.set(name, [...(this.#added.get(name) ?? []), version ?? PLACEHOLDER_VERSION]);
     return true;
   }
 

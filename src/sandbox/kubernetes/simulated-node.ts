@@ -16,7 +16,7 @@ const HEARTBEAT = 30 * SECOND;
 const WRITER = { fieldManager: "kubelet" };
 
 /** A simulated node: its Node object, its lease, and whether its network is up. */
-export class Machine {
+export class SimulatedNode {
   readonly options: NodeOptions;
   readonly #client: KubeClient;
   readonly #off = new AbortController();
@@ -42,13 +42,13 @@ export class Machine {
     this.#heartbeat();
   }
 
-  networkCameUp(): void {
+  markNetworkReady(): void {
     if (this.#hasNetwork) return;
     this.#hasNetwork = true;
     this.#heartbeat();
   }
 
-  switchOff(): void {
+  stop(): void {
     this.#off.abort();
   }
 

@@ -8,7 +8,7 @@ function keyOf(name = "", type = "", setIdentifier = ""): string {
 }
 
 /** Route 53 refuses to create a record set that exists. moto would add a second one, unless every field is the same. */
-export function recordRefusals(cloud: Cloud): Interceptors {
+export function recordSetValidation(cloud: Cloud): Interceptors {
   return {
     async "route53:ChangeResourceRecordSets"({ path, body }, forward): Promise<Reply> {
       const text = body.toString();
