@@ -25,7 +25,7 @@ ingress:
     values: {logLevel: error}
 
 charts:
-  # Stands for Argo CD or Flux: installed once, and then left to manage itself.
+  # A placeholder for Argo CD or Flux: installed once, and then left to manage itself.
   gitops:
     chart: ./charts/agent
     namespace: gitops
