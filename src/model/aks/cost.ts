@@ -15,7 +15,7 @@ export function aksBill(model: AksModel | undefined, { cluster, pools = [] }: Ak
   if (!model) return new Map();
   const factor = azureLocation(model.location)?.priceFactor;
   const live = [...(cluster ? [cluster.firstPool] : []), ...pools];
-  const machines = allPools(model).map(({ name, size, startSize, vmSize: type }): [string, number | null] => {
+  const poolCosts = allPools(model).map(({ name, size, startSize, vmSize: type }): [string, number | null] => {
     const hourly = vmSize(type)?.hourlyUsd;
     const seen = live.find((pool) => pool.name === name)?.running?.nodes;
     const nodes = Math.min(size.max, Math.max(size.min, seen ?? startSize));
@@ -24,7 +24,7 @@ export function aksBill(model: AksModel | undefined, { cluster, pools = [] }: Ak
   const { standardTierHourly, loadBalancerHourly, publicAddressHourly } = AKS_PRICES;
   return new Map([
     ["AKS control plane", model.tier === "standard" ? standardTierHourly * HOURS_A_MONTH : 0],
-    ...machines,
+    ...poolCosts,
     ["load balancer and outbound address", (loadBalancerHourly + publicAddressHourly) * HOURS_A_MONTH],
   ]);
 }

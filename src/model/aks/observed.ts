@@ -12,14 +12,14 @@ export interface ObservedPool {
   /** Its name in the spec that made it. */
   name: string;
   /** What Crossplane has been asked for. Azure may still be working on it, or refusing it. */
-  asked: PoolState | undefined;
+  requested: PoolState | undefined;
   /** What Azure holds; undefined while it holds nothing. */
   running: (PoolState & { nodes: number }) | undefined;
   startSize: number | undefined;
 }
 
 export interface ObservedCluster {
-  asked: string | undefined;
+  requested: string | undefined;
   running: string;
   firstPool: ObservedPool;
   authorizedIpRanges: string[];

@@ -26,7 +26,7 @@ export function beforeScaleIn(
     editedDesired(pool, previous) ?? (pool.size.max === size.max && isAutoscaled(pool) ? nodes : pool.size.max);
   if (most >= nodes) return undefined;
   const desired = recordedPool(pool, previous)?.size.desired;
-  return { ...pool, size: { ...(seen.asked ?? seen.running).size, desired } };
+  return { ...pool, size: { ...(seen.requested ?? seen.running).size, desired } };
 }
 
 /** AKS takes no node count while it autoscales, so a pool whose `desired` was edited is fixed at it for one move. */

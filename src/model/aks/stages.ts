@@ -16,7 +16,7 @@ export interface UnfinishedPool {
 }
 
 /** One complete configuration, and what is done around it. */
-export interface Move {
+export interface AksStep {
   model: AksModel;
   /** The first pool is emptied beforehand, since this rotates it. */
   drainsFirstPool?: boolean;
@@ -28,7 +28,7 @@ export interface Move {
 
 export interface AksStage {
   name: string;
-  moves: Move[];
+  steps: AksStep[];
   /** The minor that the control plane goes to. */
   upgradesTo?: string;
   /** The ids of the pools from which pods are evicted, by us or by AKS. */
@@ -41,28 +41,28 @@ export interface AksStage {
  */
 export function aksStages(goal: AksModel, previous: AksModel | undefined, observed: AksObserved): AksStage[] {
   const { cluster, pools: live = [] } = observed;
-  const leaving = live.filter(({ id }) => !goal.pools.some((pool) => pool.id === id));
+  const obsolete = live.filter(({ id }) => !goal.pools.some((pool) => pool.id === id));
   if (!cluster) {
     // The provider starts an autoscaled first pool at its minimum, so a larger one starts with a fixed size.
     const { startSize, size } = goal.firstPool;
     const fixed = startSize > size.min ? [{ model: { ...goal, firstPool: fixedAt(goal.firstPool, startSize) } }] : [];
-    return [{ name: "infrastructure", moves: [...fixed, { model: goal, retire: leaving }] }];
+    return [{ name: "infrastructure", steps: [...fixed, { model: goal, retire: obsolete }] }];
   }
 
-  const kubernetes = heldVersion(goal.kubernetes, cluster.asked, cluster.running);
+  const kubernetes = heldVersion(goal.kubernetes, cluster.requested, cluster.running);
   const held = (pool: AksPool, seen: ObservedPool | undefined): AksPool => {
     const running = seen?.running?.version;
-    return { ...pool, version: running ? heldVersion(kubernetes, seen.asked?.version, running) : kubernetes };
+    return { ...pool, version: running ? heldVersion(kubernetes, seen.requested?.version, running) : kubernetes };
   };
   const seenOf = ({ id }: AksPool): ObservedPool | undefined =>
     [cluster.firstPool, ...live].find((one) => one.id === id);
   const unshrunk = (pool: AksPool): AksPool => beforeScaleIn(pool, previous, seenOf(pool)) ?? pool;
   const pools = goal.pools.map((pool) => unshrunk(held(pool, seenOf(pool))));
   const firstPool = held(goal.firstPool, cluster.firstPool);
-  const spare = leaving.filter(({ name }) => name !== firstPool.name);
+  const spare = obsolete.filter(({ name }) => name !== firstPool.name);
   const replacements = pairUp(pools, live, spare);
   // After a failed rotation there is no first pool to drain, and its last shape may be the very one that Azure refuses.
-  const oldShape = cluster.fallbackPool ? undefined : shapeToLeave(firstPool, cluster.firstPool);
+  const oldShape = cluster.fallbackPool ? undefined : shapeBeforeRotation(firstPool, cluster.firstPool);
 
   let model: AksModel = {
     ...goal,
@@ -71,25 +71,25 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
     pools: pools.filter((pool) => !replacements.has(pool) || runs(pool, live)),
   };
   const stages: AksStage[] = [];
-  const resizing = (only?: string): Move[] => {
+  const resizing = (only?: string): AksStep[] => {
     const resized = withEditedSizes(model, previous, [cluster.firstPool, ...live], only);
     return [...(resized ? [{ model: resized }] : []), { model }];
   };
-  stages.push({ name: "infrastructure", drains: disruptedPools(model, previous), moves: resizing() });
+  stages.push({ name: "infrastructure", drains: disruptedPools(model, previous), steps: resizing() });
 
   const drain = (name: string): void => {
-    const retire = leaving.filter((old) => old.name === name);
-    stages.push({ name: `drain-pool-${name}`, drains: retire.map(({ id }) => id), moves: [{ model, retire }] });
+    const retire = obsolete.filter((old) => old.name === name);
+    stages.push({ name: `drain-pool-${name}`, drains: retire.map(({ id }) => id), steps: [{ model, retire }] });
   };
   for (const [pool, old] of replacements) {
     if (!model.pools.includes(pool)) {
       model = { ...model, pools: [...model.pools, { ...pool, startSize: sizeAfter(pool, old) }] };
-      stages.push({ name: `new-pool-${pool.name}`, moves: [{ model }] });
+      stages.push({ name: `new-pool-${pool.name}`, steps: [{ model }] });
     }
     drain(old.name);
   }
   const replaced = [...replacements.values()].map(({ name }) => name);
-  const removed = new Set(leaving.map(({ name }) => name).filter((name) => !replaced.includes(name)));
+  const removed = new Set(obsolete.map(({ name }) => name).filter((name) => !replaced.includes(name)));
   if (oldShape) {
     const { name } = firstPool;
     // The provider's rotation drains nothing, so the pods wait it out on a pool of our own. Both pools have a
@@ -99,21 +99,21 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
     // After a failed rotation the provider takes any system pool for the first, and can recover only from its own.
     const temporary = { ...rotated, id: azurePoolId(firstPool), mode: "User" as const, version: kubernetes };
     const withTemporary = { ...model, pools: [...model.pools, temporary] };
-    const retire = [temporary, ...leaving.filter((old) => old.name === name && old.id !== temporary.id)];
-    const back: Move = { model: { ...model, firstPool: rotated }, retire };
+    const retire = [temporary, ...obsolete.filter((old) => old.name === name && old.id !== temporary.id)];
+    const back: AksStep = { model: { ...model, firstPool: rotated }, retire };
     model = { ...model, firstPool };
     removed.delete(name);
     stages.push(
-      { name: `new-pool-${name}`, moves: [{ model: withTemporary }] },
+      { name: `new-pool-${name}`, steps: [{ model: withTemporary }] },
       {
         name: `rotate-pool-${name}`,
         drains: [firstPool.id],
-        moves: [{ model: { ...withTemporary, firstPool: rotated }, drainsFirstPool: true }],
+        steps: [{ model: { ...withTemporary, firstPool: rotated }, drainsFirstPool: true }],
       },
       {
         name: `drain-pool-${name}`,
         drains: retire.map(({ id }) => id),
-        moves: isAutoscaled(firstPool) ? [back, { model }] : [back],
+        steps: isAutoscaled(firstPool) ? [back, { model }] : [back],
       },
     );
   }
@@ -122,7 +122,7 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
     if (allPools(model).some((pool) => pool.id === id && pool.size === size)) continue;
     const shrunk = (pool: AksPool): AksPool => (pool.id === id ? { ...pool, size } : pool);
     model = { ...model, firstPool: shrunk(model.firstPool), pools: model.pools.map(shrunk) };
-    stages.push({ name: `scale-in-pool-${name}`, drains: [id], moves: resizing(id) });
+    stages.push({ name: `scale-in-pool-${name}`, drains: [id], steps: resizing(id) });
   }
   return [...stages, ...upgrade(model, goal.kubernetes)];
 }
@@ -133,33 +133,33 @@ function runs(pool: AksPool, live: readonly ObservedPool[]): boolean {
 }
 
 /** The version to ask for now: what runs, or the next step if Azure has already been sent on its way to it. */
-function heldVersion(goal: string, asked: string | undefined, running: string): string {
+function heldVersion(goal: string, requested: string | undefined, running: string): string {
   if (meetsVersion(goal, running)) return goal;
-  if (asked === undefined) return running;
-  const underWay = compareVersions(asked, running) > 0 && minorOf(asked) <= minorOf(goal);
-  return underWay || meetsVersion(asked, running) ? asked : running;
+  if (requested === undefined) return running;
+  const underWay = compareVersions(requested, running) > 0 && minorOf(requested) <= minorOf(goal);
+  return underWay || meetsVersion(requested, running) ? requested : running;
 }
 
 /** Each new pool that takes over from an old one: of the same name, or the only one that comes for the only one that goes. */
 function pairUp(
   pools: readonly AksPool[],
   live: readonly ObservedPool[],
-  leaving: readonly ObservedPool[],
+  obsolete: readonly ObservedPool[],
 ): Map<AksPool, ObservedPool> {
   const pairs = new Map<AksPool, ObservedPool>();
-  const serving = leaving.filter(({ running }) => running);
+  const serving = obsolete.filter(({ running }) => running);
   for (const pool of pools) {
     const old = serving.find(({ name }) => name === pool.name);
     if (old) pairs.set(pool, old);
   }
-  const [coming, ...moreComing] = pools.filter((pool) => !pairs.has(pool) && !runs(pool, live));
-  const [going, ...moreGoing] = serving.filter((old) => ![...pairs.values()].includes(old));
-  if (coming && going && moreComing.length + moreGoing.length === 0) pairs.set(coming, going);
+  const [added, ...otherAdded] = pools.filter((pool) => !pairs.has(pool) && !runs(pool, live));
+  const [dropped, ...otherDropped] = serving.filter((old) => ![...pairs.values()].includes(old));
+  if (added && dropped && otherAdded.length + otherDropped.length === 0) pairs.set(added, dropped);
   return pairs;
 }
 
 /** The first pool's present shape, if it must be rotated and the rotation has not been asked for yet. */
-function shapeToLeave(pool: AksPool, { asked, running }: ObservedPool): Partial<AksPool> | undefined {
+function shapeBeforeRotation(pool: AksPool, { requested, running }: ObservedPool): Partial<AksPool> | undefined {
   const fits = (state: PoolState): boolean =>
     state.vmSize.toLowerCase() === pool.vmSize.toLowerCase() &&
     state.zones.toSorted().join() === pool.zones.join() &&
@@ -168,8 +168,8 @@ function shapeToLeave(pool: AksPool, { asked, running }: ObservedPool): Partial<
     (pool.maxPods ?? state.maxPods) === state.maxPods;
   // Azure reports its defaults for what no patch sets, so patches are compared with what was asked.
   const rotating = ({ gpuDriver: _fixed, ...fields }: Fields = {}): Fields => fields;
-  const samePatches = !asked || isDeepStrictEqual(rotating(asked.patched), rotating(pool.patched));
-  if (!running || (samePatches && (fits(running) || (asked && fits(asked))))) return undefined;
+  const samePatches = !requested || isDeepStrictEqual(rotating(requested.patched), rotating(pool.patched));
+  if (!running || (samePatches && (fits(running) || (requested && fits(requested))))) return undefined;
   const { vmSize: size, zones, taints, diskGb, maxPods } = running;
   return {
     vmSize: size,
@@ -177,7 +177,7 @@ function shapeToLeave(pool: AksPool, { asked, running }: ObservedPool): Partial<
     taints,
     diskGb: pool.diskGb && diskGb,
     maxPods: pool.maxPods && maxPods,
-    patched: (asked ?? pool).patched,
+    patched: (requested ?? pool).patched,
   };
 }
 
@@ -185,20 +185,20 @@ function shapeToLeave(pool: AksPool, { asked, running }: ObservedPool): Partial<
 function upgrade(start: AksModel, goal: string): AksStage[] {
   const stages: AksStage[] = [];
   let model = start;
-  const movePools = (version: string): void => {
+  const upgradePools = (version: string): void => {
     for (const { id, name } of allPools(model).filter((pool) => !meetsVersion(version, pool.version))) {
       const moved = (pool: AksPool): AksPool => (pool.id === id ? { ...pool, version } : pool);
       model = { ...model, firstPool: moved(model.firstPool), pools: model.pools.map(moved) };
-      stages.push({ name: `pool-${name}-${version}`, drains: [id], moves: [{ model }] });
+      stages.push({ name: `pool-${name}-${version}`, drains: [id], steps: [{ model }] });
     }
   };
-  movePools(start.kubernetes);
+  upgradePools(start.kubernetes);
   while (!meetsVersion(goal, model.kubernetes) && minorOf(goal) >= minorOf(model.kubernetes)) {
     const minor = Math.min(minorOf(model.kubernetes) + 1, minorOf(goal));
     const version = minor === minorOf(goal) ? goal : `1.${minor}`;
     model = { ...model, kubernetes: version };
-    stages.push({ name: `control-plane-${version}`, upgradesTo: `1.${minor}`, moves: [{ model }] });
-    movePools(version);
+    stages.push({ name: `control-plane-${version}`, upgradesTo: `1.${minor}`, steps: [{ model }] });
+    upgradePools(version);
   }
   return stages;
 }

@@ -33,6 +33,6 @@ export function resumingStages(model: AksModel, observed: AksObserved, kubelets:
     const resumes = running && !isRotating && unfinishedPool(pool, running.nodes, kubelets);
     if (!resumes) return [];
     const drains = resumes.outdated > 0 ? [pool.id] : [];
-    return [{ name: `resume-pool-${pool.name}`, drains, moves: [{ model, resumes }] }];
+    return [{ name: `resume-pool-${pool.name}`, drains, steps: [{ model, resumes }] }];
   });
 }

@@ -10,11 +10,11 @@ const CNI = "vpc-cni";
 export function addonsAt(
   version: string,
   resolved: readonly Addon[],
-  held: readonly Addon[],
+  applied: readonly Addon[],
   offers: Offers = {},
 ): Addon[] {
   return resolved.flatMap((addon): Addon[] => {
-    const now = held.find(({ name }) => name === addon.name);
+    const now = applied.find(({ name }) => name === addon.name);
     // Its configuration may be written for the newer version as well.
     if (now?.kubernetes === version) return [now];
     const offer = offers[addon.name];

@@ -10,10 +10,10 @@ export type LivePools = Readonly<Record<string, LivePool>>;
 
 /** Whether going from one to the other needs new machines, and not only a call that sets labels or sizes. */
 export function needsNewNodes(before: Pool, after: Pool): boolean {
-  return !isDeepStrictEqual(machineOf(before), machineOf(after));
+  return !isDeepStrictEqual(launchSettings(before), launchSettings(after));
 }
 
-function machineOf(pool: Pool): unknown {
+function launchSettings(pool: Pool): unknown {
   const { version, image, disk, kubelet, tags, holdsTemplate, ssm, userData, securityGroups, labels, taints } = pool;
   // EKS sets a managed group's labels and taints in place, unless they are in the user data of an image of our choice.
   const booted = image.source === "eks" ? [version] : [labels, taints];
@@ -51,25 +51,25 @@ export function holdingSize(pool: Pool, { size, appliedDesired }: LivePool): Poo
 
 /** For each pool that is on its way out, the name of the pool that takes its pods, if one does. */
 export function successors(
-  leaving: readonly Pool[],
+  removed: readonly Pool[],
   wanted: readonly Pool[],
   kept: readonly Pool[],
 ): Map<string, string> {
   const names = new Map<string, string>();
-  for (const { id, name } of leaving) if (wanted.some((pool) => pool.name === name)) names.set(id, name);
+  for (const { id, name } of removed) if (wanted.some((pool) => pool.name === name)) names.set(id, name);
   // A pool that goes and one that comes in the same edit are taken for a rename, the most alike first.
-  let fresh = wanted.filter(({ name }) => ![...leaving, ...kept].some((pool) => pool.name === name));
-  const likenesses = [
+  let added = wanted.filter(({ name }) => ![...removed, ...kept].some((pool) => pool.name === name));
+  const criteria = [
     ({ taints, labels, instanceTypes }: Pool): unknown => [taints, labels, instanceTypes],
     ({ taints, labels }: Pool): unknown => [taints, labels],
     ({ taints }: Pool): unknown => taints.map(({ key, effect }) => [key, effect]),
   ];
-  for (const likeness of likenesses) {
-    for (const old of leaving.filter(({ id }) => !names.has(id))) {
-      const replacement = fresh.find((pool) => isDeepStrictEqual(likeness(pool), likeness(old)));
+  for (const criterion of criteria) {
+    for (const old of removed.filter(({ id }) => !names.has(id))) {
+      const replacement = added.find((pool) => isDeepStrictEqual(criterion(pool), criterion(old)));
       if (!replacement) continue;
-      for (const { id } of leaving.filter(({ name }) => name === old.name)) names.set(id, replacement.name);
-      fresh = fresh.filter((pool) => pool !== replacement);
+      for (const { id } of removed.filter(({ name }) => name === old.name)) names.set(id, replacement.name);
+      added = added.filter((pool) => pool !== replacement);
     }
   }
   return names;

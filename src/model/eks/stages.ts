@@ -35,7 +35,7 @@ export interface ModelStage {
   model: EksModel;
   work: Work;
   /** The pools that this stage's Model no longer has. They are drained before it is applied. */
-  leaving: Pool[];
+  removed: Pool[];
 }
 
 export interface UpgradeInput {
@@ -49,7 +49,7 @@ export interface UpgradeInput {
   /** Pools that exist but would have to be made again, such as one whose nodes never joined. By id. */
   broken?: ReadonlySet<string>;
   /** Pools whose nodes are not yet what the last Model says, or must be replaced at once anyway. By id. */
-  unsettled?: ReadonlySet<string>;
+  unfinished?: ReadonlySet<string>;
   /** Whether some of Karpenter's nodes are older than the control plane, and whether some differ from the spec. */
   karpenter?: { behind: boolean; drifts: boolean } | undefined;
 }
@@ -62,15 +62,15 @@ export interface UpgradeInput {
 export function eksStages(input: UpgradeInput): ModelStage[] {
   const { previous, wanted, observed } = input;
   const live = observed.cluster?.version;
-  if (!previous || !live || minorOf(live) > minorOf(wanted.cluster.version)) return atOnce(wanted);
-  const route = new UpgradePlanner(input, previous, live);
-  for (let minor = minorOf(live); minor <= minorOf(wanted.cluster.version); minor++) route.visit(`1.${minor}`);
-  return route.finish();
+  if (!previous || !live || minorOf(live) > minorOf(wanted.cluster.version)) return singleStage(wanted);
+  const planner = new UpgradePlanner(input, previous, live);
+  for (let minor = minorOf(live); minor <= minorOf(wanted.cluster.version); minor++) planner.visit(`1.${minor}`);
+  return planner.finish();
 }
 
 /** For a cluster that is new, or is replaced. */
-export function atOnce(model: EksModel): ModelStage[] {
-  return [{ name: FIRST_STAGE, model, work: { kind: "apply" }, leaving: [] }];
+export function singleStage(model: EksModel): ModelStage[] {
+  return [{ name: FIRST_STAGE, model, work: { kind: "apply" }, removed: [] }];
 }
 
 class UpgradePlanner {
@@ -92,10 +92,10 @@ class UpgradePlanner {
     this.#live = live;
     this.#final = wanted.cluster.version;
     this.#pools = observed.pools ?? {};
-    const standing = previous.pools.filter(({ id }) => id in this.#pools && !broken?.has(id));
-    const kept = standing.filter(({ id }) => this.#wants(id));
-    const leaving = standing.filter(({ id }) => !this.#wants(id));
-    this.#replacements = successors(leaving, wanted.pools, kept);
+    const existing = previous.pools.filter(({ id }) => id in this.#pools && !broken?.has(id));
+    const kept = existing.filter(({ id }) => this.#wants(id));
+    const removed = existing.filter(({ id }) => !this.#wants(id));
+    this.#replacements = successors(removed, wanted.pools, kept);
     const upgrading = live !== this.#final;
     // A pool that is simply missing need not wait, unless it would be rolled right after it was made.
     const missing = wanted.pools
@@ -112,8 +112,8 @@ class UpgradePlanner {
     const holding = (pool: Pool): Pool =>
       changesTemplates(previous, wanted) ? { ...pool, holdsTemplate: true } : pool;
     const pools = [
-      ...leaving.map(holding),
-      ...kept.map((pool) => this.#sized(this.#atFirst(holding(pool)))),
+      ...removed.map(holding),
+      ...kept.map((pool) => this.#sized(this.#inFirstStage(holding(pool)))),
       ...missing,
     ];
     const addons = upgrading ? this.#addonsAt(live, previous.addons) : wanted.addons;
@@ -128,12 +128,12 @@ class UpgradePlanner {
       pools,
     };
     const dropped = previous.pools.filter(({ id }) => id in this.#pools && !pools.some((pool) => pool.id === id));
-    this.#stages.push({ name: FIRST_STAGE, model: this.#model, work: { kind: "apply" }, leaving: dropped });
+    this.#stages.push({ name: FIRST_STAGE, model: this.#model, work: { kind: "apply" }, removed: dropped });
   }
 
   visit(version: string): void {
-    const arriving = version !== this.#live;
-    if (arriving) {
+    const isUpgrade = version !== this.#live;
+    if (isUpgrade) {
       const { cluster, addons } = this.#model;
       this.#add(
         `control-plane-${version}`,
@@ -143,24 +143,26 @@ class UpgradePlanner {
       this.#updateAddons(version, this.#addonsAt(version, addons));
     } else if (this.#laterAddons) this.#updateAddons(version, this.#laterAddons);
     // On the minor that it is about to leave, a pool moves only to catch up, so that none is rolled for nothing.
-    const moves = (pool: Pool): boolean =>
-      arriving || version === this.#final || minorOf(pool.version) < minorOf(version);
-    const targets = this.#modelAt(version).pools.filter((pool) => version === this.#final || !this.#waitsForLast(pool));
+    const isDue = (pool: Pool): boolean =>
+      isUpgrade || version === this.#final || minorOf(pool.version) < minorOf(version);
+    const targets = this.#modelAt(version).pools.filter(
+      (pool) => version === this.#final || !this.#waitsForFinalVersion(pool),
+    );
     for (const pool of targets) {
-      if (!this.#held(pool.id) && this.#before(pool.name).length === 0 && moves(pool)) this.#bring(pool, []);
+      if (!this.#current(pool.id) && this.#predecessors(pool.name).length === 0 && isDue(pool)) this.#addPool(pool, []);
     }
     for (const pool of targets) {
-      const held = this.#held(pool.id);
-      const old = this.#before(pool.name);
-      if (!held && old.some(moves)) this.#bring(pool, old);
-      if (held && moves(held)) this.#roll(held, pool);
-      if (this.#held(pool.id)) this.#drain(old);
+      const current = this.#current(pool.id);
+      const old = this.#predecessors(pool.name);
+      if (!current && old.some(isDue)) this.#addPool(pool, old);
+      if (current && isDue(current)) this.#roll(current, pool);
+      if (this.#current(pool.id)) this.#drain(old);
     }
-    if (this.#input.wanted.pools.every(({ id }) => this.#held(id))) {
+    if (this.#input.wanted.pools.every(({ id }) => this.#current(id))) {
       const rest = this.#model.pools.filter(({ id }) => !this.#wants(id));
       for (const name of new Set(rest.map((pool) => pool.name))) this.#drain(rest.filter((pool) => pool.name === name));
     }
-    this.#karpenter(version, arriving);
+    this.#karpenter(version, isUpgrade);
   }
 
   finish(): ModelStage[] {
@@ -168,7 +170,7 @@ class UpgradePlanner {
     // Last, so that every new pool is there to take the pods.
     for (const pool of wanted.pools) {
       if (!this.#shrinking.delete(pool.id)) continue;
-      const pools = this.#model.pools.map((other) => (other.id === pool.id ? pool : atRest(other)));
+      const pools = this.#model.pools.map((other) => (other.id === pool.id ? pool : withoutResize(other)));
       this.#add(`shrink-pool-${pool.name}`, { kind: "shrink", pool, to: startingSize(pool) }, { pools });
     }
     const order = (pool: Pool): number => wanted.pools.findIndex(({ id }) => id === pool.id);
@@ -177,15 +179,15 @@ class UpgradePlanner {
       pools: model.pools.toSorted((a, b) => order(a) - order(b)),
     });
     if (storedModel(inOrder(this.#stages.at(-1)?.model ?? wanted)) !== storedModel(wanted)) {
-      this.#add("cleanup", { kind: "apply" }, { ...wanted, pools: wanted.pools.map(atRest) });
+      this.#add("cleanup", { kind: "apply" }, { ...wanted, pools: wanted.pools.map(withoutResize) });
     }
     return this.#stages.map((stage) => ({ ...stage, model: inOrder(stage.model) }));
   }
 
-  #add(name: string, work: Work, changes: Partial<EksModel>, leaving: Pool[] = []): void {
-    this.#model = { ...this.#model, pools: this.#model.pools.map(atRest), ...changes };
+  #add(name: string, work: Work, changes: Partial<EksModel>, removed: Pool[] = []): void {
+    this.#model = { ...this.#model, pools: this.#model.pools.map(withoutResize), ...changes };
     const taken = this.#stages.some((stage) => stage.name === name);
-    this.#stages.push({ name: taken ? `${name}-${this.#stages.length}` : name, model: this.#model, work, leaving });
+    this.#stages.push({ name: taken ? `${name}-${this.#stages.length}` : name, model: this.#model, work, removed });
   }
 
   #updateAddons(version: string, addons: Addon[]): void {
@@ -204,85 +206,85 @@ class UpgradePlanner {
     return live && this.#shrinking.has(pool.id) ? holdingSize(pool, live) : pool;
   }
 
-  #bring(pool: Pool, replaces: Pool[]): void {
+  #addPool(pool: Pool, replaces: Pool[]): void {
     const needed = replaces.length > 0 ? neededSize(pool, replaces, this.#pools) : undefined;
     const resizeTo = needed === undefined ? undefined : Math.min(pool.size.max, Math.max(pool.size.min, needed));
-    const made = { ...pool, resizeTo };
-    const pools = [...this.#model.pools.map(atRest), made];
-    this.#add(`new-pool-${pool.name}`, { kind: "add", pool: made, replaces, needed }, { pools });
+    const added = { ...pool, resizeTo };
+    const pools = [...this.#model.pools.map(withoutResize), added];
+    this.#add(`new-pool-${pool.name}`, { kind: "add", pool: added, replaces, needed }, { pools });
   }
 
-  #roll(held: Pool, target: Pool): void {
-    const pool = this.#sized(atRest(target));
-    const pools = this.#model.pools.map((other) => (other.id === pool.id ? pool : atRest(other)));
-    if (needsNewNodes(held, pool)) {
-      const name = held.version === pool.version ? pool.name : `${pool.name}-${pool.version}`;
+  #roll(current: Pool, target: Pool): void {
+    const pool = this.#sized(withoutResize(target));
+    const pools = this.#model.pools.map((other) => (other.id === pool.id ? pool : withoutResize(other)));
+    if (needsNewNodes(current, pool)) {
+      const name = current.version === pool.version ? pool.name : `${pool.name}-${pool.version}`;
       this.#add(`pool-${name}`, { kind: "roll", pool }, { pools });
-    } else if (held.version !== pool.version) this.#model = { ...this.#model, pools };
+    } else if (current.version !== pool.version) this.#model = { ...this.#model, pools };
   }
 
   #drain(old: Pool[]): void {
     const [first] = old;
     if (!first) return;
-    const pools = this.#model.pools.filter(({ id }) => !old.some((pool) => pool.id === id)).map(atRest);
+    const pools = this.#model.pools.filter(({ id }) => !old.some((pool) => pool.id === id)).map(withoutResize);
     this.#add(`drain-pool-${first.name}`, { kind: "drain", pool: first.name }, { pools }, old);
   }
 
-  #karpenter(version: string, arriving: boolean): void {
-    const held = this.#model.karpenter;
+  #karpenter(version: string, isUpgrade: boolean): void {
+    const current = this.#model.karpenter;
     const { karpenter } = this.#modelAt(version);
-    if (!held || !karpenter) return;
-    const due = arriving || this.#input.karpenter?.behind || held.kubernetes !== version;
-    const edited = held.imageRelease !== karpenter.imageRelease || this.#input.karpenter?.drifts;
+    if (!current || !karpenter) return;
+    const due = isUpgrade || this.#input.karpenter?.behind || current.kubernetes !== version;
+    const edited = current.imageRelease !== karpenter.imageRelease || this.#input.karpenter?.drifts;
     if (due || (version === this.#final && edited)) {
       this.#add(`karpenter-${version}`, { kind: "karpenter" }, { karpenter });
     }
   }
 
   /** A pool that stays, in the first stage: all that needs no new nodes is done, and the rest is held back. */
-  #atFirst(held: Pool): Pool {
-    const wanted = this.#wanted(held.id) ?? held;
-    const running = (held.image.source === "eks" && this.#pools[held.id]?.version) || held.version;
+  #inFirstStage(current: Pool): Pool {
+    const wanted = this.#wanted(current.id) ?? current;
+    const running = (current.image.source === "eks" && this.#pools[current.id]?.version) || current.version;
     // Someone else upgraded the node group, and EKS takes none back.
     const upgraded =
-      minorOf(running) > minorOf(held.version) && this.#modelAt(running).pools.find(({ id }) => id === held.id);
+      minorOf(running) > minorOf(current.version) && this.#modelAt(running).pools.find(({ id }) => id === current.id);
     if (upgraded) return upgraded;
     // Holding an unfinished change would try it again, and the spec may have been mended or put back since.
-    if (running !== held.version || this.#input.unsettled?.has(held.id)) return this.#atItsVersion(held);
-    if (!needsNewNodes(held, wanted))
-      return held.version === wanted.version || this.#live === this.#final ? wanted : this.#atItsVersion(held);
+    if (running !== current.version || this.#input.unfinished?.has(current.id)) return this.#atItsVersion(current);
+    if (!needsNewNodes(current, wanted))
+      return current.version === wanted.version || this.#live === this.#final ? wanted : this.#atItsVersion(current);
     const { size, resizeTo, maxUnavailable } = wanted;
-    const inPlace = held.image.source === "eks" ? { labels: wanted.labels, taints: wanted.taints } : {};
-    return { ...held, size, resizeTo, maxUnavailable, ...inPlace };
+    const inPlace = current.image.source === "eks" ? { labels: wanted.labels, taints: wanted.taints } : {};
+    return { ...current, size, resizeTo, maxUnavailable, ...inPlace };
   }
 
   /** The spec's settings, on the version and image that the pool has. */
-  #atItsVersion(held: Pool): Pool {
-    const wanted = this.#wanted(held.id) ?? held;
-    return held.version === this.#final ? wanted : { ...wanted, version: held.version, image: held.image };
+  #atItsVersion(current: Pool): Pool {
+    const wanted = this.#wanted(current.id) ?? current;
+    return current.version === this.#final ? wanted : { ...wanted, version: current.version, image: current.image };
   }
 
   /** An image that the user names is meant for the spec's version: nodes must never be newer than the control plane. */
-  #waitsForLast({ id, image }: Pool): boolean {
+  #waitsForFinalVersion({ id, image }: Pool): boolean {
     const last = this.#wanted(id)?.image;
     if (image.source === "parameter" && last?.source === "parameter") return image.parameter === last.parameter;
     return image.source === "given";
   }
 
-  #addonsAt(version: string, held: readonly Addon[]): Addon[] {
+  #addonsAt(version: string, current: readonly Addon[]): Addon[] {
     if (version === this.#final) return this.#input.wanted.addons;
-    return addonsAt(version, this.#modelAt(version).addons, held, this.#input.observed.addons?.[version]);
+    return addonsAt(version, this.#modelAt(version).addons, current, this.#input.observed.addons?.[version]);
   }
 
   #modelAt(version: string): EksModel {
     return version === this.#final ? this.#input.wanted : this.#input.at(version);
   }
 
-  #before(name: string): Pool[] {
+  #predecessors(name: string): Pool[] {
     return this.#model.pools.filter(({ id }) => this.#replacements.get(id) === name);
   }
 
-  #held(id: string): Pool | undefined {
+  #current(id: string): Pool | undefined {
     return this.#model.pools.find((pool) => pool.id === id);
   }
 
@@ -296,6 +298,6 @@ class UpgradePlanner {
 }
 
 /** Only one stage may set a pool's size; in the others it belongs to the autoscaler. */
-function atRest(pool: Pool): Pool {
+function withoutResize(pool: Pool): Pool {
   return { ...pool, resizeTo: undefined };
 }

@@ -16,7 +16,7 @@ export async function incompatibleCharts(client: KubeClient, kubernetes: string)
   });
   const found = await mapParallel(stored, async ({ metadata: { namespace = "", labels } }) => {
     const release = await readRelease(client, { name: labels?.name ?? "", namespace }).catch(() => undefined);
-    if (!release?.kubeVersion || (await admits(release.kubeVersion, kubernetes))) return [];
+    if (!release?.kubeVersion || (await satisfiesKubeVersion(release.kubeVersion, kubernetes))) return [];
     const { name, chart, version, kubeVersion } = release;
     return finding("addon-version", {
       resource: `${namespace}/${name}`,
@@ -28,7 +28,7 @@ export async function incompatibleCharts(client: KubeClient, kubernetes: string)
 }
 
 /** Whether some patch of the minor is in the range. A range that cannot be read rules nothing out. */
-export async function admits(range: string, kubernetes: string): Promise<boolean> {
+export async function satisfiesKubeVersion(range: string, kubernetes: string): Promise<boolean> {
   const { default: semver } = await import("semver");
   // Helm also takes a comma for "and".
   const valid = semver.validRange(range.replaceAll(",", " "), { loose: true });

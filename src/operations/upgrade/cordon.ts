@@ -8,19 +8,22 @@ import type { ClusterAccess } from "../targets/target.ts";
 
 /** Marks a cordon as ours, so that a revert lifts it and leaves those of people and other tools alone. */
 export const CORDONED_LABEL = "slipway.dev/cordoned";
-const OUT_OF_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers";
+const EXCLUDE_FROM_LOAD_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers";
 const HELD_LABEL = "slipway.dev/held";
 const NO_SCALE_DOWN = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 export async function cordon(client: KubeClient, nodes: readonly Node[]): Promise<void> {
-  const open = nodes.filter(({ spec }) => !spec?.unschedulable);
-  await patchNodes(client, open, { metadata: { labels: { [CORDONED_LABEL]: "true" } }, spec: { unschedulable: true } });
+  const schedulable = nodes.filter(({ spec }) => !spec?.unschedulable);
+  await patchNodes(client, schedulable, {
+    metadata: { labels: { [CORDONED_LABEL]: "true" } },
+    spec: { unschedulable: true },
+  });
 }
 
 /** For load balancers whose targets are nodes. */
 export async function excludeFromLoadBalancers(client: KubeClient, nodes: readonly Node[]): Promise<void> {
-  const inside = nodes.filter(({ metadata }) => metadata.labels?.[OUT_OF_BALANCERS] === undefined);
-  await patchNodes(client, inside, { metadata: { labels: { [OUT_OF_BALANCERS]: "slipway" } } });
+  const included = nodes.filter(({ metadata }) => metadata.labels?.[EXCLUDE_FROM_LOAD_BALANCERS] === undefined);
+  await patchNodes(client, included, { metadata: { labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: "slipway" } } });
 }
 
 /** Gives back the nodes that a drain of ours has closed, for when they are to stay after all. */
@@ -29,8 +32,8 @@ export async function uncordonNodes(context: Context, { client }: ClusterAccess,
   if (nodes.length === 0) return;
   await step(context, "Uncordon the nodes that stay", () =>
     mapParallel(nodes, (node) => {
-      const excluded = node.metadata.labels?.[OUT_OF_BALANCERS] === "slipway";
-      const labels = { [CORDONED_LABEL]: null, ...(excluded && { [OUT_OF_BALANCERS]: null }) };
+      const excluded = node.metadata.labels?.[EXCLUDE_FROM_LOAD_BALANCERS] === "slipway";
+      const labels = { [CORDONED_LABEL]: null, ...(excluded && { [EXCLUDE_FROM_LOAD_BALANCERS]: null }) };
       return patchNodes(client, [node], { metadata: { labels }, spec: { unschedulable: null } });
     }),
   );
@@ -39,8 +42,8 @@ export async function uncordonNodes(context: Context, { client }: ClusterAccess,
 /** Keeps Cluster Autoscaler from taking away new nodes, which stand empty until the drain gets to them. */
 export async function disableScaleDown(client: KubeClient, selector: string): Promise<void> {
   const nodes = await client.list(NODES, { labelSelector: selector });
-  const free = nodes.filter(({ metadata }) => metadata.annotations?.[NO_SCALE_DOWN] === undefined);
-  await patchNodes(client, free, {
+  const removable = nodes.filter(({ metadata }) => metadata.annotations?.[NO_SCALE_DOWN] === undefined);
+  await patchNodes(client, removable, {
     metadata: { labels: { [HELD_LABEL]: "true" }, annotations: { [NO_SCALE_DOWN]: "true" } },
   });
 }

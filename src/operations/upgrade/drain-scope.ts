@@ -59,7 +59,7 @@ export function checkDrainScope(
       (spec?.volumes ?? []).flatMap((one) => (one.ephemeral ? [`${namespace}/${name}-${one.name}`] : [])),
     ),
   );
-  const staying = nodes
+  const remaining = nodes
     .filter(({ metadata }) => !byName.has(metadata.name) && !metadata.deletionTimestamp)
     .filter(({ metadata, spec }) => !spec?.unschedulable || metadata.labels?.[CORDONED_LABEL])
     .map(({ metadata, spec }) => ({
@@ -68,7 +68,7 @@ export function checkDrainScope(
       taints: (spec?.taints ?? []).filter(({ key }) => !key.startsWith("node.kubernetes.io/")),
     }));
 
-  const stranded = volumes.flatMap((volume): Finding[] => {
+  const unattachable = volumes.flatMap((volume): Finding[] => {
     const { claimRef, nodeAffinity } = volume.spec ?? {};
     if (volume.status?.phase !== "Bound" || !nodeAffinity?.required) return [];
     const claim = `${claimRef?.namespace}/${claimRef?.name}`;
@@ -79,17 +79,17 @@ export function checkDrainScope(
       ? byName.get(pod.spec?.nodeName ?? "")
       : drained.find(({ metadata }) => canAttach(volume, metadata.labels ?? {}));
     if (!from) return [];
-    const all = [...staying, ...scope.future.flatMap((future) => destinationsOf(future, from))];
+    const all = [...remaining, ...scope.future.flatMap((future) => destinationsOf(future, from))];
     const zone = Object.fromEntries(
       Object.entries(from.metadata.labels ?? {}).filter(([key]) => key.endsWith("/zone")),
     );
     const suitable = all.filter(({ labels, taints }) => pod && accepts(pod, { ...labels, ...zone }, taints));
     // A pod that no node suits, zones aside, names its old pool, and is given the new name before the drain.
     if ((suitable.length > 0 ? suitable : all).some(({ labels }) => canAttach(volume, labels))) return [];
-    return [strandedVolume(claim, from, pod)];
+    return [unattachableVolume(claim, from, pod)];
   });
-  const lost = running.filter((pod) => byName.has(pod.spec?.nodeName ?? "") && !controllerOf(pod));
-  return [...stranded, ...lost.map(lostPod)];
+  const unmanaged = running.filter((pod) => byName.has(pod.spec?.nodeName ?? "") && !controllerOf(pod));
+  return [...unattachable, ...unmanaged.map(podWithoutController)];
 }
 
 function canAttach({ spec }: PersistentVolume, labels: Labels): boolean {
@@ -107,7 +107,7 @@ function destinationsOf({ zones, labels, taints }: FutureNodes, like: Node): Des
   });
 }
 
-function strandedVolume(claim: string, from: Node, pod: Pod | undefined): Finding {
+function unattachableVolume(claim: string, from: Node, pod: Pod | undefined): Finding {
   const who = pod ? `Pod ${pod.metadata.namespace}/${pod.metadata.name} would be evicted and` : "Its next pod would";
   return finding("volume-zone", {
     resource: `PersistentVolumeClaim/${claim}`,
@@ -115,7 +115,7 @@ function strandedVolume(claim: string, from: Node, pod: Pod | undefined): Findin
   });
 }
 
-function lostPod(pod: Pod): Finding {
+function podWithoutController(pod: Pod): Finding {
   const { namespace, name } = pod.metadata;
   return finding("pod-no-controller", {
     resource: objectAddress(pod),

@@ -8,8 +8,8 @@ import type { Node, Pod } from "../../kubernetes/objects.ts";
 import { type Context, type Step, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
 import { cordon, excludeFromLoadBalancers } from "./cordon.ts";
-import { isLoadBalancerController, stillLeads } from "./load-balancer-controller.ts";
-import { controllerOf, isReady, machineOf, type NodeSet, needsEviction } from "./node-status.ts";
+import { holdsLeaderLease, isLoadBalancerController } from "./load-balancer-controller.ts";
+import { controllerOf, instanceIdOf, isReady, type NodeSet, needsEviction } from "./node-status.ts";
 import { Owners } from "./owners.ts";
 import { TargetGroupHealth } from "./target-group-health.ts";
 import { type DrainContext, nameOf, WorkloadEvictor } from "./workload-evictor.ts";
@@ -20,7 +20,7 @@ const NODE_TIMEOUT = 15 * MINUTE;
 /** The nodes to drain: those of the cloud's instances, or where it does not name them, a selector's and their number. */
 export type Drain = { pool: string; instances(): Promise<readonly string[]> } | (NodeSet & { size: number });
 
-type Until = (what: string, look: () => Promise<string[]> | string[], more?: Partial<Pace>) => Promise<void>;
+type Until = (what: string, probe: () => Promise<string[]> | string[], more?: Partial<Pace>) => Promise<void>;
 
 interface Pace {
   timeoutMs: number;
@@ -37,7 +37,7 @@ export async function drainNodes(context: Context, cluster: ClusterAccess, drain
     if ("selector" in drain) return client.list(NODES, { labelSelector: drain.selector });
     // An instance without a node never joined, and runs no pod.
     const [instances, all] = await Promise.all([drain.instances(), client.list(NODES)]);
-    return all.filter((node) => instances.includes(machineOf(node)));
+    return all.filter((node) => instances.includes(instanceIdOf(node)));
   };
   let nodes = await select();
   if (nodes.length === 0 && "selector" in drain && drain.size > 0) {
@@ -56,7 +56,7 @@ export async function drainNodes(context: Context, cluster: ClusterAccess, drain
     try {
       // An autoscaler may add nodes to the pool while it is being emptied.
       while (nodes.length > 0) {
-        await empty({ client, owners, targets }, nodes, progress, waiter(context, progress));
+        await drainBatch({ client, owners, targets }, nodes, progress, waiter(context, progress));
         for (const { metadata } of nodes) drained.add(metadata.name);
         nodes = (await select()).filter(({ metadata }) => !drained.has(metadata.name));
       }
@@ -66,42 +66,47 @@ export async function drainNodes(context: Context, cluster: ClusterAccess, drain
   });
 }
 
-async function empty(scene: DrainContext, nodes: readonly Node[], progress: Step, until: Until): Promise<void> {
-  const { client, owners, targets } = scene;
+async function drainBatch(
+  drainContext: DrainContext,
+  nodes: readonly Node[],
+  progress: Step,
+  until: Until,
+): Promise<void> {
+  const { client, owners, targets } = drainContext;
   await cordon(client, nodes);
-  const movers = new Map<string, WorkloadEvictor>();
-  const moverOf = (pod: Pod): WorkloadEvictor => {
-    const evictor = movers.get(workloadKey(pod)) ?? new WorkloadEvictor(scene, pod);
-    movers.set(workloadKey(pod), evictor);
+  const evictors = new Map<string, WorkloadEvictor>();
+  const evictorOf = (pod: Pod): WorkloadEvictor => {
+    const evictor = evictors.get(workloadKey(pod)) ?? new WorkloadEvictor(drainContext, pod);
+    evictors.set(workloadKey(pod), evictor);
     return evictor;
   };
-  const move = (what: string, pods: readonly Pod[]): Promise<void> => {
+  const evict = (what: string, pods: readonly Pod[]): Promise<void> => {
     const workloads = [...groupBy(pods, workloadKey).values()];
     return until(`${what} to move`, async () => {
-      const pending = await mapParallel(workloads, async (own) => own[0] && moverOf(own[0]).advance(own));
+      const pending = await mapParallel(workloads, async (own) => own[0] && evictorOf(own[0]).advance(own));
       return pending.flatMap((one) => one ?? []);
     });
   };
 
   const names = new Set(nodes.map(({ metadata }) => metadata.name));
-  const steering = owners.pods
+  const controllerPods = owners.pods
     .list()
     .filter((pod) => names.has(pod.spec?.nodeName ?? "") && isLoadBalancerController(pod) && needsEviction(pod));
-  if (steering.length > 0) {
-    await move("the load balancer controller", steering);
+  if (controllerPods.length > 0) {
+    await evict("the load balancer controller", controllerPods);
     const electing = async (): Promise<string[]> =>
-      (await stillLeads(client, steering)) ? ["the load balancer controller has no new leader yet"] : [];
+      (await holdsLeaderLease(client, controllerPods)) ? ["the load balancer controller has no new leader yet"] : [];
     await until("the load balancer controller to go on", electing, { intervalMs: SECOND });
   }
 
-  const ending: Pod[] = [];
+  const terminating: Pod[] = [];
   for (const [index, node] of nodes.entries()) {
     const { name } = node.metadata;
     // Taken once: a pod that tolerates the cordon would otherwise come back and be evicted for ever.
     const pods = owners.pods.list().filter((pod) => pod.spec?.nodeName === name && needsEviction(pod));
-    await move(`the pods of node ${name}`, pods);
+    await evict(`the pods of node ${name}`, pods);
     // A node that is down never confirms that its pods have ended.
-    if (isReady(node)) ending.push(...pods);
+    if (isReady(node)) terminating.push(...pods);
     progress.progress(
       `${name}: ${pods.length} pod${pods.length === 1 ? "" : "s"} moved (${index + 1} of ${nodes.length})`,
     );
@@ -122,15 +127,18 @@ async function empty(scene: DrainContext, nodes: readonly Node[], progress: Step
   const still = "a load balancer still sends traffic to these nodes";
   await until("the nodes to leave their load balancers", () => shares((one) => one.leaving > 0, still), slowly);
 
-  const grace = ending.reduce((longest, { spec }) => Math.max(longest, spec?.terminationGracePeriodSeconds ?? 0), 0);
+  const grace = terminating.reduce(
+    (longest, { spec }) => Math.max(longest, spec?.terminationGracePeriodSeconds ?? 0),
+    0,
+  );
   await until(
     "the evicted pods to end",
-    () => ending.filter((pod) => stillRuns(owners.current(pod))).map((pod) => `${nameOf(pod)} is finishing`),
+    () => terminating.filter((pod) => isRunning(owners.current(pod))).map((pod) => `${nameOf(pod)} is finishing`),
     { timeoutMs: NODE_TIMEOUT + grace * SECOND },
   );
 }
 
-function stillRuns(pod: Pod | undefined): boolean {
+function isRunning(pod: Pod | undefined): boolean {
   return pod !== undefined && needsEviction(pod);
 }
 
@@ -141,11 +149,11 @@ function workloadKey(pod: Pod): string {
 function waiter({ signal }: Context, { waiting }: Step): Until {
   const fix =
     "No node was removed. Mend the cause and run `slipway up` again, or put the spec back and run it to undo the change.";
-  return (what, look, more) =>
+  return (what, probe, more) =>
     waitFor<void>(
       { what, timeoutMs: NODE_TIMEOUT, intervalMs: 200, signal, onPending: waiting, fix, ...more },
       async () => {
-        const pending = await look();
+        const pending = await probe();
         return pending.length === 0 ? { done: undefined } : { pending: firstOf(pending) };
       },
     );

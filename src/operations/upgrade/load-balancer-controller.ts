@@ -14,7 +14,7 @@ export function isLoadBalancerController({ metadata }: Pod): boolean {
 }
 
 /** Whether one of these pods, which have been evicted, is still on record as the leader. */
-export async function stillLeads(client: KubeClient, pods: readonly Pod[]): Promise<boolean> {
+export async function holdsLeaderLease(client: KubeClient, pods: readonly Pod[]): Promise<boolean> {
   const lease = await client.get(LEASES, { namespace: pods[0]?.metadata.namespace, name: `${chart}-leader` });
   return pods.some(({ metadata }) => lease?.spec?.holderIdentity?.startsWith(`${metadata.name}_`));
 }

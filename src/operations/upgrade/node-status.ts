@@ -24,7 +24,7 @@ export function kubeletOf({ status }: Node): string {
 }
 
 /** The last part of its provider id: on AWS, the instance's id. */
-export function machineOf({ spec }: Node): string {
+export function instanceIdOf({ spec }: Node): string {
   return spec?.providerID?.split("/").at(-1) ?? "";
 }
 

@@ -6,7 +6,7 @@ import type { ClusterAccess } from "../targets/target.ts";
 import { incompatibleCharts } from "./chart-compatibility.ts";
 import { type DrainScope, drainScopeFindings } from "./drain-scope.ts";
 
-export interface Move {
+export interface PreflightScope {
   /** The minor that the control plane goes to, if it moves. */
   kubernetes?: string | undefined;
   /** Given if pods will be evicted. */
@@ -14,8 +14,12 @@ export interface Move {
 }
 
 /** What in the running cluster would make the move fail halfway. It only reads. */
-export async function preflight(context: Context, { client }: ClusterAccess, move: Move): Promise<Finding[]> {
-  const { kubernetes, drains } = move;
+export async function preflight(
+  context: Context,
+  { client }: ClusterAccess,
+  scope: PreflightScope,
+): Promise<Finding[]> {
+  const { kubernetes, drains } = scope;
   if (kubernetes === undefined && !drains) return [];
   return step(context, kubernetes ? `Preflight for ${kubernetes}` : "Preflight for a drain", async () => {
     const found = await Promise.all([
@@ -29,6 +33,6 @@ export async function preflight(context: Context, { client }: ClusterAccess, mov
 }
 
 /** For the start of a stage: hours may have passed since the plan. Lifted rules stay lifted. */
-export async function requirePreflight(context: Context, cluster: ClusterAccess, move: Move): Promise<void> {
-  failOnErrors(filterFindings(context, await preflight(context, cluster, move)), "this stage was not begun");
+export async function requirePreflight(context: Context, cluster: ClusterAccess, scope: PreflightScope): Promise<void> {
+  failOnErrors(filterFindings(context, await preflight(context, cluster, scope)), "this stage was not begun");
 }

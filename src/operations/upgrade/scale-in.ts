@@ -5,12 +5,12 @@ import { controllerOf, DO_NOT_DISRUPT, isSchedulable, needsEviction, volumeClaim
 /** The nodes to remove so that `size` remain: those whose removal costs least, and otherwise evenly over the zones. */
 export function nodesToRemove(nodes: readonly Node[], pods: readonly Pod[], size: number): Node[] {
   const podsByNode = groupBy(pods.filter(needsEviction), (pod) => pod.spec?.nodeName ?? "");
-  const staying = nodes.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name));
+  const remaining = nodes.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name));
   const removed: Node[] = [];
-  while (staying.length > size) {
-    const zones = groupBy(staying, zoneOf);
+  while (remaining.length > size) {
+    const zones = groupBy(remaining, zoneOf);
     // The weightiest reason to keep a node comes first.
-    const costs = staying.map((node, index) => {
+    const costs = remaining.map((node, index) => {
       const own = podsByNode.get(node.metadata.name) ?? [];
       const inZone = zones.get(zoneOf(node))?.length ?? 0;
       const hasVolume = own.some((pod) => volumeClaimsOf(pod).length > 0);
@@ -21,7 +21,7 @@ export function nodesToRemove(nodes: readonly Node[], pods: readonly Pod[], size
       };
     });
     const cheapest = costs.reduce((best, other) => (isLess(other.cost, best.cost) ? other : best));
-    removed.push(...staying.splice(cheapest.index, 1));
+    removed.push(...remaining.splice(cheapest.index, 1));
   }
   return removed;
 }

@@ -1,7 +1,7 @@
 import { mapParallel } from "../../collections/parallel.ts";
 import type { Node, Pod } from "../../kubernetes/objects.ts";
 import type { BalancerTarget, LoadBalancers } from "../cluster/routes/load-balancers.ts";
-import { machineOf } from "./node-status.ts";
+import { instanceIdOf } from "./node-status.ts";
 
 /** AWS throttles its Describe calls at about ten a second. */
 const CLOUD_WIDTH = 4;
@@ -42,7 +42,7 @@ export class TargetGroupHealth {
 
   /** For each group whose targets are these nodes: how many of them, and of other nodes, it finds healthy. */
   async nodeShares(nodes: readonly Node[]): Promise<{ leaving: number; others: number }[]> {
-    const machines = nodes.map(machineOf);
+    const machines = nodes.map(instanceIdOf);
     const share = async (group: string): Promise<{ leaving: number; others: number }> => {
       const healthy = await this.#look(group);
       const leaving = healthy.filter(({ id }) => machines.includes(id)).length;

@@ -10,10 +10,10 @@ import type { Owner, Owners } from "./owners.ts";
 import type { TargetGroupHealth } from "./target-group-health.ts";
 
 /** A workload that is short of pods when its turn comes may be starting one, or may have been broken for long. */
-const HEAD_START = 60 * SECOND;
-const ASK_AGAIN = 2 * SECOND;
+const STARTUP_GRACE = 60 * SECOND;
+const RETRY_INTERVAL = 2 * SECOND;
 /** The share of a workload's ready pods that may be on the move at once, as in a Deployment's own rollout. */
-const AT_ONCE = 0.25;
+const MAX_UNAVAILABLE = 0.25;
 
 export interface DrainContext {
   client: KubeClient;
@@ -23,12 +23,12 @@ export interface DrainContext {
 
 /** Moves the pods of one workload, or one pod that has none, so that it never loses more than it can spare. */
 export class WorkloadEvictor {
-  readonly #scene: DrainContext;
+  readonly #drainContext: DrainContext;
   /** Any pod of the workload, by which to find it. */
   readonly #sample: Pod;
   readonly #groups = new Set<string>();
   readonly #evicted = new Set<string | undefined>();
-  #firstLook: number | undefined;
+  #startedAt: number | undefined;
   /** How many pods must serve before the next eviction; undefined until the first. */
   #minReady: number | undefined;
   #settled = false;
@@ -38,28 +38,28 @@ export class WorkloadEvictor {
   /** How many ready pods were not healthy targets at the last look. They are not waited for a second time. */
   #unserved = 0;
 
-  constructor(scene: DrainContext, sample: Pod) {
-    this.#scene = scene;
+  constructor(drainContext: DrainContext, sample: Pod) {
+    this.#drainContext = drainContext;
     this.#sample = sample;
   }
 
   /** Does what can be done now for these pods. Says what it waits for, or nothing once they are replaced. */
   async advance(pods: readonly Pod[]): Promise<string | undefined> {
-    const owner = this.#scene.owners.of(this.#sample);
-    this.#firstLook ??= Date.now();
-    const short = owner && !this.#settled ? await this.#shortOf(owner) : undefined;
-    if (short && (this.#minReady !== undefined || Date.now() - this.#firstLook < HEAD_START)) return short;
+    const owner = this.#drainContext.owners.of(this.#sample);
+    this.#startedAt ??= Date.now();
+    const short = owner && !this.#settled ? await this.#shortfall(owner) : undefined;
+    if (short && (this.#minReady !== undefined || Date.now() - this.#startedAt < STARTUP_GRACE)) return short;
     this.#settled = true;
-    const left = pods.filter((pod) => {
-      const now = this.#scene.owners.current(pod);
+    const remaining = pods.filter((pod) => {
+      const now = this.#drainContext.owners.current(pod);
       return now && !now.metadata.deletionTimestamp && !this.#evicted.has(pod.metadata.uid);
     });
-    if (left.length === 0) return undefined;
+    if (remaining.length === 0) return undefined;
     if (this.#refusal && Date.now() < this.#refusal.until) return this.#refusal.text;
-    const ready = owner ? this.#staying(owner).length : 0;
-    for (const pod of left.slice(0, Math.max(1, Math.floor(ready * AT_ONCE)))) {
+    const ready = owner ? this.#stillReady(owner).length : 0;
+    for (const pod of remaining.slice(0, Math.max(1, Math.floor(ready * MAX_UNAVAILABLE)))) {
       const refusal = await this.#evict(pod);
-      this.#refusal = refusal === undefined ? undefined : { text: refusal, until: Date.now() + ASK_AGAIN };
+      this.#refusal = refusal === undefined ? undefined : { text: refusal, until: Date.now() + RETRY_INTERVAL };
       if (refusal) return refusal;
       this.#minReady = ready - this.#unserved;
       this.#settled = false;
@@ -68,14 +68,14 @@ export class WorkloadEvictor {
   }
 
   /** The watch may not have told of an eviction yet. */
-  #staying({ ready }: Owner): Pod[] {
+  #stillReady({ ready }: Owner): Pod[] {
     return ready.filter(({ metadata }) => !this.#evicted.has(metadata.uid));
   }
 
-  async #shortOf(owner: Owner): Promise<string | undefined> {
-    const { targets } = this.#scene;
+  async #shortfall(owner: Owner): Promise<string | undefined> {
+    const { targets } = this.#drainContext;
     const needed = Math.min(owner.wanted, this.#minReady ?? owner.wanted);
-    const ready = this.#staying(owner);
+    const ready = this.#stillReady(owner);
     for (const group of targets.groupsOf(owner.pods)) this.#groups.add(group);
     if (ready.length < needed) {
       const cause = owner.pods.map(podCause).find(Boolean);
@@ -92,20 +92,20 @@ export class WorkloadEvictor {
 
   /** Says why not, if the pod stays. */
   async #evict(pod: Pod): Promise<string | undefined> {
-    if (this.#scene.owners.current(pod)?.metadata.annotations?.[DO_NOT_DISRUPT] === "true") {
+    if (this.#drainContext.owners.current(pod)?.metadata.annotations?.[DO_NOT_DISRUPT] === "true") {
       return `${nameOf(pod)} is annotated ${DO_NOT_DISRUPT}`;
     }
     try {
-      if ((await this.#scene.client.evict(pod.metadata)) === "blocked") {
+      if ((await this.#drainContext.client.evict(pod.metadata)) === "blocked") {
         return `a disruption budget does not let ${nameOf(pod)} go yet`;
       }
     } catch (error) {
       // A terminating namespace refuses evictions, and deletes its pods itself.
       const name = pod.metadata.namespace ?? "";
-      const namespace = hasStatus(error, 403) ? await this.#scene.client.get(NAMESPACES, { name }) : undefined;
+      const namespace = hasStatus(error, 403) ? await this.#drainContext.client.get(NAMESPACES, { name }) : undefined;
       if (namespace?.metadata.deletionTimestamp) return `${nameOf(pod)} is in a terminating namespace`;
-      const passing = error instanceof UnreachableError || hasStatus(error, 409, 500, 502, 503, 504);
-      if (!passing) throw error;
+      const isTransient = error instanceof UnreachableError || hasStatus(error, 409, 500, 502, 503, 504);
+      if (!isTransient) throw error;
       return `${nameOf(pod)} cannot be evicted: ${messageOf(error)}`;
     }
     this.#evicted.add(pod.metadata.uid);

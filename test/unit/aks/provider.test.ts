@@ -4,7 +4,7 @@ import { checkAksChange } from "../../../src/checks/aks/platform.ts";
 import { checkUpgradePath } from "../../../src/checks/aks/upgrade-path.ts";
 import { aksStages } from "../../../src/model/aks/stages.ts";
 import { resumingStages } from "../../../src/model/aks/unfinished.ts";
-import { fixFor } from "../../../src/operations/targets/aks/settle.ts";
+import { fixFor } from "../../../src/operations/targets/aks/await-resources.ts";
 import { isUpgradeStopped } from "../../../src/operations/targets/aks/state.ts";
 import { isLostWithCluster } from "../../../src/operations/targets/aks/volumes.ts";
 import { azureResources } from "../../../src/render/aks/resources.ts";
@@ -102,7 +102,7 @@ describe("a GPU pool", () => {
 describe("scaling in", () => {
   const sizes = (from, to, nodeCount) =>
     edited({ "aks.pools.system.size": from }, { "aks.pools.system.size": to }, firstPoolWith({ nodeCount })).stages.map(
-      ({ name, drains, moves }) => [name, drains, ...moves.map(({ model }) => model.firstPool.size.max)],
+      ({ name, drains, steps }) => [name, drains, ...steps.map(({ model }) => model.firstPool.size.max)],
     );
   const staged = (before, ...after) => [
     ["infrastructure", [], before],
@@ -136,7 +136,7 @@ describe("an unfinished operation", () => {
   const resumed = (...versions) => {
     const { model, seen } = edited({}, {});
     const kubelets = versions.map((version) => ({ pool: "system", version }));
-    return resumingStages(model, seen, kubelets).map(({ drains, moves }) => ({ drains, ...moves[0].resumes }));
+    return resumingStages(model, seen, kubelets).map(({ drains, steps }) => ({ drains, ...steps[0].resumes }));
   };
 
   it("is found from the kubelets", () => {
@@ -155,7 +155,7 @@ describe("an unfinished operation", () => {
     const fallback = firstPoolWith({ name: "slipwayrot" });
     const { loaded, model, resources, stages } = edited({}, { "aks.pools.system.vmSize": "Standard_D2s_v5" }, fallback);
     expect(checkAksChange(loaded, model, resources)).toEqual([]);
-    expect(stages[0].moves[0].model.firstPool).toMatchObject({ id: "system", vmSize: "Standard_D2s_v5" });
+    expect(stages[0].steps[0].model.firstPool).toMatchObject({ id: "system", vmSize: "Standard_D2s_v5" });
   });
 
   it("in zones that lack the size names the field to set", () => {

@@ -63,23 +63,23 @@ describe("stages", () => {
           ? { ...one, spec: { forProvider: { ...one.spec.forProvider, kubernetesVersion: "1.36" } } }
           : one,
       );
-    const going = stagesBetween({ kubernetes: "1.35" }, { kubernetes: "1.36" }, underWay);
-    expect(names(going)).toEqual(["infrastructure", "pool-system-1.36"]);
-    expect(going[0].moves[0].model.kubernetes).toBe("1.36");
-    expect(stagesBetween({ kubernetes: "1.35" }, {}, underWay)[0].moves[0].model.kubernetes).toBe("1.35");
+    const dropped = stagesBetween({ kubernetes: "1.35" }, { kubernetes: "1.36" }, underWay);
+    expect(names(dropped)).toEqual(["infrastructure", "pool-system-1.36"]);
+    expect(dropped[0].steps[0].model.kubernetes).toBe("1.36");
+    expect(stagesBetween({ kubernetes: "1.35" }, {}, underWay)[0].steps[0].model.kubernetes).toBe("1.35");
   });
 
   it("starts a replacement at the live size, scaled up for smaller nodes", () => {
     const stages = stagesBetween(APPS, { "aks.pools.apps.vmSize": "Standard_D2s_v5" }, withNodes(7));
     expect(names(stages)).toEqual(["infrastructure", "new-pool-apps", "drain-pool-apps"]);
-    expect(stages[1].moves[0].model.pools[0].startSize).toBe(14);
+    expect(stages[1].steps[0].model.pools[0].startSize).toBe(14);
   });
 
   it("still does so once Azure has been asked whether the new pool exists", () => {
     const edit = { "aks.pools.apps.vmSize": "Standard_D2s_v5" };
     const probe = observing(azureResources(modelOf({ ...APPS, ...edit })).at(-1), {});
     const [first, second] = stagesBetween(APPS, edit, (resources) => [...withNodes(7)(resources), probe]);
-    expect([first.moves[0].model.pools, second.moves[0].model.pools[0].startSize]).toEqual([[], 14]);
+    expect([first.steps[0].model.pools, second.steps[0].model.pools[0].startSize]).toEqual([[], 14]);
   });
 
   it("treats a rename and a patch of the nodes' shape as replacements", () => {
@@ -94,23 +94,23 @@ describe("stages", () => {
     expect(names(stages).slice(1).join(" ")).toBe(
       "new-pool-apps drain-pool-apps new-pool-system rotate-pool-system drain-pool-system",
     );
-    expect(JSON.stringify(azureResources(stages[0].moves[0].model))).not.toContain("Ephemeral");
+    expect(JSON.stringify(azureResources(stages[0].steps[0].model))).not.toContain("Ephemeral");
   });
 
   it("rotates the first pool only once it is drained onto a temporary pool", () => {
     const [, add, rotate, back] = stagesBetween({}, { "aks.pools.system.vmSize": "Standard_D8s_v5" });
-    const [temporary] = add.moves[0].model.pools;
-    expect(add.moves[0].model.firstPool.vmSize).toBe("Standard_D4s_v5");
+    const [temporary] = add.steps[0].model.pools;
+    expect(add.steps[0].model.firstPool.vmSize).toBe("Standard_D4s_v5");
     expect(temporary).toMatchObject({ mode: "User", name: "system", vmSize: "Standard_D8s_v5" });
-    expect(rotate.moves[0]).toMatchObject({
+    expect(rotate.steps[0]).toMatchObject({
       drainsFirstPool: true,
       model: { firstPool: { vmSize: "Standard_D8s_v5" } },
     });
-    expect(back.moves[0]).toMatchObject({ model: { pools: [] }, retire: [{ id: temporary.id }] });
+    expect(back.steps[0]).toMatchObject({ model: { pools: [] }, retire: [{ id: temporary.id }] });
   });
 
   it("leaves an autoscaled size alone, unless `desired` was edited", () => {
-    const sizes = (to) => stagesBetween(APPS, to, withNodes(7))[0].moves.map(({ model }) => model.pools[0].size);
+    const sizes = (to) => stagesBetween(APPS, to, withNodes(7))[0].steps.map(({ model }) => model.pools[0].size);
     expect(sizes({})).toEqual([{ min: 1, max: 20 }]);
     expect(sizes({ "aks.pools.apps.size.desired": 9 })).toEqual([
       { min: 9, max: 9 },
@@ -130,8 +130,8 @@ describe("stages", () => {
       let resources = running(model);
       const run = (most) => {
         const seen = observed(model, resources);
-        const moves = aksStages(modelOf(goal, model, seen), model, seen).flatMap((stage) => stage.moves);
-        for (const { model: next, drainsFirstPool, retire = [] } of moves.slice(0, most)) {
+        const steps = aksStages(modelOf(goal, model, seen), model, seen).flatMap((stage) => stage.steps);
+        for (const { model: next, drainsFirstPool, retire = [] } of steps.slice(0, most)) {
           expect([0, 1]).toContain(minorOf(next.kubernetes) - minorOf(model.kubernetes));
           for (const { version } of allPools(next))
             expect(minorOf(version)).toBeLessThanOrEqual(minorOf(model.kubernetes));
@@ -141,7 +141,7 @@ describe("stages", () => {
           resources = [...made, ...resources.filter(({ metadata }) => !gone.includes(metadata.name))];
           model = next;
         }
-        return moves.length;
+        return steps.length;
       };
       run(killAfter);
       run(Infinity);

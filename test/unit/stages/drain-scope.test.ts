@@ -3,7 +3,7 @@ import { drainScope } from "../../../src/operations/targets/eks/stages/drain-sco
 import { outline } from "../../../src/operations/targets/eks/stages/outline.ts";
 import { checkDrainScope } from "../../../src/operations/upgrade/drain-scope.ts";
 import { nodesToRemove } from "../../../src/operations/upgrade/scale-in.ts";
-import { Services, spec } from "./world.ts";
+import { FakeCloud, spec } from "./fake-cloud.ts";
 
 const CSI_ZONE = "topology.ebs.csi.aws.com/zone";
 
@@ -33,9 +33,9 @@ describe("preflight for a drain", () => {
     edits,
     { pods = [pod("db-0", "b1", mounting)], volumes = [volume(CSI_ZONE, "us-east-1b")], others = [] } = {},
   ) {
-    const world = new Services(spec());
-    const labels = { "slipway.dev/pool-id": world.record.pools[0].id, "slipway.dev/pool": "general" };
-    const scope = drainScope(outline(world.stages(spec(edits)), [], new Set(), world.pools));
+    const cloud = new FakeCloud(spec());
+    const labels = { "slipway.dev/pool-id": cloud.record.pools[0].id, "slipway.dev/pool": "general" };
+    const scope = drainScope(outline(cloud.stages(spec(edits)), [], new Set(), cloud.pools));
     const nodes = [node("a1", labels), node("b1", labels), ...others];
     return checkDrainScope(scope, nodes, pods, volumes).map(({ rule, resource }) => `${rule} ${resource}`);
   }

@@ -3,7 +3,7 @@ import { outline } from "../../../src/operations/targets/eks/stages/outline.ts";
 import { skewFindings, surge } from "../../../src/operations/targets/eks/stages/preflight.ts";
 import { terraformConfiguration } from "../../../src/render/eks/terraform.ts";
 import { writeConfiguration } from "../../../src/render/hcl/write.ts";
-import { names, Services, spec } from "./world.ts";
+import { FakeCloud, names, spec } from "./fake-cloud.ts";
 
 const SIZE = "eks.pools.general.size";
 const pools = ({ model }) => writeConfiguration(terraformConfiguration(model))["pools.tf"];
@@ -14,25 +14,25 @@ describe("shrinking a pool", () => {
     ["a lower max", { min: 2, max: 9 }, { min: 2, max: 3 }],
     ["a lower desired", { min: 2, desired: 5, max: 9 }, { min: 2, desired: 3, max: 9 }],
   ])("by %s waits for its own stage, also after a kill", (_, from, to) => {
-    const world = new Services(spec({ [SIZE]: from })).scale(5);
+    const cloud = new FakeCloud(spec({ [SIZE]: from })).scale(5);
     const next = spec({ [SIZE]: to });
     for (const run of ["first", "resumed"]) {
-      const stages = world.stages(next);
+      const stages = cloud.stages(next);
       expect(names(stages), run).toEqual(["infrastructure", "shrink-pool-general"]);
       const [{ size, resizeTo }] = stages[0].model.pools;
       expect([size.min <= 3, size.max >= 5, resizeTo]).toEqual([true, true, undefined]);
-      const last = outline(stages, [], new Set(), world.pools).at(-1);
+      const last = outline(stages, [], new Set(), cloud.pools).at(-1);
       expect(last.changes).toMatchObject([{ note: "from 5 to 3 nodes: 2 nodes are drained, then terminated" }]);
-      world.apply(stages[0]);
+      cloud.apply(stages[0]);
     }
-    world.apply(world.stages(next)[1]);
-    expect([names(world.stages(next)), Object.values(world.pools)[0].size]).toEqual([["infrastructure"], 3]);
+    cloud.apply(cloud.stages(next)[1]);
+    expect([names(cloud.stages(next)), Object.values(cloud.pools)[0].size]).toEqual([["infrastructure"], 3]);
   });
 
   test("by a patch waits too", () => {
     const size = { [SIZE]: { min: 2, max: 9 } };
     const patches = { "aws_eks_node_group.general*": { scaling_config: { max_size: 3 } } };
-    const stages = new Services(spec(size)).scale(5).stages(spec({ ...size, patches }));
+    const stages = new FakeCloud(spec(size)).scale(5).stages(spec({ ...size, patches }));
     expect(stages.map((stage) => `${stage.name} ${/max_size += (\d+)/.exec(pools(stage))[1]}`)).toEqual([
       "infrastructure 5",
       "shrink-pool-general 3",
@@ -40,7 +40,7 @@ describe("shrinking a pool", () => {
   });
 
   test("comes after an upgrade, which keeps the live size", () => {
-    const stages = new Services(spec({ [SIZE]: 5 })).stages(spec({ [SIZE]: 3, kubernetes: "1.33" }));
+    const stages = new FakeCloud(spec({ [SIZE]: 5 })).stages(spec({ [SIZE]: 3, kubernetes: "1.33" }));
     expect(stages.map(({ name, model }) => `${name} ${model.pools[0].size.max}`).slice(-2)).toEqual([
       "pool-general-1.33 5",
       "shrink-pool-general 3",
@@ -48,8 +48,8 @@ describe("shrinking a pool", () => {
   });
 
   test("is not needed for a max that still holds the live size", () => {
-    const world = new Services(spec({ [SIZE]: { min: 2, max: 9 } })).scale(3);
-    expect(names(world.stages(spec({ [SIZE]: { min: 2, max: 3 } })))).toEqual(["infrastructure"]);
+    const cloud = new FakeCloud(spec({ [SIZE]: { min: 2, max: 9 } })).scale(3);
+    expect(names(cloud.stages(spec({ [SIZE]: { min: 2, max: 3 } })))).toEqual(["infrastructure"]);
   });
 });
 
@@ -58,8 +58,8 @@ describe("new tags", () => {
   const next = spec({ ...two, tags: { team: "new" } });
 
   test("roll one pool at a time, each in its own stage", () => {
-    const world = new Services(spec(two));
-    const stages = outline(world.stages(next), [], new Set(), world.pools);
+    const cloud = new FakeCloud(spec(two));
+    const stages = outline(cloud.stages(next), [], new Set(), cloud.pools);
     expect(stages.map(({ name, rolls }) => [name, rolls.length])).toEqual([
       ["infrastructure", 0],
       ["pool-batch", 1],
@@ -71,32 +71,32 @@ describe("new tags", () => {
   });
 
   test("are resumed after a kill", () => {
-    const world = new Services(spec(two));
-    world.apply(world.stages(next)[0]);
-    expect(names(world.stages(next))).toEqual(["infrastructure", "pool-batch", "pool-general"]);
+    const cloud = new FakeCloud(spec(two));
+    cloud.apply(cloud.stages(next)[0]);
+    expect(names(cloud.stages(next))).toEqual(["infrastructure", "pool-batch", "pool-general"]);
   });
 });
 
 test("a new key rolls each pool in its own stage too", () => {
-  expect(names(new Services(spec()).stages(spec({ "eks.kmsKey": "create" })))).toEqual([
+  expect(names(new FakeCloud(spec()).stages(spec({ "eks.kmsKey": "create" })))).toEqual([
     "infrastructure",
     "pool-general",
   ]);
 });
 
 test("a node group that someone else upgraded is not taken back", () => {
-  const world = new Services(spec());
+  const cloud = new FakeCloud(spec());
   const next = spec({ kubernetes: "1.33" });
-  world.apply(world.stages(next)[1]);
-  Object.values(world.pools)[0].version = "1.33";
-  expect(world.stages(next).map(({ model }) => model.pools[0].version)).toEqual(["1.33"]);
+  cloud.apply(cloud.stages(next)[1]);
+  Object.values(cloud.pools)[0].version = "1.33";
+  expect(cloud.stages(next).map(({ model }) => model.pools[0].version)).toEqual(["1.33"]);
 });
 
 test("Karpenter's drifted nodes get a stage, and in an upgrade no extra one", () => {
   const karpenter = { "eks.karpenter": {} };
   const stages = (edits) =>
     names(
-      new Services(spec(karpenter)).stages(spec({ ...karpenter, ...edits }), {
+      new FakeCloud(spec(karpenter)).stages(spec({ ...karpenter, ...edits }), {
         karpenter: { behind: false, drifts: true },
       }),
     );
@@ -108,34 +108,34 @@ describe("the VPC CNI goes one minor at a time", () => {
   const pin = (version) => ({ "eks.addons": { "vpc-cni": { version } } });
   const versionOf = ({ model }) => model.addons.find(({ name }) => name === "vpc-cni").version.split("-")[0];
   const versions = ["v1.23.0", "v1.22.4", "v1.22.1", "v1.21.1", "v1.20.4"].map((one) => `${one}-eksbuild.1`);
-  const offering = (world, next) => {
-    const { observed } = world.journey(next);
+  const offering = (cloud, next) => {
+    const { observed } = cloud.journey(next);
     const { kubernetes } = next.spec;
     const offers = { ...observed.addons[kubernetes], "vpc-cni": { versions } };
-    return world.stages(next, { observed: { ...observed, addons: { ...observed.addons, [kubernetes]: offers } } });
+    return cloud.stages(next, { observed: { ...observed, addons: { ...observed.addons, [kubernetes]: offers } } });
   };
 
   test("in an upgrade, which a kill does not cut short", () => {
-    const world = new Services(spec({ kubernetes: "1.33" }));
+    const cloud = new FakeCloud(spec({ kubernetes: "1.33" }));
     const next = spec({ kubernetes: "1.34" });
-    const stages = offering(world, next);
+    const stages = offering(cloud, next);
     expect(stages.map(versionOf).slice(0, 5)).toEqual(["v1.20.4", "v1.20.4", "v1.21.1", "v1.22.4", "v1.23.0"]);
-    for (const stage of stages.slice(0, 3)) world.apply(stage);
-    expect(offering(world, next).map(versionOf).slice(0, 3)).toEqual(["v1.21.1", "v1.22.4", "v1.23.0"]);
+    for (const stage of stages.slice(0, 3)) cloud.apply(stage);
+    expect(offering(cloud, next).map(versionOf).slice(0, 3)).toEqual(["v1.21.1", "v1.22.4", "v1.23.0"]);
   });
 
   test("for a new pin", () => {
-    const stages = offering(new Services(spec()), spec(pin("v1.22.1-eksbuild.1")));
+    const stages = offering(new FakeCloud(spec()), spec(pin("v1.22.1-eksbuild.1")));
     expect(stages.map(versionOf)).toEqual(["v1.20.4", "v1.21.1", "v1.22.1"]);
   });
 });
 
 test("a managed pool with its own image is not left behind for a second minor", () => {
-  const world = new Services(spec({ "eks.pools.general.ami": "ami-0a1b2c3d" }));
-  const labels = { "slipway.dev/pool-id": world.record.pools[0].id, "eks.amazonaws.com/nodegroup": "general" };
+  const cloud = new FakeCloud(spec({ "eks.pools.general.ami": "ami-0a1b2c3d" }));
+  const labels = { "slipway.dev/pool-id": cloud.record.pools[0].id, "eks.amazonaws.com/nodegroup": "general" };
   const node = { metadata: { name: "a", labels }, status: { nodeInfo: { kubeletVersion: "v1.32.1" } } };
   const findings = (kubernetes) =>
-    skewFindings(world.stages(spec({ kubernetes, "eks.pools.general.ami": "ami-0b1b2c3d" })), [node]);
+    skewFindings(cloud.stages(spec({ kubernetes, "eks.pools.general.ami": "ami-0b1b2c3d" })), [node]);
   expect(findings("1.33")).toEqual([]);
   expect(findings("1.34")).toMatchObject([
     { rule: "version-skew", fix: expect.stringContaining("one minor at a time") },
@@ -152,6 +152,6 @@ test.each([
 
 test("a managed roll's timeout allows every node its 16 minutes", () => {
   const loaded = spec({ [SIZE]: { min: 2, max: 40 } });
-  const [, minutes] = /update = "(\d+)m"/.exec(pools(new Services(loaded).stages(loaded)[0]));
+  const [, minutes] = /update = "(\d+)m"/.exec(pools(new FakeCloud(loaded).stages(loaded)[0]));
   expect(Number(minutes)).toBeGreaterThan(40 * 16);
 });

@@ -4,12 +4,12 @@ import { poolAddress } from "../../../src/model/eks/names.ts";
 import { guardFindings } from "../../../src/operations/targets/eks/stages/guard.ts";
 import { outline, rollsPool } from "../../../src/operations/targets/eks/stages/outline.ts";
 import { capacityFindings, skewFindings } from "../../../src/operations/targets/eks/stages/preflight.ts";
-import { admits } from "../../../src/operations/upgrade/chart-compatibility.ts";
-import { Services, spec } from "./world.ts";
+import { satisfiesKubeVersion } from "../../../src/operations/upgrade/chart-compatibility.ts";
+import { FakeCloud, spec } from "./fake-cloud.ts";
 
 function changes(from, to) {
-  const world = new Services(spec(from));
-  const planned = outline(world.stages(spec(to)), [], new Set(), world.pools);
+  const cloud = new FakeCloud(spec(from));
+  const planned = outline(cloud.stages(spec(to)), [], new Set(), cloud.pools);
   return planned.flatMap((stage) => stage.changes);
 }
 const brief = ({ stage, action, address }) => `${stage} ${action} ${address.replace(/_[0-9a-f]{8}/, "")}`;
@@ -62,7 +62,7 @@ test("the guard stops a replaced cluster or a deleted VPC, and says why", () => 
 });
 
 test("an attribute's path decides whether a pool rolls, and its value never does", () => {
-  const [pool] = new Services(spec()).record.pools;
+  const [pool] = new FakeCloud(spec()).record.pools;
   const address = poolAddress(pool);
   const rolls = (before, after) => {
     const attributes = planDifferences({ resource_changes: [{ address, change: { before, after } }] }).get(address);
@@ -77,17 +77,17 @@ test("an attribute's path decides whether a pool rolls, and its value never does
 });
 
 test("only a node that no stage replaces in time is too far behind", () => {
-  const world = new Services(spec());
+  const cloud = new FakeCloud(spec());
   const node = (name, kubeletVersion, labels) => ({
     metadata: { name, labels },
     status: { nodeInfo: { kubeletVersion } },
   });
   const nodes = [
-    node("ours", "v1.30.2", { "slipway.dev/pool-id": world.record.pools[0].id }),
+    node("ours", "v1.30.2", { "slipway.dev/pool-id": cloud.record.pools[0].id }),
     node("theirs", "v1.30.2"),
     node("near", "v1.31.0"),
   ];
-  const found = skewFindings(world.stages(spec({ kubernetes: "1.34" })), nodes);
+  const found = skewFindings(cloud.stages(spec({ kubernetes: "1.34" })), nodes);
   expect(found.map(({ message }) => message)).toEqual([
     "Node theirs would still run v1.30.2 when the control plane reaches 1.34, more than 3 minors behind.",
   ]);
@@ -95,8 +95,8 @@ test("only a node that no stage replaces in time is too far behind", () => {
 
 test("a replacement that max holds back is a warning", () => {
   const next = spec({ "eks.pools.general.instanceTypes": ["t3.small"] });
-  expect(capacityFindings(next, new Services(spec()).scale(2).stages(next))).toEqual([]);
-  expect(capacityFindings(next, new Services(spec()).scale(3).stages(next))).toMatchObject([
+  expect(capacityFindings(next, new FakeCloud(spec()).scale(2).stages(next))).toEqual([]);
+  expect(capacityFindings(next, new FakeCloud(spec()).scale(3).stages(next))).toMatchObject([
     { rule: "pool-capacity", severity: "warning", fix: "Raise its size.max to 6." },
   ]);
 });
@@ -111,5 +111,5 @@ test.each([
   [">=v1.35.0", false],
   ["whatever", true],
 ])("a chart for %s fits 1.34: %s", async (range, fits) => {
-  expect(await admits(range, "1.34")).toBe(fits);
+  expect(await satisfiesKubeVersion(range, "1.34")).toBe(fits);
 });

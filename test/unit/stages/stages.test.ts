@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { minorOf } from "../../../src/kubernetes/versions.ts";
 import { storedModel } from "../../../src/model/eks/stored.ts";
-import { names, Services, spec } from "./world.ts";
+import { FakeCloud, names, spec } from "./fake-cloud.ts";
 
 const POOL = "eks.pools.general";
 const TYPES = `${POOL}.instanceTypes`;
@@ -13,7 +13,7 @@ describe("an upgrade", () => {
   const batch = { "eks.pools.batch": { managed: false, size: 2 }, "eks.karpenter": {} };
 
   test("goes one minor at a time: control plane, add-ons, then each pool", () => {
-    const stages = new Services(spec(batch)).stages(spec({ ...batch, kubernetes: "1.34" }));
+    const stages = new FakeCloud(spec(batch)).stages(spec({ ...batch, kubernetes: "1.34" }));
     const minor = (v) =>
       ["control-plane", "addons", "pool-batch", "pool-general", "karpenter"].map((name) => `${name}-${v}`);
     expect(names(stages)).toEqual(["infrastructure", ...minor("1.33"), ...minor("1.34")]);
@@ -21,7 +21,7 @@ describe("an upgrade", () => {
 
   test("a pin is used where it fits, and EKS's default on the way there", () => {
     const pinned = { kubernetes: "1.34", "eks.addons": { "vpc-cni": { version: "v1.23.0-eksbuild.1" } } };
-    const cni = new Services(spec())
+    const cni = new FakeCloud(spec())
       .stages(spec(pinned))
       .filter(({ name }) => /^(infrastructure|addons)/.test(name))
       .map(({ model }) => model.addons.find(({ name }) => name === "vpc-cni").version);
@@ -29,14 +29,14 @@ describe("an upgrade", () => {
   });
 
   test("an image that the user names waits for the last minor", () => {
-    const stages = new Services(spec({ [`${POOL}.ami`]: "ami-0a1b2c3d" })).stages(
+    const stages = new FakeCloud(spec({ [`${POOL}.ami`]: "ami-0a1b2c3d" })).stages(
       spec({ kubernetes: "1.34", [`${POOL}.ami`]: "ami-0b1b2c3d" }),
     );
     expect(names(stages).filter((name) => name.startsWith("pool"))).toEqual(["pool-general-1.34"]);
   });
 
   test("leaving Amazon Linux 2 in the same edit moves the pods once", () => {
-    const stages = new Services(spec({ [`${POOL}.os`]: "al2" })).stages(spec({ kubernetes: "1.33" }));
+    const stages = new FakeCloud(spec({ [`${POOL}.os`]: "al2" })).stages(spec({ kubernetes: "1.33" }));
     expect(names(stages).slice(1)).toEqual([
       "control-plane-1.33",
       "addons-1.33",
@@ -47,10 +47,10 @@ describe("an upgrade", () => {
   });
 
   test("a control plane that did not follow its record is upgraded again, or left alone after a revert", () => {
-    const world = new Services(spec());
-    world.begin(world.stages(spec({ kubernetes: "1.33" }))[1]);
-    expect(names(world.stages(spec({ kubernetes: "1.33" })))).toContain("control-plane-1.33");
-    expect(world.stages(spec()).map(({ model }) => model.cluster.version)).toEqual(["1.32"]);
+    const cloud = new FakeCloud(spec());
+    cloud.begin(cloud.stages(spec({ kubernetes: "1.33" }))[1]);
+    expect(names(cloud.stages(spec({ kubernetes: "1.33" })))).toContain("control-plane-1.33");
+    expect(cloud.stages(spec()).map(({ model }) => model.cluster.version)).toEqual(["1.32"]);
   });
 });
 
@@ -62,55 +62,55 @@ describe("a pool's replacement", () => {
     ["the smallest of several types", ["m5.large", "t3.small"], 20],
     ["a type newer than the catalog", ["z99.large"], 10],
   ])("starts at the live size: %s", (_, types, size) => {
-    const stages = new Services(spec(ROOMY)).scale(10).stages(spec({ ...ROOMY, [TYPES]: types }));
+    const stages = new FakeCloud(spec(ROOMY)).scale(10).stages(spec({ ...ROOMY, [TYPES]: types }));
     expect(names(stages)).toEqual(["infrastructure", "new-pool-general", "drain-pool-general"]);
     expect(stages.map(({ model }) => model.pools.length)).toEqual([1, 2, 1]);
     expect(stages.flatMap(({ model }) => model.pools.flatMap(({ resizeTo }) => resizeTo ?? []))).toEqual([size]);
   });
 
   test("stays within max, and says what it would have needed", () => {
-    const work = added(new Services(spec()).scale(4).stages(spec({ [TYPES]: ["t3.small"] })));
+    const work = added(new FakeCloud(spec()).scale(4).stages(spec({ [TYPES]: ["t3.small"] })));
     expect([work.pool.resizeTo, work.needed]).toEqual([4, 8]);
   });
 
   test("a rename is one", () => {
     const renamed = spec({ "eks.pools": { workers: { instanceTypes: ["t3.medium"], size: { min: 2, max: 50 } } } });
-    const stages = new Services(spec(ROOMY)).scale(7).stages(renamed);
+    const stages = new FakeCloud(spec(ROOMY)).scale(7).stages(renamed);
     expect(names(stages)).toEqual(["infrastructure", "new-pool-workers", "drain-pool-general"]);
     expect(added(stages).pool.resizeTo).toBe(7);
   });
 
   test("killed before the new group exists, it still starts at the live size", () => {
-    const world = new Services(spec(ROOMY)).scale(9);
+    const cloud = new FakeCloud(spec(ROOMY)).scale(9);
     const next = spec({ ...ROOMY, [TYPES]: ["t3.large"] });
-    world.begin(world.stages(next)[1]);
-    expect(added(world.stages(next)).pool.resizeTo).toBe(9);
+    cloud.begin(cloud.stages(next)[1]);
+    expect(added(cloud.stages(next)).pool.resizeTo).toBe(9);
   });
 
   test("a revert drains the new pool back, and resizes nothing", () => {
-    const world = new Services(spec()).scale(3);
-    const { pool } = added(world.stages(spec({ [TYPES]: ["t3.large"] })));
-    world.apply(world.stages(spec({ [TYPES]: ["t3.large"] }))[1]);
-    const back = world.stages(spec());
-    expect(back.map(({ leaving }) => leaving.map(({ id }) => id))).toEqual([[], [pool.id]]);
+    const cloud = new FakeCloud(spec()).scale(3);
+    const { pool } = added(cloud.stages(spec({ [TYPES]: ["t3.large"] })));
+    cloud.apply(cloud.stages(spec({ [TYPES]: ["t3.large"] }))[1]);
+    const back = cloud.stages(spec());
+    expect(back.map(({ removed }) => removed.map(({ id }) => id))).toEqual([[], [pool.id]]);
     expect(back.flatMap(({ model }) => model.pools.flatMap(({ resizeTo }) => resizeTo ?? []))).toEqual([]);
   });
 
   test("a new pool that never came up goes at once on a revert, and is made again on a retry", () => {
-    const world = new Services(spec()).scale(3);
+    const cloud = new FakeCloud(spec()).scale(3);
     const next = spec({ [TYPES]: ["t3.large"] });
-    const [, stage] = world.stages(next);
-    world.apply(stage);
+    const [, stage] = cloud.stages(next);
+    cloud.apply(stage);
     const broken = new Set([stage.work.pool.id]);
-    expect(world.stages(spec(), { broken }).map(({ model }) => model.pools.length)).toEqual([1]);
-    expect(added(world.stages(next, { broken })).pool.resizeTo).toBe(3);
+    expect(cloud.stages(spec(), { broken }).map(({ model }) => model.pools.length)).toEqual([1]);
+    expect(added(cloud.stages(next, { broken })).pool.resizeTo).toBe(3);
   });
 
   test("a zone that is dropped keeps its subnets until its nodes are gone", () => {
     const zones = (list) => ({ "eks.network": { zones: [...list].map((letter) => `us-east-1${letter}`) } });
-    const world = new Services(spec(zones("ab")));
-    for (const stage of world.stages(spec(zones("abc")))) world.apply(stage);
-    const stages = world.stages(spec(zones("ab")));
+    const cloud = new FakeCloud(spec(zones("ab")));
+    for (const stage of cloud.stages(spec(zones("abc")))) cloud.apply(stage);
+    const stages = cloud.stages(spec(zones("ab")));
     expect(stages.map(({ name, model }) => [name, model.network.zones.length])).toEqual([
       ["infrastructure", 3],
       ["new-pool-general", 3],
@@ -127,22 +127,22 @@ describe("other changes", () => {
     ["a new pool", { "eks.pools.more": { size: 1 } }],
     ["an add-on", { "eks.addons": { coredns: { version: "v1.11.4-eksbuild.28" } } }],
   ])("%s is one stage, which leaves the live size alone", (_, edits) => {
-    const stages = new Services(spec()).scale(3).stages(spec(edits));
+    const stages = new FakeCloud(spec()).scale(3).stages(spec(edits));
     expect(names(stages)).toEqual(["infrastructure"]);
     expect(stages[0].model.pools.map(({ resizeTo }) => resizeTo).filter(Boolean)).toEqual([]);
   });
 
   test("a min above the live size raises the size with it", () => {
-    const [stage] = new Services(spec()).stages(spec({ [`${POOL}.size.min`]: 3 }));
+    const [stage] = new FakeCloud(spec()).stages(spec({ [`${POOL}.size.min`]: 3 }));
     expect(stage.model.pools[0]).toMatchObject({ size: { min: 3 }, resizeTo: 3 });
   });
 
   test("a roll that failed is not tried again once the spec is put back", () => {
-    const world = new Services(spec());
-    const [, roll] = world.stages(spec({ [`${POOL}.userData`]: "#!/bin/bash\nexit 1" }));
+    const cloud = new FakeCloud(spec());
+    const [, roll] = cloud.stages(spec({ [`${POOL}.userData`]: "#!/bin/bash\nexit 1" }));
     expect(roll.name).toBe("pool-general");
-    world.begin(roll);
-    const back = world.stages(spec(), { unsettled: new Set([roll.work.pool.id]) });
+    cloud.begin(roll);
+    const back = cloud.stages(spec(), { unfinished: new Set([roll.work.pool.id]) });
     expect(back.map(({ model }) => model.pools[0].userData)).toEqual([undefined]);
   });
 });
@@ -163,30 +163,30 @@ test("from any spec to any other, killed anywhere, every step is one that EKS ac
     fc.constantFrom("1.32", "1.33", "1.34"),
     kills,
     (from, to, kubernetes, deaths) => {
-      const world = new Services(spec(from));
+      const cloud = new FakeCloud(spec(from));
       const apply = (stage) => {
         const { cluster, pools } = stage.model;
-        expect([0, 1]).toContain(minorOf(cluster.version) - minorOf(world.cluster.version));
-        expect(pools.filter(({ version }) => minorOf(version) > minorOf(world.cluster.version))).toEqual([]);
+        expect([0, 1]).toContain(minorOf(cluster.version) - minorOf(cloud.cluster.version));
+        expect(pools.filter(({ version }) => minorOf(version) > minorOf(cloud.cluster.version))).toEqual([]);
         // Only a pool whose drain is over may vanish without one: the record drops it after that.
-        const vanishing = world.record.pools.filter(
-          ({ id }) => world.pools[id] && !pools.some((pool) => pool.id === id),
+        const vanishing = cloud.record.pools.filter(
+          ({ id }) => cloud.pools[id] && !pools.some((pool) => pool.id === id),
         );
-        expect(stage.leaving.map(({ id }) => id).sort()).toEqual(vanishing.map(({ id }) => id).sort());
-        expect(pools.some(({ id }) => world.pools[id])).toBe(true);
-        world.apply(stage);
+        expect(stage.removed.map(({ id }) => id).sort()).toEqual(vanishing.map(({ id }) => id).sort());
+        expect(pools.some(({ id }) => cloud.pools[id])).toBe(true);
+        cloud.apply(stage);
       };
       for (const [done, recorded, edits] of deaths) {
-        const stages = world.stages(spec({ ...edits, kubernetes }));
+        const stages = cloud.stages(spec({ ...edits, kubernetes }));
         for (const stage of stages.slice(0, done)) apply(stage);
-        if (recorded && stages[done]) world.begin(stages[done]);
+        if (recorded && stages[done]) cloud.begin(stages[done]);
       }
       const last = spec({ ...to, kubernetes });
-      const stages = world.stages(last);
+      const stages = cloud.stages(last);
       expect(new Set(names(stages)).size).toBe(stages.length);
       for (const stage of stages) apply(stage);
-      expect(storedModel(world.record)).toBe(storedModel(world.journey(last).wanted));
-      expect(names(world.stages(last))).toEqual(["infrastructure"]);
+      expect(storedModel(cloud.record)).toBe(storedModel(cloud.journey(last).wanted));
+      expect(names(cloud.stages(last))).toEqual(["infrastructure"]);
     },
   );
   fc.assert(property, { seed: 5, numRuns: 40 });

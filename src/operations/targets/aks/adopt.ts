@@ -10,9 +10,9 @@ import { groupId, identityName, OWNER_TAG } from "../../../model/aks/names.ts";
 import { type AzureResource, azureResources, observing } from "../../../render/aks/resources.ts";
 import { failOnErrors, filterFindings } from "../../run/checks.ts";
 import { type Step, step } from "../../run/context.ts";
+import { awaitResources, deleteResources, type PendingCheck } from "./await-resources.ts";
 import type { ManagementCluster } from "./management.ts";
 import { ofKind } from "./observe.ts";
-import { awaitResources, deleteResources, type Judge } from "./settle.ts";
 import { exists, isAbsent, isCurrent, isOnlyObserved, isTrue, ownerOf, stateText, titleOf } from "./state.ts";
 
 /** Each kind is looked for only if what holds it exists. The role's name follows from ids that are ours. */
@@ -29,7 +29,7 @@ const WAVES: readonly (readonly [AzureKind, AzureKind | undefined][])[] = [
   ],
 ];
 
-const untilSeen: Judge = (live) => {
+const untilObserved: PendingCheck = (live) => {
   if (!live) return "it was deleted meanwhile";
   return isCurrent(live) && (isAbsent(live) || (isTrue(live, "Ready") && isTrue(live, "Synced")))
     ? undefined
@@ -44,7 +44,7 @@ export function sameObject(a: KubeObject, b: KubeObject): boolean {
  * Crossplane would take over whatever has the name, and later delete it. So all that is not managed yet is first only
  * observed, and refused unless it carries our tag. True if something of ours was found.
  */
-export async function lookBeforeManaging(management: ManagementCluster, model: AksModel): Promise<boolean> {
+export async function observeBeforeManaging(management: ManagementCluster, model: AksModel): Promise<boolean> {
   const known = await management.resources();
   const unmanaged = azureResources(model).filter((resource) => {
     const live = known.find((other) => sameObject(other, resource));
@@ -64,13 +64,13 @@ export async function lookBeforeManaging(management: ManagementCluster, model: A
       const probes = wave
         .filter(([, holder]) => holder === undefined || exists(ofKind(resources, holder)))
         .flatMap(([kind]) => unmanaged.filter((resource) => resource.kind === kind))
-        .map((resource) => observing(resource, whereabouts(management, model, resource)));
+        .map((resource) => observing(resource, lookupFields(management, model, resource)));
       if (probes.length === 0) continue;
       for (const probe of probes) await management.client.apply(probe, { strict: true });
-      await awaitResources(management, { ...progress, progress: (): void => undefined }, probes, untilSeen);
+      await awaitResources(management, { ...progress, progress: (): void => undefined }, probes, untilObserved);
       resources = await management.resources();
       const seen = resources.filter((live) => probes.some((probe) => sameObject(live, probe)));
-      await judgeSeen(management, progress, model, seen);
+      await refuseUnowned(management, progress, model, seen);
       found ||= seen.some((live) => exists(live) && live.kind !== "ResourceGroup");
     }
     return found;
@@ -78,7 +78,7 @@ export async function lookBeforeManaging(management: ManagementCluster, model: A
 }
 
 /** Literal names, since a reference would wait for ever for something that is not there. */
-function whereabouts(
+function lookupFields(
   { subscription }: ManagementCluster,
   { name, resourceGroup, network }: AksModel,
   { kind }: AzureResource,
@@ -93,7 +93,7 @@ function whereabouts(
   };
 }
 
-async function judgeSeen(
+async function refuseUnowned(
   management: ManagementCluster,
   progress: Step,
   model: AksModel,
@@ -112,14 +112,14 @@ async function judgeSeen(
     } else if (context.permissions.adopt) progress.progress(`${titleOf(live)}: taken over`);
     else refusals.push(notOurs(management, model, live));
   }
-  const standing = filterFindings(context, refusals);
-  if (standing.length === 0) return;
+  const errors = filterFindings(context, refusals);
+  if (errors.length === 0) return;
   // Deleting what is only observed leaves Azure alone.
   const probes = (await management.resources()).filter(
     (live) => isOnlyObserved(live) && (live.kind !== "ResourceGroup" || seen.some((one) => sameObject(one, live))),
   );
   await deleteResources(management, { ...progress, progress: (): void => undefined }, probes);
-  failOnErrors(standing, "nothing was changed in Azure");
+  failOnErrors(errors, "nothing was changed in Azure");
 }
 
 function notOurs({ context, name }: ManagementCluster, model: AksModel, live: KubeObject): Finding {

@@ -56,9 +56,9 @@ async function diffOne(
   }
   const inAzure = desired.apiVersion.includes("azure") && desired.kind !== "ProviderConfig";
   if (inAzure && live && !exists(live) && !live.metadata.deletionTimestamp) {
-    const wasMade = recorded?.grant !== undefined && !isOnlyObserved(live) && failureOf(live) === undefined;
+    const wasCreated = recorded?.grant !== undefined && !isOnlyObserved(live) && failureOf(live) === undefined;
     const details = [failureOf(live) ?? "Azure does not hold it at present; Crossplane is making it"];
-    return change("create", isOnlyObserved(live) ? {} : { details, ...(wasMade && { drift: true }) });
+    return change("create", isOnlyObserved(live) ? {} : { details, ...(wasCreated && { drift: true }) });
   }
   // The ids that it needs will be new.
   if (desired.kind === "RoleAssignment" && isPlaceholder(desired)) return change(live ? "replace" : "create");
@@ -94,7 +94,7 @@ function isPlaceholder({ spec }: KubeObject): boolean {
 }
 
 /** What a stage changes beyond `from`, the Model before it. Nothing can be tried out so far ahead. */
-export function stageChanges({ name: stage, moves }: AksStage, from: AksModel, live: readonly KubeObject[]): Change[] {
+export function stageChanges({ name: stage, steps }: AksStage, from: AksModel, live: readonly KubeObject[]): Change[] {
   const changes = new Map<string, Change>();
   const add = (action: Change["action"], address: string, details: string[], note?: string): void => {
     const earlier = changes.get(address)?.details ?? [];
@@ -108,7 +108,7 @@ export function stageChanges({ name: stage, moves }: AksStage, from: AksModel, l
     });
   };
   let before = azureResources(from);
-  for (const { model, drainsFirstPool, retire = [], resumes } of moves) {
+  for (const { model, drainsFirstPool, retire = [], resumes } of steps) {
     const resumed = allPools(model).find(({ id }) => id === resumes?.id);
     if (resumes && resumed)
       add(

@@ -6,7 +6,7 @@ import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import { type AksModel, type AksPool, allPools, isAutoscaled } from "../../../model/aks/model.ts";
 import { poolObjectName } from "../../../model/aks/names.ts";
 import type { AksObserved } from "../../../model/aks/observed.ts";
-import type { Move } from "../../../model/aks/stages.ts";
+import type { AksStep } from "../../../model/aks/stages.ts";
 import { type AzureResource, azureResources } from "../../../render/aks/resources.ts";
 import { tryApply } from "../../cluster/objects/diff.ts";
 import { takeOverManualFields } from "../../cluster/objects/manual-edits.ts";
@@ -16,11 +16,11 @@ import { drainNodes } from "../../upgrade/drain.ts";
 import type { ClusterAccess } from "../target.ts";
 import { sameObject } from "./adopt.ts";
 import { AsyncFailures } from "./async-failures.ts";
+import { annotate, awaitResources, deleteResources, untilSettled } from "./await-resources.ts";
 import type { ManagementCluster } from "./management.ts";
 import { observe } from "./observe.ts";
 import { awaitPool, nodesOf, poolResource, requestUpdate, resumePool } from "./pools.ts";
-import { annotate, awaitResources, deleteResources, untilSettled } from "./settle.ts";
-import { asked, exists, isPaused, isUpgradeStopped, pendingOf, reported } from "./state.ts";
+import { exists, isPaused, isUpgradeStopped, pendingOf, reported, requested } from "./state.ts";
 
 export type OpenCluster = () => Promise<ClusterAccess | undefined>;
 
@@ -35,7 +35,11 @@ const WAVES: readonly (readonly [string, ...AzureKind[]])[] = [
 ];
 
 /** Brings Azure to the move's Model, waits for its nodes, and retires the pools that it leaves behind. */
-export async function makeMove(management: ManagementCluster, openCluster: OpenCluster, move: Move): Promise<void> {
+export async function applyAksStep(
+  management: ManagementCluster,
+  openCluster: OpenCluster,
+  move: AksStep,
+): Promise<void> {
   const failures = new AsyncFailures(management);
   try {
     await applyMove(management, openCluster, move, failures);
@@ -47,7 +51,7 @@ export async function makeMove(management: ManagementCluster, openCluster: OpenC
 async function applyMove(
   management: ManagementCluster,
   openCluster: OpenCluster,
-  { model, drainsFirstPool, retire = [], resumes }: Move,
+  { model, drainsFirstPool, retire = [], resumes }: AksStep,
   failures: AsyncFailures,
 ): Promise<void> {
   const { context, client } = management;
@@ -163,6 +167,6 @@ async function needsWork(
 export function mustBeReplaced(desired: KubeObject, live: KubeObject): boolean {
   if (live.metadata.deletionTimestamp) return true;
   const differs = (field: string): boolean =>
-    asked(live, field) !== undefined && asked(live, field) !== asked(desired, field);
+    requested(live, field) !== undefined && requested(live, field) !== requested(desired, field);
   return desired.kind === "RoleAssignment" && ["scope", "principalId", "name"].some(differs);
 }

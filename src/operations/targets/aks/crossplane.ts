@@ -157,11 +157,11 @@ export async function setUpCrossplane(
     (await unhealthyProvider(client, providers)) ?? unserved(client, kinds);
   if (objects.length === 0 && !(await missing())) return;
   await step(context, "Set up the Azure providers", async ({ waiting }) => {
-    const until = (what: string, look: () => Promise<string | undefined>): Promise<true> =>
+    const until = (what: string, probe: () => Promise<string | undefined>): Promise<true> =>
       waitFor<true>(
         { what, timeoutMs: INSTALL_TIMEOUT, intervalMs: 500, signal: context.signal, onPending: waiting },
         async () => {
-          const pending = await look();
+          const pending = await probe();
           return pending ? { pending } : { done: true };
         },
       );
@@ -187,8 +187,8 @@ async function unhealthyProvider(client: KubeClient, names: readonly string[]): 
   const installed = await client.list(PROVIDER);
   for (const name of names) {
     const object = installed.find(({ metadata }) => metadata.name === name);
-    const trouble = object ? providerProblem(object) : "missing";
-    if (trouble) return `${name} is ${trouble}`;
+    const problem = object ? providerProblem(object) : "missing";
+    if (problem) return `${name} is ${problem}`;
   }
   return undefined;
 }

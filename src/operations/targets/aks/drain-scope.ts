@@ -7,7 +7,7 @@ import type { DrainScope } from "../../upgrade/drain-scope.ts";
 
 /** What these stages drain together. Undefined if they evict no pod. */
 export function drainScope(stages: readonly AksStage[]): DrainScope | undefined {
-  const model = stages.at(-1)?.moves.at(-1)?.model;
+  const model = stages.at(-1)?.steps.at(-1)?.model;
   const drained = stages.flatMap(({ drains = [] }) => drains);
   if (!model || drained.length === 0) return undefined;
   return {

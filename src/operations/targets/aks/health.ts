@@ -65,8 +65,8 @@ async function crossplaneHealth(management: ManagementCluster): Promise<Health> 
     return entry("Crossplane", "it does not run in the management cluster", false);
   for (const name of PROVIDER_PACKAGES) {
     const provider = providers.find(({ spec }) => new RegExp(`/${name}[:@]`).test(String(fieldsOf(spec).package)));
-    const trouble = provider ? providerProblem(provider) : "not installed";
-    if (trouble) return entry("Crossplane", `${name} is ${trouble}`, false);
+    const problem = provider ? providerProblem(provider) : "not installed";
+    if (problem) return entry("Crossplane", `${name} is ${problem}`, false);
   }
   return entry("Crossplane", "its Azure providers are healthy", true);
 }
@@ -78,8 +78,8 @@ function resourceHealth(resource: KubeObject, unfinished: string | undefined): H
     return entry(name, [stateText(resource), failureOf(resource) ?? "it is being deleted"].join(": "), false);
   const pending = pendingOf(resource);
   if (!pending) return entry(name, unfinished ?? stateText(resource), !unfinished);
-  const forceReplaced = !exists(resource) && reported(resource, "id") !== undefined;
+  const wasDeleted = !exists(resource) && reported(resource, "id") !== undefined;
   const why =
-    failureOf(resource) ?? (forceReplaced ? "it was deleted in Azure, and Crossplane is making it again" : undefined);
+    failureOf(resource) ?? (wasDeleted ? "it was deleted in Azure, and Crossplane is making it again" : undefined);
   return entry(name, [pending, why].filter(Boolean).join(": "), false);
 }

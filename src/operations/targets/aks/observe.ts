@@ -9,7 +9,7 @@ import type { AksObserved, ObservedPool, PoolState } from "../../../model/aks/ob
 import { POOL_LABEL } from "../../../model/pools.ts";
 import type { OUTPUT_NAMES } from "../../../render/aks/profile.ts";
 import type { Outputs } from "../../../render/cluster-contents.ts";
-import { asked, exists, isOnlyObserved, ownerOf, reported } from "./state.ts";
+import { exists, isOnlyObserved, ownerOf, reported, requested } from "./state.ts";
 
 /** The kinds that Azure Resource Manager tags, and Azure Policy with it. */
 const TAGGED_KINDS: readonly AzureKind[] = [
@@ -37,7 +37,7 @@ export function observe(platform: string, resources: readonly KubeObject[]): Aks
     cluster:
       cluster && running
         ? {
-            asked: textOf(asked(cluster, "kubernetesVersion")),
+            requested: textOf(requested(cluster, "kubernetesVersion")),
             running,
             firstPool: poolOf(cluster, "defaultNodePool."),
             authorizedIpRanges: textsOf(reported(cluster, "apiServerAccessProfile.authorizedIpRanges")),
@@ -51,14 +51,14 @@ export function observe(platform: string, resources: readonly KubeObject[]): Aks
 
 function unmanagedTags(resource: KubeObject | undefined): Record<string, string> {
   if (!resource) return {};
-  const managed = fieldsOf(asked(resource, "tags"));
+  const managed = fieldsOf(requested(resource, "tags"));
   const tags = Object.entries(fieldsOf(reported(resource, "tags"))).filter(([key]) => !Object.hasOwn(managed, key));
   return Object.fromEntries(tags.map(([key, value]) => [key, String(value)]));
 }
 
 function poolOf(resource: KubeObject, prefix: string): ObservedPool {
   const number = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
-  const stateBy = (read: typeof asked): PoolState | undefined => {
+  const stateBy = (read: typeof requested): PoolState | undefined => {
     const vmSize = textOf(read(resource, `${prefix}vmSize`));
     if (vmSize === undefined) return undefined;
     const patched = FORCES_NEW_NODES.map((field) => [field, read(resource, prefix + field)]);
@@ -77,12 +77,12 @@ function poolOf(resource: KubeObject, prefix: string): ObservedPool {
     };
   };
   const id = prefix ? (firstPoolName(resource) ?? "") : azureNameOf(resource);
-  const labels = fieldsOf(asked(resource, `${prefix}nodeLabels`) ?? reported(resource, `${prefix}nodeLabels`));
+  const labels = fieldsOf(requested(resource, `${prefix}nodeLabels`) ?? reported(resource, `${prefix}nodeLabels`));
   const running = exists(resource) ? stateBy(reported) : undefined;
   return {
     id,
     name: textOf(labels[POOL_LABEL]) ?? id,
-    asked: stateBy(asked),
+    requested: stateBy(requested),
     running: running && { ...running, nodes: number(reported(resource, `${prefix}nodeCount`)) ?? 0 },
     startSize: running && number(fieldAt(resource.spec, `initProvider.${prefix}nodeCount`)),
   };

@@ -15,17 +15,18 @@ import type { Change } from "../../report/reports.ts";
 import { failOnErrors, filterFindings } from "../../run/checks.ts";
 import { step } from "../../run/context.ts";
 import { openHealthGate } from "../../upgrade/health-gate.ts";
-import { type Move, preflight, requirePreflight } from "../../upgrade/preflight.ts";
+import { type PreflightScope, preflight, requirePreflight } from "../../upgrade/preflight.ts";
 import type { InfrastructurePlan, Stage } from "../target.ts";
-import { lookBeforeManaging } from "./adopt.ts";
+import { observeBeforeManaging } from "./adopt.ts";
 import { liveDiff, stageChanges } from "./changes.ts";
-import { converge, makeMove, type OpenCluster } from "./converge.ts";
+import { applyAksStep, converge, type OpenCluster } from "./converge.ts";
 import { crossplaneChanges, diffCrossplane, MANAGEMENT_STAGE, setUpCrossplane } from "./crossplane.ts";
 import { drainScope } from "./drain-scope.ts";
 import type { ManagementCluster, Snapshot } from "./management.ts";
 import { readKubelets } from "./pools.ts";
 
-const LOOKS_FIRST = "`up` first looks at Azure: it adopts what carries this platform's tag, and refuses what does not";
+const OBSERVES_FIRST =
+  "`up` first looks at Azure: it adopts what carries this platform's tag, and refuses what does not";
 
 export function planAks(
   management: ManagementCluster,
@@ -37,7 +38,7 @@ export function planAks(
     const { model, observed, resources } = snapshot;
     const planned = aksStages(model, recorded, observed);
     const [first] = planned;
-    const opening = first?.moves[0]?.model ?? model;
+    const opening = first?.steps[0]?.model ?? model;
     const access = [management.credentialsSecret(), providerConfig(model)];
     const [setup, accessDiff, diff, kubelets] = await Promise.all([
       diffCrossplane(management),
@@ -45,7 +46,7 @@ export function planAks(
       liveDiff(management, "infrastructure", azureResources(opening), resources),
       readKubelets(openCluster),
     ]);
-    const resuming = kubelets ? resumingStages(first?.moves.at(-1)?.model ?? model, observed, kubelets) : [];
+    const resuming = kubelets ? resumingStages(first?.steps.at(-1)?.model ?? model, observed, kubelets) : [];
     const later = [...resuming, ...planned.slice(1)];
     const prepare = async (): Promise<void> => {
       await setUpCrossplane(management, setup);
@@ -53,7 +54,7 @@ export function planAks(
         for (const object of access) await management.client.apply(object, { strict: true });
     };
     let gate: (() => Promise<void>) | undefined;
-    const guarded = async (move: Move, apply: () => Promise<void>): Promise<void> => {
+    const guarded = async (move: PreflightScope, apply: () => Promise<void>): Promise<void> => {
       const cluster = await openCluster();
       if (cluster) {
         gate ??= await openHealthGate(context, cluster);
@@ -93,14 +94,14 @@ export function planAks(
         apply: () => (drains ? guarded({ drains }, applyInfrastructure) : applyInfrastructure()),
       },
     ];
-    let from = first?.moves.at(-1)?.model ?? model;
+    let from = first?.steps.at(-1)?.model ?? model;
     for (const stage of later) {
       const apply = (): Promise<void> =>
         guarded({ kubernetes: stage.upgradesTo, drains: drainScope([stage]) }, () =>
           applyStage(management, openCluster, stage),
         );
       stages.push({ name: stage.name, changes: stageChanges(stage, from, resources), apply });
-      from = stage.moves.at(-1)?.model ?? from;
+      from = stage.steps.at(-1)?.model ?? from;
     }
     findings.push(...(await preflightAll(management, openCluster, [...planned.slice(0, 1), ...later])));
     const before = aksBill(observed.cluster && recorded, observed);
@@ -115,8 +116,8 @@ function changesAuthorizedRanges({ publicCidrs = [] }: AksModel, { cluster }: Ak
 }
 
 function noted(change: Change, recorded: AksModel | undefined): Change {
-  const isFirstLook = !recorded && change.action === "create" && change.address.startsWith("ResourceGroup/");
-  return isFirstLook ? { ...change, note: LOOKS_FIRST } : change;
+  const isFirstRun = !recorded && change.action === "create" && change.address.startsWith("ResourceGroup/");
+  return isFirstRun ? { ...change, note: OBSERVES_FIRST } : change;
 }
 
 /** Against the last minor, since whatever that one removes must be mended before the first step too. */
@@ -138,7 +139,7 @@ async function applyFirst(
   shown: readonly AksStage[],
 ): Promise<void> {
   const { context, recorded } = management;
-  const found = await lookBeforeManaging(management, (await management.snapshot()).model);
+  const found = await observeBeforeManaging(management, (await management.snapshot()).model);
   const { model, observed, resources } = await management.snapshot();
   if (found)
     failOnErrors(
@@ -148,7 +149,7 @@ async function applyFirst(
   const [first, ...later] = aksStages(model, recorded, observed);
   if (!first) return;
   const retired = (stages: readonly AksStage[]): string[] =>
-    stages.flatMap(({ moves }) => moves.flatMap(({ retire = [] }) => retire.map(({ id }) => id)));
+    stages.flatMap(({ steps }) => steps.flatMap(({ retire = [] }) => retire.map(({ id }) => id)));
   const unapproved = retired([first]).filter((id) => !retired(shown).includes(id));
   if (unapproved.length > 0)
     throw new SlipwayError(`The plan did not show the deletion of ${unapproved.join(", ")}; no pool was deleted.`, {
@@ -167,8 +168,8 @@ async function applyFirst(
   );
 }
 
-async function applyStage(management: ManagementCluster, openCluster: OpenCluster, { moves }: AksStage): Promise<void> {
-  for (const move of moves) await makeMove(management, openCluster, move);
-  const model = moves.at(-1)?.model;
+async function applyStage(management: ManagementCluster, openCluster: OpenCluster, { steps }: AksStage): Promise<void> {
+  for (const move of steps) await applyAksStep(management, openCluster, move);
+  const model = steps.at(-1)?.model;
   if (model) await management.record({ ...model, grant: (await management.snapshot()).observed.grant });
 }

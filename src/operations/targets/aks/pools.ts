@@ -10,13 +10,13 @@ import { poolObjectName } from "../../../model/aks/names.ts";
 import type { UnfinishedPool } from "../../../model/aks/stages.ts";
 import { type Kubelet, unfinishedPool } from "../../../model/aks/unfinished.ts";
 import { step } from "../../run/context.ts";
+import { awaitNodes } from "../../upgrade/await-nodes.ts";
 import { kubeletOf, type NodeSet } from "../../upgrade/node-status.ts";
-import { awaitNodes } from "../../upgrade/ready.ts";
 import type { ClusterAccess } from "../target.ts";
 import type { AsyncFailures } from "./async-failures.ts";
+import { awaitResources } from "./await-resources.ts";
 import type { OpenCluster } from "./converge.ts";
 import type { ManagementCluster } from "./management.ts";
-import { awaitResources } from "./settle.ts";
 
 /** AKS gives a node 30 minutes to drain, and goes on with an upgrade after the provider has stopped waiting for it. */
 const NODE_TIMEOUT = 40 * MINUTE;
@@ -92,7 +92,7 @@ export async function awaitPool(
   cluster: ClusterAccess,
   { model, pool, failures, count }: PoolChange & { count: number },
 ): Promise<void> {
-  const look = async (): Promise<UnfinishedPool | undefined> =>
+  const probe = async (): Promise<UnfinishedPool | undefined> =>
     unfinishedPool(
       { ...pool, size: { min: count, max: count } },
       count,
@@ -100,7 +100,7 @@ export async function awaitPool(
     );
   const failure = failures.of(poolResource(model, pool));
   const fix = `Correct the cause, and run \`slipway up\` again to resume. \`az aks nodepool show --resource-group '${model.resourceGroup.name}' --cluster-name ${model.name} --name ${pool.id}\` shows the pool's state in Azure.`;
-  let state = await look();
+  let state = await probe();
   if (state && failure && !STILL_RUNNING.test(failure))
     throw new SlipwayError(`The operation failed in Azure: ${unfinishedText(pool, state)}.`, { detail: failure, fix });
   // Each node that is done renews the deadline.
@@ -111,7 +111,7 @@ export async function awaitPool(
       return waitFor<UnfinishedPool | undefined>(
         { ...wait, onPending: waiting, explain: async () => failure },
         async () => {
-          const now = await look();
+          const now = await probe();
           return now && now.outdated + now.missing >= left ? { pending: unfinishedText(pool, now) } : { done: now };
         },
       );

@@ -11,10 +11,10 @@ import type { Change, Leftover } from "../../report/reports.ts";
 import { type Step, step } from "../../run/context.ts";
 import { protectedPlatform } from "../../run/protect.ts";
 import type { RemovalPlan } from "../target.ts";
+import { deleteResources } from "./await-resources.ts";
 import type { OpenCluster } from "./converge.ts";
 import { diffCrossplane, MANAGEMENT_STAGE, setUpCrossplane } from "./crossplane.ts";
 import type { ManagementCluster } from "./management.ts";
-import { deleteResources } from "./settle.ts";
 import { deletesInAzure, exists, failureOf, ownerOf, reported, stateText } from "./state.ts";
 import { planUninstall } from "./uninstall.ts";
 import { approvedData } from "./volumes.ts";
@@ -45,13 +45,13 @@ export async function planRemoval(management: ManagementCluster, openCluster: Op
     context.emit({ type: "notice", message });
   }
   const ordered = ORDER.flatMap(([kind]) => resources.filter((resource) => resource.kind === kind));
-  const staying = ordered.filter((resource) => exists(resource) && !deletesInAzure(resource));
+  const retained = ordered.filter((resource) => exists(resource) && !deletesInAzure(resource));
   const change = (stage: string, object: KubeObject): Change => ({
     stage,
     layer: "infrastructure",
     action: "delete",
     address: objectAddress(object),
-    ...(staying.includes(object) && { note: "only let go of; it stays in Azure" }),
+    ...(retained.includes(object) && { note: "only let go of; it stays in Azure" }),
   });
 
   const apply = async (): Promise<Leftover[]> => {
@@ -64,7 +64,7 @@ export async function planRemoval(management: ManagementCluster, openCluster: Op
     const kept: Leftover[] = [];
     for (const [kind, what] of ORDER) {
       const some = ordered.filter((resource) => resource.kind === kind);
-      const verb = some.every((resource) => staying.includes(resource)) ? "Let go of" : "Delete";
+      const verb = some.every((resource) => retained.includes(resource)) ? "Let go of" : "Delete";
       const [one] = some;
       if (!one) continue;
       if (kind === "KubernetesClusterNodePool" || kind === "KubernetesCluster") await data.requireNoMore();
@@ -78,7 +78,7 @@ export async function planRemoval(management: ManagementCluster, openCluster: Op
       await step(context, "Delete the provider configuration and the credentials", (progress) =>
         deleteAccess(management, progress, last),
       );
-    return [...staying.map((resource) => leftover(name, resource)), ...kept, ...(await uninstall.apply())];
+    return [...retained.map((resource) => leftover(name, resource)), ...kept, ...(await uninstall.apply())];
   };
   const changes = [
     ...data.changes,
@@ -89,9 +89,9 @@ export async function planRemoval(management: ManagementCluster, openCluster: Op
 }
 
 function leftover(platform: string, resource: KubeObject): Leftover {
-  const isOthers = resource.kind !== "Subnet" && ownerOf(resource) !== platform;
+  const isExternal = resource.kind !== "Subnet" && ownerOf(resource) !== platform;
   const id = textOf(reported(resource, "id")) ?? azureNameOf(resource);
-  return { kind: resource.kind, id, ...(isOthers && { kept: "it existed before this platform" }) };
+  return { kind: resource.kind, id, ...(isExternal && { kept: "it existed before this platform" }) };
 }
 
 /** The provider never deletes a group that holds anything. What is left in ours was put there by someone else. */

@@ -43,7 +43,7 @@ export function reported(object: KubeObject | undefined, field: string): unknown
   return fieldAt(object?.status, `atProvider.${field}`);
 }
 
-export function asked(object: KubeObject, field: string): unknown {
+export function requested(object: KubeObject, field: string): unknown {
   return fieldAt(object.spec, `forProvider.${field}`);
 }
 
@@ -96,8 +96,8 @@ export function failureOf(object: KubeObject): string | undefined {
   if (error) return error.includes(AWAITS_REFERENCE) ? undefined : error;
   const operation = conditionOf(object, "LastAsyncOperation");
   // The condition outlasts its operation, so it counts only while something is still amiss.
-  const amiss = !isTrue(object, "Ready") || lagging(object) !== undefined;
-  return operation.status === "False" && amiss ? textOf(operation.message) : undefined;
+  const isPending = !isTrue(object, "Ready") || lagging(object) !== undefined;
+  return operation.status === "False" && isPending ? textOf(operation.message) : undefined;
 }
 
 /** `Ready=False (Creating), Synced=True`. */
@@ -113,17 +113,17 @@ export function stateText(object: KubeObject): string {
 export function isUpgradeStopped(object: KubeObject): boolean {
   return (
     lagging(object) === "kubernetesVersion" &&
-    reported(object, "kubernetesVersion") === asked(object, "kubernetesVersion")
+    reported(object, "kubernetesVersion") === requested(object, "kubernetesVersion")
   );
 }
 
 /** The first field in which Azure is not yet what was asked for. */
 export function lagging(object: KubeObject): string | undefined {
-  const version = textOf(asked(object, "kubernetesVersion"));
+  const version = textOf(requested(object, "kubernetesVersion"));
   const running = textOf(reported(object, "currentKubernetesVersion")) ?? "";
   if (version && !meetsVersion(version, running)) return "kubernetesVersion";
   return ECHOED.find((field) => {
-    const [wanted, held] = [asked(object, field), reported(object, field)];
+    const [wanted, held] = [requested(object, field), reported(object, field)];
     if (field.endsWith("orchestratorVersion"))
       return wanted !== undefined && !meetsVersion(String(wanted), String(held));
     return !covers(held, wanted);

@@ -9,12 +9,12 @@ import { aksOf } from "../../../model/aks/resolve.ts";
 import { aksProfile } from "../../../render/aks/profile.ts";
 import { type Context, step } from "../../run/context.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
+import { refresh } from "./await-resources.ts";
 import { aksHealth } from "./health.ts";
 import { aksLayout } from "./layout.ts";
 import { ManagementCluster, type Snapshot } from "./management.ts";
 import { ofKind, outputsOf } from "./observe.ts";
 import { planAks } from "./plan.ts";
-import { refresh } from "./settle.ts";
 import { exists } from "./state.ts";
 
 export async function openAks(context: Context, intent: Intent): Promise<Target> {

@@ -19,8 +19,8 @@ const CROSSPLANE_KINDS = ["Provider", "Configuration", "Function", "CompositeRes
 /** Under `--uninstall-crossplane`, removes what slipway installed, if nothing else uses it. */
 export async function planUninstall(management: ManagementCluster): Promise<RemovalPlan> {
   const { client, context } = management;
-  const keeping = (...kept: Leftover[]): RemovalPlan => ({ changes: [], apply: async () => kept });
-  if (!context.permissions.uninstallCrossplane) return keeping();
+  const keepOnly = (...kept: Leftover[]): RemovalPlan => ({ changes: [], apply: async () => kept });
+  if (!context.permissions.uninstallCrossplane) return keepOnly();
   const [{ deployment, own }, providers, policies, users] = await Promise.all([
     findCrossplane(management),
     client.list(PROVIDER),
@@ -29,7 +29,7 @@ export async function planUninstall(management: ManagementCluster): Promise<Remo
   ]);
   const kept = (why: string): Leftover[] =>
     deployment ? [{ kind: "Crossplane", id: objectAddress(deployment), kept: why }] : [];
-  if (users.length > 0) return keeping(...kept(`${firstOf(users)} still uses it`));
+  if (users.length > 0) return keepOnly(...kept(`${firstOf(users)} still uses it`));
 
   const isFamily = ({ metadata }: KubeObject): boolean => metadata.name.endsWith(PROVIDER_PACKAGES[0]);
   const shared = providers.filter(isShared);

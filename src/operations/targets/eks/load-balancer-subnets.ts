@@ -22,7 +22,7 @@ import type { EksPlatform } from "./platform.ts";
 
 const CLASS_PARAMS = kindOf<KubeObject>("elbv2.k8s.aws/v1beta1", "IngressClassParams");
 /** With one of these, the controller would put the subnets back, or needs an address for each. */
-const FIXING_ANNOTATIONS = [
+const PINNING_ANNOTATIONS = [
   "alb.ingress.kubernetes.io/subnets",
   ...["subnets", "eip-allocations", "private-ipv4-addresses", "ipv6-addresses"].map(
     (name) => `service.beta.kubernetes.io/aws-load-balancer-${name}`,
@@ -57,47 +57,47 @@ export async function planLoadBalancerSubnets(
   const untaintedZones = poolsFor(model, {}).flatMap((pool) => poolZones(model, pool));
   const differing = (await loadBalancersIn(platform, vpcId)).flatMap((balancer) => {
     const tier = balancer.Scheme === "internal" ? "private" : "public";
-    const held = balancer.AvailabilityZones ?? [];
+    const current = balancer.AvailabilityZones ?? [];
     const wanted = subnetsOf(model.network, tier);
-    const lacking = zones.filter((zone) => !held.some(({ ZoneName }) => ZoneName === zone));
+    const missing = zones.filter((zone) => !current.some(({ ZoneName }) => ZoneName === zone));
     // A subnet of a VPC that exists stays, so a load balancer may stay in it.
     const remove = (previous.network.kind === "own" ? subnetsOf(previous.network, tier) : []).filter(
       ({ key }) =>
         !wanted.some((subnet) => subnet.key === key) &&
-        held.some(({ SubnetId }) => SubnetId === subnetId(platform, key)),
+        current.some(({ SubnetId }) => SubnetId === subnetId(platform, key)),
     );
-    return lacking.length + remove.length > 0 ? [{ balancer, wanted, lacking, remove }] : [];
+    return missing.length + remove.length > 0 ? [{ balancer, wanted, missing, remove }] : [];
   });
   const owners = differing.length > 0 ? await readOwners(cluster.client) : undefined;
-  for (const { balancer, wanted, lacking, remove } of differing) {
+  for (const { balancer, wanted, missing, remove } of differing) {
     const owner = owners?.get(balancer.DNSName?.toLowerCase() ?? "");
     if (!owner) continue;
-    const add = owner.fixed ? [] : lacking.flatMap((zone) => wanted.find((subnet) => subnet.zone === zone) ?? []);
+    const add = owner.pinned ? [] : missing.flatMap((zone) => wanted.find((subnet) => subnet.zone === zone) ?? []);
     const report = (problem: string, fix: string): void => {
       const at = platform.context.loaded.locate(["eks", "network"], "key");
       const message = `The load balancer of ${owner.address} ${problem}.`;
       // Where the controller chose the subnets, the spec's own check has already refused what cannot work.
-      const severity = owner.fixed ? "error" : "warning";
+      const severity = owner.pinned ? "error" : "warning";
       plan.findings.push(finding("load-balancer-zones", { at, resource: owner.address, message, fix, severity }));
     };
-    const unserved = lacking.filter(
+    const unserved = missing.filter(
       (zone) => untaintedZones.includes(zone) && !zonesBefore.includes(zone) && !add.some((one) => one.zone === zone),
     );
     if (unserved.length > 0) {
       report(
         `would lack ${listed(unserved, "and")}, where this change puts nodes, and its pods there would never turn Ready`,
-        owner.fixed
+        owner.pinned
           ? "Its annotations or IngressClassParams fix its subnets. Hold the pools to their present `zones` until you have given it a subnet there."
           : "List a subnet of its scheme in that zone, or keep the pools out of it with their `zones`.",
       );
     }
-    if (owner.fixed && remove[0]) {
+    if (owner.pinned && remove[0]) {
       report(
         `is fixed to subnet ${remove[0].key}, which this change deletes`,
         "Take the subnet out of its annotations or IngressClassParams in an earlier `up`.",
       );
     }
-    if (!owner.fixed) plan.changes.push({ balancer, add, remove });
+    if (!owner.pinned) plan.changes.push({ balancer, add, remove });
   }
   return plan;
 }
@@ -115,14 +115,14 @@ export function withLoadBalancerStages(
       changes.some((change) => change.action === action && addresses.includes(change.address)),
     );
   };
-  const [made, deleted] = [indexOf("create", "add"), indexOf("delete", "remove")];
+  const [created, deleted] = [indexOf("create", "add"), indexOf("delete", "remove")];
   const ordered = stages.flatMap((stage, index) => [
     ...(index === deleted ? stageOf(platform, plan, "remove") : []),
     stage,
-    ...(index === made ? stageOf(platform, plan, "add") : []),
+    ...(index === created ? stageOf(platform, plan, "add") : []),
   ]);
   return {
-    stages: [...(made < 0 ? stageOf(platform, plan, "add") : []), ...ordered],
+    stages: [...(created < 0 ? stageOf(platform, plan, "add") : []), ...ordered],
     findings: [...findings, ...plan.findings],
   };
 }
@@ -167,9 +167,9 @@ function setSubnets(
       const live = (await unlessNotFound(client.send(request)))?.LoadBalancers?.[0];
       if (!live) return { done: undefined };
       if (live.State?.Code === "provisioning") return { pending: "it is provisioning" };
-      const held = (live.AvailabilityZones ?? []).flatMap(({ SubnetId }) => SubnetId ?? []);
-      const Subnets = side === "add" ? [...new Set([...held, ...ids])] : held.filter((id) => !ids.includes(id));
-      if (Subnets.length === held.length) return { done: undefined };
+      const current = (live.AvailabilityZones ?? []).flatMap(({ SubnetId }) => SubnetId ?? []);
+      const Subnets = side === "add" ? [...new Set([...current, ...ids])] : current.filter((id) => !ids.includes(id));
+      if (Subnets.length === current.length) return { done: undefined };
       await client.send(new sdk.SetSubnetsCommand({ LoadBalancerArn, Subnets }));
       return { pending: `it was given ${Subnets.join(", ")}` };
     });
@@ -193,7 +193,7 @@ async function loadBalancersIn({ aws }: EksPlatform, vpcId: unknown): Promise<Lo
 }
 
 /** The Ingress or Service that each of the cluster's load balancers was made for, by DNS name. */
-async function readOwners(client: KubeClient): Promise<Map<string, { address: string; fixed: boolean }>> {
+async function readOwners(client: KubeClient): Promise<Map<string, { address: string; pinned: boolean }>> {
   const lists = await Promise.all([client.list(SERVICES), client.list(INGRESSES), client.list(CLASS_PARAMS)]).catch(
     (error: unknown) => {
       // Someone who is shut out must still be able to plan the change that lets them back in.
@@ -202,15 +202,15 @@ async function readOwners(client: KubeClient): Promise<Map<string, { address: st
     },
   );
   const [services = [], ingresses = [], params = []] = lists;
-  const fixedClasses = params.filter((one) => valueAt(one, "spec", "subnets")).map(({ metadata }) => metadata.name);
-  const owners = new Map<string, { address: string; fixed: boolean }>();
+  const pinnedClasses = params.filter((one) => valueAt(one, "spec", "subnets")).map(({ metadata }) => metadata.name);
+  const owners = new Map<string, { address: string; pinned: boolean }>();
   for (const object of [...services, ...ingresses]) {
-    const fixed =
-      FIXING_ANNOTATIONS.some((key) => object.metadata.annotations?.[key] !== undefined) ||
-      fixedClasses.includes(textOf(valueAt(object, "spec", "ingressClassName")) ?? "");
+    const pinned =
+      PINNING_ANNOTATIONS.some((key) => object.metadata.annotations?.[key] !== undefined) ||
+      pinnedClasses.includes(textOf(valueAt(object, "spec", "ingressClassName")) ?? "");
     for (const entry of itemsOf(valueAt(object, "status", "loadBalancer", "ingress"))) {
       const hostname = textOf(valueAt(entry, "hostname"))?.toLowerCase() ?? "";
-      if (!owners.has(hostname) || fixed) owners.set(hostname, { address: objectAddress(object), fixed });
+      if (!owners.has(hostname) || pinned) owners.set(hostname, { address: objectAddress(object), pinned });
     }
   }
   return owners;

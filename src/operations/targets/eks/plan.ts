@@ -21,13 +21,13 @@ import { planCost } from "./cost.ts";
 import { planLoadBalancerSubnets, withLoadBalancerStages } from "./load-balancer-subnets.ts";
 import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
 import { applyModel, refuseGrownPools } from "./stages/apply.ts";
-import { drainScope, movesPods } from "./stages/drain-scope.ts";
+import { planReplacement, replacesCluster } from "./stages/cluster-replacement.ts";
+import { drainScope, evictsPods } from "./stages/drain-scope.ts";
 import { guardFindings, poolReplaced } from "./stages/guard.ts";
 import { KARPENTER_NODES, karpenterDrift, karpenterSettings } from "./stages/karpenter.ts";
 import { karpenterRemoval } from "./stages/karpenter-removal.ts";
 import { outline, rollsPool } from "./stages/outline.ts";
 import { addressFindings, capacityFindings, skewFindings } from "./stages/preflight.ts";
-import { planReplacement, replacesCluster } from "./stages/replacement.ts";
 import { type PlannedStage, StageRunner, selectorOf } from "./stages/run.ts";
 import { outdatedInstances } from "./stages/self-managed.ts";
 
@@ -62,7 +62,7 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   if (!cluster || !previous) {
     const changes = await planFirst(wanted);
     if (await replacesCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
-    return { stages: [wholeStage(platform, wanted, changes)], findings: guardFindings(changes) };
+    return { stages: [singleStage(platform, wanted, changes)], findings: guardFindings(changes) };
   }
 
   const outdated = await outdatedPools(platform, previous);
@@ -75,8 +75,8 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
     observed.cluster &&
     (await karpenterDrift(cluster.client, observed.cluster.version, settings).catch(unlessInaccessible));
   const at = (kubernetes: string): EksModel => resolveEks(context.loaded, previous, observed, kubernetes);
-  const journey: UpgradeInput = { previous, wanted, observed, at, unsettled: outdated, karpenter };
-  let stages = eksStages(journey);
+  const input: UpgradeInput = { previous, wanted, observed, at, unfinished: outdated, karpenter };
+  let stages = eksStages(input);
   let changes = await planFirst(stages[0]?.model ?? wanted);
   if (await replacesCluster(platform, wanted, changes)) return planReplacement(platform, wanted, changes, cluster);
 
@@ -88,7 +88,7 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
   // Only the engine knows what an earlier run left unfinished. Where that changes the way, it is asked once more.
   const { broken, findings: forceReplaced } = await forceReplacedPools(previous, wanted, changes, nodes);
   const rolling = previous.pools.filter((pool) => rollsPool(changes, pool)).map(({ id }) => id);
-  stages = eksStages({ ...journey, broken, unsettled: new Set([...outdated, ...rolling]) });
+  stages = eksStages({ ...input, broken, unfinished: new Set([...outdated, ...rolling]) });
   changes = await planFirst(stages[0]?.model ?? wanted);
 
   const findings = [...guardFindings(changes), ...forceReplaced];
@@ -98,8 +98,8 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
     if (first) await refuseGrownPools(platform, first.model, first.changes, observed.pools ?? {});
     await undoInterruptedDrains(platform, cluster, planned).catch(unlessInaccessible);
   };
-  if (first && planned.length === 1 && !movesPods(first)) {
-    const only = wholeStage(platform, first.model, first.changes);
+  if (first && planned.length === 1 && !evictsPods(first)) {
+    const only = singleStage(platform, first.model, first.changes);
     return { stages: [{ ...only, apply: () => begin().then(only.apply) }], findings };
   }
   const runner = new StageRunner(platform, connect);
@@ -128,7 +128,7 @@ async function undoInterruptedDrains(
   stages: readonly PlannedStage[],
 ): Promise<void> {
   const { pools = [], karpenter } = stages[0]?.model ?? {};
-  const drained = stages.flatMap(({ rolls, leaving }) => [...rolls, ...leaving]);
+  const drained = stages.flatMap(({ rolls, removed }) => [...rolls, ...removed]);
   const kept = pools.filter(({ id }) => !drained.some((pool) => pool.id === id));
   if (kept.length > 0) await uncordonNodes(context, cluster, selectorOf(kept));
   if (karpenter) await uncordonNodes(context, cluster, KARPENTER_NODES);
@@ -147,7 +147,7 @@ function firstStagePlanner(platform: EksPlatform): (model: EksModel) => Promise<
 }
 
 /** One stage that moves no pod. */
-function wholeStage(platform: EksPlatform, model: EksModel, changes: Change[]): Stage {
+function singleStage(platform: EksPlatform, model: EksModel, changes: Change[]): Stage {
   const apply = (): Promise<void> => applyModel(platform, model, FIRST_STAGE, changes);
   const changesAccess = changes.some(
     ({ address }) => address === CLUSTER_ADDRESS || address.startsWith("aws_eks_access_"),
@@ -158,8 +158,8 @@ function wholeStage(platform: EksPlatform, model: EksModel, changes: Change[]): 
 /** The ids of the self-managed pools whose roll was cut short. */
 async function outdatedPools(platform: EksPlatform, { pools }: EksModel): Promise<Set<string>> {
   const own = pools.filter(({ managed }) => !managed);
-  const machines = await Promise.all(own.map((pool) => outdatedInstances(platform, pool)));
-  return new Set(own.filter((_, index) => machines[index]?.length).map(({ id }) => id));
+  const instances = await Promise.all(own.map((pool) => outdatedInstances(platform, pool)));
+  return new Set(own.filter((_, index) => instances[index]?.length).map(({ id }) => id));
 }
 
 /** Pools that the engine would make again. That is harmless if they never served, or the other half of a replacement does. */
@@ -173,13 +173,15 @@ async function forceReplacedPools(
     changes.find(({ action, address }) => action === "replace" && address === poolAddress(pool));
   const serving = async ({ id }: Pool): Promise<number> =>
     (await nodes()).filter((node) => node.metadata.labels?.[POOL_ID_LABEL] === id && isReady(node)).length;
-  const stays = (pool: Pool): boolean => wanted.pools.some(({ id }) => id === pool.id);
+  const isWanted = (pool: Pool): boolean => wanted.pools.some(({ id }) => id === pool.id);
   const broken = new Set<string>();
   const findings: Finding[] = [];
   for (const pool of previous.pools) {
     const change = replacing(pool);
     if (!change) continue;
-    const other = previous.pools.find((one) => one.name === pool.name && stays(one) !== stays(pool) && !replacing(one));
+    const other = previous.pools.find(
+      (one) => one.name === pool.name && isWanted(one) !== isWanted(pool) && !replacing(one),
+    );
     const count = await serving(pool);
     if (count === 0 || (other && (await serving(other)) > 0)) broken.add(pool.id);
     else findings.push(poolReplaced(change, pool.name, count));

@@ -8,16 +8,16 @@ import { nodesToRemove } from "../../../upgrade/scale-in.ts";
 import { isKarpenterNode, NODE_POOL_LABEL } from "./karpenter.ts";
 import type { PlannedStage } from "./run.ts";
 
-export function movesPods({ rolls, leaving, work }: PlannedStage): boolean {
-  return rolls.length > 0 || leaving.length > 0 || work.kind === "karpenter" || work.kind === "shrink";
+export function evictsPods({ rolls, removed, work }: PlannedStage): boolean {
+  return rolls.length > 0 || removed.length > 0 || work.kind === "karpenter" || work.kind === "shrink";
 }
 
 /** What these stages drain together. Undefined if they evict no pod. */
 export function drainScope(stages: readonly PlannedStage[]): DrainScope | undefined {
   const model = stages.at(-1)?.model;
-  if (!model || !stages.some(movesPods)) return undefined;
+  if (!model || !stages.some(evictsPods)) return undefined;
   const rolled = stages.flatMap(({ rolls }) => rolls);
-  const emptied = [...rolled, ...stages.flatMap(({ leaving }) => leaving)];
+  const emptied = [...rolled, ...stages.flatMap(({ removed }) => removed)];
   const added = stages.flatMap(({ work }) => (work.kind === "add" && startingSize(work.pool) > 0 ? [work.pool] : []));
   const shrunk = stages.flatMap(({ work }) => (work.kind === "shrink" ? [work] : []));
   const rollsKarpenter = stages.some(({ work }) => work.kind === "karpenter");

@@ -9,7 +9,7 @@ import { tryApply } from "../../../cluster/objects/diff.ts";
 import { type Context, step } from "../../../run/context.ts";
 import { cordon, uncordonNodes } from "../../../upgrade/cordon.ts";
 import { drainNodes } from "../../../upgrade/drain.ts";
-import { kubeletOf, machineOf } from "../../../upgrade/node-status.ts";
+import { instanceIdOf, kubeletOf } from "../../../upgrade/node-status.ts";
 import type { ClusterAccess } from "../../target.ts";
 
 interface Condition {
@@ -114,7 +114,7 @@ export async function rollKarpenter(
   for (const node of outdated) {
     await drainNodes(context, cluster, {
       pool: `Karpenter's ${node.metadata.name}`,
-      instances: async () => [machineOf(node)],
+      instances: async () => [instanceIdOf(node)],
     });
     await client.delete(NODES, node.metadata);
   }

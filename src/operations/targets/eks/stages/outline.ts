@@ -6,7 +6,7 @@ import type { ModelStage } from "../../../../model/eks/stages.ts";
 import { terraformConfiguration } from "../../../../render/eks/terraform.ts";
 import { describeDifferences, differences } from "../../../cluster/objects/difference.ts";
 import type { Change } from "../../../report/reports.ts";
-import { configurationChanges } from "./difference.ts";
+import { configurationChanges } from "./configuration-changes.ts";
 import type { PlannedStage } from "./run.ts";
 
 const ROLLING_ATTRIBUTES = ["version", "release_version", "launch_template"];
@@ -45,7 +45,7 @@ export function outline(
 
 /** Says what happens to nodes and pods, which no list of resources shows. */
 function annotated(
-  { name: stage, work, leaving, model }: ModelStage,
+  { name: stage, work, removed, model }: ModelStage,
   rolls: Pool[],
   changes: Change[],
   live: LivePools,
@@ -54,7 +54,7 @@ function annotated(
   for (const pool of rolls) {
     notes.set(poolAddress(pool), `${pool.managed ? "EKS" : "slipway"} replaces its nodes, and drains each first`);
   }
-  for (const pool of leaving) notes.set(poolAddress(pool), `its ${nodeCount(live[pool.id]?.size ?? 0)} drained first`);
+  for (const pool of removed) notes.set(poolAddress(pool), `its ${nodeCount(live[pool.id]?.size ?? 0)} drained first`);
   if (work.kind === "add" && work.pool.resizeTo !== undefined) {
     notes.set(poolAddress(work.pool), `starts at size ${work.pool.resizeTo}, beside the pool that it replaces`);
   }

@@ -20,13 +20,13 @@ const CONTROL_PLANE_ADDRESSES = 5;
 
 /** Nodes that the control plane would leave too far behind before any stage replaces them. */
 export function skewFindings(stages: readonly ModelStage[], nodes: readonly Node[]): Finding[] {
-  const stranded = nodes.flatMap((node) => {
+  const skewed = nodes.flatMap((node) => {
     const id = node.metadata.labels?.[POOL_ID_LABEL];
     const replaced = stages.findIndex(
-      ({ work, leaving }) =>
+      ({ work, removed }) =>
         (work.kind === "roll" && work.pool.id === id) ||
         (work.kind === "karpenter" && isKarpenterNode(node)) ||
-        leaving.some((pool) => pool.id === id),
+        removed.some((pool) => pool.id === id),
     );
     const tooFar = stages
       .slice(0, replaced < 0 ? undefined : replaced)
@@ -37,7 +37,7 @@ export function skewFindings(stages: readonly ModelStage[], nodes: readonly Node
       );
     return tooFar ? [{ node, version: tooFar.model.cluster.version }] : [];
   });
-  return [...groupBy(stranded, ({ node }) => `${kubeletOf(node)} ${allowedSkew(node)}`).values()].flatMap(
+  return [...groupBy(skewed, ({ node }) => `${kubeletOf(node)} ${allowedSkew(node)}`).values()].flatMap(
     ([first, ...more]) => {
       if (!first) return [];
       const { node, version } = first;

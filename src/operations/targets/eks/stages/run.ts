@@ -7,11 +7,11 @@ import { renderCluster } from "../../../../render/cluster.ts";
 import { applyCluster } from "../../../cluster/apply.ts";
 import { requireLock } from "../../../cluster/lease.ts";
 import type { Change } from "../../../report/reports.ts";
+import { awaitNodes } from "../../../upgrade/await-nodes.ts";
 import { disableScaleDown, enableScaleDown, uncordonNodes } from "../../../upgrade/cordon.ts";
 import { drainNodes } from "../../../upgrade/drain.ts";
 import { openHealthGate } from "../../../upgrade/health-gate.ts";
 import { requirePreflight } from "../../../upgrade/preflight.ts";
-import { awaitNodes } from "../../../upgrade/ready.ts";
 import type { ClusterAccess } from "../../target.ts";
 import { observePools } from "../observe/cluster.ts";
 import type { EksPlatform } from "../platform.ts";
@@ -49,7 +49,7 @@ export class StageRunner {
     await requirePreflight(context, before, { kubernetes, drains: drainScope([stage]) });
     this.#gate ??= await openHealthGate(context, before);
     if (model.karpenter) await blockDrift(before.client, model.name);
-    if (stage.leaving.length > 0) await this.#empty(stage, before);
+    if (stage.removed.length > 0) await this.#empty(stage, before);
     if (work.kind === "shrink") {
       // The same edit may lower the replicas that needed the room.
       await applyCluster(context, before);
@@ -88,8 +88,8 @@ export class StageRunner {
 
   async #empty(stage: PlannedStage, cluster: ClusterAccess): Promise<void> {
     const { context } = this.#platform;
-    const { model, leaving, work } = stage;
-    const named = model.pools.filter(({ name }) => leaving.some((old) => old.name === name));
+    const { model, removed, work } = stage;
+    const named = model.pools.filter(({ name }) => removed.some((old) => old.name === name));
     const replacements = named.length > 0 ? named : model.pools;
     await uncordonNodes(context, cluster, selectorOf(replacements));
     if (work.kind === "drain") {
@@ -98,11 +98,11 @@ export class StageRunner {
       // Pods that ask for the old pool's name or labels, or do not tolerate the new taints, could go nowhere.
       const alike = (old: Pool): boolean =>
         replacements.some((pool) => isDeepStrictEqual(placement(pool), placement(old)));
-      if (!leaving.every(alike)) await applyCluster(context, cluster);
+      if (!removed.every(alike)) await applyCluster(context, cluster);
     }
-    const pool = [...new Set(leaving.map(({ name }) => name))].join(", ");
+    const pool = [...new Set(removed.map(({ name }) => name))].join(", ");
     const instances = async (): Promise<string[]> =>
-      (await Promise.all(leaving.map((old) => scalingGroupOf(this.#platform, old))))
+      (await Promise.all(removed.map((old) => scalingGroupOf(this.#platform, old))))
         .flatMap(instancesOf)
         .map(({ id }) => id);
     await drainNodes(context, cluster, { pool, instances });

@@ -4,10 +4,10 @@ import type { Pool } from "../../../../model/eks/model.ts";
 import { poolResourceName } from "../../../../model/eks/names.ts";
 import { POOL_ID_LABEL } from "../../../../model/pools.ts";
 import { step } from "../../../run/context.ts";
+import { awaitNodes } from "../../../upgrade/await-nodes.ts";
 import { cordon } from "../../../upgrade/cordon.ts";
 import { drainNodes } from "../../../upgrade/drain.ts";
-import { machineOf, type NodeSet } from "../../../upgrade/node-status.ts";
-import { awaitNodes } from "../../../upgrade/ready.ts";
+import { instanceIdOf, type NodeSet } from "../../../upgrade/node-status.ts";
 import type { ClusterAccess } from "../../target.ts";
 import type { EksPlatform } from "../platform.ts";
 import { type Instance, instancesOf, scalingGroupOf, terminateInstance } from "./scaling-group.ts";
@@ -39,10 +39,10 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
   const set = nodesOf(pool);
   const size = async (): Promise<number> => (await scalingGroupOf(platform, pool))?.DesiredCapacity ?? 0;
   const ended = new Set<string>();
-  const end = (machines: readonly string[]): Promise<void> =>
+  const end = (instances: readonly string[]): Promise<void> =>
     step(context, `End old machines of ${pool.name}`, async ({ progress }) => {
       await steadyInstances(platform, pool);
-      for (const InstanceId of machines) {
+      for (const InstanceId of instances) {
         await terminateInstance(aws, InstanceId, { decrement: false });
         ended.add(InstanceId);
         progress(`ended ${InstanceId}`);
@@ -52,7 +52,7 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
     const outdated = (await steadyInstances(platform, pool)).filter(({ id }) => !ended.has(id));
     if (outdated.length === 0) return;
     // Those of a roll that failed never joined. They hold no pod, and must not pass for room.
-    const joined = new Set((await cluster.client.list(NODES)).map(machineOf));
+    const joined = new Set((await cluster.client.list(NODES)).map(instanceIdOf));
     const unjoinedInstances = outdated.filter(({ id, state }) => state === "InService" && !joined.has(id));
     if (unjoinedInstances.length > 0) {
       await end(unjoinedInstances.map(({ id }) => id));
@@ -70,10 +70,10 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
       );
     }
     const nodes = await cluster.client.list(NODES);
-    const old = nodes.filter((node) => outdated.some(({ id }) => id === machineOf(node)));
+    const old = nodes.filter((node) => outdated.some(({ id }) => id === instanceIdOf(node)));
     const waiting = outdated.length - batch.length;
     const except = nodes
-      .filter((node) => old.includes(node) || ended.has(machineOf(node)))
+      .filter((node) => old.includes(node) || ended.has(instanceIdOf(node)))
       .map(({ metadata }) => metadata.name);
     await awaitNodes(context, cluster, { ...set, except, count: async () => (await size()) - waiting });
     // Only now, when new nodes are known to work. It also keeps a pod from moving to a node that is to go next.
@@ -87,9 +87,9 @@ export async function rollSelfManaged(platform: EksPlatform, cluster: ClusterAcc
 function steadyInstances(platform: EksPlatform, pool: Pool): Promise<Instance[]> {
   const wait = { what: `the machines of pool ${pool.name}`, timeoutMs: 15 * MINUTE, intervalMs: SECOND };
   return waitFor<Instance[]>({ ...wait, signal: platform.context.signal }, async () => {
-    const machines = await outdatedInstances(platform, pool);
-    const moving = machines.find(({ state }) => state !== "InService" && state !== "Standby");
-    return moving ? { pending: `${moving.id} is ${moving.state}` } : { done: machines };
+    const instances = await outdatedInstances(platform, pool);
+    const moving = instances.find(({ state }) => state !== "InService" && state !== "Standby");
+    return moving ? { pending: `${moving.id} is ${moving.state}` } : { done: instances };
   });
 }
 

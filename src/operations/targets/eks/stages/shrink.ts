@@ -4,7 +4,7 @@ import type { Pool } from "../../../../model/eks/model.ts";
 import { step } from "../../../run/context.ts";
 import { uncordonNodes } from "../../../upgrade/cordon.ts";
 import { drainNodes } from "../../../upgrade/drain.ts";
-import { machineOf } from "../../../upgrade/node-status.ts";
+import { instanceIdOf } from "../../../upgrade/node-status.ts";
 import { nodesToRemove } from "../../../upgrade/scale-in.ts";
 import type { ClusterAccess } from "../../target.ts";
 import type { EksPlatform } from "../platform.ts";
@@ -30,10 +30,10 @@ export async function shrinkPool(
   const members = instancesOf(group)
     .filter(({ state }) => state !== "Standby")
     .map(({ id }) => id);
-  const joined = nodes.filter((node) => members.includes(machineOf(node)));
-  const unjoined = members.filter((id) => !joined.some((node) => machineOf(node) === id));
+  const joined = nodes.filter((node) => members.includes(instanceIdOf(node)));
+  const unjoined = members.filter((id) => !joined.some((node) => instanceIdOf(node) === id));
   const surplus = Math.max(0, Math.min(members.length, group?.DesiredCapacity ?? 0) - size);
-  const chosen = [...unjoined, ...nodesToRemove(joined, pods, size).map(machineOf)].slice(0, surplus);
+  const chosen = [...unjoined, ...nodesToRemove(joined, pods, size).map(instanceIdOf)].slice(0, surplus);
 
   // An interrupted run may have chosen others.
   await uncordonNodes(context, cluster, nodesOf(pool).selector);

@@ -34,9 +34,9 @@ export async function planVolumes(
   const apply = async (): Promise<void> => {
     const sweeper = await Sweeper.open(platform);
     const isShown = ({ id }: CloudResource): boolean => shown.some((volume) => volume.id === id);
-    const doomed = (await unused((await sweeper.find()).volumes.filter(isShown))).map(resourceLabel);
+    const toDelete = (await unused((await sweeper.find()).volumes.filter(isShown))).map(resourceLabel);
     await sweeper.sweep("Delete EBS volumes", (found) =>
-      found.volumes.filter((one) => doomed.includes(resourceLabel(one))),
+      found.volumes.filter((one) => toDelete.includes(resourceLabel(one))),
     );
   };
   const changes = shown.map((volume) => volumeDeletion(STAGE, volume));

@@ -27,7 +27,7 @@ export function spec(edits = {}) {
 }
 
 /** A stored Model, and what is live. */
-export class Services {
+export class FakeCloud {
   record;
   cluster;
   pools = {};

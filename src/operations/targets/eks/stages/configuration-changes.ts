@@ -36,7 +36,7 @@ export function configurationChanges(before: Configuration, after: Configuration
   const edits = new Map(
     [...next].map(([address, { body }]) => [address, bodyChanges(old.get(address)?.body ?? body, body)]),
   );
-  const made = [...next].flatMap(([address, { body }]): Change[] => {
+  const created = [...next].flatMap(([address, { body }]): Change[] => {
     if (!old.has(address)) return [change("create", address)];
     // Each edit of a launch template makes a new version, which its group then points at.
     const followed = Object.values(body.items)
@@ -46,7 +46,7 @@ export function configurationChanges(before: Configuration, after: Configuration
     return differences.length > 0 ? [change("update", address, differences)] : [];
   });
   return [
-    ...made,
+    ...created,
     ...[...old.keys()].filter((address) => !next.has(address)).map((address) => change("delete", address)),
   ];
 }

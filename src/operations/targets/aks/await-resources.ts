@@ -11,9 +11,9 @@ import { conditionOf, failureOf, isPaused, isTrue, isUpgradeStopped, pendingOf, 
 const AZURE_TIMEOUT = 95 * MINUTE;
 /** Right after a change, the provider reports the error of its previous attempt once more. */
 const FAILURE_GRACE = 15 * SECOND;
-const PASSING_GRACE = 10 * MINUTE;
+const TRANSIENT_GRACE = 10 * MINUTE;
 /** Azure answers so while another operation runs, a new identity spreads, or it is busy. */
-const PASSING =
+const TRANSIENT =
   /in ?progress|AnotherOperation|PrincipalNotFound|TooManyRequests|Throttl|InternalServerError|Retryable|ServiceUnavailable|\b(429|50[0234])\b|timeout|deadline|object has been modified/i;
 /** About as long as the provider takes to read a cluster. */
 const OBSERVE_PAUSE = 2 * SECOND;
@@ -26,16 +26,16 @@ export function fixFor(failure: string): string {
 }
 
 /** What keeps a resource from being as wanted; undefined once it is. */
-export type Judge = (live: KubeObject | undefined) => string | undefined;
+export type PendingCheck = (live: KubeObject | undefined) => string | undefined;
 
-export const untilSettled: Judge = (live) => (live ? pendingOf(live) : "it was deleted meanwhile");
+export const untilSettled: PendingCheck = (live) => (live ? pendingOf(live) : "it was deleted meanwhile");
 
 /** Waits for resources, and tells of each one's state. A failure that persists ends the wait with Azure's own words. */
 export async function awaitResources(
   management: ManagementCluster,
   progress: Step,
   heads: readonly ObjectHead[],
-  judge: Judge = untilSettled,
+  check: PendingCheck = untilSettled,
   failures?: AsyncFailures,
 ): Promise<void> {
   const { client, context } = management;
@@ -49,9 +49,9 @@ export async function awaitResources(
     signal: context.signal,
     onPending: progress.waiting,
   };
-  const look = async (head: ObjectHead): Promise<string[]> => {
+  const probe = async (head: ObjectHead): Promise<string[]> => {
     const live = await client.get(head, head.metadata);
-    const pending = judge(live);
+    const pending = check(live);
     const title = live ? titleOf(live) : titleOf({ ...head });
     if (pending === undefined) {
       open.delete(head);
@@ -75,7 +75,7 @@ export async function awaitResources(
     }
     const since = failingSince.get(head) ?? Date.now();
     failingSince.set(head, since);
-    if (Date.now() - since < (PASSING.test(failure) ? PASSING_GRACE : FAILURE_GRACE))
+    if (Date.now() - since < (TRANSIENT.test(failure) ? TRANSIENT_GRACE : FAILURE_GRACE))
       return [`${title}: ${pending}: ${failure}`];
     throw new SlipwayError(`${title} fails in Azure: ${stateText(live)}.`, {
       detail: failure,
@@ -83,7 +83,7 @@ export async function awaitResources(
     });
   };
   await waitFor<true>(wait, async () => {
-    const pending = (await Promise.all([...open].map(look))).flat();
+    const pending = (await Promise.all([...open].map(probe))).flat();
     return pending.length === 0 ? { done: true } : { pending: pending.join("; ") };
   });
 }
@@ -93,14 +93,14 @@ export async function deleteResources(
   management: ManagementCluster,
   progress: Step,
   resources: readonly KubeObject[],
-  judge: Judge = (live: KubeObject | undefined): string | undefined => live && stateText(live),
+  check: PendingCheck = (live: KubeObject | undefined): string | undefined => live && stateText(live),
 ): Promise<void> {
   for (const resource of resources) {
     // A paused resource never finishes deleting.
     if (isPaused(resource)) await annotate(management, resource, { [PAUSED]: null });
     await management.client.delete(resource, resource.metadata);
   }
-  await awaitResources(management, progress, resources, judge);
+  await awaitResources(management, progress, resources, check);
 }
 
 /** Has Crossplane look at Azure now, rather than at its next poll. The provider gives no sign that it has. */

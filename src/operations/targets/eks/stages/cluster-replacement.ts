@@ -41,7 +41,7 @@ export async function planReplacement(
   platform: EksPlatform,
   wanted: EksModel,
   first: readonly Change[],
-  doomed: ClusterAccess | undefined,
+  oldCluster: ClusterAccess | undefined,
 ): Promise<InfrastructurePlan> {
   const { context } = platform;
   if ((await platform.ownCluster())?.deletionProtection) {
@@ -57,10 +57,10 @@ export async function planReplacement(
   const apply = async (): Promise<void> => {
     await engine.verify(wanted, FIRST_STAGE, changes, forceReplaced);
     // Its load balancers and Karpenter's machines would outlive it, and hold its subnets.
-    if (doomed) {
-      await stopGitOpsControllers(context, doomed);
+    if (oldCluster) {
+      await stopGitOpsControllers(context, oldCluster);
       // No PersistentVolumeClaim is deleted here: a later stage deletes the EBS volumes that the plan lists.
-      await removeCluster({ ...context, permissions: { ...context.permissions, deleteVolumes: false } }, doomed);
+      await removeCluster({ ...context, permissions: { ...context.permissions, deleteVolumes: false } }, oldCluster);
     }
     await sweeper.beforeDestroy();
     await sweeper.during(() => engine.apply(wanted, FIRST_STAGE, changes, forceReplaced));
