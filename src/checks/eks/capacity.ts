@@ -4,7 +4,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { EksModel, Pool } from "../../model/eks/model.ts";
 import { POOL_LABEL } from "../../model/pools.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { usableAddresses } from "../infrastructure/network.ts";
 import { finding } from "../rules/index.ts";
 

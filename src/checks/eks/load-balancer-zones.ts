@@ -8,7 +8,7 @@ import { subnetsOf } from "../../model/eks/network.ts";
 import { albTable } from "../../routing/alb/build.ts";
 import { routeObjects } from "../../routing/objects.ts";
 import { placedRoutes, usesNginx } from "../../spec/routes.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 import { zonesFor } from "./placement.ts";
 

@@ -1,7 +1,7 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { poolZones } from "../../model/eks/node-zones.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 
 /** A pool that already runs is left alone. */

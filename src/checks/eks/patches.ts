@@ -9,7 +9,7 @@ import { invalidNames } from "../../render/hcl/patch.ts";
 import { addressOf } from "../../render/hcl/tree.ts";
 import { AUTO_MODE, IPV6, WINDOWS } from "../../spec/unsupported.ts";
 import type { Problem } from "../../spec/written.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 
 /** slipway finds these resources by these fields. */

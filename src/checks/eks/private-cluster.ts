@@ -6,7 +6,7 @@ import type { Pool } from "../../model/eks/model.ts";
 import { renderReleases } from "../../render/charts/releases.ts";
 import { eksProfile } from "../../render/eks/profile.ts";
 import { placedRoutes, usesNginx } from "../../spec/routes.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 import { poolsFor } from "./placement.ts";
 

@@ -10,7 +10,7 @@ import { compareVersions } from "../../kubernetes/versions.ts";
 import { commonName } from "../../model/eks/dns.ts";
 import { nameInRoot } from "../../render/eks/extensions.ts";
 import { namespaceOf } from "../../spec/routes.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 
 export function checkSettings(platform: EksPlatformFacts): Finding[] {

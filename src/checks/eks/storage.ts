@@ -4,7 +4,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { EBS_DRIVER } from "../../render/eks/addons.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 import { about, addressOf, type Item, ofKind } from "../workloads/read.ts";
 

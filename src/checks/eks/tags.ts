@@ -1,7 +1,7 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import { quoted } from "../../diagnostics/words.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 
 const RESERVED = /^(aws:|eks:|slipway\.dev\/|kubernetes\.io\/cluster\/|karpenter\.(sh|k8s\.aws)\/)/i;

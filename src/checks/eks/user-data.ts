@@ -2,7 +2,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { Pool } from "../../model/eks/model.ts";
 import { eksOf } from "../../model/eks/resolve.ts";
 import { partType, tomlProblem, userData } from "../../render/eks/user-data.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { CALLS_BOOTSTRAP, MOST_BYTES } from "../infrastructure/user-data.ts";
 import { finding } from "../rules/index.ts";
 

@@ -1,5 +1,5 @@
 import type { Finding } from "../../diagnostics/finding.ts";
-import type { InfrastructureFacts } from "./facts.ts";
+import type { InfrastructureFacts } from "../facts/infrastructure.ts";
 import { checkNetwork } from "./network.ts";
 import { checkNodes } from "./nodes.ts";
 import { checkVersions } from "./versions.ts";

@@ -5,7 +5,7 @@ import { contains, overlap, prefixOf } from "../../model/cidr.ts";
 import { clusterTag, ROLE_TAGS } from "../../model/eks/names.ts";
 import { finding } from "../rules/index.ts";
 import { reservedEndpointRanges } from "./endpoint.ts";
-import { about, type InfrastructureFacts, type PoolFacts, type SubnetFacts } from "./facts.ts";
+import { about, type InfrastructureFacts, type PoolFacts, type SubnetFacts } from "../facts/infrastructure.ts";
 
 const CONTROL_PLANE_ADDRESSES = 6;
 const LOAD_BALANCER_ADDRESSES = 8;

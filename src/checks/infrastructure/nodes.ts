@@ -3,7 +3,7 @@ import { hasImages, IMAGE_FAMILIES, imageFamily, LAST_AL2_VERSION } from "../../
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { finding } from "../rules/index.ts";
-import { about, type InfrastructureFacts, type PoolFacts } from "./facts.ts";
+import { about, type InfrastructureFacts, type PoolFacts } from "../facts/infrastructure.ts";
 
 /** With endpoints for these, a node can join and pull from ECR without the internet. */
 const PRIVATE_SERVICES = ["ec2", "ecr.api", "ecr.dkr", "s3"];

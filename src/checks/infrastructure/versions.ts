@@ -9,7 +9,7 @@ import {
 import type { Finding } from "../../diagnostics/finding.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
 import { finding } from "../rules/index.ts";
-import { type AddonFacts, about, type InfrastructureFacts, type PoolFacts } from "./facts.ts";
+import { type AddonFacts, about, type InfrastructureFacts, type PoolFacts } from "../facts/infrastructure.ts";
 
 export function checkVersions(facts: InfrastructureFacts): Finding[] {
   const { version } = facts.cluster;

@@ -3,9 +3,9 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { checkAzure } from "../aks/objects.ts";
-import type { Links } from "./links.ts";
+import type { Links } from "../facts/plan/links.ts";
 import { fromBlock } from "./objects.ts";
-import type { Resource } from "./resource.ts";
+import type { Resource } from "../facts/plan/resource.ts";
 
 const KINDS: Readonly<Record<string, string>> = {
   azurerm_kubernetes_cluster: "KubernetesCluster",

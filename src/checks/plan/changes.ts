@@ -3,9 +3,9 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
 import { finding } from "../rules/index.ts";
-import type { Plan } from "./plan.ts";
-import { minorIn } from "./pools.ts";
-import type { Resource } from "./resource.ts";
+import type { Plan } from "../facts/plan/plan.ts";
+import { minorIn } from "../facts/plan/pools.ts";
+import type { Resource } from "../facts/plan/resource.ts";
 
 const CLUSTERS = { aws_eks_cluster: "version", azurerm_kubernetes_cluster: "kubernetes_version" };
 const POOLS = {

@@ -2,7 +2,7 @@ import { destroyLosesData } from "../../catalog/data-stores.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { finding } from "../rules/index.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "../facts/plan/plan.ts";
 
 /** A data store that a plan deletes or replaces. `causes` are the attributes that force the replacement. */
 export function dataLoss(address: string, action: "delete" | "replace", causes: readonly string[] = []): Finding {

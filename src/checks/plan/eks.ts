@@ -1,14 +1,14 @@
 import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { ipv4Range } from "../../model/cidr.ts";
-import type { ClusterFacts, InfrastructureFacts } from "../infrastructure/facts.ts";
+import type { ClusterFacts, InfrastructureFacts } from "../facts/infrastructure.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { finding } from "../rules/index.ts";
 import { checkAddonOrder } from "./addons.ts";
-import type { Links } from "./links.ts";
-import { checkSubnetRanges, checkUntagged, type Network, originOf, readNetwork, subnetsOfCluster } from "./network.ts";
-import { minorIn, type PlannedPool, readPool, taggedCluster } from "./pools.ts";
-import type { Resource } from "./resource.ts";
+import type { Links } from "../facts/plan/links.ts";
+import { checkSubnetRanges, checkUntagged, type Network, originOf, readNetwork, subnetsOfCluster } from "../facts/plan/network.ts";
+import { minorIn, type PlannedPool, readPool, taggedCluster } from "../facts/plan/pools.ts";
+import type { Resource } from "../facts/plan/resource.ts";
 import { checkSecurityGroups } from "./security-groups.ts";
 import { checkUserData } from "./user-data.ts";
 

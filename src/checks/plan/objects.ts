@@ -3,8 +3,8 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { readInput } from "../../manifests/input.ts";
 import { checkObjects } from "../objects.ts";
-import type { Plan } from "./plan.ts";
-import type { Resource } from "./resource.ts";
+import type { Plan } from "../facts/plan/plan.ts";
+import type { Resource } from "../facts/plan/resource.ts";
 
 /** The Kubernetes provider's own resources that a rule looks at. */
 const TYPED: Readonly<Record<string, [apiVersion: string, kind: string]>> = {

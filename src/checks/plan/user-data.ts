@@ -4,8 +4,8 @@ import { listed } from "../../diagnostics/words.ts";
 import { tomlProblem } from "../../render/eks/user-data.ts";
 import { CALLS_BOOTSTRAP, MOST_BYTES } from "../infrastructure/user-data.ts";
 import { finding } from "../rules/index.ts";
-import type { Plan } from "./plan.ts";
-import type { PlannedPool } from "./pools.ts";
+import type { Plan } from "../facts/plan/plan.ts";
+import type { PlannedPool } from "../facts/plan/pools.ts";
 
 type Problem = [rule: "user-data-format" | "user-data-bootstrap", what: string, fix: string, severity?: Severity];
 

@@ -2,7 +2,7 @@ import { fieldsOf, itemsOf, textOf, valueAt } from "../../collections/fields.ts"
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
-import type { Inventory, Match } from "./inventory.ts";
+import type { Inventory, Match } from "./workload-index.ts";
 import { about, addressOf, containersOf, type Item, isLive, lastApplied, namespaceOf, ofKind } from "./read.ts";
 
 interface Utilization {

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { counted } from "../../diagnostics/words.ts";
-import { writeOutputFolder } from "../../drivers/output/folder.ts";
+import { writeOutputFolder } from "../../drivers/files/output-folder.ts";
 import type { Rendered } from "../../operations/render.ts";
 import { readSpec } from "../environment.ts";
 import { examples, globalOptions, repeated } from "../options.ts";

@@ -3,7 +3,7 @@ import { KUBELET_SKEW } from "../../catalog/eks-versions.ts";
 import { removedApis } from "../../catalog/removed-apis.ts";
 import { finding } from "../../checks/rules/index.ts";
 import { checkWorkloads } from "../../checks/workloads/index.ts";
-import { checkReleases, type StoredRelease } from "../../checks/workloads/removed.ts";
+import { checkReleases, type StoredRelease } from "../../checks/workloads/removed-apis.ts";
 import { valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { type Sourced, unsourced } from "../../diagnostics/sourced.ts";

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
 import { requireSuppressible, withoutAllowed } from "../../checks/allow.ts";
 import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
-import { checkTarget, objectFactsOf } from "../../checks/platform.ts";
+import { checkTarget, objectFactsOf } from "../../checks/facts/spec/objects.ts";
 import { finding } from "../../checks/rules/index.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { distinctFindings, type Finding } from "../../diagnostics/finding.ts";

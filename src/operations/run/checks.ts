@@ -1,5 +1,5 @@
 import { withoutAllowed } from "../../checks/allow.ts";
-import { checkPlatform, checkTarget } from "../../checks/platform.ts";
+import { checkPlatform, checkTarget } from "../../checks/facts/spec/objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { distinctFindings, type Finding, hasErrors } from "../../diagnostics/finding.ts";
 import { countFindings, sortFindings } from "../../diagnostics/format.ts";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
-import { writeOutputFolder } from "../../../src/drivers/output/folder.ts";
+import { writeOutputFolder } from "../../../src/drivers/files/output-folder.ts";
 import { resolveAks } from "../../../src/model/aks/resolve.ts";
 import { crossplaneFiles } from "../../../src/render/aks/files.ts";
 import { azureResources, observing } from "../../../src/render/aks/resources.ts";

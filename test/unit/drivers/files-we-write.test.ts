@@ -2,7 +2,7 @@ import { existsSync, lstatSync, statSync, symlinkSync } from "node:fs";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { mergeKubeconfig } from "../../../src/drivers/kubernetes/kubeconfig-file.ts";
-import { writeOutputFolder } from "../../../src/drivers/output/folder.ts";
+import { writeOutputFolder } from "../../../src/drivers/files/output-folder.ts";
 import { Folder } from "../../support/folder.ts";
 
 let folder;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { checkTarget } from "../../../src/checks/platform.ts";
+import { checkTarget } from "../../../src/checks/facts/spec/objects.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { isAwsEndpoint } from "../../../src/operations/targets/eks/placeholders.ts";
 import { renderCluster } from "../../../src/render/cluster.ts";

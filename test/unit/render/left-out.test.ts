@@ -1,7 +1,7 @@
 import { chmodSync, statSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { writeOutputFolder } from "../../../src/drivers/output/folder.ts";
+import { writeOutputFolder } from "../../../src/drivers/files/output-folder.ts";
 import { clusterFiles } from "../../../src/render/cluster-files.ts";
 import { Folder } from "../../support/folder.ts";
 import { APP, EKS, rendered } from "./support.ts";

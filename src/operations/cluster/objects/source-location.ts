@@ -1,4 +1,4 @@
-import { tracedToSpec } from "../../../checks/platform.ts";
+import { tracedToSpec } from "../../../checks/facts/spec/objects.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../../spec/loaded.ts";

@@ -1,6 +1,6 @@
-import { textOf, textsOf } from "../../collections/fields.ts";
-import { groupBy } from "../../collections/maps.ts";
-import type { Path } from "../../diagnostics/source.ts";
+import { textOf, textsOf } from "../../../collections/fields.ts";
+import { groupBy } from "../../../collections/maps.ts";
+import type { Path } from "../../../diagnostics/source.ts";
 import type { Plan } from "./plan.ts";
 import { References } from "./references.ts";
 import type { Resource } from "./resource.ts";

@@ -1,6 +1,6 @@
-import { itemsOf } from "../../collections/fields.ts";
-import type { Path } from "../../diagnostics/source.ts";
-import type { SubnetFacts } from "../infrastructure/facts.ts";
+import { itemsOf } from "../../../collections/fields.ts";
+import type { Path } from "../../../diagnostics/source.ts";
+import type { SubnetFacts } from "../infrastructure.ts";
 import type { Links } from "./links.ts";
 import type { Resource } from "./resource.ts";
 

@@ -1,9 +1,9 @@
-import { type NodeOs, osOfAmiType } from "../../catalog/machine-images.ts";
-import { itemsOf } from "../../collections/fields.ts";
-import type { Path } from "../../diagnostics/source.ts";
-import { minorOf } from "../../kubernetes/versions.ts";
-import { clusterTag } from "../../model/eks/names.ts";
-import type { PoolFacts } from "../infrastructure/facts.ts";
+import { type NodeOs, osOfAmiType } from "../../../catalog/machine-images.ts";
+import { itemsOf } from "../../../collections/fields.ts";
+import type { Path } from "../../../diagnostics/source.ts";
+import { minorOf } from "../../../kubernetes/versions.ts";
+import { clusterTag } from "../../../model/eks/names.ts";
+import type { PoolFacts } from "../infrastructure.ts";
 import type { Link, Links } from "./links.ts";
 import { type Network, originOf } from "./network.ts";
 import type { Resource } from "./resource.ts";

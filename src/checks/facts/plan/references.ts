@@ -1,6 +1,6 @@
-import { type Fields, fieldsOf, isMapping, itemsOf, textOf, textsOf, valueAt } from "../../collections/fields.ts";
-import { groupBy } from "../../collections/maps.ts";
-import type { Path } from "../../diagnostics/source.ts";
+import { type Fields, fieldsOf, isMapping, itemsOf, textOf, textsOf, valueAt } from "../../../collections/fields.ts";
+import { groupBy } from "../../../collections/maps.ts";
+import type { Path } from "../../../diagnostics/source.ts";
 import type { Plan } from "./plan.ts";
 import type { InstanceKey, Resource } from "./resource.ts";
 

@@ -1,10 +1,10 @@
-import { fieldsOf, textMapOf } from "../../collections/fields.ts";
-import type { Finding } from "../../diagnostics/finding.ts";
-import { listed } from "../../diagnostics/words.ts";
-import { contains, firstAddress, ipv4Range, overlap, prefixOf } from "../../model/cidr.ts";
-import { clusterTag, ROLE_TAGS } from "../../model/eks/names.ts";
-import type { Origin, SubnetFacts, VpcFacts } from "../infrastructure/facts.ts";
-import { finding } from "../rules/index.ts";
+import { fieldsOf, textMapOf } from "../../../collections/fields.ts";
+import type { Finding } from "../../../diagnostics/finding.ts";
+import { listed } from "../../../diagnostics/words.ts";
+import { contains, firstAddress, ipv4Range, overlap, prefixOf } from "../../../model/cidr.ts";
+import { clusterTag, ROLE_TAGS } from "../../../model/eks/names.ts";
+import type { Origin, SubnetFacts, VpcFacts } from "../infrastructure.ts";
+import { finding } from "../../rules/index.ts";
 import { Routing } from "./egress.ts";
 import type { Links } from "./links.ts";
 import type { Plan } from "./plan.ts";

@@ -4,7 +4,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { counted } from "../../diagnostics/words.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { type FindingDetails, finding } from "../rules/index.ts";
-import type { Inventory, Match } from "./inventory.ts";
+import type { Inventory, Match } from "./workload-index.ts";
 import { about, addressOf, countOf, type Item, isLive, ofKind } from "./read.ts";
 
 const STALLS = "so a drain of its nodes would never end";

@@ -2,7 +2,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Network } from "../../model/eks/model.ts";
 import { controlPlaneZones } from "../../model/eks/network.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 
 /** Edits of what EKS fixes when a cluster is made. A plan would show some of these as harmless updates. */

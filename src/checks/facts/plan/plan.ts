@@ -1,7 +1,7 @@
-import { type Fields, fieldsOf, itemsOf, textOf, valueAt } from "../../collections/fields.ts";
-import { groupBy } from "../../collections/maps.ts";
-import type { Finding, SourceRange } from "../../diagnostics/finding.ts";
-import type { PlanDocument } from "../../manifests/input.ts";
+import { type Fields, fieldsOf, itemsOf, textOf, valueAt } from "../../../collections/fields.ts";
+import { groupBy } from "../../../collections/maps.ts";
+import type { Finding, SourceRange } from "../../../diagnostics/finding.ts";
+import type { PlanDocument } from "../../../manifests/input.ts";
 import { Resource, textsIn } from "./resource.ts";
 
 /** The output of `terraform show -json`, with its resources found by type and by name. No field's type is trusted. */

@@ -1,9 +1,9 @@
-import { osOfAmiType } from "../../catalog/machine-images.ts";
-import { fieldsOf, textMapOf, textOf, textsOf } from "../../collections/fields.ts";
-import { ipv4Range } from "../../model/cidr.ts";
-import { patchesOf } from "../../render/eks/extensions.ts";
-import type { InfrastructureFacts, Origin } from "../infrastructure/facts.ts";
-import type { EksPlatformFacts } from "../infrastructure/from-model.ts";
+import { osOfAmiType } from "../../../catalog/machine-images.ts";
+import { fieldsOf, textMapOf, textOf, textsOf } from "../../../collections/fields.ts";
+import { ipv4Range } from "../../../model/cidr.ts";
+import { patchesOf } from "../../../render/eks/extensions.ts";
+import type { InfrastructureFacts, Origin } from "../infrastructure.ts";
+import type { EksPlatformFacts } from "./eks.ts";
 
 /** Lets the rules see what the patches set, and point at the patch. */
 export function applyPatchesTo(facts: InfrastructureFacts, { loaded, model }: EksPlatformFacts): InfrastructureFacts {

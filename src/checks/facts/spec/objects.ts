@@ -1,19 +1,19 @@
-import type { Finding, SourceRange } from "../diagnostics/finding.ts";
-import type { Path } from "../diagnostics/source.ts";
-import type { Sourced } from "../diagnostics/sourced.ts";
-import { APP_LABEL } from "../kubernetes/labels.ts";
-import { type KubeObject, objectAddress } from "../kubernetes/objects.ts";
-import type { Observed } from "../model/eks/observed.ts";
-import type { Model } from "../model/model.ts";
-import type { LoadedSpec } from "../spec/loaded.ts";
-import { checkAks } from "./aks/platform.ts";
-import { checkEks } from "./eks/index.ts";
-import { checkStorage } from "./eks/storage.ts";
-import { documentationRanges } from "./infrastructure/endpoint.ts";
-import { checkObjects, type ObjectFacts } from "./objects.ts";
-import { placeholderFindings } from "./placeholders.ts";
-import { unreachableChallenges } from "./routes/acme-challenges.ts";
-import { splitHosts } from "./routes/split-hosts.ts";
+import type { Finding, SourceRange } from "../../../diagnostics/finding.ts";
+import type { Path } from "../../../diagnostics/source.ts";
+import type { Sourced } from "../../../diagnostics/sourced.ts";
+import { APP_LABEL } from "../../../kubernetes/labels.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Observed } from "../../../model/eks/observed.ts";
+import type { Model } from "../../../model/model.ts";
+import type { LoadedSpec } from "../../../spec/loaded.ts";
+import { checkAks } from "../../aks/platform.ts";
+import { checkEks } from "../../eks/index.ts";
+import { checkStorage } from "../../eks/storage.ts";
+import { documentationRanges } from "../../infrastructure/endpoint.ts";
+import { checkObjects, type ObjectFacts } from "../../objects.ts";
+import { placeholderFindings } from "../../placeholders.ts";
+import { unreachableChallenges } from "../../routes/acme-challenges.ts";
+import { splitHosts } from "../../routes/split-hosts.ts";
 
 export interface Platform {
   loaded: LoadedSpec;

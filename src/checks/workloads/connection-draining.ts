@@ -3,7 +3,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { readIngress } from "../../routing/ingress.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
-import type { Inventory } from "./inventory.ts";
+import type { Inventory } from "./workload-index.ts";
 import { about, addressOf, containersOf, countOf, type Item, namespaceOf, ofKind } from "./read.ts";
 
 const ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type";

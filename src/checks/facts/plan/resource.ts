@@ -1,5 +1,5 @@
-import { type Fields, fieldsOf, isMapping, itemsOf, textOf } from "../../collections/fields.ts";
-import type { Path } from "../../diagnostics/source.ts";
+import { type Fields, fieldsOf, isMapping, itemsOf, textOf } from "../../../collections/fields.ts";
+import type { Path } from "../../../diagnostics/source.ts";
 
 export type InstanceKey = string | number | undefined;
 

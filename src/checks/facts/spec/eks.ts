@@ -1,12 +1,12 @@
-import type { SourceRange } from "../../diagnostics/finding.ts";
-import type { Path } from "../../diagnostics/source.ts";
-import { familyOf } from "../../model/eks/images.ts";
-import type { EksModel, ExistingNetwork, OwnNetwork, Pool, SubnetKey } from "../../model/eks/model.ts";
-import { clusterTag, poolAddress, ROLE_TAGS, subnetKey } from "../../model/eks/names.ts";
-import type { Observed } from "../../model/eks/observed.ts";
-import { identifier } from "../../render/eks/resource.ts";
-import type { LoadedSpec } from "../../spec/loaded.ts";
-import type { InfrastructureFacts, Origin, PoolFacts, SubnetFacts } from "./facts.ts";
+import type { SourceRange } from "../../../diagnostics/finding.ts";
+import type { Path } from "../../../diagnostics/source.ts";
+import { familyOf } from "../../../model/eks/images.ts";
+import type { EksModel, ExistingNetwork, OwnNetwork, Pool, SubnetKey } from "../../../model/eks/model.ts";
+import { clusterTag, poolAddress, ROLE_TAGS, subnetKey } from "../../../model/eks/names.ts";
+import type { Observed } from "../../../model/eks/observed.ts";
+import { identifier } from "../../../render/eks/resource.ts";
+import type { LoadedSpec } from "../../../spec/loaded.ts";
+import type { InfrastructureFacts, Origin, PoolFacts, SubnetFacts } from "../infrastructure.ts";
 
 /** An EKS platform as the checks see it. Offline, there is no `previous` and nothing is observed. */
 export interface EksPlatformFacts {
