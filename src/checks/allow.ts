@@ -7,15 +7,15 @@ import type { Problem } from "../spec/written.ts";
 import { finding, isRuleName, RULES } from "./rules/index.ts";
 
 /** The findings that neither `--allow` nor the spec's `checks.allow` lifts. An unknown rule in `allow` is refused. */
-export function withoutAllowed(
+export function withoutSuppressed(
   findings: readonly Finding[],
   allow: readonly string[] = [],
   loaded?: LoadedSpec,
 ): Finding[] {
   requireSuppressible(allow);
-  const standing = (loaded?.spec.checks?.allow ?? []).filter((rule) => !isGuard(rule));
-  const lifted = new Set([...allow, ...standing]);
-  return findings.filter(({ rule }) => rule === "spec-invalid" || !lifted.has(rule));
+  const inSpec = (loaded?.spec.checks?.allow ?? []).filter((rule) => !isDestructive(rule));
+  const suppressed = new Set([...allow, ...inSpec]);
+  return findings.filter(({ rule }) => rule === "spec-invalid" || !suppressed.has(rule));
 }
 
 export function requireSuppressible(allow: readonly string[]): void {
@@ -28,11 +28,11 @@ export function requireSuppressible(allow: readonly string[]): void {
 /** The mistakes in `checks.allow` itself. */
 export function checkAllowList({ spec, locate }: LoadedSpec): Finding[] {
   return (spec.checks?.allow ?? []).flatMap((rule, index) => {
-    const guard = {
+    const perRunOnly = {
       message: `${rule} guards against losing data or what runs, so the spec cannot lift it for good.`,
       fix: `Remove it here, and pass --allow ${rule} to the one run that needs it.`,
     };
-    const problem = notSuppressible(rule) ?? (isGuard(rule) ? guard : undefined);
+    const problem = notSuppressible(rule) ?? (isDestructive(rule) ? perRunOnly : undefined);
     return problem ? [finding("spec-invalid", { ...problem, at: locate(["checks", "allow", index]) })] : [];
   });
 }
@@ -50,6 +50,6 @@ function notSuppressible(rule: string): Problem | undefined {
   return isRuleName(rule) ? undefined : unknownRule(rule);
 }
 
-function isGuard(rule: string): boolean {
+function isDestructive(rule: string): boolean {
   return rule === "data-loss" || rule.endsWith("-replaced");
 }

@@ -2,7 +2,7 @@ import { createInterface } from "node:readline/promises";
 import { SlipwayError } from "../diagnostics/error.ts";
 
 /** Fails at once where nobody could answer a question, rather than after the plan. */
-export function requireConsent(command: string, yes: boolean | undefined): void {
+export function requireTerminalOrYes(command: string, yes: boolean | undefined): void {
   if (yes || process.stdin.isTTY) return;
   throw new SlipwayError(`There is no terminal to ask on, so \`slipway ${command}\` needs --yes.`);
 }

@@ -27,11 +27,11 @@ export async function session<T>(
   const loaded = await readSpec(options, WITHOUT_SECRETS.includes(command.name()) ? "unused" : "needed");
   precondition?.();
   const environment = await environmentFor(options, needsOf(loaded.spec));
-  return attended(command, environment.workDir, (attendance) => operation(loaded, { ...attendance, environment }));
+  return withProgress(command, environment.workDir, (progress) => operation(loaded, { ...progress, environment }));
 }
 
 /** Runs work with progress on the terminal, a log in `workDir`, and a signal that Ctrl-C aborts. */
-export async function attended<T>(
+export async function withProgress<T>(
   command: Command,
   workDir: string,
   work: (options: Omit<SessionOptions, "environment">) => Promise<T>,

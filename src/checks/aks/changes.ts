@@ -5,20 +5,20 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { compareVersions, minorOf } from "../../kubernetes/versions.ts";
 import { poolPrefix } from "./pools.ts";
-import { azureNameOf, fieldAt, type Managed } from "./resource.ts";
+import { azureNameOf, fieldAt, type ManagedResource } from "./resource.ts";
 import { firstPoolName } from "./rotation.ts";
 
-const PLACE = ["location", "resourceGroupName"];
+const LOCATION_FIELDS = ["location", "resourceGroupName"];
 
 /** What the provider could change only by replacing the resource, which Crossplane never does. */
-const FIXED: Readonly<Record<string, readonly string[]>> = {
-  ResourceGroup: PLACE,
-  VirtualNetwork: PLACE,
-  Subnet: [...PLACE, "virtualNetworkName"],
-  UserAssignedIdentity: [...PLACE, "name"],
+const IMMUTABLE: Readonly<Record<string, readonly string[]>> = {
+  ResourceGroup: LOCATION_FIELDS,
+  VirtualNetwork: LOCATION_FIELDS,
+  Subnet: [...LOCATION_FIELDS, "virtualNetworkName"],
+  UserAssignedIdentity: [...LOCATION_FIELDS, "name"],
   RoleAssignment: ["scope", "principalId", "roleDefinitionName"],
   KubernetesCluster: [
-    ...PLACE,
+    ...LOCATION_FIELDS,
     ...["dnsPrefix", "nodeResourceGroup", "privateClusterEnabled", "roleBasedAccessControlEnabled"],
     ...["diskEncryptionSetId", "defaultNodePool.name", "defaultNodePool.gpuDriver"],
     ...["serviceCidr", "podCidr", "loadBalancerSku", "dnsServiceIp"].map((field) => `networkProfile.${field}`),
@@ -30,7 +30,7 @@ const ROTATED = ["vmSize", "zones", "maxPods", "osDiskSizeGb", "osDiskType", "on
 const NAMED_KINDS = ["ResourceGroup", "VirtualNetwork", "Subnet", "KubernetesCluster", "KubernetesClusterNodePool"];
 
 /** The live object of the same name, if Azure holds what it stands for. */
-function liveOf({ object }: Managed, live: readonly KubeObject[]): KubeObject | undefined {
+function liveOf({ object }: ManagedResource, live: readonly KubeObject[]): KubeObject | undefined {
   const group = (other: KubeObject): string | undefined => other.apiVersion.split("/")[0];
   const { name, namespace } = object.metadata;
   const isReady = (condition: unknown): boolean =>
@@ -45,7 +45,11 @@ function liveOf({ object }: Managed, live: readonly KubeObject[]): KubeObject | 
   );
 }
 
-export function checkImmutable(all: readonly Managed[], live: readonly KubeObject[], groupBorrowed = false): Finding[] {
+export function checkImmutable(
+  all: readonly ManagedResource[],
+  live: readonly KubeObject[],
+  groupBorrowed = false,
+): Finding[] {
   const subnetInUse = all.some((resource) => resource.kind === "KubernetesCluster" && liveOf(resource, live));
   return all.flatMap((resource) => {
     const old = liveOf(resource, live);
@@ -57,7 +61,7 @@ export function checkImmutable(all: readonly Managed[], live: readonly KubeObjec
     }
     // A borrowed group may be in another location than its resources.
     if (kind === "ResourceGroup" && groupBorrowed) return [];
-    const fixed = Object.hasOwn(FIXED, kind) ? (FIXED[kind] ?? []) : [];
+    const fixed = Object.hasOwn(IMMUTABLE, kind) ? (IMMUTABLE[kind] ?? []) : [];
     const refused = changes(resource, old, kind === "Subnet" && subnetInUse ? [...fixed, "addressPrefixes"] : fixed)
       // The DNS address follows the Services' range.
       .filter(
@@ -79,21 +83,21 @@ function keep(value: string): string {
 }
 
 function changes(
-  resource: Managed,
+  resource: ManagedResource,
   old: KubeObject,
   fields: readonly string[],
 ): { field: string; was: string; wanted: string }[] {
   const shown = (value: unknown): string | undefined =>
     Array.isArray(value) ? textsOf(value).sort().join(", ") : textOf(value);
   return fields.flatMap((field) => {
-    const held = field === "defaultNodePool.name" ? firstPoolName(old) : fieldAt(old.status, `atProvider.${field}`);
-    const [was, wanted] = [shown(held), shown(resource.get(field))];
+    const current = field === "defaultNodePool.name" ? firstPoolName(old) : fieldAt(old.status, `atProvider.${field}`);
+    const [was, wanted] = [shown(current), shown(resource.get(field))];
     // Azure ignores case in all of these, and spaces in a location.
     return was && wanted !== undefined && shortLocation(was) !== shortLocation(wanted) ? [{ field, was, wanted }] : [];
   });
 }
 
-function checkRotation(resource: Managed, old: KubeObject): Finding[] {
+function checkRotation(resource: ManagedResource, old: KubeObject): Finding[] {
   const prefix = poolPrefix(resource);
   if (prefix === undefined || resource.text(`${prefix}temporaryNameForRotation`)) return [];
   return changes(
@@ -109,7 +113,7 @@ function checkRotation(resource: Managed, old: KubeObject): Finding[] {
 }
 
 /** Azure sets `gpuDriver` by the size, and a change of it in the first pool forces a new cluster. */
-function checkGpu(resource: Managed, old: KubeObject): Finding[] {
+function checkGpu(resource: ManagedResource, old: KubeObject): Finding[] {
   return changes(resource, old, ["defaultNodePool.vmSize"])
     .filter(({ was, wanted }) => gpuVendor(was) !== gpuVendor(wanted))
     .map(({ field, was, wanted }) =>
@@ -120,7 +124,7 @@ function checkGpu(resource: Managed, old: KubeObject): Finding[] {
     );
 }
 
-export function checkVersionMoves(all: readonly Managed[], live: readonly KubeObject[]): Finding[] {
+export function checkVersionChanges(all: readonly ManagedResource[], live: readonly KubeObject[]): Finding[] {
   return all.flatMap((resource) => {
     const wanted = resource.kind === "KubernetesCluster" ? resource.text("kubernetesVersion") : undefined;
     const running = textOf(fieldAt(liveOf(resource, live)?.status, "atProvider.currentKubernetesVersion"));

@@ -3,26 +3,26 @@ import { RESERVED_RANGES } from "../../catalog/aks.ts";
 import { itemsOf, textsOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { contains, overlap, prefixOf } from "../../model/cidr.ts";
-import { type Managed, referred } from "./resource.ts";
+import { type ManagedResource, referenced } from "./resource.ts";
 
 const SERVICES = "networkProfile.serviceCidr";
 const PODS = "networkProfile.podCidr";
 const WIDEST_SERVICE_PREFIX = 13;
 
-export function checkNetworks(all: readonly Managed[]): Finding[] {
+export function checkNetworks(all: readonly ManagedResource[]): Finding[] {
   return all.flatMap((resource) => {
     if (resource.kind === "Subnet") return checkSubnet(resource, all);
     return resource.kind === "KubernetesCluster" ? [...checkRanges(resource, all), ...checkEndpoint(resource)] : [];
   });
 }
 
-function rangesOf(resource: Managed | undefined, field: string): string[] {
+function rangesOf(resource: ManagedResource | undefined, field: string): string[] {
   const value = resource?.get(field);
   return textsOf(Array.isArray(value) ? value : [value]).filter((range) => ipaddr.IPv4.isValidCIDR(range));
 }
 
-function checkSubnet(subnet: Managed, all: readonly Managed[]): Finding[] {
-  const space = rangesOf(referred(subnet, "virtualNetworkNameRef", "VirtualNetwork", all), "addressSpace");
+function checkSubnet(subnet: ManagedResource, all: readonly ManagedResource[]): Finding[] {
+  const space = rangesOf(referenced(subnet, "virtualNetworkNameRef", "VirtualNetwork", all), "addressSpace");
   return rangesOf(subnet, "addressPrefixes")
     .filter((range) => space.length > 0 && !space.some((outer) => contains(outer, range)))
     .map((range) =>
@@ -33,14 +33,14 @@ function checkSubnet(subnet: Managed, all: readonly Managed[]): Finding[] {
     );
 }
 
-function checkRanges(cluster: Managed, all: readonly Managed[]): Finding[] {
-  const subnet = referred(cluster, "defaultNodePool.vnetSubnetIdRef", "Subnet", all);
-  const network = subnet && referred(subnet, "virtualNetworkNameRef", "VirtualNetwork", all);
+function checkRanges(cluster: ManagedResource, all: readonly ManagedResource[]): Finding[] {
+  const subnet = referenced(cluster, "defaultNodePool.vnetSubnetIdRef", "Subnet", all);
+  const network = subnet && referenced(subnet, "virtualNetworkNameRef", "VirtualNetwork", all);
   const named = (
     what: string,
-    owner: Managed | undefined,
+    owner: ManagedResource | undefined,
     field: string,
-  ): { what: string; range: string; owner: Managed; field: string }[] =>
+  ): { what: string; range: string; owner: ManagedResource; field: string }[] =>
     owner ? rangesOf(owner, field).map((range) => ({ what, range, owner, field })) : [];
   const ranges = [
     ...(network ? named("the network", network, "addressSpace") : named("the subnet", subnet, "addressPrefixes")),
@@ -59,7 +59,7 @@ function checkRanges(cluster: Managed, all: readonly Managed[]): Finding[] {
   return [...clashes, ...checkServiceRange(cluster)];
 }
 
-function checkServiceRange(cluster: Managed): Finding[] {
+function checkServiceRange(cluster: ManagedResource): Finding[] {
   const [range] = rangesOf(cluster, SERVICES);
   const dns = cluster.text("networkProfile.dnsServiceIp") ?? "";
   if (!range) return [];
@@ -74,7 +74,7 @@ function checkServiceRange(cluster: Managed): Finding[] {
   ];
 }
 
-function checkEndpoint(cluster: Managed): Finding[] {
+function checkEndpoint(cluster: ManagedResource): Finding[] {
   const field = "apiServerAccessProfile.authorizedIpRanges";
   const allowed = [...itemsOf(cluster.get(field)), ...itemsOf(cluster.get("apiServerAuthorizedIpRanges"))];
   if (cluster.get("privateClusterEnabled") === true || (allowed.length > 0 && !allowed.includes("0.0.0.0/0")))

@@ -8,10 +8,10 @@ import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
-import { checkImmutable, checkVersionMoves } from "./changes.ts";
+import { checkImmutable, checkVersionChanges } from "./changes.ts";
 import { checkNetworks } from "./network.ts";
 import { checkPools, poolPrefix } from "./pools.ts";
-import { type Managed, managedIn, referred } from "./resource.ts";
+import { type ManagedResource, managedResources, referenced } from "./resource.ts";
 
 const ARCHIVED_GROUP = /^(\w+\.)?azure\.crossplane\.io\//;
 const ARCHIVED_PACKAGE = /(^|\/)crossplane(-contrib)?\/provider-azure([:@]|$)/;
@@ -31,7 +31,7 @@ const NAME_RULES = new Map<string, NameRule>([
 
 /** The rules over Crossplane's Azure resources, be they a spec's or anyone's files. */
 export function checkAzure({ objects, before = [] }: Pick<ObjectFacts, "objects" | "before">): Finding[] {
-  const all = managedIn(objects);
+  const all = managedResources(objects);
   const live = before.map(({ object }) => object);
   return [
     ...objects.flatMap(checkArchived),
@@ -39,7 +39,7 @@ export function checkAzure({ objects, before = [] }: Pick<ObjectFacts, "objects"
     ...checkPools(all),
     ...checkNetworks(all),
     ...checkImmutable(all, live),
-    ...checkVersionMoves(all, live),
+    ...checkVersionChanges(all, live),
   ];
 }
 
@@ -58,7 +58,7 @@ function checkArchived({ object, locate }: Sourced<KubeObject>): Finding[] {
   return [finding("crossplane-provider-archived", { message, fix, resource, at: locate(["spec", "package"]) })];
 }
 
-function checkNames(resource: Managed): Finding[] {
+function checkNames(resource: ManagedResource): Finding[] {
   const isCluster = resource.kind === "KubernetesCluster";
   const names: [string | undefined, NameRule | undefined][] = [
     [undefined, NAME_RULES.get(resource.kind)],
@@ -84,10 +84,10 @@ function isPlaceholder(text: string): boolean {
   return text.includes("$");
 }
 
-function checkVersions(resource: Managed, all: readonly Managed[]): Finding[] {
+function checkVersions(resource: ManagedResource, all: readonly ManagedResource[]): Finding[] {
   const prefix = poolPrefix(resource);
   if (prefix === undefined) return [];
-  const cluster = prefix ? resource : referred(resource, "kubernetesClusterIdRef", "KubernetesCluster", all);
+  const cluster = prefix ? resource : referenced(resource, "kubernetesClusterIdRef", "KubernetesCluster", all);
   const [version, nodes] = [cluster?.text("kubernetesVersion"), resource.text(`${prefix}orchestratorVersion`)];
   if (!version || Number.isNaN(minorOf(version))) return [];
   if (nodes && minorOf(nodes) > minorOf(version)) {

@@ -13,12 +13,12 @@ import { azureResources } from "../../render/aks/resources.ts";
 import { parseAzureCredentials } from "../../spec/azure-credentials.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { finding } from "../rules/index.ts";
-import { checkImmutable, checkVersionMoves } from "./changes.ts";
+import { checkImmutable, checkVersionChanges } from "./changes.ts";
 import { checkAzure } from "./objects.ts";
-import { fieldAt, managedIn } from "./resource.ts";
+import { fieldAt, managedResources } from "./resource.ts";
 
 /** Azure allows 50, and one is ours. */
-const MOST_TAGS = 49;
+const MAX_TAGS = 49;
 
 const UNPATCHABLE = [
   ...[
@@ -68,7 +68,7 @@ export function checkAks(loaded: LoadedSpec, model: AksModel, today: string): Fi
     ...checkPatches(loaded, model),
     ...checkAzure({ objects: tracedResources(loaded, model) }),
     ...checkSupport(loaded, model, today),
-    ...checkRoom(loaded, model),
+    ...checkAddressSpace(loaded, model),
   ];
 }
 
@@ -76,14 +76,14 @@ export function checkAks(loaded: LoadedSpec, model: AksModel, today: string): Fi
 export function checkAksChange(loaded: LoadedSpec, model: AksModel, live: readonly KubeObject[]): Finding[] {
   // The role is replaced when its identity is, and a group counts even where it is only borrowed.
   const owned = { ...model, grant: undefined, resourceGroup: { ...model.resourceGroup, borrowed: false } };
-  const all = managedIn(tracedResources(loaded, owned));
+  const all = managedResources(tracedResources(loaded, owned));
   const moved = checkImmutable(all, live, model.resourceGroup.borrowed);
   // A new location touches every resource, and is one mistake.
   const distinct = moved.filter(
     ({ at }, index) =>
       moved.findIndex((other) => other.at?.line === at?.line && other.at?.column === at?.column) === index,
   );
-  return [...distinct, ...checkVersionMoves(all, live).filter(({ rule }) => rule !== "version-skip")];
+  return [...distinct, ...checkVersionChanges(all, live).filter(({ rule }) => rule !== "version-skip")];
 }
 
 /** Each resource, with the places of the spec that its fields come from. */
@@ -127,9 +127,9 @@ function checkNames({ locate }: LoadedSpec, model: AksModel): Finding[] {
       ),
     ];
   });
-  if (keys.length > MOST_TAGS)
+  if (keys.length > MAX_TAGS)
     tags.push(
-      invalid(["tags"], `Azure leaves room for ${MOST_TAGS} tags, and these are ${keys.length}.`, "Remove some."),
+      invalid(["tags"], `Azure leaves room for ${MAX_TAGS} tags, and these are ${keys.length}.`, "Remove some."),
     );
   if (model.firstPool.id !== ROTATION_POOL) return tags;
   return [
@@ -165,7 +165,7 @@ function checkSupport({ locate }: LoadedSpec, { kubernetes }: AksModel, today: s
 }
 
 /** Each node takes one address of the subnet, and a /24 of the pods' range. */
-function checkRoom({ locate }: LoadedSpec, model: AksModel): Finding[] {
+function checkAddressSpace({ locate }: LoadedSpec, model: AksModel): Finding[] {
   const { subnet, podCidr } = model.network;
   const pools = allPools(model);
   const nodes = pools.reduce((sum, { size }) => sum + size.max, 0);
@@ -175,16 +175,16 @@ function checkRoom({ locate }: LoadedSpec, model: AksModel): Finding[] {
   });
   const surge = Math.max(...surges);
   const limits = [
-    { field: "subnet", what: `The subnet ${subnet}`, room: 2 ** (32 - prefixOf(subnet)) - RESERVED_ADDRESSES },
-    { field: "podCidr", what: `The pods' range ${podCidr}`, room: 2 ** (24 - prefixOf(podCidr)) },
+    { field: "subnet", what: `The subnet ${subnet}`, capacity: 2 ** (32 - prefixOf(subnet)) - RESERVED_ADDRESSES },
+    { field: "podCidr", what: `The pods' range ${podCidr}`, capacity: 2 ** (24 - prefixOf(podCidr)) },
   ];
   const starting = pools.reduce((sum, { startSize }) => sum + startSize, 0);
   return limits
-    .filter(({ room }) => room < nodes + surge)
-    .map(({ field, what, room }) =>
+    .filter(({ capacity }) => capacity < nodes + surge)
+    .map(({ field, what, capacity }) =>
       finding("subnet-capacity", {
-        severity: room < starting ? "error" : "warning",
-        message: `${what} has room for ${room} nodes. The pools may have ${nodes}, and an upgrade adds ${surge}.`,
+        severity: capacity < starting ? "error" : "warning",
+        message: `${what} has room for ${capacity} nodes. The pools may have ${nodes}, and an upgrade adds ${surge}.`,
         fix: `Widen aks.network.${field}, which cannot change once the cluster exists; or lower the sizes.`,
         at: locate(["aks", "network", field]),
       }),

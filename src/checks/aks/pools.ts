@@ -1,7 +1,7 @@
 import { isBurstable, vmSize } from "../../catalog/azure-vm-sizes.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { FindingDetails } from "../rules/index.ts";
-import type { Managed } from "./resource.ts";
+import type { ManagedResource } from "./resource.ts";
 
 interface SystemPool {
   name: string;
@@ -12,21 +12,21 @@ interface SystemPool {
   spot: boolean;
 }
 
-interface PoolFault extends FindingDetails {
+interface PoolProblem extends FindingDetails {
   about: "vmSize" | "nodes" | "maxPods" | "spot";
 }
 
-const LEAST_PODS = 30;
+const MIN_PODS = 30;
 const GIB = 1024;
 
 /** What AKS refuses in a system pool, as errors, and what Microsoft advises against, as warnings. */
-function systemPoolFaults({ name, vmSize: size = "", nodes, maxPods, spot }: SystemPool): PoolFault[] {
-  const faults: PoolFault[] = [];
-  const add = (about: PoolFault["about"], refused: boolean, what: string, fix: string): void => {
+function systemPoolProblems({ name, vmSize: size = "", nodes, maxPods, spot }: SystemPool): PoolProblem[] {
+  const problems: PoolProblem[] = [];
+  const add = (about: PoolProblem["about"], refused: boolean, what: string, fix: string): void => {
     const outcome = refused
       ? "which AKS refuses"
       : "which Microsoft does not support: the cluster's own pods may starve or have nowhere to go";
-    faults.push({
+    problems.push({
       about,
       severity: refused ? "error" : "warning",
       message: `The system pool ${name} ${what}, ${outcome}.`,
@@ -40,18 +40,18 @@ function systemPoolFaults({ name, vmSize: size = "", nodes, maxPods, spot }: Sys
   else if (vcpus < 4) add("vmSize", false, `uses ${size}, with only ${vcpus} vCPUs`, larger);
   if (nodes !== undefined && nodes < 2)
     add("nodes", nodes < 1, nodes < 1 ? "may have no nodes" : "may have only one node", "Give it two or more.");
-  if (maxPods !== undefined && maxPods < LEAST_PODS)
-    add("maxPods", true, `allows only ${maxPods} pods a node`, `Allow ${LEAST_PODS} or more.`);
+  if (maxPods !== undefined && maxPods < MIN_PODS)
+    add("maxPods", true, `allows only ${maxPods} pods a node`, `Allow ${MIN_PODS} or more.`);
   if (spot) add("spot", true, "uses Spot machines", "Use Spot for user pools only.");
-  return faults;
+  return problems;
 }
 
 /** The prefix of a resource's pool fields, or undefined if it has no pool. */
-export function poolPrefix({ kind }: Managed): string | undefined {
+export function poolPrefix({ kind }: ManagedResource): string | undefined {
   return kind === "KubernetesCluster" ? "defaultNodePool." : kind === "KubernetesClusterNodePool" ? "" : undefined;
 }
 
-export function checkPools(all: readonly Managed[]): Finding[] {
+export function checkPools(all: readonly ManagedResource[]): Finding[] {
   return all.flatMap((resource) => {
     const prefix = poolPrefix(resource);
     if (prefix === undefined) return [];
@@ -71,15 +71,15 @@ export function checkPools(all: readonly Managed[]): Finding[] {
       maxPods: number("maxPods"),
       spot: resource.text("priority") === "Spot",
     };
-    return systemPoolFaults(pool).map(({ about, ...details }) =>
+    return systemPoolProblems(pool).map(({ about, ...details }) =>
       resource.report("aks-system-pool", prefix + fields[about], details),
     );
   });
 }
 
-function checkUserPool(pool: Managed, size: string): Finding[] {
-  const room = vmSize(size);
-  if (!room || (room.vcpus >= 2 && room.memoryMib >= 2 * GIB)) return [];
+function checkUserPool(pool: ManagedResource, size: string): Finding[] {
+  const resources = vmSize(size);
+  if (!resources || (resources.vcpus >= 2 && resources.memoryMib >= 2 * GIB)) return [];
   const message = `${size} has less than the 2 vCPUs and 2 GiB that AKS asks of any node.`;
   return [pool.report("input-invalid", "vmSize", { message, fix: "Use a larger size." })];
 }

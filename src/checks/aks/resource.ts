@@ -7,7 +7,7 @@ import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { type FindingDetails, finding, type RuleName } from "../rules/index.ts";
 
 /** A resource of provider-upjet-azure, namespaced or legacy, as a rule sees it. */
-export interface Managed {
+export interface ManagedResource {
   kind: string;
   object: KubeObject;
   /** Its name in Azure, unless Azure chooses that. */
@@ -23,12 +23,12 @@ const AZURE_GROUP = /^(\w+\.)?azure\.(m\.)?upbound\.io\//;
 export const NAME_PATH: Path = ["metadata", "annotations", EXTERNAL_NAME];
 
 /** Those that Crossplane would make or change. One that is only observed states nothing to judge. */
-export function managedIn(objects: readonly Sourced<KubeObject>[]): Managed[] {
-  return objects.flatMap(({ object, locate }): Managed[] => {
+export function managedResources(objects: readonly Sourced<KubeObject>[]): ManagedResource[] {
+  return objects.flatMap(({ object, locate }): ManagedResource[] => {
     const { managementPolicies: policies, forProvider, initProvider } = fieldsOf(object.spec);
     if (!AZURE_GROUP.test(object.apiVersion) || String(policies) === "Observe") return [];
     const get = (field: string): unknown => fieldAt(forProvider, field) ?? fieldAt(initProvider, field);
-    const report: Managed["report"] = (rule, field, details) => {
+    const report: ManagedResource["report"] = (rule, field, details) => {
       const at = locate(field === undefined ? NAME_PATH : ["spec", "forProvider", ...field.split(".")]);
       return finding(rule, { ...details, at, resource: objectAddress(object) });
     };
@@ -48,7 +48,12 @@ export function fieldAt(root: unknown, field: string): unknown {
 }
 
 /** The resource among `all` that a reference field names. */
-export function referred(from: Managed, field: string, kind: string, all: readonly Managed[]): Managed | undefined {
+export function referenced(
+  from: ManagedResource,
+  field: string,
+  kind: string,
+  all: readonly ManagedResource[],
+): ManagedResource | undefined {
   const name = from.text(`${field}.name`);
   const namespace = from.text(`${field}.namespace`) ?? from.object.metadata.namespace;
   return all.find(

@@ -44,11 +44,11 @@ export function checkCapacity(platform: EksPlatformFacts, objects: readonly Kube
   }
   const workloads = workloadsOf(objects);
   const shortage = (pools: readonly Pool[], chosen: readonly Workload[], subject: string, ...path: string[]): void => {
-    const room = sum(pools.map((pool) => roomIn(model, pool)));
-    const asked = sum(chosen.map(({ amounts }) => amounts));
-    const short = MEASURES.find((measure) => asked[measure] > room[measure]);
+    const capacity = sum(pools.map((pool) => capacityOf(model, pool)));
+    const requestedTotal = sum(chosen.map(({ amounts }) => amounts));
+    const short = MEASURES.find((measure) => requestedTotal[measure] > capacity[measure]);
     if (!short) return;
-    const message = `${subject} room for at most ${Math.floor(room[short])} ${short}, and the workloads ask for ${Math.ceil(asked[short])}: some pods would stay Pending.`;
+    const message = `${subject} room for at most ${Math.floor(capacity[short])} ${short}, and the workloads ask for ${Math.ceil(requestedTotal[short])}: some pods would stay Pending.`;
     found.push(finding("pool-capacity", { at: at(...path), message }));
   };
   for (const pool of model.pools) {
@@ -104,7 +104,7 @@ function podsPerNode({ addons }: EksModel, { instanceTypes, kubelet, userData }:
   return Math.max(...instanceTypes.map((type) => instanceType(type)?.maxPods ?? Infinity));
 }
 
-function roomIn(model: EksModel, pool: Pool): Amounts {
+function capacityOf(model: EksModel, pool: Pool): Amounts {
   const types = pool.instanceTypes.map(instanceType);
   const nodes = pool.size.max;
   return {
@@ -131,12 +131,12 @@ function addresses({ loaded, model, observed }: EksPlatformFacts): Finding[] {
         : (observed.vpc?.subnets ?? [])
             .filter(({ id }) => pools.some(({ subnets }) => subnets.includes(id)))
             .map(({ cidr }) => cidr);
-    const room = cidrs.reduce((total, cidr) => total + usableAddresses(cidr), 0);
+    const capacity = cidrs.reduce((total, cidr) => total + usableAddresses(cidr), 0);
     const perNode = ({ instanceTypes }: Pool): number =>
       Math.min(...instanceTypes.map((type) => instanceType(type)?.addressesPerInterface ?? 1));
     const needed = pools.reduce((total, pool) => total + pool.size.max * perNode(pool), 0);
-    if (room === 0 || needed <= room) return [];
-    const message = `At their max the pools take at least ${needed} addresses, and the ${tier} subnets have ${room}.`;
+    if (capacity === 0 || needed <= capacity) return [];
+    const message = `At their max the pools take at least ${needed} addresses, and the ${tier} subnets have ${capacity}.`;
     const at = loaded.locate(["eks", "network", network.kind === "own" ? "cidr" : `${tier}Subnets`]);
     return [finding("subnet-capacity", { at, message, severity: "warning" })];
   });

@@ -6,7 +6,7 @@ import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 
 /** Edits of what EKS fixes when a cluster is made. A plan would show some of these as harmless updates. */
-export function checkFixedSettings({ loaded, model, previous, observed }: EksPlatformFacts): Finding[] {
+export function checkImmutableSettings({ loaded, model, previous, observed }: EksPlatformFacts): Finding[] {
   if (!previous || !observed.cluster) return [];
   const at = (...path: Path): Finding["at"] => loaded.locate(["eks", ...path]);
   const replaces = (what: string, before: string, ...path: Path): Finding =>

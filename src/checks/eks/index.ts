@@ -1,12 +1,12 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { type EksPlatformFacts, factsFromModel } from "../facts/spec/eks.ts";
+import { applyPatchesTo } from "../facts/spec/patches.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { checkCapacity } from "./capacity.ts";
-import { checkDiskTypes, checkFixedSettings } from "./immutable.ts";
+import { checkDiskTypes, checkImmutableSettings } from "./immutable.ts";
 import { checkLoadBalancerZones } from "./load-balancer-zones.ts";
 import { checkOfferings } from "./offerings.ts";
-import { applyPatchesTo } from "../facts/spec/patches.ts";
 import { checkPatches } from "./patches.ts";
 import { checkPrivateCluster } from "./private-cluster.ts";
 import { checkSettings } from "./settings.ts";
@@ -19,7 +19,7 @@ export function checkEks(platform: EksPlatformFacts, objects: readonly KubeObjec
     ...checkInfrastructure(applyPatchesTo(factsFromModel(platform), platform)),
     ...checkPatches(platform),
     ...checkSettings(platform),
-    ...checkFixedSettings(platform),
+    ...checkImmutableSettings(platform),
     ...checkDiskTypes(platform),
     ...checkUserData(platform),
     ...checkTags(platform),

@@ -27,7 +27,7 @@ interface Planned {
 export function checkLoadBalancerZones(platform: EksPlatformFacts, objects: readonly KubeObject[]): Finding[] {
   const { loaded, model } = platform;
   if (model.network.kind !== "existing") return [];
-  return plannedBalancers(platform, objects).flatMap(({ name, tier, fewestZones, pods }): Finding[] => {
+  return plannedLoadBalancers(platform, objects).flatMap(({ name, tier, fewestZones, pods }): Finding[] => {
     const at = loaded.locate(["eks", "network", `${tier}Subnets`]);
     const subnets = subnetsOf(model.network, tier);
     const count = new Set(subnets.map(({ key, zone }) => zone ?? key)).size;
@@ -67,7 +67,7 @@ function taggedZones({ model, observed }: EksPlatformFacts, tier: Tier): string[
     .map(({ zone }) => zone);
 }
 
-function plannedBalancers({ loaded: { spec } }: EksPlatformFacts, objects: readonly KubeObject[]): Planned[] {
+function plannedLoadBalancers({ loaded: { spec } }: EksPlatformFacts, objects: readonly KubeObject[]): Planned[] {
   const tierOf = (scheme: unknown): Tier => (scheme === "internet-facing" ? "public" : "private");
   const services = new Map(
     objects

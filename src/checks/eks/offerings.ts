@@ -17,9 +17,9 @@ export function checkOfferings({ loaded, model, observed: { offerings, pools = {
       return [finding("instance-type-unavailable", { at, message, fix: "Choose a type that the region offers." })];
     }
     const offered = [...new Set(instanceTypes.flatMap((type) => offerings[type] ?? []))].sort();
-    const bare = poolZones(model, pool).filter((zone) => !offered.includes(zone));
-    if (bare.length === 0) return [];
-    const message = `Pool "${name}" is in ${listed(bare, "and")}, where EC2 does not offer ${listed(instanceTypes)}.`;
+    const unavailable = poolZones(model, pool).filter((zone) => !offered.includes(zone));
+    if (unavailable.length === 0) return [];
+    const message = `Pool "${name}" is in ${listed(unavailable, "and")}, where EC2 does not offer ${listed(instanceTypes)}.`;
     const fix = `Set the pool's zones to some of ${offered.join(", ")}, or add a type that is offered there.`;
     return [finding("instance-type-unavailable", { at, message, fix })];
   });

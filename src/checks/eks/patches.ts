@@ -29,7 +29,8 @@ export function checkPatches({ loaded, model }: EksPlatformFacts): Finding[] {
     const matched = addresses.filter((address) =>
       patchesOf(model, address).some(({ pattern }) => pattern === patch.pattern),
     );
-    const problem = matched.length === 0 ? noMatch(patch, addresses) : (misuse(patch, matched) ?? limitMet(patch));
+    const problem =
+      matched.length === 0 ? noMatch(patch, addresses) : (misuse(patch, matched) ?? unsupportedFeature(patch));
     return problem
       ? [finding("spec-invalid", { ...problem, at: loaded.locate(["patches", patch.pattern], "key") })]
       : [];
@@ -48,7 +49,7 @@ function noMatch({ pattern }: Patch, addresses: readonly string[]): Problem {
 }
 
 /** Add-ons, roles, user data and the checks all assume Linux nodes of our own, on IPv4. */
-function limitMet({ body }: Patch): Problem | undefined {
+function unsupportedFeature({ body }: Patch): Problem | undefined {
   const has = (block: string, name: string, value: unknown): boolean =>
     [body[block]].flat().some((fields) => isMapping(fields) && String(fields[name]) === String(value));
   if (has("compute_config", "enabled", true)) return AUTO_MODE;

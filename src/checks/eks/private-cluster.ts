@@ -66,11 +66,11 @@ const PUBLIC_REGISTRIES = ["docker.io", "ghcr.io", "quay.io", "gcr.io", "registr
 export function checkPrivateCluster(platform: EksPlatformFacts, objects: readonly KubeObject[]): Finding[] {
   const { loaded, model, observed } = platform;
   const { subnets = [], endpoints = [] } = observed.vpc ?? {};
-  const closed = subnets.filter(({ egress }) => egress === "none").map(({ id }) => id);
+  const isolated = subnets.filter(({ egress }) => egress === "none").map(({ id }) => id);
   // Without the registry's endpoint, the pool's own finding says all there is to say.
-  if (closed.length === 0 || !endpoints.includes("ecr.dkr")) return [];
+  if (isolated.length === 0 || !endpoints.includes("ecr.dkr")) return [];
   const report = (pod: Fields, path: string[], problem: string, fix: string): Finding[] => {
-    const pool = poolsFor(model, pod).find((one) => one.subnets.some((id) => closed.includes(id)));
+    const pool = poolsFor(model, pod).find((one) => one.subnets.some((id) => isolated.includes(id)));
     if (!pool) return [];
     const message = `Pool "${pool.name}" has no route out, and ${problem}.`;
     const severity = mayHaveProxy(pool) ? "warning" : "error";

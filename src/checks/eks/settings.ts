@@ -21,7 +21,7 @@ export function checkSettings(platform: EksPlatformFacts): Finding[] {
     addons,
     controller,
     identities,
-    strayIdentities,
+    unusedIdentities,
     karpenter,
     vpcDns,
     scaling,
@@ -120,7 +120,7 @@ function identities({ loaded, model }: EksPlatformFacts): Finding[] {
   });
 }
 
-function strayIdentities({ loaded, model }: EksPlatformFacts): Finding[] {
+function unusedIdentities({ loaded, model }: EksPlatformFacts): Finding[] {
   const { spec } = loaded;
   return model.identities.flatMap(({ namespace, serviceAccount: name }, index) => {
     const app = spec.apps?.[name];

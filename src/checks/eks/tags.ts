@@ -6,7 +6,7 @@ import { finding } from "../rules/index.ts";
 
 const RESERVED = /^(aws:|eks:|slipway\.dev\/|kubernetes\.io\/cluster\/|karpenter\.(sh|k8s\.aws)\/)/i;
 /** AWS takes 50 on a resource; slipway, EKS and Auto Scaling put up to this many fewer of their own on an instance. */
-const MOST_TAGS = 36;
+const MAX_TAGS = 36;
 
 export function checkTags({ loaded, model }: EksPlatformFacts): Finding[] {
   const each = (tags: Record<string, string>, path: Path): Finding[] =>
@@ -32,18 +32,18 @@ export function checkTags({ loaded, model }: EksPlatformFacts): Finding[] {
         }),
       ];
     });
-  const crowded = model.pools.find(({ tags }) => Object.keys({ ...model.tags, ...tags }).length > MOST_TAGS);
+  const overLimit = model.pools.find(({ tags }) => Object.keys({ ...model.tags, ...tags }).length > MAX_TAGS);
   const tooMany = (name: string): Finding =>
     finding("spec-invalid", {
       at: loaded.locate(["tags"], "key"),
-      message: `Pool "${name}" has more than ${MOST_TAGS} tags. With AWS's and slipway's own, an instance may pass its limit of 50.`,
+      message: `Pool "${name}" has more than ${MAX_TAGS} tags. With AWS's and slipway's own, an instance may pass its limit of 50.`,
       fix: "Remove some.",
       severity: "warning",
     });
   return [
     ...each(model.tags, ["tags"]),
     ...model.pools.flatMap(({ name, tags }) => each(tags, ["eks", "pools", name, "tags"])),
-    ...(crowded ? [tooMany(crowded.name)] : []),
+    ...(overLimit ? [tooMany(overLimit.name)] : []),
   ];
 }
 

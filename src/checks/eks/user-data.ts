@@ -3,7 +3,7 @@ import type { Pool } from "../../model/eks/model.ts";
 import { eksOf } from "../../model/eks/resolve.ts";
 import { partType, tomlProblem, userData } from "../../render/eks/user-data.ts";
 import type { EksPlatformFacts } from "../facts/spec/eks.ts";
-import { CALLS_BOOTSTRAP, MOST_BYTES } from "../infrastructure/user-data.ts";
+import { CALLS_BOOTSTRAP, MAX_USER_DATA_BYTES } from "../infrastructure/user-data.ts";
 import { finding } from "../rules/index.ts";
 
 /** No message quotes user data, which may hold a secret. */
@@ -62,7 +62,7 @@ function sizeProblem(pool: Pool, name: string): Problem | undefined {
     dnsAddress: "192.168.128.10",
   };
   const bytes = Buffer.byteLength(userData(pool, details) ?? "");
-  if (bytes <= MOST_BYTES) return undefined;
-  const what = `comes to ${bytes} bytes with its wrapping, and EC2 takes 16 KB (${MOST_BYTES})`;
+  if (bytes <= MAX_USER_DATA_BYTES) return undefined;
+  const what = `comes to ${bytes} bytes with its wrapping, and EC2 takes 16 KB (${MAX_USER_DATA_BYTES})`;
   return ["user-data-format", what, "Shorten it, or have it fetch the rest from S3."];
 }

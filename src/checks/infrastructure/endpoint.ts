@@ -1,8 +1,8 @@
 import { DOCUMENTATION_RANGES, NON_PUBLIC_RANGES } from "../../catalog/reserved-ranges.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { contains, ipv4Range } from "../../model/cidr.ts";
-import { finding } from "../rules/index.ts";
 import { about, type ClusterFacts } from "../facts/infrastructure.ts";
+import { finding } from "../rules/index.ts";
 
 export function reservedEndpointRanges(cluster: ClusterFacts): Finding[] {
   const unroutable = within(NON_PUBLIC_RANGES, cluster.publicCidrs).map((cidr) =>

@@ -3,9 +3,9 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { contains, overlap, prefixOf } from "../../model/cidr.ts";
 import { clusterTag, ROLE_TAGS } from "../../model/eks/names.ts";
+import { about, type InfrastructureFacts, type PoolFacts, type SubnetFacts } from "../facts/infrastructure.ts";
 import { finding } from "../rules/index.ts";
 import { reservedEndpointRanges } from "./endpoint.ts";
-import { about, type InfrastructureFacts, type PoolFacts, type SubnetFacts } from "../facts/infrastructure.ts";
 
 const CONTROL_PLANE_ADDRESSES = 6;
 const LOAD_BALANCER_ADDRESSES = 8;
@@ -17,9 +17,9 @@ export function checkNetwork(facts: InfrastructureFacts): Finding[] {
     ...openEndpoint(facts),
     ...reservedEndpointRanges(facts.cluster),
     ...serviceRange(facts),
-    ...facts.pools.flatMap((pool) => [...publicAddresses(facts, pool), ...roomForNodes(pool)]),
+    ...facts.pools.flatMap((pool) => [...publicAddresses(facts, pool), ...addressesForNodes(pool)]),
     ...facts.subnets.flatMap((subnet) => tags(facts, subnet)),
-    ...room(facts),
+    ...subnetCapacity(facts),
   ];
 }
 
@@ -38,9 +38,9 @@ function serviceRange({ cluster, vpc }: InfrastructureFacts): Finding[] {
   const { serviceCidr } = cluster;
   if (serviceCidr === undefined) return [];
   const where = about(cluster, "serviceCidr");
-  const clash = vpc?.cidrs?.find((cidr) => overlap(cidr, serviceCidr));
-  if (clash) {
-    const message = `The Services' range ${serviceCidr} overlaps the VPC's ${clash}, which EKS refuses.`;
+  const overlapping = vpc?.cidrs?.find((cidr) => overlap(cidr, serviceCidr));
+  if (overlapping) {
+    const message = `The Services' range ${serviceCidr} overlaps the VPC's ${overlapping}, which EKS refuses.`;
     return [finding("cidr-overlap", { ...where, message })];
   }
   if (PRIVATE_RANGES.some((range) => contains(range, serviceCidr))) return [];
@@ -49,18 +49,18 @@ function serviceRange({ cluster, vpc }: InfrastructureFacts): Finding[] {
 }
 
 function publicAddresses({ source }: InfrastructureFacts, pool: PoolFacts): Finding[] {
-  const bare = (pool.subnets ?? []).filter(
+  const withoutPublicIp = (pool.subnets ?? []).filter(
     ({ egress, assignsPublicIp }) => egress === "internet-gateway" && assignsPublicIp === false,
   );
-  if (bare.length === 0) return [];
+  if (withoutPublicIp.length === 0) return [];
   const names = listed(
-    bare.map(({ name }) => name),
+    withoutPublicIp.map(({ name }) => name),
     "and",
   );
   const message = `Pool "${pool.name}" is in ${names}: public, but assigning no public addresses. Its nodes would have no way out (Ec2SubnetInvalidConfiguration).`;
   const fix =
     source === "spec"
-      ? `Use private subnets, or run: aws ec2 modify-subnet-attribute --map-public-ip-on-launch --subnet-id ${bare[0]?.name}`
+      ? `Use private subnets, or run: aws ec2 modify-subnet-attribute --map-public-ip-on-launch --subnet-id ${withoutPublicIp[0]?.name}`
       : undefined;
   return [finding("subnet-no-public-ip", { ...about(pool, "subnets"), message, fix })];
 }
@@ -102,7 +102,7 @@ function tags({ cluster, source }: InfrastructureFacts, subnet: SubnetFacts): Fi
 }
 
 /** Free addresses count only before the cluster exists: afterwards it is the cluster that uses them. */
-function room({ cluster, subnets }: InfrastructureFacts): Finding[] {
+function subnetCapacity({ cluster, subnets }: InfrastructureFacts): Finding[] {
   const found = subnets.flatMap((subnet): Finding[] => {
     const { name, cidr, freeAddresses, tags: own = {} } = subnet;
     const where = about(subnet, "range");
@@ -114,9 +114,11 @@ function room({ cluster, subnets }: InfrastructureFacts): Finding[] {
         }),
       ];
     }
-    const balances = Object.values(ROLE_TAGS).some((key) => key in own);
-    const [needed, user] = balances ? [LOAD_BALANCER_ADDRESSES, "a load balancer"] : [CONTROL_PLANE_ADDRESSES, "EKS"];
-    if (cluster.versionBefore !== undefined || !(balances || cluster.subnets?.includes(subnet))) return [];
+    const forLoadBalancers = Object.values(ROLE_TAGS).some((key) => key in own);
+    const [needed, user] = forLoadBalancers
+      ? [LOAD_BALANCER_ADDRESSES, "a load balancer"]
+      : [CONTROL_PLANE_ADDRESSES, "EKS"];
+    if (cluster.versionBefore !== undefined || !(forLoadBalancers || cluster.subnets?.includes(subnet))) return [];
     if (freeAddresses === undefined || freeAddresses >= needed) return [];
     return [
       finding("subnet-capacity", {
@@ -138,7 +140,7 @@ function room({ cluster, subnets }: InfrastructureFacts): Finding[] {
   return found;
 }
 
-function roomForNodes(pool: PoolFacts): Finding[] {
+function addressesForNodes(pool: PoolFacts): Finding[] {
   const { subnets = [], size } = pool;
   if (subnets.length === 0 || subnets.some(({ cidr }) => cidr === undefined || prefixOf(cidr) > 28)) return [];
   const addresses = subnets.reduce((sum, { cidr = "" }) => sum + usableAddresses(cidr), 0);

@@ -2,8 +2,8 @@ import { acceleratorOf, architectureOf, instanceType } from "../../catalog/insta
 import { hasImages, IMAGE_FAMILIES, imageFamily, LAST_AL2_VERSION } from "../../catalog/machine-images.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
-import { finding } from "../rules/index.ts";
 import { about, type InfrastructureFacts, type PoolFacts } from "../facts/infrastructure.ts";
+import { finding } from "../rules/index.ts";
 
 /** With endpoints for these, a node can join and pull from ECR without the internet. */
 const PRIVATE_SERVICES = ["ec2", "ecr.api", "ecr.dkr", "s3"];
@@ -83,14 +83,15 @@ function types(pool: PoolFacts): Finding[] {
 }
 
 function egress({ vpc, source }: InfrastructureFacts, pool: PoolFacts): Finding[] {
-  const closed = (pool.subnets ?? []).filter((subnet) => subnet.egress === "none").map(({ name }) => name);
+  const isolated = (pool.subnets ?? []).filter((subnet) => subnet.egress === "none").map(({ name }) => name);
   const endpoints = vpc?.endpoints;
-  if (closed.length === 0 || !endpoints || PRIVATE_SERVICES.every((service) => endpoints.includes(service))) return [];
+  if (isolated.length === 0 || !endpoints || PRIVATE_SERVICES.every((service) => endpoints.includes(service)))
+    return [];
   const privately = `or give the VPC endpoints for ${listed(PRIVATE_SERVICES, "and")}`;
   return [
     finding("node-no-egress", {
       ...about(pool, "subnets"),
-      message: `Pool "${pool.name}" is in ${listed(closed, "and")}, with no route out, so its nodes could not reach AWS and join.`,
+      message: `Pool "${pool.name}" is in ${listed(isolated, "and")}, with no route out, so its nodes could not reach AWS and join.`,
       fix: `Route them through a NAT gateway, ${source === "spec" ? "set subnets: public on the pool, " : ""}${privately}.`,
     }),
   ];

@@ -8,8 +8,8 @@ import {
 } from "../../catalog/eks-versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
-import { finding } from "../rules/index.ts";
 import { type AddonFacts, about, type InfrastructureFacts, type PoolFacts } from "../facts/infrastructure.ts";
+import { finding } from "../rules/index.ts";
 
 export function checkVersions(facts: InfrastructureFacts): Finding[] {
   const { version } = facts.cluster;

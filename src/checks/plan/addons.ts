@@ -2,10 +2,10 @@ import { controllerPolicy, OLDEST_CONTROLLER_CHART } from "../../catalog/control
 import { fieldsOf, textsOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
-import { finding } from "../rules/index.ts";
 import type { Links } from "../facts/plan/links.ts";
 import type { Plan } from "../facts/plan/plan.ts";
 import type { Resource } from "../facts/plan/resource.ts";
+import { finding } from "../rules/index.ts";
 
 /** A node group is created only once its nodes are ready, which takes a CNI; and CoreDNS only once it has nodes. */
 export function checkAddonOrder(

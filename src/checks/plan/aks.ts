@@ -4,8 +4,8 @@ import type { Path } from "../../diagnostics/source.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { checkAzure } from "../aks/objects.ts";
 import type { Links } from "../facts/plan/links.ts";
-import { fromBlock } from "./objects.ts";
 import type { Resource } from "../facts/plan/resource.ts";
+import { fromBlock } from "./objects.ts";
 
 const KINDS: Readonly<Record<string, string>> = {
   azurerm_kubernetes_cluster: "KubernetesCluster",

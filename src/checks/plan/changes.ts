@@ -2,10 +2,10 @@ import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
-import { finding } from "../rules/index.ts";
 import type { Plan } from "../facts/plan/plan.ts";
 import { minorIn } from "../facts/plan/pools.ts";
 import type { Resource } from "../facts/plan/resource.ts";
+import { finding } from "../rules/index.ts";
 
 const CLUSTERS = { aws_eks_cluster: "version", azurerm_kubernetes_cluster: "kubernetes_version" };
 const POOLS = {

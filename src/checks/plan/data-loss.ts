@@ -1,8 +1,8 @@
 import { destroyLosesData } from "../../catalog/data-stores.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
-import { finding } from "../rules/index.ts";
 import type { Plan } from "../facts/plan/plan.ts";
+import { finding } from "../rules/index.ts";
 
 /** A data store that a plan deletes or replaces. `causes` are the attributes that force the replacement. */
 export function dataLoss(address: string, action: "delete" | "replace", causes: readonly string[] = []): Finding {

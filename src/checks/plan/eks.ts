@@ -2,13 +2,20 @@ import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { ipv4Range } from "../../model/cidr.ts";
 import type { ClusterFacts, InfrastructureFacts } from "../facts/infrastructure.ts";
+import type { Links } from "../facts/plan/links.ts";
+import {
+  checkSubnetRanges,
+  checkUntagged,
+  type Network,
+  originOf,
+  readNetwork,
+  subnetsOfCluster,
+} from "../facts/plan/network.ts";
+import { minorIn, type PlannedPool, readPool, taggedCluster } from "../facts/plan/pools.ts";
+import type { Resource } from "../facts/plan/resource.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { finding } from "../rules/index.ts";
 import { checkAddonOrder } from "./addons.ts";
-import type { Links } from "../facts/plan/links.ts";
-import { checkSubnetRanges, checkUntagged, type Network, originOf, readNetwork, subnetsOfCluster } from "../facts/plan/network.ts";
-import { minorIn, type PlannedPool, readPool, taggedCluster } from "../facts/plan/pools.ts";
-import type { Resource } from "../facts/plan/resource.ts";
 import { checkSecurityGroups } from "./security-groups.ts";
 import { checkUserData } from "./user-data.ts";
 
@@ -30,13 +37,13 @@ export function checkEksPlan(links: Links, today: string): Finding[] {
   }
   if (members.size === 0) return [];
   const network = readNetwork(links);
-  const judged = [...members].map(([cluster, own]) => checkCluster(links, network, cluster, own, today));
+  const checked = [...members].map(([cluster, own]) => checkCluster(links, network, cluster, own, today));
   const morePending = plan.managed("aws_vpc_ipv4_cidr_block_association").length > 0;
   return [
-    ...judged.flatMap(({ findings }) => findings),
+    ...checked.flatMap(({ findings }) => findings),
     ...checkSecurityGroups(
       links,
-      judged.flatMap(({ pools }) => pools),
+      checked.flatMap(({ pools }) => pools),
     ),
     ...network.vpcs.flatMap((vpc) => checkSubnetRanges(vpc, vpc.resource.isNew && !morePending)),
   ];
@@ -91,9 +98,9 @@ function checkCluster(
       version: addon.text("addon_version"),
     })),
   };
-  const unsure = new Set(pools.filter(({ subnets }) => !subnets.certain).map((pool) => pool.resource.address));
-  const tempered = (one: Finding): Finding => {
-    if (ABOUT_SUBNETS.has(one.rule) && unsure.has(one.resource ?? "")) {
+  const uncertain = new Set(pools.filter(({ subnets }) => !subnets.certain).map((pool) => pool.resource.address));
+  const withCertainty = (one: Finding): Finding => {
+    if (ABOUT_SUBNETS.has(one.rule) && uncertain.has(one.resource ?? "")) {
       return {
         ...one,
         severity: "warning",
@@ -109,9 +116,9 @@ function checkCluster(
     .filter((pool) => pool.facts.managed && pool.facts.size?.desired !== 0)
     .map((pool) => pool.resource);
   const findings = [
-    ...checkInfrastructure(facts).map(tempered),
+    ...checkInfrastructure(facts).map(withCertainty),
     ...(vpc ? checkUntagged(vpc, cluster.name) : []),
-    ...pools.flatMap((pool) => [...checkUserData(plan, pool), ...twoImages(links, pool)]),
+    ...pools.flatMap((pool) => [...checkUserData(plan, pool), ...conflictingAmi(links, pool)]),
     ...(resource ? checkAddonOrder(links, resource, groups, addons) : []),
   ];
   return { findings, pools };
@@ -135,7 +142,7 @@ function clusterFacts({ plan, references }: Links, cluster: Resource): ClusterFa
   };
 }
 
-function twoImages({ plan }: Links, { resource, template }: PlannedPool): Finding[] {
+function conflictingAmi({ plan }: Links, { resource, template }: PlannedPool): Finding[] {
   const amiType = resource.text("ami_type");
   if (!resource.isNew || !template?.text("image_id") || amiType === undefined || amiType === "CUSTOM") return [];
   const message = `${resource.address} sets ami_type ${amiType}, but ${template.address} names an image, and EKS refuses to have both.`;

@@ -1,16 +1,16 @@
 import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { type PlanDocument, wholeFile } from "../../manifests/input.ts";
+import { Links } from "../facts/plan/links.ts";
+import { Plan } from "../facts/plan/plan.ts";
+import { minorIn } from "../facts/plan/pools.ts";
 import { finding } from "../rules/index.ts";
 import { checkControllerPolicy } from "./addons.ts";
 import { checkAzurePlan } from "./aks.ts";
 import { checkChanges } from "./changes.ts";
 import { checkDataLoss } from "./data-loss.ts";
 import { checkEksPlan } from "./eks.ts";
-import { Links } from "../facts/plan/links.ts";
 import { checkPlannedObjects } from "./objects.ts";
-import { Plan } from "../facts/plan/plan.ts";
-import { minorIn } from "../facts/plan/pools.ts";
 
 /** Every rule that the output of `terraform show -json` can break. `kubernetes` is for the objects that it applies. */
 export function checkPlan(document: PlanDocument, today: string, kubernetes?: string): Finding[] {

@@ -2,9 +2,9 @@ import { fieldsOf, isMapping } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { readInput } from "../../manifests/input.ts";
-import { checkObjects } from "../objects.ts";
 import type { Plan } from "../facts/plan/plan.ts";
 import type { Resource } from "../facts/plan/resource.ts";
+import { checkObjects } from "../objects.ts";
 
 /** The Kubernetes provider's own resources that a rule looks at. */
 const TYPED: Readonly<Record<string, [apiVersion: string, kind: string]>> = {
@@ -50,10 +50,10 @@ export function checkPlannedObjects(plan: Plan, kubernetes: string | undefined):
     }),
   );
   // With several clusters in one plan, nothing tells which objects meet.
-  const apart = plan.managed("aws_eks_cluster", "azurerm_kubernetes_cluster").length > 1;
+  const multiCluster = plan.managed("aws_eks_cluster", "azurerm_kubernetes_cluster").length > 1;
   return checkObjects({ objects, kubernetes, complete: false }).map((one) => ({
     ...one,
-    severity: apart ? "warning" : one.severity,
+    severity: multiCluster ? "warning" : one.severity,
     resource: addresses.get(one.resource ?? "") ?? one.resource,
   }));
 }

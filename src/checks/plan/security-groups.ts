@@ -1,10 +1,10 @@
 import { itemsOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
-import { finding } from "../rules/index.ts";
 import type { Links } from "../facts/plan/links.ts";
 import type { PlannedPool } from "../facts/plan/pools.ts";
 import type { Resource } from "../facts/plan/resource.ts";
+import { finding } from "../rules/index.ts";
 
 const GROUP = "aws_security_group";
 

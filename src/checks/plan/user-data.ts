@@ -2,10 +2,10 @@ import { gunzipSync } from "node:zlib";
 import type { Finding, Severity } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { tomlProblem } from "../../render/eks/user-data.ts";
-import { CALLS_BOOTSTRAP, MOST_BYTES } from "../infrastructure/user-data.ts";
-import { finding } from "../rules/index.ts";
 import type { Plan } from "../facts/plan/plan.ts";
 import type { PlannedPool } from "../facts/plan/pools.ts";
+import { CALLS_BOOTSTRAP, MAX_USER_DATA_BYTES } from "../infrastructure/user-data.ts";
+import { finding } from "../rules/index.ts";
 
 type Problem = [rule: "user-data-format" | "user-data-bootstrap", what: string, fix: string, severity?: Severity];
 
@@ -34,11 +34,11 @@ function problemsOf(pool: PlannedPool, encoded: string): Problem[] {
     return [["user-data-format", "is not base64, which EC2 refuses", "Wrap it in base64encode()."]];
   }
   const bytes = Buffer.from(encoded, "base64");
-  if (bytes.length > MOST_BYTES) {
+  if (bytes.length > MAX_USER_DATA_BYTES) {
     return [
       [
         "user-data-format",
-        `has ${bytes.length} bytes, and EC2 takes ${MOST_BYTES}`,
+        `has ${bytes.length} bytes, and EC2 takes ${MAX_USER_DATA_BYTES}`,
         "Shorten it, or have it fetch the rest.",
       ],
     ];
@@ -52,7 +52,7 @@ function problemsOf(pool: PlannedPool, encoded: string): Problem[] {
 
 function unzipped(bytes: Buffer): string | undefined {
   try {
-    return (bytes[0] === 0x1f ? gunzipSync(bytes, { maxOutputLength: MOST_BYTES * 64 }) : bytes).toString();
+    return (bytes[0] === 0x1f ? gunzipSync(bytes, { maxOutputLength: MAX_USER_DATA_BYTES * 64 }) : bytes).toString();
   } catch {
     return undefined;
   }
@@ -107,35 +107,44 @@ function bootstrapOnAl2023(): Problem {
 }
 
 function joinProblem({ facts: { os } }: PlannedPool, text: string): Problem | undefined {
-  const never = (lack: string, fix: string, severity?: Severity): Problem => [
+  const joinFailure = (lack: string, fix: string, severity?: Severity): Problem => [
     "user-data-bootstrap",
     `${lack}. EKS adds nothing when the template names the image, so the nodes would never join`,
     fix,
     severity,
   ];
   // A script may fetch or decode what it needs.
-  const doubt =
+  const lowered =
     /^#!|x-shellscript|base64/im.test(text) && /nodeadm|base64|\bcurl\b|\baws s3\b/i.test(text) ? "warning" : undefined;
   if (NODE_CONFIG.test(text) && os !== "al2") {
     const lacking = CLUSTER_DETAILS.filter((field) => !new RegExp(`\\b${field}"?:`).test(text));
     return lacking.length > 0
-      ? never(`has a NodeConfig without ${listed(lacking)}`, "Add them under spec.cluster.", doubt)
+      ? joinFailure(`has a NodeConfig without ${listed(lacking)}`, "Add them under spec.cluster.", lowered)
       : undefined;
   }
   if (os === "al2023") {
     if (CALLS_BOOTSTRAP.test(text)) return bootstrapOnAl2023();
-    return never("has no NodeConfig", `Add one with the cluster's name, ${listed(CLUSTER_DETAILS, "and")}.`, doubt);
+    return joinFailure(
+      "has no NodeConfig",
+      `Add one with the cluster's name, ${listed(CLUSTER_DETAILS, "and")}.`,
+      lowered,
+    );
   }
   if (os === "al2")
     return text.includes("bootstrap.sh")
       ? undefined
-      : never("does not call bootstrap.sh", "Call /etc/eks/bootstrap.sh CLUSTER.", doubt);
+      : joinFailure("does not call bootstrap.sh", "Call /etc/eks/bootstrap.sh CLUSTER.", lowered);
   if (os === "bottlerocket") {
     return text.includes("api-server")
       ? undefined
-      : never("does not set settings.kubernetes.api-server", "Set cluster-name, api-server and cluster-certificate.");
+      : joinFailure(
+          "does not set settings.kubernetes.api-server",
+          "Set cluster-name, api-server and cluster-certificate.",
+        );
   }
   const fix = "Give AL2023 a NodeConfig, or call /etc/eks/bootstrap.sh on an image that has it.";
-  if (text.trim() === "") return never("is empty", fix);
-  return JOINS_SOMEHOW.test(text) ? undefined : never("has no NodeConfig and no call of bootstrap.sh", fix, "warning");
+  if (text.trim() === "") return joinFailure("is empty", fix);
+  return JOINS_SOMEHOW.test(text)
+    ? undefined
+    : joinFailure("has no NodeConfig and no call of bootstrap.sh", fix, "warning");
 }

@@ -2,8 +2,8 @@ import { fieldsOf, itemsOf, textOf, valueAt } from "../../collections/fields.ts"
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
-import type { Inventory, Match } from "./workload-index.ts";
 import { about, addressOf, containersOf, type Item, isLive, lastApplied, namespaceOf, ofKind } from "./read.ts";
+import type { Match, WorkloadIndex } from "./workload-index.ts";
 
 interface Utilization {
   resource: string;
@@ -11,10 +11,10 @@ interface Utilization {
   container?: string | undefined;
 }
 
-export function checkAutoscalers(facts: ObjectFacts, inventory: Inventory): Finding[] {
+export function checkAutoscalers(facts: ObjectFacts, workloadIndex: WorkloadIndex): Finding[] {
   const defaulted = new Set(ofKind(facts.objects, "LimitRange", /^v1$/).flatMap(defaultedRequests));
-  return inventory.autoscalers.flatMap((autoscaler) => {
-    const target = inventory.targetOf(autoscaler);
+  return workloadIndex.autoscalers.flatMap((autoscaler) => {
+    const target = workloadIndex.targetOf(autoscaler);
     if (!target) return [];
     const metrics = utilizations(autoscaler).filter(
       ({ resource }) => !defaulted.has(`${namespaceOf(autoscaler)} ${resource}`),

@@ -3,15 +3,15 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { readIngress } from "../../routing/ingress.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { finding } from "../rules/index.ts";
-import type { Inventory } from "./workload-index.ts";
 import { about, addressOf, containersOf, countOf, type Item, namespaceOf, ofKind } from "./read.ts";
+import type { WorkloadIndex } from "./workload-index.ts";
 
 const ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type";
 const NLB = "service.beta.kubernetes.io/aws-load-balancer-";
 const DEFAULT_GRACE_SECONDS = 30;
 
 /** A load balancer whose targets are pods goes on sending to one for some seconds after it was told to stop. */
-export function checkDraining({ objects }: ObjectFacts, inventory: Inventory): Finding[] {
+export function checkDraining({ objects }: ObjectFacts, workloadIndex: WorkloadIndex): Finding[] {
   const routed = new Map<string, string | undefined>();
   for (const { object } of ofKind(objects, "Ingress", /^(networking\.k8s\.io|extensions)\//)) {
     const targetType = textMapOf(object.metadata.annotations).get(ALB_TARGET_TYPE);
@@ -29,12 +29,12 @@ export function checkDraining({ objects }: ObjectFacts, inventory: Inventory): F
     const alb = annotations.get(ALB_TARGET_TYPE) ?? routed.get(`${namespaceOf(service)}/${metadata.name}`);
     const nlb = annotations.get(`${NLB}nlb-target-type`) === "ip" || annotations.get(`${NLB}type`) === "nlb-ip";
     if ((alb !== "ip" && !(nlb && type === "LoadBalancer")) || textMapOf(selector).size === 0) continue;
-    for (const { item } of inventory.selected(service, { matchLabels: selector })) behind.set(item, service);
+    for (const { item } of workloadIndex.selected(service, { matchLabels: selector })) behind.set(item, service);
   }
-  return [...behind].flatMap(([workload, service]) => stopsAtOnce(workload, service));
+  return [...behind].flatMap(([workload, service]) => missingPreStop(workload, service));
 }
 
-function stopsAtOnce(workload: Item, service: Item): Finding[] {
+function missingPreStop(workload: Item, service: Item): Finding[] {
   const containers = containersOf(workload);
   const hooks = containers.map(({ container }) => valueAt(container, "lifecycle", "preStop")).filter(Boolean);
   const opening = `The pods of ${addressOf(workload)} are a load balancer's targets through ${addressOf(service)}`;

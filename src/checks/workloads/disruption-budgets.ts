@@ -4,19 +4,19 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { counted } from "../../diagnostics/words.ts";
 import type { ObjectFacts } from "../objects.ts";
 import { type FindingDetails, finding } from "../rules/index.ts";
-import type { Inventory, Match } from "./workload-index.ts";
 import { about, addressOf, countOf, type Item, isLive, ofKind } from "./read.ts";
+import type { Match, WorkloadIndex } from "./workload-index.ts";
 
-const STALLS = "so a drain of its nodes would never end";
+const DRAIN_BLOCKED = "so a drain of its nodes would never end";
 
-export function checkBudgets(facts: ObjectFacts, inventory: Inventory): Finding[] {
+export function checkDisruptionBudgets(facts: ObjectFacts, workloadIndex: WorkloadIndex): Finding[] {
   const budgets = ofKind(facts.objects, "PodDisruptionBudget", /^policy\//).map((budget) => ({
     budget,
-    workloads: selects(budget) ? inventory.selected(budget, valueAt(budget.object, "spec", "selector")) : undefined,
+    workloads: selects(budget) ? workloadIndex.selected(budget, valueAt(budget.object, "spec", "selector")) : undefined,
   }));
   const blocked = budgets.flatMap(({ budget, workloads }) => {
     if (!workloads || (workloads.length > 0 && !workloads.some(isDrained))) return [];
-    return blockedNow(budget, workloads) ?? blockedByDesign(budget, workloads, inventory, facts.complete);
+    return blockedNow(budget, workloads) ?? blockedByDesign(budget, workloads, workloadIndex, facts.complete);
   });
   const pairs = budgets.flatMap(({ budget, workloads = [] }) =>
     workloads.filter(isDrained).map((match) => ({ budget, match })),
@@ -25,7 +25,7 @@ export function checkBudgets(facts: ObjectFacts, inventory: Inventory): Finding[
     const [first] = group;
     const second = group.find(({ budget }) => first && addressOf(budget) !== addressOf(first.budget));
     return first && second && replicasOf(first.match.item) !== 0
-      ? [twoBudgets(first.budget, second.budget, second.match)]
+      ? [overlappingBudgets(first.budget, second.budget, second.match)]
       : [];
   });
   return [...blocked, ...doubled].map((details) => finding("pdb-blocks-drain", details));
@@ -54,7 +54,9 @@ function blockedNow(budget: Item, workloads: readonly Match[]): FindingDetails[]
   if (status.disruptionsAllowed) return undefined;
   const subject = about(budget, "spec", limitField(budget));
   if (needed >= expected) {
-    return [{ ...subject, message: `${addressOf(budget)} needs all of its ${counted(expected, "pod")}, ${STALLS}.` }];
+    return [
+      { ...subject, message: `${addressOf(budget)} needs all of its ${counted(expected, "pod")}, ${DRAIN_BLOCKED}.` },
+    ];
   }
   return [
     {
@@ -69,14 +71,14 @@ function blockedNow(budget: Item, workloads: readonly Match[]): FindingDetails[]
 function blockedByDesign(
   budget: Item,
   workloads: readonly Match[],
-  inventory: Inventory,
+  workloadIndex: WorkloadIndex,
   complete: boolean,
 ): FindingDetails[] {
   const field = limitField(budget);
   const limit = textOf(valueAt(budget.object, "spec", field));
   const [, digits, percent] = /^(\d+)(%?)$/.exec(limit ?? "") ?? [];
   if (digits === undefined) return [];
-  const sizes = workloads.map((match) => sizeOf(match, inventory));
+  const sizes = workloads.map((match) => sizeOf(match, workloadIndex));
   const fewest = sizes.reduce((sum, size) => sum + size.fewest, 0);
   if (workloads.length > 0 && fewest === 0) return [];
   const subject = (): Pick<Finding, "at" | "resource" | "related"> => ({
@@ -86,7 +88,7 @@ function blockedByDesign(
   const opening = `${addressOf(budget)} has ${field}: ${limit}`;
   if (field === "maxUnavailable" ? Number(digits) === 0 : percent && Number(digits) >= 100) {
     const idle = complete && workloads.length === 0;
-    const message = `${opening}, which allows no eviction, ${STALLS}.`;
+    const message = `${opening}, which allows no eviction, ${DRAIN_BLOCKED}.`;
     return [{ ...subject(), severity: idle ? "warning" : "error", message, fix: "Use maxUnavailable: 1." }];
   }
   // The disruption controller rounds a percentage up.
@@ -108,7 +110,7 @@ function blockedByDesign(
     {
       ...subject(),
       severity: certain ? "error" : "warning",
-      message: `${opening}, and ${names} ${runs} ${counted(fewest, "pod")}. No pod may then be evicted, ${STALLS}.`,
+      message: `${opening}, and ${names} ${runs} ${counted(fewest, "pod")}. No pod may then be evicted, ${DRAIN_BLOCKED}.`,
       fix: `Use maxUnavailable: 1${percent ? "" : `, or run at least ${needed + 1} replicas`}.`,
     },
   ];
@@ -116,9 +118,9 @@ function blockedByDesign(
 
 function sizeOf(
   { item, ambiguous }: Match,
-  inventory: Inventory,
+  workloadIndex: WorkloadIndex,
 ): { fewest: number; scaled: boolean; certain: boolean } {
-  const scaler = inventory.scalerOf(item);
+  const scaler = workloadIndex.scalerOf(item);
   const replicas = replicasOf(item);
   // Without `replicas`, an autoscaler that is not among the inputs is likely. One at zero is left there.
   if (!scaler || replicas === 0)
@@ -140,13 +142,13 @@ function limitField({ object }: Item): "minAvailable" | "maxUnavailable" {
   return (valueAt(object, "spec", "maxUnavailable") ?? undefined) === undefined ? "minAvailable" : "maxUnavailable";
 }
 
-function twoBudgets(first: Item, second: Item, { item, ambiguous }: Match): FindingDetails {
+function overlappingBudgets(first: Item, second: Item, { item, ambiguous }: Match): FindingDetails {
   const other = first.locate(["spec", "selector"]);
   return {
     ...about(second, "spec", "selector"),
     related: other && [other],
     severity: ambiguous ? "warning" : "error",
-    message: `${addressOf(first)} and ${addressOf(second)} both select the pods of ${addressOf(item)}. Kubernetes refuses to evict a pod that has two budgets, ${STALLS}.`,
+    message: `${addressOf(first)} and ${addressOf(second)} both select the pods of ${addressOf(item)}. Kubernetes refuses to evict a pod that has two budgets, ${DRAIN_BLOCKED}.`,
     fix: "Remove one of them, or narrow its selector.",
   };
 }

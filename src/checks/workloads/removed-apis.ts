@@ -19,8 +19,8 @@ export function checkRemovedApis(objects: readonly Item[], kubernetes: string): 
   return objects.flatMap((item) => {
     const own = removedBy(item.object, kubernetes);
     if (own) {
-      const message = `${addressOf(item)} uses ${gone(own)}. On ${kubernetes} it cannot be applied.`;
-      return [finding("api-removed", { ...about(item, "apiVersion"), message, fix: remedy(own) })];
+      const message = `${addressOf(item)} uses ${describeRemoval(own)}. On ${kubernetes} it cannot be applied.`;
+      return [finding("api-removed", { ...about(item, "apiVersion"), message, fix: fixFor(own) })];
     }
     if (!isLive(item)) return [];
     const applied = removedBy(
@@ -28,8 +28,8 @@ export function checkRemovedApis(objects: readonly Item[], kubernetes: string): 
       kubernetes,
     );
     if (!applied) return [];
-    const message = `${addressOf(item)} was last applied as ${gone(applied)}. The object lives on, but on ${kubernetes} its file cannot be applied again.`;
-    return [finding("api-removed", { ...about(item), severity: "warning", message, fix: remedy(applied) })];
+    const message = `${addressOf(item)} was last applied as ${describeRemoval(applied)}. The object lives on, but on ${kubernetes} its file cannot be applied again.`;
+    return [finding("api-removed", { ...about(item), severity: "warning", message, fix: fixFor(applied) })];
   });
 }
 
@@ -41,7 +41,7 @@ export function checkReleases(releases: readonly StoredRelease[], kubernetes: st
       if (!api) return [];
       return finding("api-removed", {
         resource: `HelmRelease/${namespace}/${name}`,
-        message: `Revision ${revision} of the Helm release ${namespace}/${name} holds ${objectAddress(object)} as ${gone(api)}. On ${kubernetes}, Helm could neither upgrade it nor roll it back.`,
+        message: `Revision ${revision} of the Helm release ${namespace}/${name} holds ${objectAddress(object)} as ${describeRemoval(api)}. On ${kubernetes}, Helm could neither upgrade it nor roll it back.`,
         fix: `Upgrade the release to a chart that ${api.replacement ? `uses ${api.replacement}` : "drops it"} while the cluster still serves the old version. If it no longer does, use the mapkubeapis plugin.`,
       });
     }),
@@ -53,11 +53,11 @@ function removedBy(object: { apiVersion: string; kind: string }, kubernetes: str
   return api && minorOf(api.removedIn) <= minorOf(kubernetes) ? api : undefined;
 }
 
-function gone({ apiVersion, removedIn }: RemovedApi): string {
+function describeRemoval({ apiVersion, removedIn }: RemovedApi): string {
   return `${apiVersion}, which Kubernetes ${removedIn} removed`;
 }
 
-function remedy(api: RemovedApi): string {
+function fixFor(api: RemovedApi): string {
   if (!api.replacement) return "Remove it, and use Pod Security Admission instead.";
   return `Use ${api.replacement}${canMigrate(api) ? "; `slipway migrate` rewrites the file" : ""}.`;
 }

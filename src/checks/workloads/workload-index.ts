@@ -12,7 +12,7 @@ export interface Match {
 }
 
 /** The workloads and their autoscalers, found by name or by label without a scan of them all. */
-export class Inventory {
+export class WorkloadIndex {
   readonly autoscalers: readonly Item[];
   readonly #byName: Map<string, Item[]>;
   readonly #byLabel: Map<string, Item[]>;

@@ -4,7 +4,7 @@ import { findingJson, hasErrors } from "../../diagnostics/finding.ts";
 import { countFindings } from "../../diagnostics/format.ts";
 import { counted } from "../../diagnostics/words.ts";
 import { readStandardInput } from "../../drivers/files/manifests.ts";
-import { type CheckOptions, type CheckReport, check, unloadable } from "../../operations/check/index.ts";
+import { type CheckOptions, type CheckReport, check, loadErrorFindings } from "../../operations/check/index.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { readSpec } from "../environment.ts";
 import { globalOptions } from "../options.ts";
@@ -37,7 +37,7 @@ async function reportFor(
   try {
     options.standardInput = await readStandardInput(paths);
   } catch (error) {
-    return { findings: unloadable("<stdin>", error).map((one) => ({ ...one, rule: "input-invalid" })) };
+    return { findings: loadErrorFindings("<stdin>", error).map((one) => ({ ...one, rule: "input-invalid" })) };
   }
   try {
     if (context === undefined && (live || paths.length === 0)) loaded = await readSpec(global);
@@ -45,7 +45,7 @@ async function reportFor(
     if (live && error instanceof SlipwayError && error.findings.length === 0) {
       throw new SlipwayError(error.message, { fix: "Name the cluster with --context NAME, or its spec with -f." });
     }
-    return { findings: [...unloadable(global.file, error)] };
+    return { findings: [...loadErrorFindings(global.file, error)] };
   }
   const subject = paths.length === 0 && loaded ? loaded : paths;
   if (!live) return check(subject, options);

@@ -22,13 +22,14 @@ export function register(program: Command): void {
     .option("--uninstall-crossplane", "on AKS, also remove Crossplane and its providers if nothing else uses them")
     .addHelpText("after", examples("slipway down", "slipway down --sandbox --yes"))
     .action(async ({ yes, ...permissions }: DownFlags, command: Command) => {
-      const [{ session }, { down }, { confirm, requireConsent }, { planText }, { leftoverLines }] = await Promise.all([
-        import("../session.ts"),
-        import("../../operations/down.ts"),
-        import("../confirm.ts"),
-        import("../print/plan.ts"),
-        import("../print/status.ts"),
-      ]);
+      const [{ session }, { down }, { confirm, requireTerminalOrYes }, { planText }, { leftoverLines }] =
+        await Promise.all([
+          import("../session.ts"),
+          import("../../operations/down.ts"),
+          import("../confirm.ts"),
+          import("../print/plan.ts"),
+          import("../print/status.ts"),
+        ]);
       const { plan, leftovers } = await session(
         command,
         (loaded, options) => {
@@ -39,7 +40,7 @@ export function register(program: Command): void {
           };
           return down(loaded, { ...options, ...permissions, approve });
         },
-        () => requireConsent("down", yes),
+        () => requireTerminalOrYes("down", yes),
       );
       print(leftoverLines(plan.name, leftovers).join("\n"));
       if (leftovers.some(({ kept }) => kept === undefined)) process.exitCode = 1;

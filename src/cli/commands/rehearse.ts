@@ -6,7 +6,7 @@ import type { RehearsalReport, StandIn } from "../../rehearsal/report.ts";
 import { examples, globalOptions, repeated } from "../options.ts";
 import { print, printJson } from "../print/output.ts";
 
-const HIGHEST_RATE = 2000;
+const MAX_RATE = 2000;
 
 interface RehearseFlags {
   from: string;
@@ -27,7 +27,7 @@ export function register(program: Command): void {
     .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
     .addHelpText("after", examples("git worktree add ../before HEAD", "slipway rehearse --from ../before/slipway.yaml"))
     .action(async (flags: RehearseFlags, command: Command) => {
-      const [{ attended }, { rehearse }, { loadForRehearsal }, { rehearsalText }] = await Promise.all([
+      const [{ withProgress }, { rehearse }, { loadForRehearsal }, { rehearsalText }] = await Promise.all([
         import("../session.ts"),
         import("../../rehearsal/rehearse.ts"),
         import("../../rehearsal/specs.ts"),
@@ -37,7 +37,7 @@ export function register(program: Command): void {
       const standIns: StandIn[] = [];
       const to = await loadForRehearsal(file, { envFiles }, (standIn) => standIns.push(standIn));
       const from = await loadForRehearsal(flags.from, { envFiles }, (standIn) => standIns.push(standIn));
-      const report = await attended(command, join(to.dir, ".slipway"), (options) =>
+      const report = await withProgress(command, join(to.dir, ".slipway"), (options) =>
         rehearse(from, to, { ...options, standIns, allow: flags.allow, requestsPerSecond: flags.rate }),
       );
       if (flags.html) writeFileSync(flags.html, (await import("../report/rehearsal-page.ts")).rehearsalPage(report));
@@ -57,6 +57,6 @@ function reportJson({ plan, error, ...rest }: RehearsalReport): object {
 
 function rate(text: string): number {
   const value = Number(text);
-  if (Number.isInteger(value) && value >= 1 && value <= HIGHEST_RATE) return value;
-  throw new InvalidArgumentError(`Give a whole number from 1 to ${HIGHEST_RATE}.`);
+  if (Number.isInteger(value) && value >= 1 && value <= MAX_RATE) return value;
+  throw new InvalidArgumentError(`Give a whole number from 1 to ${MAX_RATE}.`);
 }

@@ -21,12 +21,12 @@ export function registerAzure(sandbox: Command): void {
     .option("--json", "print JSON")
     .action(async (flags: { json?: boolean }, command: Command) => {
       const { callDaemon } = await import("../../sandbox/index.ts");
-      const held = await callDaemon(await daemonOf(command), "azureList", {});
-      if (flags.json) printJson(held.map(({ kind, name }) => ({ kind, name })));
+      const resources = await callDaemon(await daemonOf(command), "azureList", {});
+      if (flags.json) printJson(resources.map(({ kind, name }) => ({ kind, name })));
       else
         print(
           table(
-            held.map(({ kind, name, id }) => [kind, name, id]),
+            resources.map(({ kind, name, id }) => [kind, name, id]),
             "",
           ).join("\n") || "The sandbox's Azure holds nothing.",
         );

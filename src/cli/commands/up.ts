@@ -30,7 +30,7 @@ export function register(program: Command): void {
       const { allow, until, adopt, refreshImages, deleteVolumes } = flags;
       const reviewed = flags.plan === undefined ? undefined : await readPlan(flags.plan);
       const yes = flags.yes || reviewed !== undefined;
-      const [{ session }, { up }, { confirm, requireConsent }, { planText, keptLines }, { endpointLines }] =
+      const [{ session }, { up }, { confirm, requireTerminalOrYes }, { planText, keptLines }, { endpointLines }] =
         await Promise.all([
           import("../session.ts"),
           import("../../operations/up.ts"),
@@ -47,7 +47,7 @@ export function register(program: Command): void {
           };
           return up(loaded, { ...options, allow, until, adopt, refreshImages, deleteVolumes, reviewed, approve });
         },
-        () => requireConsent("up", yes),
+        () => requireTerminalOrYes("up", yes),
       );
       const { name } = result.plan;
       const outcome = result.stoppedAfter

@@ -49,9 +49,9 @@ export async function gatherAnswers(file: string, given: Partial<Answers>, ask: 
   const asked = new Set<string>(
     QUESTIONS.flatMap(([field, , targets]) => (targets.includes(answers.target) ? field : [])),
   );
-  const stray = Object.keys(given).find((field) => !asked.has(field));
-  if (stray)
-    throw new SlipwayError(`--${stray} does not apply to ${answers.target}.`, {
+  const inapplicable = Object.keys(given).find((field) => !asked.has(field));
+  if (inapplicable)
+    throw new SlipwayError(`--${inapplicable} does not apply to ${answers.target}.`, {
       fix: "Leave it out, or name another target.",
     });
   return answers;

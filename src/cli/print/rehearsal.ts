@@ -5,7 +5,7 @@ import { type Colours, coloursFor } from "../colours.ts";
 import { findingsText } from "./findings.ts";
 import { table } from "./table.ts";
 
-const MOST_WORKLOADS = 3;
+const MAX_WORKLOADS = 3;
 
 export function rehearsalText(report: RehearsalReport, stream: NodeJS.WriteStream): string {
   const colours = coloursFor(stream);
@@ -22,7 +22,7 @@ export function rehearsalText(report: RehearsalReport, stream: NodeJS.WriteStrea
     ...diagnoses.map(({ message, fix }) => [message, `Fix: ${fix}`]),
     error?.findings.length ? [findingsText(error.findings, stream)] : [],
     error ? [error.message, error.detail, error.fix && `Fix: ${error.fix}`].flatMap((line) => line || []) : [],
-    [...caveats(report).map(colours.yellow), verdict(report, colours)],
+    [...caveats(report).map(colours.yellow), resultLine(report, colours)],
   ];
   return sections
     .filter((lines) => lines.length > 0)
@@ -43,8 +43,8 @@ export function caveats({ unsent, failed, sharedFiles }: RehearsalReport): strin
 
 function stageRow({ name, seconds, requests, failed, fewestReady }: RehearsedStage): string[] {
   const lowest = Object.entries(fewestReady).sort(([, a], [, b]) => a - b);
-  const shown = lowest.slice(0, MOST_WORKLOADS).map(([workload, ready]) => `${workload} ${ready}`);
-  const more = lowest.length > MOST_WORKLOADS ? ` and ${lowest.length - MOST_WORKLOADS} with no fewer` : "";
+  const shown = lowest.slice(0, MAX_WORKLOADS).map(([workload, ready]) => `${workload} ${ready}`);
+  const more = lowest.length > MAX_WORKLOADS ? ` and ${lowest.length - MAX_WORKLOADS} with no fewer` : "";
   return [name, formatDuration(seconds * SECOND), String(requests), String(failed), shown.join(", ") + more];
 }
 
@@ -54,7 +54,7 @@ function routeRow({ route, requests, failed, errors, skipped }: RehearsedRoute):
   return [route, `${failed} of ${requests} failed${ways.length > 0 ? ` (${ways.join(", ")})` : ""}`];
 }
 
-function verdict({ requests, failed, error }: RehearsalReport, colours: Colours): string {
+function resultLine({ requests, failed, error }: RehearsalReport, colours: Colours): string {
   if (error)
     return colours.red(`The change stopped in stage ${error.stage}; ${failed} of ${requests} requests failed.`);
   if (failed > 0) return colours.red(`${failed} of ${requests} requests failed.`);

@@ -8,7 +8,7 @@ export function sandboxText(status: SandboxStatus): string {
   const clusters = status.clusters.map(({ name, kind, kubernetes, status: state, nodes }) => {
     return [name, kind, kubernetes, state, `${nodes} ${nodes === 1 ? "node" : "nodes"}`];
   });
-  const held = Object.entries(status.inventory).map(([kind, names]) => {
+  const resources = Object.entries(status.inventory).map(([kind, names]) => {
     const more = names.length > NAMES_SHOWN ? ", …" : "";
     return [kind, String(names.length), names.slice(0, NAMES_SHOWN).join(", ") + more];
   });
@@ -24,7 +24,7 @@ export function sandboxText(status: SandboxStatus): string {
     ]),
     ...(clusters.length > 0 ? ["", "Clusters", ...table(clusters)] : []),
     "",
-    ...(held.length > 0 ? ["Its cloud holds", ...table(held)] : ["Its cloud holds nothing."]),
+    ...(resources.length > 0 ? ["Its cloud holds", ...table(resources)] : ["Its cloud holds nothing."]),
     ...(faults.length > 0 ? ["", "Faults", ...table(faults)] : []),
     ...status.notes.map((note) => `\n${note}`),
   ].join("\n");

@@ -5,14 +5,14 @@ import { coloursFor } from "../colours.ts";
 import { keptLines, leftoverCells } from "./plan.ts";
 import { table } from "./table.ts";
 
-const LONGEST_OUTPUT = 100;
+const MAX_OUTPUT_LENGTH = 100;
 
 export function statusText(status: StatusReport, authority?: string): string {
   const { bold, green, red } = coloursFor(process.stdout);
   const version = status.kubernetes ? `, Kubernetes ${status.kubernetes}` : "";
   const outputs = Object.entries(status.outputs).map(([name, value]) => {
     const text = typeof value === "string" ? value : JSON.stringify(value);
-    return [name, text.length > LONGEST_OUTPUT ? `${text.slice(0, LONGEST_OUTPUT)}… (whole with --json)` : text];
+    return [name, text.length > MAX_OUTPUT_LENGTH ? `${text.slice(0, MAX_OUTPUT_LENGTH)}… (whole with --json)` : text];
   });
   return [
     `${bold(status.name)} is ${status.healthy ? green("healthy") : red("not healthy")}: ${status.place}${version}`,

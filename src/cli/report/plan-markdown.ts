@@ -11,15 +11,15 @@ import {
 } from "../print/plan.ts";
 
 /** GitHub refuses a comment of more than 65,536 characters. */
-const LONGEST = 60_000;
-const MOST_DIAGRAM_NODES = 60;
+const MAX_LENGTH = 60_000;
+const MAX_DIAGRAM_NODES = 60;
 const DIFF_SIGNS: Record<Change["action"], string> = { create: "+", update: "!", replace: "!", delete: "-" };
 
 /** The plan as a pull request comment. Where it would be too long, its longest lists are cut short, and say so. */
 export function planMarkdown(plan: PlanReport): string {
   for (let most = 4096; ; most /= 2) {
     const markdown = write(plan, most);
-    if (markdown.length <= LONGEST || most <= 1) return markdown;
+    if (markdown.length <= MAX_LENGTH || most <= 1) return markdown;
   }
 }
 
@@ -36,7 +36,7 @@ function write(
   const stageBlocks = stages.map((stage, index) => {
     const own = changes.filter((change) => change.stage === stage);
     // What is lost comes first, so that it is never what is cut.
-    const lines = own.toSorted((a, b) => harm(b) - harm(a)).map(changeLines);
+    const lines = own.toSorted((a, b) => risk(b) - risk(a)).map(changeLines);
     return `**${index + 1}\\. ${text(stage)}**: ${changeSummary(own)}\n\n${fenced("diff", capped(lines))}`;
   });
   const costRows = (cost?.items ?? []).map(
@@ -64,7 +64,7 @@ function write(
   return `${blocks.join("\n\n")}\n`;
 }
 
-function harm({ action, note }: Change): number {
+function risk({ action, note }: Change): number {
   return action === "delete" || action === "replace" ? 2 : note ? 1 : 0;
 }
 
@@ -86,9 +86,9 @@ function flowchart({ nodes, edges }: Topology): string[] {
           : [],
     ),
   ]);
-  const shown = nodes.length <= MOST_DIAGRAM_NODES ? nodes : nodes.filter(({ id }) => near.has(id));
+  const shown = nodes.length <= MAX_DIAGRAM_NODES ? nodes : nodes.filter(({ id }) => near.has(id));
   if (shown.length === 0) return [];
-  if (shown.length > MOST_DIAGRAM_NODES)
+  if (shown.length > MAX_DIAGRAM_NODES)
     return ["The diagram is too large for a comment; `slipway plan --html FILE` has it."];
   const names = new Map(shown.map(({ id }, index) => [id, `n${index}`]));
   const label = (words: string): string =>

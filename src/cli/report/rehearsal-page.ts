@@ -7,11 +7,11 @@ import { findingsSection, planSections } from "./plan-page.ts";
 import { type Track, timeline } from "./timeline.ts";
 
 /** Those that dipped lowest get a track of their own. */
-const MOST_WORKLOAD_TRACKS = 4;
+const MAX_WORKLOAD_TRACKS = 4;
 
 export function rehearsalPage(report: RehearsalReport): string {
   const { passed, requests, failed, stages, routes, series, standIns, plan, error } = report;
-  const verdict = passed ? "create" : "delete";
+  const resultMark = passed ? "create" : "delete";
   const stageRows = stages.map((stage) => [
     stage.name,
     formatDuration(stage.seconds * SECOND),
@@ -24,7 +24,7 @@ export function rehearsalPage(report: RehearsalReport): string {
   });
   return page(`Rehearsal of ${report.name}`, [
     html`<p class="soft">${report.requestsPerSecond} requests a second, from a client that never retries</p><div class="tiles">
-${tile(passed ? "Passed" : "Failed", "verdict", verdict)}${tile(requests.toLocaleString("en"), "requests")}
+${tile(passed ? "Passed" : "Failed", "verdict", resultMark)}${tile(requests.toLocaleString("en"), "requests")}
 ${tile(failed.toLocaleString("en"), "failed", failed > 0 ? "delete" : "")}${tile(formatDuration(series.length * SECOND), "under traffic")}</div>`,
     caveats(report).map((note) => html`<div class="finding warning"><p>${note}</p></div>`),
     causes(report),
@@ -55,7 +55,7 @@ function tracksOf(series: readonly Moment[]): Track[] {
   for (const { ready } of series) {
     for (const [name, count] of Object.entries(ready)) fewest.set(name, Math.min(count, fewest.get(name) ?? count));
   }
-  const lowest = [...fewest].sort((a, b) => a[1] - b[1]).slice(0, MOST_WORKLOAD_TRACKS);
+  const lowest = [...fewest].sort((a, b) => a[1] - b[1]).slice(0, MAX_WORKLOAD_TRACKS);
   const total = ({ ready }: Moment): number => Object.values(ready).reduce((sum, count) => sum + count, 0);
   return [
     { title: "Requests a second", valueAt: ({ requests }) => requests },

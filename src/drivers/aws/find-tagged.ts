@@ -1,7 +1,7 @@
 import { type Aws, unlessNotFound } from "./clients.ts";
 import { allPages, type CloudResource, type ResourceKind, tagMap } from "./resources.ts";
 
-const GONE = ["terminated", "deleted", "failed"];
+const DELETED_STATES = ["terminated", "deleted", "failed"];
 /** DescribeTags takes no more at once. */
 const TAG_BATCH = 20;
 
@@ -10,7 +10,9 @@ export async function findTagged(aws: Aws, keys: readonly string[]): Promise<Clo
   const found = await Promise.all([inEc2(aws, keys), inLoadBalancing(aws), inClassicLoadBalancing(aws)]);
   return found
     .flat()
-    .filter(({ tags, state }) => keys.some((key) => key in tags) && !GONE.includes(state?.toLowerCase() ?? ""));
+    .filter(
+      ({ tags, state }) => keys.some((key) => key in tags) && !DELETED_STATES.includes(state?.toLowerCase() ?? ""),
+    );
 }
 
 async function inEc2(aws: Aws, keys: readonly string[]): Promise<CloudResource[]> {

@@ -36,17 +36,17 @@ export async function clusterToken(cluster: string, region: string, source: Cred
 
 /** Presents a token that is made again shortly before it ends, and when the cluster refuses it. */
 export function tokenAuthentication(cluster: string, aws: Aws): Pick<Connection, "headers" | "renew"> {
-  let held: ClusterToken | undefined;
+  let cached: ClusterToken | undefined;
   return {
     async headers(): Promise<Record<string, string>> {
-      if (!held || held.expires.getTime() - Date.now() < 2 * MINUTE)
-        held = await clusterToken(cluster, aws.region, aws.credentials);
-      return { authorization: `Bearer ${held.token}` };
+      if (!cached || cached.expires.getTime() - Date.now() < 2 * MINUTE)
+        cached = await clusterToken(cluster, aws.region, aws.credentials);
+      return { authorization: `Bearer ${cached.token}` };
     },
     async renew(): Promise<void> {
       // The cluster gives no reason. STS does, and the call renews a session that has expired.
       await (await import("./caller.ts")).getCallerIdentity(aws);
-      held = undefined;
+      cached = undefined;
     },
   };
 }

@@ -81,7 +81,7 @@ export function readManifests(paths: readonly string[], { applied = false, stand
   for (const path of new Set(paths)) {
     guarded(path, () => {
       if (path === "-") return add(STANDARD_INPUT, standardInput ?? "", "named");
-      const kind = kindOf(path);
+      const kind = statOf(path);
       if (kind.isDirectory()) addFolder(path);
       else if (!kind.isFile() || firstVisit(path, seen)) add(path, readText(path, LIMITS.inputBytes), "named");
     });
@@ -89,7 +89,7 @@ export function readManifests(paths: readonly string[], { applied = false, stand
   return inputs;
 }
 
-function kindOf(path: string): Stats {
+function statOf(path: string): Stats {
   try {
     return statSync(path);
   } catch (error) {

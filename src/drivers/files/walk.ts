@@ -5,7 +5,7 @@ import { LIMITS } from "../../documents/limits.ts";
 import { unreadablePath } from "./text.ts";
 
 /** Other tools' stores, which hold nothing that the user wrote. */
-const STORES = new Set([".git", ".hg", ".svn", ".terraform", ".terragrunt-cache", ".slipway", "node_modules"]);
+const SKIPPED_FOLDERS = new Set([".git", ".hg", ".svn", ".terraform", ".terragrunt-cache", ".slipway", "node_modules"]);
 
 export interface Walked {
   path: string;
@@ -34,7 +34,8 @@ export function walkFolder(root: string, seen: Set<string>, { hidden }: { hidden
       found.push({ path, failure: unreadablePath(path, error) });
     }
     for (const child of inside.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      if (!STORES.has(child.name) && (hidden || !child.name.startsWith("."))) visit(join(path, child.name), child);
+      if (!SKIPPED_FOLDERS.has(child.name) && (hidden || !child.name.startsWith(".")))
+        visit(join(path, child.name), child);
     }
   };
   visit(root);

@@ -87,7 +87,7 @@ function storedToken({ token, tokenFile, "auth-provider": provider }: Fields): u
 function credentialPlugin(
   exec: Fields,
   cluster: Fields,
-  { variables, ...attendance }: Pick<RunOptions, "variables" | "signal" | "onStderr">,
+  { variables, ...runOptions }: Pick<RunOptions, "variables" | "signal" | "onStderr">,
 ): Plugin {
   const env = (Array.isArray(exec.env) ? exec.env.filter(isMapping) : []).map(({ name, value }) => [
     name,
@@ -101,7 +101,7 @@ function credentialPlugin(
   const options = {
     variables: { ...variables, ...Object.fromEntries(env), KUBERNETES_EXEC_INFO: JSON.stringify(info) },
     timeoutMs: PLUGIN_TIMEOUT,
-    ...attendance,
+    ...runOptions,
   };
   const fetch = async (): Promise<ExecCredential> => {
     const { stdout } = await run(String(exec.command), Array.isArray(exec.args) ? exec.args.map(String) : [], options);

@@ -54,9 +54,9 @@ export function isClusterInaccessible(error: unknown): error is SlipwayError {
 const REQUEST_TIMEOUT = 70 * SECOND;
 const CONNECT_TIMEOUT = 15 * SECOND;
 /** A server that never answered is more likely a wrong address than a restart. */
-const FIRST_CONTACT_PATIENCE = 3 * SECOND;
-const PASSING_STATUSES = [429, 502, 503, 504];
-const PASSING_MESSAGE = /etcdserver|leader changed|connection refused|apiserver is shutting down/;
+const FIRST_CONTACT_RETRY = 3 * SECOND;
+const TRANSIENT_STATUSES = [429, 502, 503, 504];
+const TRANSIENT_MESSAGE = /etcdserver|leader changed|connection refused|apiserver is shutting down/;
 
 /** JSON over HTTPS to one API server. Objects travel raw, since the client library's models drop fields. */
 export class Transport {
@@ -87,8 +87,8 @@ export class Transport {
       } catch (error) {
         signal?.throwIfAborted();
         const usual = this.#options.retryForMs ?? 3 * MINUTE;
-        const patience = request.retryForMs ?? (this.#answered ? usual : Math.min(usual, FIRST_CONTACT_PATIENCE));
-        if (!isTransient(error) || Date.now() - started + pause > patience) throw error;
+        const limit = request.retryForMs ?? (this.#answered ? usual : Math.min(usual, FIRST_CONTACT_RETRY));
+        if (!isTransient(error) || Date.now() - started + pause > limit) throw error;
         this.#options.onRetry?.(messageOf(error));
         await sleep(pause * (0.75 + Math.random() / 2), signal);
       }
@@ -111,7 +111,7 @@ export class Transport {
       return response;
     }
     const text = await readBody(response).catch(() => "");
-    if (status !== 401 || !this.#admitted) throw refusal(status, text);
+    if (status !== 401 || !this.#admitted) throw apiError(status, text);
     const message = `The credentials for ${this.#connection.server} have expired or been revoked. Sign in again, then run the same command again.`;
     throw new KubeError(status, "Unauthorized", message);
   }
@@ -162,7 +162,7 @@ async function readBody(response: IncomingMessage): Promise<string> {
   return (response.headers["content-encoding"] === "gzip" ? gunzipSync(bytes) : bytes).toString();
 }
 
-function refusal(status: number, text: string): KubeError {
+function apiError(status: number, text: string): KubeError {
   try {
     const { reason = "", message = text }: { reason?: string; message?: string } = JSON.parse(text);
     return new KubeError(status, reason, message);
@@ -173,5 +173,5 @@ function refusal(status: number, text: string): KubeError {
 
 function isTransient(error: unknown): boolean {
   if (error instanceof UnreachableError) return !/CERT|SIGNATURE/.test(codeOf(error.cause) ?? "");
-  return hasStatus(error, ...PASSING_STATUSES) || (hasStatus(error, 500) && PASSING_MESSAGE.test(error.message));
+  return hasStatus(error, ...TRANSIENT_STATUSES) || (hasStatus(error, 500) && TRANSIENT_MESSAGE.test(error.message));
 }

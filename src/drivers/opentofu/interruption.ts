@@ -18,10 +18,10 @@ const CANCELED = /context canceled|request cancell?ed/i;
 
 /** Notes the run in its folder, if it was interrupted. The engine has no error codes, so its own words must tell. */
 export function noteInterruption(dir: string, started: number, report: RunReport): void {
-  const tells = (text: string): boolean => EXPIRED_CODES.test(text) || CANCELED.test(text);
-  if (!tells(report.errorText())) return;
+  const isInterruption = (text: string): boolean => EXPIRED_CODES.test(text) || CANCELED.test(text);
+  if (!isInterruption(report.errorText())) return;
   const addresses = report.diagnostics.flatMap(({ summary, detail, address }) =>
-    address && tells(`${summary} ${detail}`) ? [address] : [],
+    address && isInterruption(`${summary} ${detail}`) ? [address] : [],
   );
   const interruption: Interruption = {
     started,

@@ -39,10 +39,10 @@ const DONE: Record<string, string> = { create: "created", update: "updated", del
 export class RunReport {
   readonly diagnostics: Diagnostic[] = [];
   /** Lines that are not JSON, such as a crash's. */
-  readonly stray: string[] = [];
+  readonly plainLines: string[] = [];
   readonly #planned = new Map<string, PlannedAction>();
   readonly #drifted = new Set<string>();
-  readonly #underway = new Set<string>();
+  readonly #inProgress = new Set<string>();
   readonly #listener: RunListener | undefined;
 
   constructor(listener?: RunListener) {
@@ -58,7 +58,7 @@ export class RunReport {
   read(line: string): void {
     const message = parse(line);
     if (!message) {
-      if (line.trim()) this.stray.push(line);
+      if (line.trim()) this.plainLines.push(line);
       return;
     }
     const { type, diagnostic, change, hook } = message;
@@ -79,7 +79,7 @@ export class RunReport {
       .map(({ summary, detail, address }) =>
         [`${address ? `${address}: ` : ""}${summary}`, detail].filter(Boolean).join("\n"),
       );
-    return [...new Set(errors), ...this.stray.slice(-30)].join("\n");
+    return [...new Set(errors), ...this.plainLines.slice(-30)].join("\n");
   }
 
   /** A deposed object has its resource's address. Its deletion must not be hidden by a change of the current one. */
@@ -89,13 +89,13 @@ export class RunReport {
 
   #track(type: string | undefined, address: string, hook: NonNullable<Message["hook"]>): void {
     if (type === "apply_progress") return;
-    if (type === "apply_start") this.#underway.add(address);
-    else this.#underway.delete(address);
+    if (type === "apply_start") this.#inProgress.add(address);
+    else this.#inProgress.delete(address);
     if (type === "apply_complete") {
       const time = hook.elapsed_seconds ? ` (${formatDuration(hook.elapsed_seconds * SECOND)})` : "";
       this.#listener?.progress(`${DONE[hook.action ?? ""]} ${address}${time}`);
     }
-    const names = [...this.#underway];
+    const names = [...this.#inProgress];
     const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
     if (names.length > 0) this.#listener?.waiting(names.slice(0, 3).join(", ") + more);
   }

@@ -25,7 +25,7 @@ type Sides = Pick<
   "before" | "after" | "after_unknown" | "before_sensitive" | "after_sensitive"
 >;
 
-const LONGEST_VALUE = 80;
+const MAX_VALUE_LENGTH = 80;
 
 /** For each resource of a plan that is updated or replaced, the attributes that differ. Sensitive values are hidden. */
 export function planDifferences(plan: unknown): Map<string, AttributeDifference[]> {
@@ -85,8 +85,8 @@ function differences(sides: Sides, path: string[]): { path: string[]; text: stri
   }
   if (!unknown && show(before, Number.POSITIVE_INFINITY) === show(after, Number.POSITIVE_INFINITY)) return [];
   const secret = hidden || marksAny(sides.before_sensitive) || marksAny(sides.after_sensitive);
-  const next = unknown ? "(known after apply)" : show(after, LONGEST_VALUE);
-  return [{ path, text: secret ? "(sensitive)" : `${show(before, LONGEST_VALUE)} -> ${next}`, unknown }];
+  const next = unknown ? "(known after apply)" : show(after, MAX_VALUE_LENGTH);
+  return [{ path, text: secret ? "(sensitive)" : `${show(before, MAX_VALUE_LENGTH)} -> ${next}`, unknown }];
 }
 
 /** An object, or a list of them. A list of scalars reads better whole. */

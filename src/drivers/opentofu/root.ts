@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { basename, dirname, join, posix } from "node:path";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
-import { awaitDetached, hasSurvivor, runDetached } from "../processes/detached.ts";
+import { awaitDetached, isDetachedRunning, runDetached } from "../processes/detached.ts";
 import { run } from "../processes/run.ts";
 import { MINUTE } from "../wait.ts";
 import { noteInterruption } from "./interruption.ts";
@@ -80,7 +80,7 @@ export class Root {
     const args = ["init", "-input=false", "-no-color"];
     let { exitCode, report } = await this.#run(args, PLAN_TIMEOUT);
     // The lock file holds the provider's version, until the configuration asks for one that it excludes.
-    if (exitCode !== 0 && report.stray.some((line) => line.includes("init -upgrade"))) {
+    if (exitCode !== 0 && report.plainLines.some((line) => line.includes("init -upgrade"))) {
       ({ exitCode, report } = await this.#run([...args, "-upgrade"], PLAN_TIMEOUT));
     }
     if (exitCode !== 0) throw this.#failure("init", report);
@@ -114,18 +114,18 @@ export class Root {
   }
 
   destroy(listener: RunListener): Promise<void> {
-    return this.#applyUnseen(["-destroy"], listener);
+    return this.#applyAutoApproved(["-destroy"], listener);
   }
 
   /** Applies only these addresses and what they refer to. It is for mending the state, never for a stage. */
-  mend(addresses: readonly string[], listener: RunListener): Promise<void> {
-    return this.#applyUnseen(
+  applyTargets(addresses: readonly string[], listener: RunListener): Promise<void> {
+    return this.#applyAutoApproved(
       addresses.map((address) => `-target=${address}`),
       listener,
     );
   }
 
-  async #applyUnseen(options: readonly string[], listener: RunListener): Promise<void> {
+  async #applyAutoApproved(options: readonly string[], listener: RunListener): Promise<void> {
     const args = ["apply", "-auto-approve", "-json", "-input=false", ...options];
     const { exitCode, report } = await this.#run(args, APPLY_TIMEOUT, listener);
     if (exitCode !== 0) throw this.#failure("apply", report);
@@ -186,7 +186,7 @@ export function unfinishedSince(dir: string): Date | undefined {
 
 /** Whether an engine that a killed run left is still working in `dir`. */
 export function isStillRunning(dir: string): boolean {
-  return hasSurvivor(runRecordFile(dir));
+  return isDetachedRunning(runRecordFile(dir));
 }
 
 /** Waits for an engine that a killed run left working in `dir`, and ends the providers that a dead one left. */

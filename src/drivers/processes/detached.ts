@@ -66,7 +66,7 @@ export async function runDetached(command: string, args: readonly string[], opti
       child.on("error", (cause) => reject(new SlipwayError(`${name} did not start: ${messageOf(cause)}.`, { cause })));
     });
     if (exitCode === null) {
-      if (record) terminateStragglers(record);
+      if (record) killOrphans(record);
       // The record stays: the next run must know that this one's work may be unrecorded.
       throw new SlipwayError(`${name} was killed (${child.signalCode}).`, { fix: "Run the same command again." });
     }
@@ -83,7 +83,7 @@ export async function runDetached(command: string, args: readonly string[], opti
 }
 
 /** Whether a program that a killed run left behind is still running. */
-export function hasSurvivor(recordFile: string): boolean {
+export function isDetachedRunning(recordFile: string): boolean {
   return existsSync(recordFile) && isRunning(JSON.parse(readFileSync(recordFile, "utf8")));
 }
 
@@ -97,11 +97,11 @@ export async function awaitDetached(
   await waitFor({ ...wait, what: `the \`${record.args[0]}\` that an earlier run started` }, () =>
     isRunning(record) ? { pending: `process ${record.pid} to finish its \`${record.args[0]}\`` } : { done: true },
   );
-  terminateStragglers(record);
+  killOrphans(record);
 }
 
 /** Ends the children that a dead program left running. They are known by the mark in their environment. */
-function terminateStragglers({ mark }: DetachedRecord): void {
+function killOrphans({ mark }: DetachedRecord): void {
   if (process.platform !== "linux") return;
   for (const pid of readdirSync("/proc").filter((entry) => /^\d+$/.test(entry))) {
     try {

@@ -22,20 +22,20 @@ export type LockAttempt = { release: () => void } | { holder: LockHolder };
  * empty, and a dead holder's file is removed by its own name, so two takers cannot both win.
  */
 export function tryFileLock(path: string): LockAttempt {
-  const claim = randomUUID();
-  const draft = `${path}.${claim}`;
+  const holderId = randomUUID();
+  const draft = `${path}.${holderId}`;
   const me = { ...identify(process.pid), user: userName(), host: hostname(), since: new Date().toISOString() };
   mkdirSync(draft, { recursive: true });
-  writeFileSync(join(draft, claim), JSON.stringify(me));
+  writeFileSync(join(draft, holderId), JSON.stringify(me));
   try {
     for (;;) {
       try {
         renameSync(draft, path);
-        return { release: (): void => release(path, claim) };
+        return { release: (): void => release(path, holderId) };
       } catch (error) {
         if (codeOf(error) !== "ENOTEMPTY" && codeOf(error) !== "EEXIST") throw error;
       }
-      const holder = livingHolder(path);
+      const holder = runningHolder(path);
       if (holder) return { holder };
     }
   } finally {
@@ -70,16 +70,16 @@ export function userName(): string {
 }
 
 /** Clears away the claims of dead holders on the way. */
-function livingHolder(path: string): LockHolder | undefined {
-  for (const claim of unlessGone(() => readdirSync(path)) ?? []) {
-    const holder = unlessGone((): LockHolder => JSON.parse(readFileSync(join(path, claim), "utf8")));
+function runningHolder(path: string): LockHolder | undefined {
+  for (const holderId of unlessMissing(() => readdirSync(path)) ?? []) {
+    const holder = unlessMissing((): LockHolder => JSON.parse(readFileSync(join(path, holderId), "utf8")));
     if (holder && isRunning(holder)) return holder;
-    rmSync(join(path, claim), { force: true });
+    rmSync(join(path, holderId), { force: true });
   }
   return undefined;
 }
 
-function unlessGone<T>(read: () => T): T | undefined {
+function unlessMissing<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
@@ -88,8 +88,8 @@ function unlessGone<T>(read: () => T): T | undefined {
   }
 }
 
-function release(path: string, claim: string): void {
-  rmSync(join(path, claim), { force: true });
+function release(path: string, holderId: string): void {
+  rmSync(join(path, holderId), { force: true });
   try {
     rmdirSync(path);
   } catch {

@@ -34,7 +34,7 @@ const OTHER_KINDS: AnyKind[] = [
   kinds.kindOf("keda.sh/v1alpha1", "ScaledObject"),
 ];
 /** Written by controllers, and by the thousand. */
-const MACHINE_MADE =
+const CONTROLLER_MANAGED =
   /^(Event|Lease|EndpointSlice|ReplicaSet|CSINode|VolumeAttachment|CertificateSigningRequest|.*Review)$/;
 const DEPLOYED = "owner=helm,status=deployed";
 
@@ -55,7 +55,7 @@ export class ClusterReader {
     const whole = [...DRAIN_KINDS, ...OTHER_KINDS, ...also];
     // Of the other kinds that once had another API, only how they were last applied matters.
     const rest = removedApis()
-      .filter(({ kind }) => !MACHINE_MADE.test(kind) && !whole.some((one) => one.kind === kind))
+      .filter(({ kind }) => !CONTROLLER_MANAGED.test(kind) && !whole.some((one) => one.kind === kind))
       .flatMap(({ kind, replacement }) => (replacement ? [[kind, kinds.kindOf(replacement, kind)] as const] : []));
     const lists = await Promise.all([
       ...whole.map((kind) => this.#list(kind)),

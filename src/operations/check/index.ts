@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
-import { requireSuppressible, withoutAllowed } from "../../checks/allow.ts";
-import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
+import { requireSuppressible, withoutSuppressed } from "../../checks/allow.ts";
 import { checkTarget, objectFactsOf } from "../../checks/facts/spec/objects.ts";
+import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
 import { finding } from "../../checks/rules/index.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { distinctFindings, type Finding } from "../../diagnostics/finding.ts";
@@ -58,14 +58,14 @@ export async function check(
   const inputs = "spec" in subject ? NO_INPUTS : readManifests(subject, options);
   const sources = "spec" in subject ? [subject] : inputs.specs;
   const specs = await Promise.all(sources.map((source) => readSpec(source, options, today)));
-  const judged = (facts: ObjectFacts): ObjectFacts => ({ ...facts, kubernetes: asked ?? facts.kubernetes });
+  const withVersion = (facts: ObjectFacts): ObjectFacts => ({ ...facts, kubernetes: asked ?? facts.kubernetes });
 
   // One spec and the manifests beside it are one cluster; several specs are several.
   const only = specs.length === 1 ? specs[0] : undefined;
-  const apart = specs.filter((spec) => spec !== only);
+  const separate = specs.filter((spec) => spec !== only);
   const loose = notInSpecs(inputs, specs);
   const base = only?.facts ?? { objects: [], kubernetes: undefined, complete: false };
-  const facts = judged({ ...base, objects: [...base.objects, ...loose] });
+  const facts = withVersion({ ...base, objects: [...base.objects, ...loose] });
   const live = options.live && (await (await import("./live.ts")).checkLive(options.live, facts));
 
   const together = [
@@ -76,10 +76,10 @@ export async function check(
     ...("spec" in subject ? [] : [...nothingFound(subject, inputs), ...uncheckedSpecs(inputs)]),
   ];
   const findings = [
-    ...withoutAllowed(together, options.allow, only?.loaded),
-    ...apart.flatMap((spec) =>
-      withoutAllowed(
-        [...spec.findings, ...(spec.facts ? checkObjects(judged(spec.facts)) : [])],
+    ...withoutSuppressed(together, options.allow, only?.loaded),
+    ...separate.flatMap((spec) =>
+      withoutSuppressed(
+        [...spec.findings, ...(spec.facts ? checkObjects(withVersion(spec.facts)) : [])],
         options.allow,
         spec.loaded,
       ),
@@ -100,7 +100,7 @@ export async function check(
 }
 
 /** The findings of a spec that could not be loaded. */
-export function unloadable(file: string, error: unknown): readonly Finding[] {
+export function loadErrorFindings(file: string, error: unknown): readonly Finding[] {
   if (!(error instanceof SlipwayError)) throw error;
   if (error.findings.length > 0) return error.findings;
   return [finding("spec-invalid", { message: error.message, fix: error.fix, at: wholeFile(file) })];
@@ -123,7 +123,7 @@ async function readSpec(
     const { objects } = contentsOf({ loaded, permissions: { allow: options.allow }, today }, resolved);
     return { loaded, facts: objectFactsOf(loaded, objects), findings: checkTarget({ loaded, model, objects, today }) };
   } catch (error) {
-    return { findings: unloadable(source.file, error) };
+    return { findings: loadErrorFindings(source.file, error) };
   }
 }
 

@@ -1,4 +1,4 @@
-import { withoutAllowed } from "../../checks/allow.ts";
+import { withoutSuppressed } from "../../checks/allow.ts";
 import { checkPlatform, checkTarget } from "../../checks/facts/spec/objects.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { distinctFindings, type Finding, hasErrors } from "../../diagnostics/finding.ts";
@@ -45,7 +45,7 @@ export function contentsOf(context: CheckContext, { profile, model, previous, ob
 
 /** The findings that are not lifted, each once, in reading order. */
 export function filterFindings({ loaded, permissions }: CheckContext, findings: readonly Finding[]): Finding[] {
-  return sortFindings(withoutAllowed(distinctFindings(findings), permissions.allow, loaded));
+  return sortFindings(withoutSuppressed(distinctFindings(findings), permissions.allow, loaded));
 }
 
 export function failOnErrors(findings: readonly Finding[], outcome: string): void {

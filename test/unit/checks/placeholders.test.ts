@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
-import { placeholderFindings } from "../../../src/checks/placeholders.ts";
 import { checkPlatform } from "../../../src/checks/facts/spec/objects.ts";
+import { placeholderFindings } from "../../../src/checks/placeholders.ts";
 import { chartDigest } from "../../../src/drivers/helm/local-chart.ts";
 import { check } from "../../../src/operations/check/index.ts";
 import { Folder } from "../../support/folder.ts";

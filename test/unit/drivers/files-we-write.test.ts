@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, statSync, symlinkSync } from "node:fs";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { mergeKubeconfig } from "../../../src/drivers/kubernetes/kubeconfig-file.ts";
 import { writeOutputFolder } from "../../../src/drivers/files/output-folder.ts";
+import { mergeKubeconfig } from "../../../src/drivers/kubernetes/kubeconfig-file.ts";
 import { Folder } from "../../support/folder.ts";
 
 let folder;

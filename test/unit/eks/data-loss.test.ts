@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { withoutAllowed } from "../../../src/checks/allow.ts";
+import { withoutSuppressed } from "../../../src/checks/allow.ts";
 import { checkPlan } from "../../../src/checks/plan/index.ts";
 import { resourceType } from "../../../src/drivers/opentofu/address.ts";
 import { RunReport } from "../../../src/drivers/opentofu/messages.ts";
@@ -70,8 +70,8 @@ describe("data-loss in up and down", () => {
     const found = losses("replace", TABLE);
     expect(() => shop({ "checks.allow": ["data-loss"] })).toThrow("1 mistake");
     const standing = { spec: { checks: { allow: ["data-loss"] } } };
-    expect(withoutAllowed(found, [], standing)).toMatchObject([{ rule: "data-loss", severity: "error" }]);
-    expect(withoutAllowed(found, ["data-loss"])).toEqual([]);
+    expect(withoutSuppressed(found, [], standing)).toMatchObject([{ rule: "data-loss", severity: "error" }]);
+    expect(withoutSuppressed(found, ["data-loss"])).toEqual([]);
     const allowed = (edits, findings) => () =>
       refuseProtectedDataLoss({ loaded: shop(edits), permissions: { allow: ["data-loss"] } }, findings);
     expect(allowed({ protect: true }, found)).toThrow("protect: true");

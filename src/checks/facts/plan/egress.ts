@@ -22,7 +22,7 @@ export class Routing {
   readonly #associations: Holders;
   readonly #routes: Holders;
   readonly #mainAssociations: Holders;
-  readonly #leaving: Set<unknown>;
+  readonly #deletedRoutes: Set<unknown>;
   readonly #defaultTables: Resource[];
 
   constructor(links: Links) {
@@ -32,8 +32,10 @@ export class Routing {
     this.#routes = links.backwards(plan.managed("aws_route"), ["route_table_id"], "aws_route_table");
     this.#mainAssociations = links.backwards(plan.managed("aws_main_route_table_association"), ["vpc_id"], "aws_vpc");
     this.#defaultTables = plan.managed("aws_default_route_table");
-    const leaving = plan.deleted("aws_route").filter((route) => route.before("destination_cidr_block") === ANYWHERE);
-    this.#leaving = new Set(leaving.map((route) => route.before("route_table_id")));
+    const deletedRoutes = plan
+      .deleted("aws_route")
+      .filter((route) => route.before("destination_cidr_block") === ANYWHERE);
+    this.#deletedRoutes = new Set(deletedRoutes.map((route) => route.before("route_table_id")));
   }
 
   egressOf(subnet: Resource, vpc: Resource | undefined): Egress {
@@ -54,13 +56,13 @@ export class Routing {
     // A table that exists also lists the routes that were made apart from it, even one that this plan deletes.
     const inline = itemsOf(table.value("route"))
       .map((_, index) => ({ owner: table, path: ["route", index], to: table.text("route", index, "cidr_block") }))
-      .filter(({ to }) => to !== ANYWHERE || !this.#leaving.has(table.text("id")));
-    const apart = (this.#routes.of.get(table) ?? []).map((owner) => ({
+      .filter(({ to }) => to !== ANYWHERE || !this.#deletedRoutes.has(table.text("id")));
+    const standalone = (this.#routes.of.get(table) ?? []).map((owner) => ({
       owner,
       path: [],
       to: owner.text("destination_cidr_block"),
     }));
-    const routes = [...apart, ...inline];
+    const routes = [...standalone, ...inline];
     const route = routes.find(({ to }) => to === ANYWHERE);
     if (route) return this.#target(route.owner, route.path);
     const hidden =

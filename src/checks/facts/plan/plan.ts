@@ -71,7 +71,7 @@ export class Plan {
   /** A finding with each sensitive value that the rules have read struck out. */
   withoutSecrets(finding: Finding): Finding {
     const secrets = [...this.#secrets].filter(Boolean).sort((a, b) => b.length - a.length);
-    const struck = (text: string): string =>
+    const redacted = (text: string): string =>
       secrets.reduce((rest, secret) => {
         if (!rest.includes(secret)) return rest;
         // A short value, such as a count, is struck only where it stands alone.
@@ -79,7 +79,7 @@ export class Plan {
           /^[\w.]{1,3}$/.test(secret) && new RegExp(`(?<![\\w.])${secret.replaceAll(".", "\\.")}(?!\\.?\\w)`, "g");
         return rest.replaceAll(alone || secret, "(sensitive)");
       }, text);
-    return { ...finding, message: struck(finding.message), fix: struck(finding.fix) };
+    return { ...finding, message: redacted(finding.message), fix: redacted(finding.fix) };
   }
 
   #prior(module: unknown, listed: ReadonlySet<unknown>): Resource[] {

@@ -37,7 +37,7 @@ const KEY = String.raw`\[(\d+|"(?:[^"\\]|\\.)*")\]`;
 const LAST_CALL = new RegExp(String.raw`(?:^|\.)module\.([^.[]+)(?:${KEY})?$`);
 const MODULE_REFERENCE = new RegExp(String.raw`^module\.([^.[]+)(?:${KEY})?(?:\.([^.[]+))?`);
 const RESOURCE_REFERENCE = new RegExp(String.raw`^((?:data\.)?[^.[]+\.[^.[]+)(?:${KEY})?`);
-const MOST_STEPS = 64;
+const MAX_STEPS = 64;
 
 /** Follows the configuration's references through variables, outputs and `each`, for values not known until the apply. */
 export class References {
@@ -112,7 +112,7 @@ export class References {
     const { scope, block, key } = site;
     const indexed = key !== undefined && references.some((one) => one === "count.index" || one.startsWith("each."));
     const onward = (expression: unknown, from: Site, id: string, into = trace): void => {
-      if (seen.has(id) || steps > MOST_STEPS) return;
+      if (seen.has(id) || steps > MAX_STEPS) return;
       seen.add(id);
       into.given ||= JSON.stringify(fieldsOf(expression).constant_value ?? null).includes('"');
       this.#follow(referencesIn(expression), from, into, seen, steps + 1);

@@ -1,7 +1,7 @@
-import { applyPatchesTo } from "../../../checks/facts/spec/patches.ts";
-import { documentationRanges } from "../../../checks/infrastructure/endpoint.ts";
 import { about } from "../../../checks/facts/infrastructure.ts";
 import { factsFromModel } from "../../../checks/facts/spec/eks.ts";
+import { applyPatchesTo } from "../../../checks/facts/spec/patches.ts";
+import { documentationRanges } from "../../../checks/infrastructure/endpoint.ts";
 import { endpointOverride } from "../../../drivers/aws/clients.ts";
 import { resolveEks } from "../../../model/eks/resolve.ts";
 import { failOnErrors } from "../../run/checks.ts";

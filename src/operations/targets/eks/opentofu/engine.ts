@@ -162,7 +162,7 @@ export class Engine {
     await this.#load(this.#files(configuration));
     this.#cached = undefined;
     await step(this.#context, `Record ${counted(addresses.length, "resource")}`, (progress) =>
-      this.#renewing(() => this.#root.mend(addresses, progress)),
+      this.#renewing(() => this.#root.applyTargets(addresses, progress)),
     );
   }
 
