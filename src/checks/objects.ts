@@ -1,26 +1,9 @@
 import type { Finding } from "../diagnostics/finding.ts";
-import type { Sourced } from "../diagnostics/sourced.ts";
-import type { KubeObject } from "../kubernetes/objects.ts";
 import { checkAzure } from "./aks/objects.ts";
+import type { ObjectFacts } from "./facts/objects.ts";
 import { checkRoutes } from "./routes/index.ts";
 import { checkWorkloads } from "./workloads/index.ts";
 
-/** What the rules over Kubernetes objects see, whether the objects come from a spec, from files or from a cluster. */
-export interface ObjectFacts {
-  /** Only `apiVersion`, `kind` and `metadata.name` are sure to be well-formed. */
-  objects: readonly Sourced<KubeObject>[];
-  /** The version to judge against, if it is known. */
-  kubernetes: string | undefined;
-  /** These are all of the cluster's objects, so one that is not here does not exist. */
-  complete: boolean;
-  /** What the cluster holds now, when `objects` is what it will hold. */
-  before?: readonly Sourced<KubeObject>[];
-  /** What serves class `nginx`, if it is known. */
-  nginxController?: "traefik" | "ingress-nginx";
-}
-
-const FAMILIES: readonly ((facts: ObjectFacts) => Finding[])[] = [checkRoutes, checkWorkloads, checkAzure];
-
 export function checkObjects(facts: ObjectFacts): Finding[] {
-  return FAMILIES.flatMap((family) => family(facts));
+  return [...checkRoutes(facts), ...checkWorkloads(facts), ...checkAzure(facts)];
 }

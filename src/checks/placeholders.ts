@@ -143,6 +143,6 @@ function textsIn(root: Fields): Text[] {
   return found;
 }
 
-function memberAt(root: unknown, path: Path): unknown {
+export function memberAt(root: unknown, path: Path): unknown {
   return path.reduce((value, step) => (isMapping(value) ? value[step] : itemsOf(value)[Number(step)]), root);
 }

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
+import type { ObjectFacts } from "../checks/facts/objects.ts";
 import { objectFactsOf } from "../checks/facts/spec/objects.ts";
-import type { ObjectFacts } from "../checks/objects.ts";
 import { locator, placeFindings } from "../checks/routes/reporter.ts";
 import { SlipwayError } from "../diagnostics/error.ts";
 import { type Finding, hasErrors } from "../diagnostics/finding.ts";

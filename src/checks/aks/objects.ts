@@ -6,7 +6,7 @@ import type { Sourced } from "../../diagnostics/sourced.ts";
 import { quoted } from "../../diagnostics/words.ts";
 import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
-import type { ObjectFacts } from "../objects.ts";
+import type { ObjectFacts } from "../facts/objects.ts";
 import { finding } from "../rules/index.ts";
 import { checkImmutable, checkVersionChanges } from "./changes.ts";
 import { checkNetworks } from "./network.ts";

@@ -1,6 +1,7 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { type EksPlatformFacts, factsFromModel } from "../facts/spec/eks.ts";
+import { tracedToSpec } from "../facts/spec/objects.ts";
 import { applyPatchesTo } from "../facts/spec/patches.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { checkCapacity } from "./capacity.ts";
@@ -10,6 +11,7 @@ import { checkOfferings } from "./offerings.ts";
 import { checkPatches } from "./patches.ts";
 import { checkPrivateCluster } from "./private-cluster.ts";
 import { checkSettings } from "./settings.ts";
+import { checkStorage } from "./storage.ts";
 import { checkTags } from "./tags.ts";
 import { checkUserData } from "./user-data.ts";
 
@@ -27,5 +29,6 @@ export function checkEks(platform: EksPlatformFacts, objects: readonly KubeObjec
     ...checkOfferings(platform),
     ...checkLoadBalancerZones(platform, objects),
     ...checkPrivateCluster(platform, objects),
+    ...checkStorage(platform, tracedToSpec(platform.loaded, objects)),
   ];
 }

@@ -3,20 +3,14 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { ipv4Range } from "../../model/cidr.ts";
 import type { ClusterFacts, InfrastructureFacts } from "../facts/infrastructure.ts";
 import type { Links } from "../facts/plan/links.ts";
-import {
-  checkSubnetRanges,
-  checkUntagged,
-  type Network,
-  originOf,
-  readNetwork,
-  subnetsOfCluster,
-} from "../facts/plan/network.ts";
+import { type Network, originOf, readNetwork } from "../facts/plan/network.ts";
 import { minorIn, type PlannedPool, readPool, taggedCluster } from "../facts/plan/pools.ts";
 import type { Resource } from "../facts/plan/resource.ts";
 import { checkInfrastructure } from "../infrastructure/index.ts";
 import { finding } from "../rules/index.ts";
 import { checkAddonOrder } from "./addons.ts";
 import { checkSecurityGroups } from "./security-groups.ts";
+import { checkSubnetRanges, checkUntagged, subnetsOfCluster } from "./subnets.ts";
 import { checkUserData } from "./user-data.ts";
 
 const CLUSTER = "aws_eks_cluster";

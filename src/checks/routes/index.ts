@@ -10,7 +10,7 @@ import { ingressNginxEntry } from "../../routing/nginx/ingress-nginx.ts";
 import { nginxClasses, readNginxIngress } from "../../routing/nginx/ingresses.ts";
 import { traefikEntry } from "../../routing/nginx/traefik.ts";
 import { type RouteObjects, routeObjects } from "../../routing/objects.ts";
-import type { ObjectFacts } from "../objects.ts";
+import type { ObjectFacts } from "../facts/objects.ts";
 import { finding } from "../rules/index.ts";
 import { replacedBalancers, sharedGroup } from "./alb-groups.ts";
 import { albQuotas } from "./alb-quotas.ts";
@@ -20,6 +20,7 @@ import { missingBackends } from "./backends.ts";
 import { nginxShadows, spreadingRegexes } from "./nginx-shadows.ts";
 import { overlays } from "./overlays.ts";
 import { placeFindings, type RouteFinding } from "./reporter.ts";
+import { warnOnPlaceholder } from "./templated.ts";
 import { traefikDifferences } from "./traefik-differences.ts";
 
 export function checkRoutes(facts: ObjectFacts): Finding[] {
@@ -32,7 +33,10 @@ export function checkRoutes(facts: ObjectFacts): Finding[] {
       ...[...nginxClasses(objects)].flatMap(([name, members]) => checkNginx(name, members, objects, nginx)),
     ];
   });
-  return [...placeFindings(found, facts.objects), ...retired(facts, controllers.ingressNginx)];
+  return [
+    ...placeFindings(facts.templated ? found.map(warnOnPlaceholder) : found, facts.objects),
+    ...retired(facts, controllers.ingressNginx),
+  ];
 }
 
 function checkAlb(objects: RouteObjects, { before = [], complete }: ObjectFacts, options: AlbOptions): RouteFinding[] {

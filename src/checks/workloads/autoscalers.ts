@@ -1,6 +1,6 @@
 import { fieldsOf, itemsOf, textOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import type { ObjectFacts } from "../objects.ts";
+import type { ObjectFacts } from "../facts/objects.ts";
 import { finding } from "../rules/index.ts";
 import { about, addressOf, containersOf, type Item, isLive, lastApplied, namespaceOf, ofKind } from "./read.ts";
 import type { Match, WorkloadIndex } from "./workload-index.ts";

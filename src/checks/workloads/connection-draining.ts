@@ -1,7 +1,7 @@
 import { fieldsOf, textMapOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { readIngress } from "../../routing/ingress.ts";
-import type { ObjectFacts } from "../objects.ts";
+import type { ObjectFacts } from "../facts/objects.ts";
 import { finding } from "../rules/index.ts";
 import { about, addressOf, containersOf, countOf, type Item, namespaceOf, ofKind } from "./read.ts";
 import type { WorkloadIndex } from "./workload-index.ts";

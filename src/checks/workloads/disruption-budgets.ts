@@ -2,7 +2,7 @@ import { fieldsOf, isMapping, textOf, valueAt } from "../../collections/fields.t
 import { groupBy } from "../../collections/maps.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { counted } from "../../diagnostics/words.ts";
-import type { ObjectFacts } from "../objects.ts";
+import type { ObjectFacts } from "../facts/objects.ts";
 import { type FindingDetails, finding } from "../rules/index.ts";
 import { about, addressOf, countOf, type Item, isLive, ofKind } from "./read.ts";
 import type { Match, WorkloadIndex } from "./workload-index.ts";

@@ -1,6 +1,6 @@
 import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import type { ObjectFacts } from "../objects.ts";
+import type { ObjectFacts } from "../facts/objects.ts";
 import { checkAutoscalers } from "./autoscalers.ts";
 import { checkDraining } from "./connection-draining.ts";
 import { checkDisruptionBudgets } from "./disruption-budgets.ts";

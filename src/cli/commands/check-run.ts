@@ -10,7 +10,16 @@ import { readSpec } from "../environment.ts";
 import { globalOptions } from "../options.ts";
 import { findingsText } from "../print/findings.ts";
 import { print, printJson } from "../print/output.ts";
-import type { CheckFlags } from "./check.ts";
+
+export interface CheckFlags {
+  kubernetes?: string;
+  live?: boolean;
+  context?: string;
+  format: "text" | "json" | "sarif";
+  json?: boolean;
+  allow?: string[];
+  strict?: boolean;
+}
 
 export async function runCheck(paths: string[], flags: CheckFlags, command: Command): Promise<void> {
   const { findings, ...rest } = await reportFor(paths, flags, command);

@@ -1,15 +1,6 @@
 import { type Command, Option } from "commander";
 import { examples, repeated } from "../options.ts";
-
-export interface CheckFlags {
-  kubernetes?: string;
-  live?: boolean;
-  context?: string;
-  format: "text" | "json" | "sarif";
-  json?: boolean;
-  allow?: string[];
-  strict?: boolean;
-}
+import type { CheckFlags } from "./check-run.ts";
 
 export function register(program: Command): void {
   program

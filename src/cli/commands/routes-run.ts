@@ -4,12 +4,23 @@ import { findingJson, hasErrors } from "../../diagnostics/finding.ts";
 import { printable } from "../../diagnostics/format.ts";
 import { readStandardInput } from "../../drivers/files/manifests.ts";
 import { type RoutesOptions, type RoutesReport, routes } from "../../operations/routes.ts";
+import type { NginxController } from "../../routing/entry.ts";
 import { readSpec } from "../environment.ts";
 import { globalOptions } from "../options.ts";
 import { findingsText } from "../print/findings.ts";
 import { hint, print, printJson } from "../print/output.ts";
 import { routesText } from "../print/routes.ts";
-import type { RoutesFlags } from "./routes.ts";
+
+export interface RoutesFlags {
+  url?: string;
+  header?: string[];
+  method?: string;
+  sourceIp?: string;
+  controller?: NginxController;
+  live?: boolean;
+  context?: string;
+  json?: boolean;
+}
 
 export async function runRoutes(paths: string[], flags: RoutesFlags, command: Command): Promise<void> {
   const report = await reportFor(paths, flags, command);

@@ -1,17 +1,6 @@
 import { type Command, Option } from "commander";
-import type { NginxController } from "../../routing/entry.ts";
 import { examples, repeated } from "../options.ts";
-
-export interface RoutesFlags {
-  url?: string;
-  header?: string[];
-  method?: string;
-  sourceIp?: string;
-  controller?: NginxController;
-  live?: boolean;
-  context?: string;
-  json?: boolean;
-}
+import type { RoutesFlags } from "./routes-run.ts";
 
 export function register(program: Command): void {
   program

@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
 import { requireSuppressible, withoutSuppressed } from "../../checks/allow.ts";
-import { checkTarget, objectFactsOf } from "../../checks/facts/spec/objects.ts";
-import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
+import type { ObjectFacts } from "../../checks/facts/objects.ts";
+import { objectFactsOf } from "../../checks/facts/spec/objects.ts";
+import { checkObjects } from "../../checks/objects.ts";
 import { finding } from "../../checks/rules/index.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { distinctFindings, type Finding } from "../../diagnostics/finding.ts";
@@ -65,13 +66,13 @@ export async function check(
   const separate = specs.filter((spec) => spec !== only);
   const loose = notInSpecs(inputs, specs);
   const base = only?.facts ?? { objects: [], kubernetes: undefined, complete: false };
-  const facts = withVersion({ ...base, objects: [...base.objects, ...loose] });
+  const facts = withVersion({ ...base, objects: [...base.objects, ...loose], templated: !only });
   const live = options.live && (await (await import("./live.ts")).checkLive(options.live, facts));
 
   const together = [
     ...inputs.findings,
     ...(only?.findings ?? []),
-    ...(live?.findings ?? checkObjects(facts)).map((one) => (only ? one : doubtingPlaceholders(one))),
+    ...(live?.findings ?? checkObjects(facts)),
     ...(await planFindings(inputs, today, asked)),
     ...("spec" in subject ? [] : [...nothingFound(subject, inputs), ...uncheckedSpecs(inputs)]),
   ];
@@ -111,7 +112,7 @@ async function readSpec(
   options: CheckOptions,
   today: string,
 ): Promise<ReadSpec> {
-  const [{ specFromText }, { targetOf }, { contentsOf }] = await Promise.all([
+  const [{ specFromText }, { targetOf }, { checkTarget, contentsOf }] = await Promise.all([
     import("../../drivers/files/spec-file.ts"),
     import("../targets/registry.ts"),
     import("../run/checks.ts"),
@@ -119,9 +120,9 @@ async function readSpec(
   try {
     const loaded = "spec" in source ? source : specFromText(source.file, source.text, options);
     const resolved = (await targetOf(loaded.spec)).resolveOffline(loaded);
-    const { model } = resolved;
-    const { objects } = contentsOf({ loaded, permissions: { allow: options.allow }, today }, resolved);
-    return { loaded, facts: objectFactsOf(loaded, objects), findings: checkTarget({ loaded, model, objects, today }) };
+    const context = { loaded, permissions: { allow: options.allow }, today };
+    const { objects } = contentsOf(context, resolved);
+    return { loaded, facts: objectFactsOf(loaded, objects), findings: checkTarget(context, resolved, objects) };
   } catch (error) {
     return { findings: loadErrorFindings(source.file, error) };
   }
@@ -138,17 +139,6 @@ async function planFindings({ plans }: Inputs, today: string, kubernetes?: strin
   if (plans.length === 0) return [];
   const { checkPlan } = await import("../../checks/plan/index.ts");
   return plans.flatMap((plan) => checkPlan(plan, today, kubernetes));
-}
-
-/** Many teams pass their manifests through envsubst, so a value such as `$CIDRS` is not yet what it will be. */
-function doubtingPlaceholders(one: Finding): Finding {
-  const placeholder = /\$\{?[A-Z][A-Z0-9_]+|__[A-Z][A-Z_]*__/.test(`${one.at?.excerpt} ${one.message}`);
-  if (one.severity !== "error" || !/^(alb|route)-/.test(one.rule) || !placeholder) return one;
-  return {
-    ...one,
-    severity: "warning",
-    fix: `If this is filled in before it is applied, check the result. ${one.fix}`,
-  };
 }
 
 function nothingFound(paths: readonly string[], { files, findings }: Inputs): Finding[] {

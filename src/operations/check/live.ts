@@ -1,4 +1,5 @@
-import { checkObjects, type ObjectFacts } from "../../checks/objects.ts";
+import type { ObjectFacts } from "../../checks/facts/objects.ts";
+import { checkObjects } from "../../checks/objects.ts";
 import { finding } from "../../checks/rules/index.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";

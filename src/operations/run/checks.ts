@@ -1,8 +1,12 @@
+import { checkAks } from "../../checks/aks/platform.ts";
 import { withoutSuppressed } from "../../checks/allow.ts";
-import { checkPlatform, checkTarget } from "../../checks/facts/spec/objects.ts";
+import { objectFactsOf } from "../../checks/facts/spec/objects.ts";
+import { checkObjects } from "../../checks/objects.ts";
+import { checkSpec } from "../../checks/spec.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { distinctFindings, type Finding, hasErrors } from "../../diagnostics/finding.ts";
 import { countFindings, sortFindings } from "../../diagnostics/format.ts";
+import type { KubeObject } from "../../kubernetes/objects.ts";
 import { renderCluster } from "../../render/cluster.ts";
 import type { ClusterContents } from "../../render/cluster-contents.ts";
 import { invalidSpec } from "../../spec/invalid.ts";
@@ -16,26 +20,32 @@ export function renderAndCheck(
   context: CheckContext,
   resolved: Resolved,
 ): { contents: ClusterContents; findings: Finding[] } {
-  const { loaded, today } = context;
-  const { model, previous, observed } = resolved;
   const contents = contentsOf(context, resolved);
-  return {
-    contents,
-    findings: filterFindings(
-      context,
-      checkPlatform({ loaded, model, previous, observed, objects: contents.objects, today }),
-    ),
-  };
+  const findings = [
+    ...checkTarget(context, resolved, contents.objects),
+    ...checkObjects(objectFactsOf(context.loaded, contents.objects)),
+  ];
+  return { contents, findings: filterFindings(context, findings) };
+}
+
+/** The rules over the spec and its infrastructure. */
+export function checkTarget(
+  { loaded, today }: CheckContext,
+  resolved: Resolved,
+  objects: readonly KubeObject[],
+): Finding[] {
+  if (resolved.model?.target === "aks") return [...checkSpec(loaded), ...checkAks(loaded, resolved.model, today)];
+  return [...checkSpec(loaded), ...(resolved.check?.(objects, today) ?? [])];
 }
 
 /** What goes into the cluster. If that cannot be rendered, the error holds the infrastructure's errors too. */
-export function contentsOf(context: CheckContext, { profile, model, previous, observed }: Resolved): ClusterContents {
-  const { loaded, today } = context;
+export function contentsOf(context: CheckContext, resolved: Resolved): ClusterContents {
+  const { loaded } = context;
   try {
-    return renderCluster(loaded, profile);
+    return renderCluster(loaded, resolved.profile);
   } catch (error) {
     if (!(error instanceof SlipwayError) || error.findings.length === 0) throw error;
-    const infrastructure = filterFindings(context, checkTarget({ loaded, model, previous, observed, today }));
+    const infrastructure = filterFindings(context, checkTarget(context, resolved, []));
     throw invalidSpec(loaded.file, [
       ...error.findings,
       ...infrastructure.filter(({ severity }) => severity === "error"),

@@ -1,8 +1,7 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import type { Kubeconfig } from "../../drivers/kubernetes/kubeconfig-file.ts";
-import type { ObjectHead } from "../../kubernetes/objects.ts";
-import type { Observed } from "../../model/eks/observed.ts";
+import type { KubeObject, ObjectHead } from "../../kubernetes/objects.ts";
 import type { Model } from "../../model/model.ts";
 import type { ClusterProfile, Outputs } from "../../render/cluster-contents.ts";
 import type { LoadBalancers } from "../cluster/routes/load-balancers.ts";
@@ -44,10 +43,9 @@ export interface Resolved {
   profile: ClusterProfile;
   /** Absent for a target that makes no infrastructure. */
   model?: Model;
-  /** The Model that was last applied. */
   previous?: Model | undefined;
-  /** What the cloud was asked; absent offline. */
-  observed?: Observed;
+  /** Runs the target's own rules. `today` is the date for support windows, as YYYY-MM-DD. */
+  check?(objects: readonly KubeObject[], today: string): Finding[];
   /** Its pools and subnets, for the plan's diagram. */
   layout?: Layout;
 }

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
-import { checkPlatform } from "../../../src/checks/facts/spec/objects.ts";
 import { placeholderFindings } from "../../../src/checks/placeholders.ts";
+import { checkSpec } from "../../../src/checks/spec.ts";
 import { chartDigest } from "../../../src/drivers/helm/local-chart.ts";
 import { check } from "../../../src/operations/check/index.ts";
 import { Folder } from "../../support/folder.ts";
@@ -11,10 +11,7 @@ afterAll(() => folder.remove());
 
 function findings(fields, name, text) {
   folder.write(name, text);
-  return checkPlatform({
-    loaded: load({ ...EXISTING, ...fields }, { file: folder.path("slipway.yaml") }),
-    today: "2026-01-01",
-  });
+  return checkSpec(load({ ...EXISTING, ...fields }, { file: folder.path("slipway.yaml") }));
 }
 const inObject = (kind, fields) =>
   findings(
@@ -114,4 +111,20 @@ test("a local chart's own files may name a secret only in a comment", async () =
   await expect(chartDigest(folder.path("chart"))).resolves.toHaveLength(40);
   folder.write("chart/templates/secret.yaml", "stringData:\n  password: ${secret:DB}\n");
   await expect(chartDigest(folder.path("chart"))).rejects.toThrow("secret.yaml:2 holds ${secret:DB}");
+});
+
+test("a route error is a warning only when the field that it is about holds a placeholder", async () => {
+  const severities = async (name, cidrs) => {
+    const annotations = {
+      "alb.ingress.kubernetes.io/inbound-cidrs": cidrs,
+      "alb.ingress.kubernetes.io/target-type": "ip",
+    };
+    const spec = { ingressClassName: "alb", defaultBackend: { service: { name: "web", port: { number: 80 } } } };
+    const ingress = { apiVersion: "networking.k8s.io/v1", kind: "Ingress", metadata: { name, annotations }, spec };
+    const { findings } = await check("-", { standardInput: JSON.stringify(ingress) });
+    return findings.filter(({ rule }) => rule === "alb-annotation-invalid").map(({ severity }) => severity);
+  };
+  expect(await severities("web", "$CIDRS")).toEqual(["warning"]);
+  expect(await severities("web", "__CIDRS__")).toEqual(["warning"]);
+  expect(await severities("$APP", "10.0.0.0/33")).toEqual(["error"]);
 });

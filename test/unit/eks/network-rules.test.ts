@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { checkTarget } from "../../../src/checks/facts/spec/objects.ts";
+import { checkEks } from "../../../src/checks/eks/index.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { isAwsEndpoint } from "../../../src/operations/targets/eks/placeholders.ts";
 import { renderCluster } from "../../../src/render/cluster.ts";
@@ -12,7 +12,7 @@ const POOL = "eks.pools.general";
 function found(rule, loaded, observed = {}, previous = undefined) {
   const model = resolveEks(loaded, previous, observed);
   const { objects } = renderCluster(loaded, eksProfile(loaded, model, undefined));
-  return checkTarget({ loaded, model, previous, observed, objects, today: "2026-01-01" }).filter(
+  return checkEks({ loaded, model, previous, observed, today: "2026-01-01" }, objects).filter(
     (one) => one.rule === rule,
   );
 }

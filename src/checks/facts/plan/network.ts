@@ -1,9 +1,5 @@
 import { fieldsOf, textMapOf } from "../../../collections/fields.ts";
-import type { Finding } from "../../../diagnostics/finding.ts";
-import { listed } from "../../../diagnostics/words.ts";
-import { contains, firstAddress, ipv4Range, overlap, prefixOf } from "../../../model/cidr.ts";
-import { clusterTag, ROLE_TAGS } from "../../../model/eks/names.ts";
-import { finding } from "../../rules/index.ts";
+import { ipv4Range } from "../../../model/cidr.ts";
 import type { Origin, SubnetFacts, VpcFacts } from "../infrastructure.ts";
 import { Routing } from "./egress.ts";
 import type { Links } from "./links.ts";
@@ -75,57 +71,4 @@ function tagsOf(subnet: Resource, added: readonly Resource[]): Record<string, st
     ...Object.keys(fieldsOf(subnet.unknowns("tags"))).map((key) => [key, subnet.text("tags", key) ?? "1"]),
     ...added.map((tag) => [tag.text("key"), tag.text("value") ?? "1"]),
   ]);
-}
-
-function isForOthers({ tags = {} }: SubnetFacts, cluster: string | undefined): boolean {
-  const clusters = Object.keys(tags).filter((key) => key.startsWith(clusterTag("")));
-  return cluster !== undefined && clusters.length > 0 && !clusters.includes(clusterTag(cluster));
-}
-
-/** In a shared VPC, another cluster's subnets are no mistake as long as this one has two zones of its own. */
-export function subnetsOfCluster(subnets: readonly SubnetFacts[], cluster: string | undefined): SubnetFacts[] {
-  const served = Object.values(ROLE_TAGS).filter((role) => {
-    const usable = subnets.filter(
-      (subnet) => subnet.tags === undefined || (role in subnet.tags && !isForOthers(subnet, cluster)),
-    );
-    return new Set(usable.map(({ zone, name }) => zone ?? name)).size >= 2;
-  });
-  return subnets.filter(
-    (subnet) => !isForOthers(subnet, cluster) || !served.some((role) => role in (subnet.tags ?? {})),
-  );
-}
-
-/** With no role tag anywhere, the controller goes by the route tables, and old versions find nothing. */
-export function checkUntagged({ resource, subnets }: Vpc, cluster: string | undefined): Finding[] {
-  const [first] = subnets;
-  const untagged = subnets.every(({ tags }) => tags && !Object.values(ROLE_TAGS).some((role) => role in tags));
-  if (!first || !untagged || !resource.managed) return [];
-  const where = { at: first.origin.at("tags"), resource: first.origin.resource };
-  if (subnets.every((subnet) => isForOthers(subnet, cluster))) {
-    const message = `The subnets of ${resource.address} are all tagged for other clusters only, so Ingresses of ${cluster} would get no address.`;
-    return [finding("subnet-tags", { ...where, message })];
-  }
-  const message = `No subnet of ${resource.address} has the tag ${listed(Object.values(ROLE_TAGS))}. A load balancer controller before 2.12.1 finds no subnets without one.`;
-  return [finding("subnet-tags", { ...where, message, severity: "warning" })];
-}
-
-/** In address order, a subnet can overlap only the widest one before it. */
-export function checkSubnetRanges({ resource, subnets, cidrs = [] }: Vpc, allRangesKnown: boolean): Finding[] {
-  const ranged = subnets
-    .flatMap(({ cidr, name, origin }) =>
-      cidr && !name.includes("data.aws_subnet.") ? [{ cidr, name, origin, start: firstAddress(cidr) }] : [],
-    )
-    .sort((a, b) => a.start - b.start || prefixOf(a.cidr) - prefixOf(b.cidr));
-  let widest: (typeof ranged)[number] | undefined;
-  return ranged.flatMap((subnet) => {
-    const { cidr, name, origin } = subnet;
-    const report = (message: string): Finding[] => [
-      finding("cidr-overlap", { at: origin.at("range"), resource: name, message }),
-    ];
-    if (widest && overlap(widest.cidr, cidr))
-      return report(`${name} (${cidr}) overlaps ${widest.name} (${widest.cidr}), which AWS refuses.`);
-    widest = subnet;
-    if (!allRangesKnown || cidrs.length === 0 || cidrs.some((range) => contains(range, cidr))) return [];
-    return report(`${name} (${cidr}) lies outside ${resource.address} (${cidrs.join(", ")}), which AWS refuses.`);
-  });
 }

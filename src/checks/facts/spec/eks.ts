@@ -12,7 +12,7 @@ import type { InfrastructureFacts, Origin, PoolFacts, SubnetFacts } from "../inf
 export interface EksPlatformFacts {
   loaded: LoadedSpec;
   model: EksModel;
-  previous: EksModel | undefined;
+  previous?: EksModel | undefined;
   observed: Observed;
   today: string;
 }

@@ -1,3 +1,4 @@
+import { checkEks } from "../../../checks/eks/index.ts";
 import { resolveEks } from "../../../model/eks/resolve.ts";
 import { renderChartsTerraform } from "../../../render/eks/charts-terraform.ts";
 import { eksProfile } from "../../../render/eks/profile.ts";
@@ -9,7 +10,8 @@ import type { Intent, Resolved, Target } from "../target.ts";
 
 export function resolveOffline(loaded: LoadedSpec): Resolved {
   const model = resolveEks(loaded, undefined, {});
-  return { model, profile: eksProfile(loaded, model, undefined) };
+  const check: Resolved["check"] = (objects, today) => checkEks({ loaded, model, observed: {}, today }, objects);
+  return { model, check, profile: eksProfile(loaded, model, undefined) };
 }
 
 export function renderFiles(loaded: LoadedSpec, { model, profile }: Resolved): Record<string, string> {

@@ -1,3 +1,4 @@
+import { checkEks } from "../../../checks/eks/index.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import type { EksModel } from "../../../model/eks/model.ts";
 import { resolveEks } from "../../../model/eks/resolve.ts";
@@ -70,7 +71,9 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
     certifiedNames: () => awsLoadBalancers(aws, loaded.spec.name).certifiedNames(),
     async resolve(): Promise<Resolved> {
       const { model, previous, observed } = await choose();
-      return { model, previous, observed, profile: profileOf(model), layout: eksLayout(model, previous) };
+      const check: Resolved["check"] = (objects, today) =>
+        checkEks({ loaded, model, previous, observed, today }, objects);
+      return { model, check, profile: profileOf(model), layout: eksLayout(model, previous) };
     },
     async plan(): Promise<InfrastructurePlan> {
       return planGuarded(platform, await choose(), cluster);

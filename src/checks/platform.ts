@@ -1,0 +1,1 @@
+export { tracedToSpec } from "./facts/spec/objects.ts";
