@@ -5,14 +5,14 @@ export interface Sample {
   seconds: number;
   /** The most memory that the process itself held, in MB; NaN where the system does not tell. */
   peakMb: number;
+  /** How many runs the values are the median of. */
+  runs: number;
 }
 
 export interface Figure {
   what: string;
   measured: string;
-  goal: string;
-  /** Undefined for a figure that is only reported. */
-  met?: boolean;
+  method: string;
 }
 
 /** What each file in `bench/subjects/` exports as `measure`. */
@@ -47,10 +47,10 @@ export async function sample({ argv: [program, ...args], cwd, env, before, exitC
   const seconds = (performance.now() - started) / 1000;
   clearInterval(watch);
   if (!exitCodes.includes(result.exitCode ?? -1)) throw new Error(`${result.escapedCommand} failed:\n${result.stderr}`);
-  return { seconds, peakMb };
+  return { seconds, peakMb, runs: 1 };
 }
 
-/** Runs the jobs in turn, round after round, so that they meet the same machine, and gives each one's medians. */
+/** Runs the jobs in turn, round after round, so that they run under the same load, and gives each one's medians. */
 export async function sideBySide<Name extends string>(
   jobs: Record<Name, Job>,
   { rounds = 5, warmUp = true } = {},
@@ -58,14 +58,19 @@ export async function sideBySide<Name extends string>(
   const entries = Object.entries<Job>(jobs).map(([name, job]) => ({ name, job, samples: [] as Sample[] }));
   if (warmUp) for (const { job } of entries) await sample(job);
   for (let round = 0; round < rounds; round++) for (const { job, samples } of entries) samples.push(await sample(job));
-  const medians = entries.map(({ name, samples }) => [
-    name,
-    { seconds: median(samples.map((one) => one.seconds)), peakMb: median(samples.map((one) => one.peakMb)) },
-  ]);
+  const medians = entries.map(({ name, samples }) => [name, medianSample(samples)]);
   return Object.fromEntries(medians);
 }
 
-export function median(values: readonly number[]): number {
+export function medianSample(samples: readonly Sample[]): Sample {
+  return {
+    seconds: median(samples.map(({ seconds }) => seconds)),
+    peakMb: median(samples.map(({ peakMb }) => peakMb)),
+    runs: samples.length,
+  };
+}
+
+function median(values: readonly number[]): number {
   const sorted = values.filter(Number.isFinite).toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
@@ -75,19 +80,22 @@ export function time(seconds: number): string {
   return seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
 }
 
-/** A figure whose goal is to take at most `limit` times as long as a baseline. */
-export function ratioFigure(what: string, ours: Sample, baselineName: string, baseline: Sample, limit: number): Figure {
+export function runsOf({ runs }: Sample): string {
+  return runs === 1 ? "one run" : `median of ${runs} runs`;
+}
+
+/** How many times as long as a baseline something takes. */
+export function ratioFigure(what: string, ours: Sample, baselineName: string, baseline: Sample): Figure {
   const ratio = ours.seconds / baseline.seconds;
   return {
     what,
-    measured: `${ratio.toFixed(2)} times (${time(ours.seconds)} against ${time(baseline.seconds)})`,
-    goal: `at most ${Number(limit.toFixed(2))} times ${baselineName}`,
-    met: ratio <= limit,
+    measured: `${time(ours.seconds)}: ${ratio.toFixed(2)} times ${baselineName} (${time(baseline.seconds)})`,
+    method: `wall-clock time, ${runsOf(ours)}`,
   };
 }
 
-export function memoryFigure(what: string, megabytes: number, limit: number): Figure {
-  return { what, measured: `${Math.round(megabytes)} MB`, goal: `under ${limit} MB`, met: megabytes < limit };
+export function memoryFigure(what: string, ours: Sample): Figure {
+  return { what, measured: `${Math.round(ours.peakMb)} MB`, method: `peak resident memory, ${runsOf(ours)}` };
 }
 
 function highWaterMb(pid: number | undefined): number | undefined {

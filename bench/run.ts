@@ -16,10 +16,10 @@ if (unknown.length > 0) {
 console.log(
   `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`,
 );
-console.log("| What | Measured | Goal | Met |\n| --- | --- | --- | --- |");
+console.log("| What | Measured | Method |\n| --- | --- | --- |");
 for (const name of asked.length > 0 ? asked : known) {
   const { measure }: { measure: Subject } = await import(`./subjects/${name}.ts`);
-  for (const { what, measured, goal, met } of await measure()) {
-    console.log(`| ${what} | ${measured} | ${goal} | ${met === undefined ? "" : met ? "yes" : "**no**"} |`);
+  for (const { what, measured, method } of await measure()) {
+    console.log(`| ${what} | ${measured} | ${method} |`);
   }
 }

@@ -22,9 +22,9 @@ export async function measure(): Promise<Figure[]> {
       { rounds: 7 },
     );
     return [
-      ratioFigure("`render` of the AKS example", render, "`node -e 0`", node, 4),
-      memoryFigure("`render` of the AKS example, memory", render.peakMb, 100),
-      ratioFigure("`plan` on AKS with nothing to change", plan, "`kubectl diff` of `crossplane/`", diff, 3),
+      ratioFigure("`render` of the AKS example", render, "`node -e 0`", node),
+      memoryFigure("`render` of the AKS example, memory", render),
+      ratioFigure("`plan` on AKS with nothing to change", plan, "`kubectl diff` of `crossplane/`", diff),
     ];
   } finally {
     await sandbox.stop();

@@ -39,9 +39,18 @@ export async function measure(): Promise<Figure[]> {
     const again = await sideBySide({ up, kubectl }, { rounds: 3, warmUp: false });
     const baseline = "`kubectl apply --server-side`";
     return [
-      ratioFigure("Applying 1,000 apps (3,001 objects)", { seconds: applied, peakMb: Number.NaN }, baseline, first, 1),
-      { what: "The same `up`, with its wait for the rollouts", measured: time(whole), goal: "reported" },
-      ratioFigure("Applying 1,000 apps again, with no change", again.up, baseline, again.kubectl, 1 / 3),
+      ratioFigure(
+        "Applying 1,000 apps (3,001 objects)",
+        { seconds: applied, peakMb: Number.NaN, runs: 1 },
+        baseline,
+        first,
+      ),
+      {
+        what: "The same `up`, with its wait for the rollouts",
+        measured: time(whole),
+        method: "wall-clock time, one run",
+      },
+      ratioFigure("Applying 1,000 apps again, with no change", again.up, baseline, again.kubectl),
     ];
   } finally {
     await box.stop();

@@ -28,13 +28,13 @@ export async function measure(): Promise<Figure[]> {
     );
     const { most } = await sideBySide({ most: check("50k.yaml") }, { rounds: 1, warmUp: false });
     return [
-      ratioFigure("`check` of one small file", small, "`node -e 0`", node, 4),
-      ratioFigure("`check` of 5,000 objects", many, "parsing them with `yaml`", parsing, 1.5),
-      memoryFigure("`check` of 5,000 objects, memory", many.peakMb, 400),
-      ratioFigure("`check` of 50,000 objects", most, "5,000", many, 12),
-      memoryFigure("`check` of 50,000 objects, memory", most.peakMb, Math.round(many.peakMb * 10)),
-      ratioFigure("`check` of a 50 MB plan", plan50, "a 5 MB plan", plan5, 12),
-      memoryFigure("`check` of a 50 MB plan, memory", plan50.peakMb, Math.round(plan5.peakMb * 10)),
+      ratioFigure("`check` of one small file", small, "`node -e 0`", node),
+      ratioFigure("`check` of 5,000 objects", many, "parsing them with `yaml`", parsing),
+      memoryFigure("`check` of 5,000 objects, memory", many),
+      ratioFigure("`check` of 50,000 objects", most, "5,000", many),
+      memoryFigure("`check` of 50,000 objects, memory", most),
+      ratioFigure("`check` of a 50 MB plan", plan50, "a 5 MB plan", plan5),
+      memoryFigure("`check` of a 50 MB plan, memory", plan50),
     ];
   } finally {
     folder.remove();

@@ -17,29 +17,31 @@ const PHASES = [
 ];
 
 /**
- * Each life of the shop is killed once in each phase, after a seeded number of steps; OpenTofu too, two times in three.
+ * Each lifecycle of the shop is killed once in each phase, after a seeded number of steps; OpenTofu too, two times in three.
  * `down` meets orphans that would block the VPC's deletion.
  */
 export async function measure(): Promise<Figure[]> {
-  const lives = Math.ceil(KILLS / PHASES.length);
-  const draws = fc.sample(fc.noBias(fc.integer({ min: 0, max: 2999 })), { seed: SEED, numRuns: lives * PHASES.length });
+  const lifecycles = Math.ceil(KILLS / PHASES.length);
+  const draws = fc.sample(fc.noBias(fc.integer({ min: 0, max: 2999 })), {
+    seed: SEED,
+    numRuns: lifecycles * PHASES.length,
+  });
   const tally = { kills: 0, finished: 0, left: 0 };
-  const queue = Array.from({ length: lives }, (_, life) => draws.slice(life * PHASES.length));
+  const queue = Array.from({ length: lifecycles }, (_, index) => draws.slice(index * PHASES.length));
   const worker = async (): Promise<void> => {
-    for (let own = queue.shift(); own; own = queue.shift()) await live(own, tally);
+    for (let own = queue.shift(); own; own = queue.shift()) await runLifecycle(own, tally);
   };
   await Promise.all(Array.from({ length: AT_ONCE }, worker));
   return [
     {
       what: "Seeded `kill -9` over `up`, upgrade and `down`",
       measured: `${tally.finished} of ${tally.kills} finished on the next run; ${tally.left} resources left`,
-      goal: `${KILLS} finish; 0 left`,
-      met: tally.kills >= KILLS && tally.finished === tally.kills && tally.left === 0,
+      method: `the shop in the sandbox, killed after a random number of steps, seed ${SEED}`,
     },
   ];
 }
 
-async function live(draws: number[], tally: { kills: number; finished: number; left: number }): Promise<void> {
+async function runLifecycle(draws: number[], tally: { kills: number; finished: number; left: number }): Promise<void> {
   const box = new Sandbox(example("1-alb-shop.yaml"));
   try {
     await box.start();

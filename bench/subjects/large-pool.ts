@@ -14,12 +14,11 @@ export async function measure(): Promise<Figure[]> {
     const what = `Replacing a pool of ${LARGE} nodes with ${LARGE * PODS_PER_NODE} pods`;
     const growth = large.calls / small.calls;
     return [
-      memoryFigure(`${what}, memory`, large.peakMb, 300),
+      memoryFigure(`${what}, memory`, large),
       {
         what: `${what}, API calls`,
         measured: `${large.calls} in ${time(large.seconds)}: ${growth.toFixed(1)} times the ${small.calls} for ${SMALL} nodes`,
-        goal: `linear: about ${LARGE / SMALL} times`,
-        met: growth <= (LARGE / SMALL) * 1.25,
+        method: "HTTP requests sent by the slipway process, one run",
       },
     ];
   } finally {

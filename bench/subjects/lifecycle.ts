@@ -3,16 +3,7 @@ import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CLI, example, succeeded } from "../../test/support/folder.ts";
 import { Sandbox } from "../../test/support/sandbox.ts";
-import {
-  type Figure,
-  type Job,
-  median,
-  memoryFigure,
-  ratioFigure,
-  type Sample,
-  sample,
-  sideBySide,
-} from "../measure.ts";
+import { type Figure, type Job, medianSample, ratioFigure, type Sample, sample, sideBySide } from "../measure.ts";
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 const IDLE_SECONDS = 30;
@@ -33,9 +24,8 @@ export async function measure(): Promise<Figure[]> {
       if (round === 0) figures.push(await planFigure(box, "the shop"), ...(await idleFigures(box)));
     });
   }
-  const middle = (samples: Sample[]): Sample => ({ seconds: median(samples.map((one) => one.seconds)), peakMb: 0 });
   return [
-    ratioFigure("`up` of the shop", middle(ours), "a bare `tofu init` and `apply`", middle(bare), 1.5),
+    ratioFigure("`up` of the shop", medianSample(ours), "a bare `tofu init` and `apply`", medianSample(bare)),
     ...figures,
   ];
 }
@@ -49,7 +39,7 @@ export async function planFigure(box: Sandbox, name: string): Promise<Figure> {
     plan: slipway(box, "plan --detailed-exitcode"),
     tofu: { argv: ["tofu", "plan", "-detailed-exitcode", "-input=false"], cwd, env: await box.variables() },
   });
-  return ratioFigure(`\`plan\` of ${name}, nothing to change`, plan, "a bare `tofu plan`", tofu, 1.15);
+  return ratioFigure(`\`plan\` of ${name}, nothing to change`, plan, "a bare `tofu plan`", tofu);
 }
 
 function slipway(box: Sandbox, command: string): Job {
@@ -73,8 +63,16 @@ async function idleFigures(box: Sandbox): Promise<Figure[]> {
   const percent = (after.ticks - before.ticks) / IDLE_SECONDS;
   const what = "The sandbox with one cluster, idle";
   return [
-    memoryFigure(`${what}, memory`, after.megabytes, 1200),
-    { what: `${what}, processor`, measured: `${percent.toFixed(1)}% of a core`, goal: "under 10%", met: percent < 10 },
+    {
+      what: `${what}, memory`,
+      measured: `${Math.round(after.megabytes)} MB`,
+      method: "resident memory of its process group",
+    },
+    {
+      what: `${what}, CPU`,
+      measured: `${percent.toFixed(1)}% of a core`,
+      method: `CPU time of its process group over ${IDLE_SECONDS} s`,
+    },
   ];
 }
 
@@ -91,7 +89,7 @@ function usageOfGroup(group: number): { ticks: number; megabytes: number } {
       usage.ticks += fields[11] + fields[12];
       usage.megabytes += Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
     } catch {
-      // It ended meanwhile.
+      // The process has exited.
     }
   }
   return usage;

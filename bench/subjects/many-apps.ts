@@ -1,7 +1,7 @@
 import { CLI, Folder } from "../../test/support/folder.ts";
 import { type Figure, memoryFigure, ratioFigure, sideBySide } from "../measure.ts";
 
-/** Each app has a Deployment, a Service, a budget, an autoscaler and a route; an ALB takes no more than 100 routes. */
+/** Each app has a Deployment, a Service, a PodDisruptionBudget, an HPA and a route; an ALB takes no more than 100 routes. */
 function spec(count: number): string {
   const apps = Array.from({ length: count }, (_, index) => {
     const route = `{host: app${index}.example.com, path: /api, group: group${Math.floor(index / 50)}}`;
@@ -22,7 +22,7 @@ export async function measure(): Promise<Figure[]> {
   const folder = new Folder();
   const figures: Figure[] = [];
   try {
-    for (const count of [100, 1000]) folder.write(`${count}.yaml`, spec(count));
+    for (const count of [1000, 10_000]) folder.write(`${count}.yaml`, spec(count));
     for (const command of ["check", "render"]) {
       const job = (count: number) => ({
         argv: [
@@ -35,9 +35,10 @@ export async function measure(): Promise<Figure[]> {
         ],
         cwd: folder.dir,
       });
-      const { hundred, thousand } = await sideBySide({ hundred: job(100), thousand: job(1000) });
-      figures.push(ratioFigure(`\`${command}\` of 1,000 apps`, thousand, "the time for 100", hundred, 12));
-      figures.push(memoryFigure(`\`${command}\` of 1,000 apps, memory`, thousand.peakMb, 300));
+      const { few, many } = await sideBySide({ few: job(1000), many: job(10_000) }, { rounds: 3 });
+      figures.push(ratioFigure(`\`${command}\` of 10,000 apps`, many, "1,000 apps", few));
+      figures.push(memoryFigure(`\`${command}\` of 1,000 apps, memory`, few));
+      figures.push(memoryFigure(`\`${command}\` of 10,000 apps, memory`, many));
     }
     return figures;
   } finally {

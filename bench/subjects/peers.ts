@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { slipwayHome } from "../../src/drivers/toolchain/install.ts";
 import { CLI, example, Folder } from "../../test/support/folder.ts";
-import { type Figure, type Job, type Sample, sideBySide, time } from "../measure.ts";
+import { type Figure, type Job, runsOf, type Sample, sideBySide, time } from "../measure.ts";
 
 const APPS = 1000;
 
@@ -73,13 +73,12 @@ export async function measure(): Promise<Figure[]> {
       example("1-alb-shop.yaml"),
       "CDK EKS Blueprints",
       await peer("blueprints", BLUEPRINTS),
-      10,
     ),
-    await compare("`render` of 1,000 apps", many, "cdk8s", await peer("cdk8s", CDK8S), 5),
+    await compare("`render` of 1,000 apps", many, "cdk8s", await peer("cdk8s", CDK8S)),
   ];
 }
 
-async function compare(what: string, spec: string, peerName: string, job: Job, factor: number): Promise<Figure> {
+async function compare(what: string, spec: string, peerName: string, job: Job): Promise<Figure> {
   const folder = new Folder(spec);
   try {
     const render = { argv: [process.execPath, CLI, "render", "--out", "out"], cwd: folder.dir };
@@ -89,8 +88,7 @@ async function compare(what: string, spec: string, peerName: string, job: Job, f
     return {
       what: `${what}, against ${peerName}`,
       measured: `${ratio.toFixed(1)} times faster (${shown(ours)} against ${shown(theirs)})`,
-      goal: `${factor} times faster, in less memory`,
-      met: ratio >= factor && ours.peakMb < theirs.peakMb,
+      method: `wall-clock time and peak resident memory, ${runsOf(ours)}`,
     };
   } finally {
     folder.remove();

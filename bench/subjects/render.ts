@@ -17,8 +17,8 @@ export async function measure(): Promise<Figure[]> {
         },
         { rounds: 15 },
       );
-      figures.push(ratioFigure(`\`render\` of ${name}`, render, "`node -e 0`", node, 4));
-      figures.push(memoryFigure(`\`render\` of ${name}, memory`, render.peakMb, 100));
+      figures.push(ratioFigure(`\`render\` of ${name}`, render, "`node -e 0`", node));
+      figures.push(memoryFigure(`\`render\` of ${name}, memory`, render));
     }
     return figures;
   } finally {

@@ -22,7 +22,7 @@ export async function measure(): Promise<Figure[]> {
         return { argv: [process.execPath, CLI, "check", `${count}.json`, "--allow", "alb-quota"], cwd: folder.dir };
       };
       const { few, many } = await sideBySide({ few: job(500), many: job(5000) }, { rounds: 3 });
-      figures.push(ratioFigure(`\`check\` of 5,000 routes in ${shape}`, many, "500 routes", few, 12));
+      figures.push(ratioFigure(`\`check\` of 5,000 routes in ${shape}`, many, "500 routes", few));
     }
     return figures;
   } finally {

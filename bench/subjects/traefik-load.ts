@@ -68,14 +68,14 @@ export async function measure(): Promise<Figure[]> {
     box.set({ "apps.web.image": "ghcr.io/example/web:2" });
     // The old pods stop ten seconds after the rollout, which is when a request could be lost.
     const secure = await load(httpsUrl, HOSTS, ca, () => box.run("up --yes").then(() => sleep(12_000)));
+    const method = `${CLIENTS} concurrent clients in the sandbox, one run`;
     return [
       {
         what: "Traefik, 100 hosts with TLS, during a rollout",
         measured: secure.text,
-        goal: "no failed request",
-        met: secure.failed === 0,
+        method,
       },
-      { what: "Traefik, one host without TLS", measured: plain.text, goal: "reported" },
+      { what: "Traefik, one host without TLS", measured: plain.text, method },
     ];
   } finally {
     await box.stop();

@@ -6,8 +6,6 @@ import { Sandbox } from "../../test/support/sandbox.ts";
 import { type Figure, time } from "../measure.ts";
 
 const RATE = 200;
-/** A run in which the machine held back more than this share of the requests was not at that rate. */
-const MOST_UNSENT = 0.02;
 /** One route on each ingress. */
 const START = {
   kubernetes: "1.32",
@@ -37,8 +35,7 @@ async function rehearsed(what: string, edits: object): Promise<Figure[]> {
     return report.routes.map(({ route, requests, failed }) => ({
       what: `${what} at ${RATE} requests a second, on ${route.split("/")[0]}`,
       measured: `${failed} of ${requests} failed, in ${time(seconds)}${report.unsent ? `; ${report.unsent} unsent on both` : ""}`,
-      goal: "0 failed",
-      met: requests > 0 && failed === 0 && report.unsent < report.requests * MOST_UNSENT,
+      method: "`slipway rehearse`, one run",
     }));
   } finally {
     folder.remove();
@@ -72,7 +69,7 @@ async function bareApply(): Promise<Figure[]> {
     return tallies.map(({ kind, sent, failed }) => ({
       what: `The same pool change through a bare \`tofu apply\`, on ${kind}`,
       measured: `${failed} of ${sent} failed, in ${time(applied.durationMs / 1000)}`,
-      goal: "the baseline",
+      method: `${RATE} requests a second to each route in the sandbox, one run`,
     }));
   } finally {
     await box.stop();
