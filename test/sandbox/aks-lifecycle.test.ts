@@ -13,7 +13,7 @@ const sandbox = new AksSandbox();
 afterAll(() => sandbox.stop());
 
 describe("the AKS example", () => {
-  it("goes up, serves its app, and plans empty", async () => {
+  it("is created, serves its app, and plans empty", async () => {
     sandbox.set({ kubernetes: "1.35" });
     const { changes, cost } = await sandbox.json("plan");
     expect(changes.map(({ address }) => address)).toContain("KubernetesCluster/crossplane-system/demo-aks");
@@ -58,7 +58,7 @@ describe("the AKS example", () => {
     expect((await sandbox.hello()).json.workload).toBe("hello");
   });
 
-  it("stays up when a volume appears while `down` is asking", async () => {
+  it("is kept when a volume is created while the prompt of `down` is open", async () => {
     const volume = JSON.stringify({
       apiVersion: "v1",
       kind: "PersistentVolume",
@@ -75,7 +75,7 @@ describe("the AKS example", () => {
     await kubectl("delete");
   });
 
-  it("goes down clean, and leaves Crossplane", async () => {
+  it("is deleted completely, and Crossplane is kept", async () => {
     await sandbox.run("down --yes");
     expect(await sandbox.azure()).toEqual([]);
     const ours = await sandbox.management("get managed,providerconfigs,secrets,configmaps -A -l slipway.dev/platform");

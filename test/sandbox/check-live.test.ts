@@ -57,7 +57,7 @@ test("what migrate writes passes the real API server's strict validation", async
   expect(applied.stdout.split("\n")).toHaveLength(11);
 });
 
-test("a stuck budget and a stored release answer whether the cluster can be upgraded", async () => {
+test("a blocking PodDisruptionBudget and a stored release answer whether the cluster can be upgraded", async () => {
   await kubectl("apply -f -", readFileSync("test/cases/manifests/stuck-workload.yaml", "utf8"));
   await kubectl("apply -f -", release(1, "superseded", "flowcontrol.apiserver.k8s.io/v1beta1"));
   await kubectl("apply -f -", release(2, "deployed", "flowcontrol.apiserver.k8s.io/v1beta3"));
@@ -72,17 +72,17 @@ test("a stuck budget and a stored release answer whether the cluster can be upgr
   expect((await check("--live --context prod --kubernetes 1.31")).said.join()).not.toContain("api-removed");
 });
 
-test("with paths, it is judged as it would be after applying them, and is not changed", async () => {
+test("with paths, the cluster is checked as it would be after applying them, and is not changed", async () => {
   const budget = (name) => ({
     apiVersion: "policy/v1",
     kind: "PodDisruptionBudget",
     metadata: { name },
     spec: { maxUnavailable: 1, selector: { matchLabels: { app: "cart" } } },
   });
-  sandbox.write("mended.yaml", stringify(budget("cart")));
+  sandbox.write("fixed.yaml", stringify(budget("cart")));
   sandbox.write("second.yaml", stringify(budget("second")));
-  expect((await check("--live --context prod mended.yaml")).said.join()).not.toContain("pdb-blocks-drain");
-  const { findings } = await check("--live --context prod mended.yaml second.yaml");
+  expect((await check("--live --context prod fixed.yaml")).said.join()).not.toContain("pdb-blocks-drain");
+  const { findings } = await check("--live --context prod fixed.yaml second.yaml");
   expect(findings).toContainEqual(expect.objectContaining({ rule: "pdb-blocks-drain", file: "second.yaml" }));
   expect((await kubectl("get pdb -o jsonpath={.items[*].spec.minAvailable}")).stdout).toBe("2");
 });

@@ -25,7 +25,7 @@ beforeAll(async () => {
 afterAll(() => box.stop());
 
 describe("stored data is kept", () => {
-  test("a claim that leaves the manifests is listed with its cost, taken back, and deleted only on request", async () => {
+  test("a PVC removed from the manifests is listed with its cost, adopted again, and deleted only on request", async () => {
     const app = new Tenant(box, "pruned");
     await app.volumesFor("db");
     app.manifests(claim("db"));
@@ -55,7 +55,7 @@ describe("stored data is kept", () => {
     expect(await app.names("pvc")).toEqual([]);
   });
 
-  test("a Helm upgrade drops no claim and no CRD, and another release takes them back", async () => {
+  test("a Helm upgrade deletes no PVC and no CRD, and another release adopts them", async () => {
     const app = new Tenant(box, "upgraded");
     const definition = crd("upgraded.example.com", "Gear");
     app.chart("store", claim("db"), definition, configMap("old"));
@@ -75,7 +75,7 @@ describe("stored data is kept", () => {
     expect(await app.plan(" --delete-volumes")).toEqual({ changes: [], kept: [] });
   });
 
-  test("an uninstall leaves claims, and the CRDs and Namespaces that hold others' objects", async () => {
+  test("an uninstall keeps PVCs, and the CRDs and Namespaces that hold others' objects", async () => {
     const app = new Tenant(box, "removed");
     const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
     const hook = configMap("cleanup", { annotations: { "helm.sh/hook": "pre-delete" } });
@@ -109,7 +109,7 @@ describe("stored data is kept", () => {
     expect((await app.get("useds -A")).items).toHaveLength(1);
   });
 
-  test("a hook whose delete policy would delete a claim stops the upgrade", async () => {
+  test("a hook whose delete policy would delete a PVC stops the upgrade", async () => {
     const app = new Tenant(box, "hooked");
     const hook = claim("db", { annotations: { "helm.sh/hook": "pre-install,pre-upgrade" } });
     app.chart("store", hook, configMap("one"));
@@ -123,7 +123,7 @@ describe("stored data is kept", () => {
     expect((await app.get("pvc/db")).metadata.uid).not.toBe(uid);
   });
 
-  test.each(["manifests", "chart"])("a StatefulSet's retention policy deletes no claim: %s", async (source) => {
+  test.each(["manifests", "chart"])("a StatefulSet's retention policy deletes no PVC: %s", async (source) => {
     const app = new Tenant(box, `set-${source}`);
     const write = (...objects) =>
       source === "chart" ? app.chart("store", configMap("one"), ...objects) : app.manifests(...objects);
@@ -153,7 +153,7 @@ describe("stored data is kept", () => {
     expect(await app.names("pvc")).toEqual(["data-db-0"]);
   });
 
-  test("no owner takes a claim with it: a chain, a replaced Job, a custom resource", async () => {
+  test("no PVC is garbage-collected with its owner: a chain, a replaced Job, a custom resource", async () => {
     const app = new Tenant(box, "owned");
     const job = (image) => ({
       apiVersion: "batch/v1",
@@ -188,7 +188,7 @@ describe("stored data is kept", () => {
 });
 
 describe("a run does what was approved and no more", () => {
-  test("a claim that appears while the question is open is not deleted", async () => {
+  test("a PVC created while the prompt is open is not deleted", async () => {
     const app = new Tenant(box, "asked");
     app.manifests(configMap("root"));
     await app.run("up --yes");

@@ -150,7 +150,7 @@ describe("the shop, from one file to a served request and back", () => {
     expect((await box.toolJson("aws elbv2 describe-load-balancers")).LoadBalancers).toHaveLength(2);
   });
 
-  test("a new image rolls out, and an app that left the spec is pruned while others' objects stay", async () => {
+  test("a new image rolls out, and an app removed from the spec is pruned while others' objects are kept", async () => {
     box.set({ "apps.web.image": "public.ecr.aws/nginx/nginx:1.29", "apps.api": undefined });
     const { stdout } = await box.run("up --yes", hostile);
     expect(stdout).toContain("~ Deployment/loja/web");
@@ -172,7 +172,7 @@ describe("the shop, from one file to a served request and back", () => {
   });
 
   test("a shell that has run `sandbox env` cannot refresh or overwrite a real platform's state", async () => {
-    // The state of this very platform, as it would be had it been made in AWS itself.
+    // The state of this very platform, as it would be had it been created in AWS itself.
     const { AWS_ENDPOINT_URL } = await box.variables();
     const [own] = readdirSync(box.dir, { recursive: true }).filter((path) =>
       path.endsWith("shop/terraform/terraform.tfstate"),

@@ -77,7 +77,7 @@ describe("charts, apps and manifests on an existing cluster", () => {
     expect(JSON.parse((await attempt("status --json")).stdout).healthy).toBe(true);
   });
 
-  test("drift in objects and charts is shown, and mended", async () => {
+  test("drift in objects and charts is shown and corrected", async () => {
     await kubectl("set env deployment/api -n depot ADDED=1");
     await kubectl("scale deployment/api -n depot --replicas=1");
     await kubectl("delete service/api -n depot");
@@ -162,7 +162,7 @@ describe("charts, apps and manifests on an existing cluster", () => {
     expect(await exists("configmap/theirs -n depot")).toBe(false);
   });
 
-  test("what leaves the spec is pruned, but no CRD, and no namespace with others' objects", async () => {
+  test("what is removed from the spec is pruned, but no CRD, and no namespace with others' objects", async () => {
     await kubectl("create configmap neighbour -n extra");
     box.write("k8s/quota.yaml", "");
     box.write("k8s/widget.yaml", "");
@@ -210,7 +210,7 @@ describe("charts, apps and manifests on an existing cluster", () => {
     expect((await plan()).changes).toEqual([]);
   });
 
-  test("down keeps volumes and what others made, and says so", async () => {
+  test("down keeps volumes and objects that others created, and says so", async () => {
     const { all } = succeeded(await attempt("down --yes"));
     expect(all).toContain("PersistentVolumeClaim/vault/data");
     expect(await exists("namespace/depot")).toBe(false);

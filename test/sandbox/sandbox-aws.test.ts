@@ -185,7 +185,7 @@ test("an Auto Scaling group spreads its instances, replaces one on standby, and 
   expect(await sandbox.inventory()).not.toHaveProperty("ec2:instance");
 });
 
-test("images are held until AWS publishes new ones, and AL2 ends at 1.32", async () => {
+test("images are held until AWS publishes new ones, and AL2 has no image after 1.32", async () => {
   const image = async (Name) => (await account.ssm("GetParameter", { Name })).Parameter.Value;
   const before = await image(IMAGE);
   await fault("new-images");

@@ -98,7 +98,7 @@ describe("secrets and Helm on an existing cluster", () => {
     expect(await plan(env)).toEqual([]);
   });
 
-  test("a guessable digest leaves the pods and their old ReplicaSets, and is not shown", async () => {
+  test("a guessable digest is removed from the pods and their old ReplicaSets, and is not shown", async () => {
     const env = { KEY: "a-key" };
     platform("digest", { apps: { api: { image: IMAGE, replicas: 1, env: { KEY: "${secret:KEY}" } } } });
     await box.run("up --yes", { env });
@@ -112,7 +112,7 @@ describe("secrets and Helm on an existing cluster", () => {
     expect(await everything()).not.toContain("0123456789ab");
   });
 
-  test("Helm's errors, the log and status show nothing that is made from a secret or a values file", async () => {
+  test("Helm's errors, the log and status show nothing derived from a secret or a values file", async () => {
     const env = { PASSWORD };
     const forms = [
       encodeURIComponent(PASSWORD),

@@ -40,7 +40,7 @@ it("says in one line that the management cluster cannot be reached", async () =>
 });
 
 describe("without slipway", () => {
-  it("the rendered README makes the cluster, and removes it", async () => {
+  it("the rendered README creates the cluster, and deletes it", async () => {
     await sandbox.start();
     const management = await sandbox.tool("kubectl --context minikube config view --minify --flatten");
     sandbox.write("management.yaml", succeeded(management).stdout);
@@ -79,7 +79,7 @@ describe("on the Crossplane that was installed by hand", () => {
     other.remove();
   });
 
-  it("refuses down until protect has been lifted by an up", async () => {
+  it("refuses down until protect has been turned off by an up", async () => {
     sandbox.set({ protect: false });
     const refused = await sandbox.attempt("down --yes");
     expect([refused.exitCode, refused.stderr]).toEqual([1, expect.stringContaining("protect")]);

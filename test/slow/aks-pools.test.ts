@@ -27,7 +27,7 @@ function other(edits) {
 }
 
 describe("an AKS platform with further pools", () => {
-  it("goes up", async () => {
+  it("is created", async () => {
     sandbox.set({
       "aks.pools.apps": { size: { min: 2, max: 5 }, labels: { tier: "web" } },
       "aks.pools.batch": { capacity: "spot", size: 1, taints: [{ key: "batch", value: "true" }] },
@@ -49,7 +49,7 @@ describe("an AKS platform with further pools", () => {
     await sandbox.run("plan --detailed-exitcode");
   });
 
-  it("ends with Azure's message for a pool that it refuses, and cleans up when that is taken back", async () => {
+  it("fails with Azure's message for a pool that it refuses, and cleans up when that is reverted", async () => {
     sandbox.set({
       patches: { "KubernetesClusterNodePool/*-odd*": { spec: { forProvider: { maxPods: 999 } } } },
       "aks.pools.odd": {},
@@ -112,13 +112,13 @@ describe("a second platform", () => {
     await sandbox.run("plan --detailed-exitcode -f other.yaml");
   });
 
-  it("keeps Crossplane for the first, and leaves that group", async () => {
+  it("keeps Crossplane for the first, and does not delete that group", async () => {
     const { stdout } = await sandbox.run("down --yes --uninstall-crossplane -f other.yaml");
     expect(stdout).toContain("the platform demo-aks");
     expect((await sandbox.hello()).status).toBe(200);
   });
 
-  it("is not in the way when the first goes, with Crossplane", async () => {
+  it("does not block the deletion of the first and of Crossplane", async () => {
     await sandbox.run("down --yes --uninstall-crossplane");
     expect((await sandbox.azure()).map(({ name }) => name)).toEqual(["theirs", "theirs"]);
     expect((await sandbox.management("get deployments -n crossplane-system")).items).toEqual([]);

@@ -7,11 +7,11 @@ import { underTraffic } from "../support/traffic.ts";
 
 sequence();
 
-const STRANGER = {
+const FOREIGN_INGRESS = {
   apiVersion: "networking.k8s.io/v1",
   kind: "Ingress",
-  metadata: { name: "stranger", namespace: "default", annotations: { "alb.ingress.kubernetes.io/group.name": "loja" } },
-  spec: { ingressClassName: "alb", rules: [{ host: "stranger.example.com" }] },
+  metadata: { name: "foreign", namespace: "default", annotations: { "alb.ingress.kubernetes.io/group.name": "loja" } },
+  spec: { ingressClassName: "alb", rules: [{ host: "foreign.example.com" }] },
 };
 
 describe("routes on an ALB", () => {
@@ -92,8 +92,8 @@ describe("routes on an ALB", () => {
     expect((await get(broker.url.replace("tcp:", "http:"))).json.workload).toBe("broker");
   });
 
-  test("plan warns of a stranger in our group, and refuses to lose an address", async () => {
-    succeeded(await box.tool("kubectl apply -f -", { input: JSON.stringify(STRANGER) }));
+  test("plan warns of another owner's Ingress in our group, and refuses to lose an address", async () => {
+    succeeded(await box.tool("kubectl apply -f -", { input: JSON.stringify(FOREIGN_INGRESS) }));
     box.set({
       "apps.broker.expose.scheme": "internet-facing",
       "apps.web.routes": [{ path: "/" }, { host: "unknown.example.com", tls: "auto" }],
@@ -103,9 +103,7 @@ describe("routes on an ALB", () => {
     expect(found).toContainEqual(
       expect.objectContaining({ rule: "certificate-missing", message: expect.stringContaining("unknown.example.com") }),
     );
-    expect(found).toContainEqual(
-      expect.objectContaining({ severity: "warning", resource: "Ingress/default/stranger" }),
-    );
+    expect(found).toContainEqual(expect.objectContaining({ severity: "warning", resource: "Ingress/default/foreign" }));
     expect(
       found
         .filter(({ rule }) => rule === "alb-replaced")

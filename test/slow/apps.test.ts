@@ -69,7 +69,7 @@ describe("nginx routes on EKS", () => {
   const box = new Sandbox(example("1-alb-shop.yaml"));
   afterAll(() => box.stop());
 
-  test("they are served from behind an NLB, beside an ALB that shuts other namespaces out", async () => {
+  test("they are served from behind an NLB, beside an ALB that excludes other namespaces", async () => {
     box.set({
       "ingress.nginx": {},
       "ingress.alb.namespaces": ["loja"],
@@ -81,8 +81,8 @@ describe("nginx routes on EKS", () => {
     expect((await get(`${nginx.url}/api`)).json.workload).toBe("api");
     const { LoadBalancers } = await box.toolJson("aws elbv2 describe-load-balancers");
     expect(LoadBalancers).toContainEqual(expect.objectContaining({ DNSName: nginx.address, Type: "network" }));
-    const stranger = await box.tool("kubectl create ingress stranger -n default --class alb --rule /=web:80");
-    expect(stranger.stderr).toMatch(/namespaceSelector/);
+    const foreign = await box.tool("kubectl create ingress foreign -n default --class alb --rule /=web:80");
+    expect(foreign.stderr).toMatch(/namespaceSelector/);
     await box.run("down --yes");
   });
 });

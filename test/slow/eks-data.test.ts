@@ -119,7 +119,7 @@ describe("the shop with data stores in its own Terraform", () => {
     succeeded(await box.tool('aws dynamodb put-item --table-name orders --item {"id":{"S":"1"}}'));
   });
 
-  test("a new key for the table stops up, and under protect even --allow does not lift that", async () => {
+  test("a new key for the table stops up, and under protect even --allow does not suppress that", async () => {
     box.write("extra/data/main.tf", table("sku"));
     const plain = await box.attempt("up --yes");
     const allowed = await box.attempt("up --yes --allow data-loss");

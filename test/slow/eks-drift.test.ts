@@ -51,7 +51,7 @@ describe("the sandbox fails as AWS does, and slipway recovers", () => {
     expect(await addressOfNewcomer()).toBe("");
   });
 
-  test("plan shows that and a deleted subnet tag as drift; up mends both, and restarts the pods that missed their identity", async () => {
+  test("plan shows that and a deleted subnet tag as drift; up corrects both, and restarts the pods that missed their identity", async () => {
     const subnet = (await box.json("status")).outputs.public_subnet_ids[0];
     succeeded(await box.tool(`aws ec2 delete-tags --resources ${subnet} --tags Key=kubernetes.io/role/elb`));
     const plan = await box.attempt("plan --json --detailed-exitcode");

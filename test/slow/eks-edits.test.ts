@@ -39,7 +39,7 @@ test("neither an autoscaler's size nor a new image is a change, until it is aske
   expect(changes.map(({ address }) => address)).toContainEqual(expect.stringMatching(/^aws_launch_template\.general/));
 });
 
-test("an edited size applies, a key can be added, and Karpenter's nodes go before its role", async () => {
+test("an edited size applies, a key can be added, and Karpenter's nodes are terminated before its role is deleted", async () => {
   const requests = { resources: { requests: { cpu: 5 } } };
   const pod = {
     apiVersion: "v1",

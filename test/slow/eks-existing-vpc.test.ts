@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { example, succeeded } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { sequence } from "../support/sequence.ts";
-import { awsOf, makeVpc } from "../support/vpc.ts";
+import { awsOf, createVpc } from "../support/vpc.ts";
 
 sequence();
 
@@ -26,7 +26,7 @@ describe("nodes from our own launch templates, in a VPC that exists, through Ter
     box.set({ "eks.engine": "terraform", "eks.kmsKey": "create" });
     await box.start();
     ({ aws, ec2 } = await awsOf(box));
-    ids = await makeVpc(ec2);
+    ids = await createVpc(ec2);
     const Tags = [
       { Key: "kubernetes.io/role/elb", Value: "1" },
       { Key: "kubernetes.io/cluster/other", Value: "shared" },

@@ -45,7 +45,7 @@ describe("the shop with its own Terraform, an impatient autoscaler and small sub
     expect(errorsOf(plan)).toMatchObject([{ rule: "certificate-missing" }]);
   });
 
-  test("an import block takes a resource over, and `install: false` makes a chart's role but no release", async () => {
+  test("an import block takes a resource over, and `install: false` creates a chart's role but no release", async () => {
     const { changes } = await box.plan();
     expect(changes.find(({ address }) => address === "aws_ssm_parameter.motd").action).toBe("update");
     expect((await box.run("up --yes")).stderr).toContain("NodePool/default was not applied");
@@ -57,7 +57,7 @@ describe("the shop with its own Terraform, an impatient autoscaler and small sub
 
   test("the user's own Karpenter gets the NodePool, and then the plan is empty", async () => {
     const chart = `karpenter karpenter --repo ${(await box.variables()).SLIPWAY_CHART_MIRROR} --namespace kube-system`;
-    // With no replica it makes no node, which leaves the pool to the autoscaler.
+    // With no replica it launches no node, which leaves the pool to the autoscaler.
     succeeded(await box.tool(`helm install ${chart} --set replicas=0,settings.clusterName=shop`));
     await box.run("up --yes");
     await box.kubectl("get nodepool default");

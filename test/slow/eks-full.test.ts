@@ -39,7 +39,7 @@ describe("a production cluster", () => {
     await box.stop();
   });
 
-  test("goes up with its three kinds of pool, and says what it costs", async () => {
+  test("is created with its three kinds of pool, and says what it costs", async () => {
     const { stdout } = await box.run("up --yes");
     expect(stdout).toMatch(/Cost: \$[\d,.]+ a month/);
     expect(stdout).toContain("ap-southeast-1 has its own");

@@ -33,7 +33,7 @@ describe("the full EKS example, under the roles that the docs give", () => {
   });
   afterAll(() => box.stop());
 
-  test("goes up with the deployer's policy alone", async () => {
+  test("is created with the deployer's policy alone", async () => {
     expect(succeeded(await as(deployer.env, "up --yes")).stdout).toContain("prod is up.");
   });
 
@@ -57,7 +57,7 @@ describe("the full EKS example, under the roles that the docs give", () => {
     succeeded(await as(reader.env, "plan --detailed-exitcode"));
   });
 
-  test("goes down with the deployer's policy alone", async () => {
+  test("is deleted with the deployer's policy alone", async () => {
     expect(succeeded(await as(deployer.env, "down --yes")).stdout).toContain("Nothing else is left of prod.");
   });
 });

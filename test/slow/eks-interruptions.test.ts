@@ -32,7 +32,7 @@ describe("a platform with its state in S3, killed along the way", () => {
   });
   afterAll(() => box.stop());
 
-  test("after kill -9 of slipway and OpenTofu, what was made is in the cloud but not in the state", async () => {
+  test("after kill -9 of slipway and OpenTofu, created resources are in the cloud but not in the state", async () => {
     expect(await killed(box, "up --yes", { at: /created aws_eks_cluster\.main/, engine: true })).toBe(true);
     expect((await aws("eks list-clusters")).clusters).toEqual(["shop"]);
     // OpenTofu saves every 20 s, so a slow machine has a snapshot by now. This is the worst case, in which it has none.
@@ -55,7 +55,7 @@ describe("a platform with its state in S3, killed along the way", () => {
     expect(() => process.kill(enginePid(box), 0)).not.toThrow();
   });
 
-  test("the same command then finishes the job, with nothing made twice", async () => {
+  test("the same command then finishes the job, with nothing created twice", async () => {
     const { stderr } = await box.run("up --yes");
     expect(stderr).toContain("Wait for the run that was interrupted");
     const status = await box.json("status");
@@ -79,7 +79,7 @@ describe("a platform with its state in S3, killed along the way", () => {
     expect((await box.toolJson("kubectl -n loja get deployment/web -o json")).spec.replicas).toBe(3);
   });
 
-  test("someone who is shut out can still apply the change that lets them back in", async () => {
+  test("a user without cluster access can still apply the change that restores it", async () => {
     const { Arn } = await aws("sts get-caller-identity");
     succeeded(await box.tool(`aws eks delete-access-entry --cluster-name shop --principal-arn ${Arn}`));
     const admitted = async () => (await box.tool("kubectl get namespaces")).exitCode === 0;
@@ -106,7 +106,7 @@ describe("a platform with its state in S3, killed along the way", () => {
     volume = await aws(
       `ec2 create-volume --size 50 --volume-type gp3 --availability-zone us-east-1a --tag-specifications ResourceType=volume,${tags}`,
     );
-    // With its controller gone, nothing in the cluster can delete the ALB or lift the Ingresses' finalizers.
+    // With its controller gone, nothing in the cluster can delete the ALB or remove the Ingresses' finalizers.
     succeeded(await box.tool("helm uninstall aws-load-balancer-controller -n kube-system --wait"));
     const running = box.attempt("down --yes");
     expect(await reached(running, /deleted aws_eks_addon\.coredns/)).toBe(true);

@@ -36,7 +36,7 @@ describe("replacements that go wrong", () => {
     expect([failures, await box.groups()]).toEqual([[], groups]);
   });
 
-  test("a revert after a kill in the drain opens the old nodes again, and drains the new", async () => {
+  test("a revert after a kill in the drain uncordons the old nodes, and drains the new", async () => {
     const failures = await box.failuresDuring(async () => {
       types("t3.large");
       const running = box.attempt("up --yes");
@@ -55,7 +55,7 @@ describe("replacements that go wrong", () => {
     expect(await box.groups()).toEqual([expect.stringMatching(/^workers_/)]);
   });
 
-  test("a self-managed pool takes over, and its roll goes on after a kill", async () => {
+  test("a self-managed pool takes over, and its roll resumes after a kill", async () => {
     const failures = await box.failuresDuring(async () => {
       box.set({ "eks.pools.workers.managed": false });
       await box.run("up --yes");

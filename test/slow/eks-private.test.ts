@@ -6,7 +6,7 @@ import { Sandbox } from "../support/sandbox.ts";
 const box = new Sandbox(example("1-alb-shop.yaml"));
 afterAll(() => box.stop());
 
-test("no NAT, a private-only endpoint, a boundary on every role and a self-managed Spot pool go up and plan empty", async () => {
+test("no NAT, a private-only endpoint, a boundary on every role and a self-managed Spot pool are created and plan empty", async () => {
   const boundary = "arn:aws:iam::aws:policy/AdministratorAccess";
   box.set({
     "eks.network": { nat: "none" },

@@ -5,7 +5,7 @@ import { Sandbox } from "../support/sandbox.ts";
 const box = new Sandbox(example("1-alb-shop.yaml"));
 afterAll(() => box.stop());
 
-test("the rendered shop goes up and down by its README's own commands", async () => {
+test("the rendered shop is created and deleted by its README's own commands", async () => {
   await box.start();
   const before = await box.inventory();
   succeeded(await box.tool("slipway render --out out"));

@@ -54,7 +54,7 @@ describe("day two of the shop", () => {
     expect(rules).toEqual(new Set(["pdb-blocks-drain", "api-removed", "addon-version"]));
   });
 
-  test("an upgrade drops no request, overwrites a hand edit of an add-on, and goes on after --until", async () => {
+  test("an upgrade drops no request, overwrites a hand edit of an add-on, and resumes after --until", async () => {
     await box.kubectl("-n kube-system set image deployment/coredns coredns=example/coredns:by-hand");
     box.set({ kubernetes: "1.33", "eks.pools.general.size.min": 3 });
     const failures = await box.failuresDuring(async () => {

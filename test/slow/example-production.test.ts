@@ -38,7 +38,7 @@ describe("the production example's production", () => {
         try {
           commandLines.add(readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " "));
         } catch {
-          // It ended meanwhile.
+          // The process has exited.
         }
       }
     }, 100);
@@ -49,7 +49,7 @@ describe("the production example's production", () => {
     return box.stop();
   });
 
-  test("goes up from a saved plan, serves, and plans empty", async () => {
+  test("is created from a saved plan, serves, and plans empty", async () => {
     await run("plan --out plan.json --html plan.html --markdown");
     await run("up --plan plan.json");
     const { endpoints } = JSON.parse((await run("status --json")).stdout);
@@ -79,7 +79,7 @@ describe("the production example's production", () => {
     expect([...commandLines].filter(holdsSecret)).toEqual([]);
   });
 
-  test("goes down clean, without the secret's variable", async () => {
+  test("is deleted completely, without the secret's variable", async () => {
     await box.run("down --yes");
     expect(withoutValidationRecords(await box.inventory())).toEqual({
       ...before,

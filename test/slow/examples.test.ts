@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT } from "../support/folder.ts";
 import { Sandbox } from "../support/sandbox.ts";
-import { awsOf, makeVpc } from "../support/vpc.ts";
+import { awsOf, createVpc } from "../support/vpc.ts";
 
 const ENV_FILES = { "4-aks": ["--env-file", "4-aks.vars.sh"] };
 
@@ -16,7 +16,7 @@ test.for(["1-alb-shop", "2-eks-full", "3-launch-template", "4-aks", "5-nginx-hos
     let env = {};
     if (name === "3-launch-template") {
       const { aws, ec2 } = await awsOf(await box.start());
-      env = await makeVpc(ec2);
+      env = await createVpc(ec2);
       aws.close();
     }
     const run = (...args) => box.run([...args, "-f", `${name}.yaml`, ...(ENV_FILES[name] ?? [])], { env });

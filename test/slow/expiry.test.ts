@@ -39,7 +39,7 @@ describe("a platform with its state in S3, deployed in sessions that expire", ()
     };
   }
 
-  /** Runs `up`, and ends all sessions as its progress reaches each of the moments. */
+  /** Runs `up`, and expires all sessions as its progress reaches each of the moments. */
   async function upExpiringAt(env, ...moments) {
     const running = box.slipway("up --yes", { env });
     for (const moment of moments.map((pattern) => reached(running, pattern))) {
@@ -80,7 +80,7 @@ describe("a platform with its state in S3, deployed in sessions that expire", ()
     expect(await bucket()).toContain(".tflock");
   });
 
-  test("the next run finishes with nothing replaced or made twice, though its role's sessions expire too", async () => {
+  test("the next run finishes with nothing replaced or created twice, though its role's sessions expire too", async () => {
     const { all } = succeeded(await upExpiringAt(profile, /created aws_eks_cluster\.main/, /> Apply workloads/));
     expect(all).toContain("saved errored.tfstate");
     expect(all).not.toMatch(/deleted aws_/);

@@ -7,7 +7,7 @@ import { get } from "../support/http.ts";
 const NOBODY = 65_534;
 const LEFT_OUT = ["node_modules", "dist", ".git", ".slipway"];
 
-/** A stranger: not root, outside the checkout, with an empty home and so none of our tools. */
+/** A new user: not root, outside the checkout, with an empty home and so none of our tools. */
 describe("installing slipway", () => {
   const folder = new Folder();
   const isRoot = process.getuid?.() === 0;
@@ -15,17 +15,17 @@ describe("installing slipway", () => {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(npm_|SLIPWAY_|XDG_|MAMBA_ROOT|NODE_(ENV|PATH)$|VITEST)/i.test(name),
   );
-  // The stranger has neither our node_modules nor root's home on PATH.
+  // The new user has neither our node_modules nor root's home on PATH.
   const PATH = process.env.PATH.split(":").filter(
     (entry) => !entry.includes("node_modules") && !(isRoot && entry.startsWith("/root")),
   );
-  const stranger = {
+  const newUser = {
     ...(isRoot && { uid: NOBODY, gid: NOBODY }),
     extendEnv: false,
     env: { ...Object.fromEntries(inherited), HOME: home, PATH: PATH.join(":") },
   };
   const shell = async (cwd, line) =>
-    succeeded(await folder.exec("sh", ["-ec", line], { ...stranger, cwd: folder.path(cwd) }));
+    succeeded(await folder.exec("sh", ["-ec", line], { ...newUser, cwd: folder.path(cwd) }));
   let packed;
 
   beforeAll(async () => {

@@ -153,7 +153,7 @@ describe("a control plane that moves from 1.31 to 1.32 with no preflight", () =>
     expect((await eks(`update-addon ${pin}`)).stderr).toContain("Addon version specified is not supported");
   });
 
-  test("strands a release that holds a removed API, even once its chart is mended; check said api-removed", async () => {
+  test("strands a release that holds a removed API, even once its chart is fixed; check said api-removed", async () => {
     box.write("old/templates/flow.yaml", flowSchema("v1"));
     const upgraded = await box.tool("helm upgrade old ./old");
     expect([upgraded.exitCode, upgraded.stderr]).toEqual([

@@ -51,7 +51,7 @@ describe("the load balancer controller", () => {
     await box.kubectl("delete ingress denied -n hand");
   });
 
-  test("while its webhook does not serve, kubectl cannot make a Service; up waits, and then makes it", async () => {
+  test("while its webhook does not serve, kubectl cannot create a Service; up waits, and then creates it", async () => {
     const nodes = (verb) => box.kubectl(`${verb} -l kubernetes.io/os`);
     onTestFinished(() => nodes("uncordon"));
     await nodes("cordon");

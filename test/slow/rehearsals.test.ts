@@ -17,7 +17,7 @@ function edited(spec, edits) {
   return folder;
 }
 
-test("a new machine image for staging, with a key, a zone and an add-on that the sandbox lacks", async () => {
+test("a new AMI for staging, with a key, a zone and an add-on that the sandbox lacks", async () => {
   const spec = `extends: ./staging.yaml
 eks:
   kmsKey: "arn:aws:kms:eu-west-1:111122223333:key/0f1e2d3c-0000-4000-8000-000000000000"

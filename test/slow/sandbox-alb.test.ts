@@ -176,11 +176,11 @@ describe.concurrent("the controller and its load balancers", () => {
     await serves(await eks.urlOf("ingress", "nodes/web"), "web");
   });
 
-  it("refuses an Ingress from a namespace that its class shuts out", async () => {
+  it("refuses an Ingress from a namespace that its class excludes", async () => {
     const parameters = { apiGroup: "elbv2.k8s.aws", kind: "IngressClassParams", name: "closed" };
     const metadata = { name: "closed" };
     await eks.apply(
-      namespace("stranger"),
+      namespace("foreign"),
       {
         apiVersion: "elbv2.k8s.aws/v1beta1",
         kind: parameters.kind,
@@ -194,7 +194,7 @@ describe.concurrent("the controller and its load balancers", () => {
         spec: { controller: "ingress.k8s.aws/alb", parameters },
       },
     );
-    const { stderr } = await eks.tryApply(own("stranger/web", ["/ web"], {}, { ingressClassName: "closed" }));
+    const { stderr } = await eks.tryApply(own("foreign/web", ["/ web"], {}, { ingressClassName: "closed" }));
     expect(stderr).toMatch(/vingress\.elbv2\.k8s\.aws.*namespaceSelector/);
   });
 
@@ -236,7 +236,7 @@ it("is refused what an outdated IAM policy does not allow", async () => {
   expect([answer.status, answer.body]).toEqual([503, "Backend service does not exist"]);
 });
 
-it("does nothing without a pod, and removes all that it made once it has one", async () => {
+it("does nothing without a pod, and deletes everything that it created once it has one", async () => {
   const scale = (replicas) =>
     eks.kubectl(`scale deployment aws-load-balancer-controller -n kube-system --replicas=${replicas}`);
   await scale(0);

@@ -15,7 +15,7 @@ const PODS_SERVICE = { Service: "pods.eks.amazonaws.com" };
 const big = { name: "big", namespace: "default" };
 let account: Account;
 let kube: KubeClient;
-let ground: Awaited<ReturnType<Account["groundFor"]>>;
+let ground: Awaited<ReturnType<Account["clusterPrerequisites"]>>;
 
 const held = async (kind) => (await sandbox.inventory())[kind]?.length ?? 0;
 const warnings = async () => (await kube.list(EVENTS)).map(({ message }) => message).join("\n");
@@ -24,7 +24,7 @@ const readyReplicas = async () => (await kube.get(DEPLOYMENTS, big)).status.read
 
 beforeAll(async () => {
   account = new Account(await sandbox.variables());
-  ground = await account.groundFor(clusterName, "1.34");
+  ground = await account.clusterPrerequisites(clusterName, "1.34");
   kube = account.kube(await account.cluster({ ...ground.request, bootstrapSelfManagedAddons: true }));
   await account.eks("CreateAddon", { clusterName, addonName: "eks-pod-identity-agent" });
   const scalingConfig = { minSize: 1, maxSize: 1, desiredSize: 1 };
@@ -38,7 +38,7 @@ beforeAll(async () => {
 });
 afterAll(() => sandbox.stop());
 
-test("a claim gets a volume once the driver may make one, and loses it with the claim", async () => {
+test("a PVC gets a volume once the driver may create one, and the volume is deleted with the PVC", async () => {
   const podIdentityAssociations = [
     { serviceAccount: "ebs-csi-controller-sa", roleArn: await account.role("ebs", PODS_SERVICE) },
   ];
@@ -135,7 +135,7 @@ test("it replaces a node whose image is outdated, and one that is deleted", asyn
   expect(await held("ec2:instance")).toBe(2);
 });
 
-test("without the controller its node stays; with it, all that it made goes", async () => {
+test("without the controller its node is kept; with it, everything that it created is deleted", async () => {
   const controller = { namespace: "kube-system", name: "karpenter" };
   await kube.patch(DEPLOYMENTS, controller, { spec: { replicas: 0 } });
   await expect

@@ -11,7 +11,7 @@ sequence();
 const sandbox = new Sandbox();
 const clusterName = "demo";
 const named = (nodegroupName) => ({ clusterName, nodegroupName });
-const world = {};
+const fixture = {};
 let account: Account;
 let kube: KubeClient;
 
@@ -21,8 +21,8 @@ const nodes = (name) => kube.list(NODES, { labelSelector: `eks.amazonaws.com/nod
 const createGroup = (name, more = {}) =>
   account.eks("CreateNodegroup", {
     ...named(name),
-    nodeRole: world.nodeRole,
-    subnets: world.subnets,
+    nodeRole: fixture.nodeRole,
+    subnets: fixture.subnets,
     scalingConfig: { minSize: 1, maxSize: 2, desiredSize: 1 },
     ...more,
   });
@@ -36,22 +36,22 @@ async function outcome({ update }, of = {}) {
 
 beforeAll(async () => {
   account = new Account(await sandbox.variables());
-  Object.assign(world, await account.groundFor(clusterName, "1.33"));
-  world.before = await sandbox.inventory();
-  await account.cluster(world.request);
+  Object.assign(fixture, await account.clusterPrerequisites(clusterName, "1.33"));
+  fixture.before = await sandbox.inventory();
+  await account.cluster(fixture.request);
   kube = account.kube(await cluster());
 });
 afterAll(() => sandbox.stop());
 
 test("EKS refuses a cluster that it could not run", async () => {
-  const create = (change) => refusalOf(account.eks("CreateCluster", { ...world.request, name: "other", ...change }));
+  const create = (change) => refusalOf(account.eks("CreateCluster", { ...fixture.request, name: "other", ...change }));
   expect(await create({ name: clusterName })).toMatch(/^ResourceInUseException/);
-  expect(await create({ roleArn: world.nodeRole })).toMatch(/could not be assumed/);
-  expect(await create({ resourcesVpcConfig: { subnetIds: [world.subnets[0], world.isolated] } })).toMatch(
+  expect(await create({ roleArn: fixture.nodeRole })).toMatch(/could not be assumed/);
+  expect(await create({ resourcesVpcConfig: { subnetIds: [fixture.subnets[0], fixture.isolated] } })).toMatch(
     /two different AZs/,
   );
   expect(
-    await create({ resourcesVpcConfig: { subnetIds: world.subnets, publicAccessCidrs: ["10.1.0.0/16"] } }),
+    await create({ resourcesVpcConfig: { subnetIds: fixture.subnets, publicAccessCidrs: ["10.1.0.0/16"] } }),
   ).toMatch(/not allowed/);
   expect(await create({ kubernetesNetworkConfig: { serviceIpv4Cidr: "10.0.128.0/20" } })).toMatch(/overlaps/);
 });
@@ -77,7 +77,7 @@ describe.concurrent("with nodes", () => {
       "a subnet with no way out",
       "NodeCreationFailure",
       /cannot reach the internet/,
-      () => ({ subnets: [world.isolated] }),
+      () => ({ subnets: [fixture.isolated] }),
     ],
     [
       "its own image and no NodeConfig",
@@ -124,7 +124,7 @@ describe.concurrent("with nodes", () => {
     expect(await listIn("kube-system")).toBe(403);
   });
 
-  test("only a pod that is made after its association gets Pod Identity", async ({ expect }) => {
+  test("only a pod created after its association gets Pod Identity", async ({ expect }) => {
     const variablesOf = async (name) => {
       const pod = await kube.create(
         { ...PODS, metadata: { name }, spec: { containers: [{ name, image: "x" }] } },
@@ -140,7 +140,7 @@ describe.concurrent("with nodes", () => {
         roleArn,
       });
     expect(await variablesOf("early")).toEqual([]);
-    expect(await refusalOf(associate(world.nodeRole))).toMatch(/Trust policy/);
+    expect(await refusalOf(associate(fixture.nodeRole))).toMatch(/Trust policy/);
     await associate(await account.role("pods", { Service: "pods.eks.amazonaws.com" }));
     expect(await variablesOf("late")).toContain("AWS_CONTAINER_CREDENTIALS_FULL_URI");
     await account.iam("DeleteRole", { RoleName: "pods" });
@@ -175,7 +175,7 @@ test("the control plane moves one minor at a time, onto the next binary", async 
   expect(await kube.version()).toMatch(/^v1\.34\./);
 });
 
-test("a roll that cannot evict fails and goes back; one that can replaces the nodes", async () => {
+test("a roll that cannot evict fails and rolls back; one that can replaces the nodes", async () => {
   const roll = async () =>
     outcome(await account.eks("UpdateNodegroupVersion", named("main")), { nodegroupName: "main" });
   const shown = async () =>
@@ -208,5 +208,5 @@ test("a deleted cluster leaves only a leaked interface, and the group that it ho
   const left = await sandbox.inventory();
   await account.ec2("DeleteNetworkInterface", { NetworkInterfaceId: left["ec2:network-interface"][0] });
   await account.ec2("DeleteSecurityGroup", { GroupId: left["ec2:security-group"][0] });
-  expect(await sandbox.inventory()).toEqual(world.before);
+  expect(await sandbox.inventory()).toEqual(fixture.before);
 });

@@ -61,8 +61,8 @@ export class Account {
     return { VpcId, InternetGatewayId, subnets, isolated };
   }
 
-  /** What a cluster with nodes stands on, and the request that would make it. It has no add-ons. */
-  async groundFor(name, version) {
+  /** What a cluster with nodes requires, and the request that would create it. It has no add-ons. */
+  async clusterPrerequisites(name, version) {
     const network = await this.network();
     const policies = ["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly"];
     const nodeRole = await this.role("node", { Service: "ec2.amazonaws.com" }, ...policies);

@@ -58,7 +58,7 @@ export class ClusterSandbox extends Sandbox {
   }
 }
 
-/** An EKS cluster with the load balancer controller, made by API calls and Helm alone, which is quicker than `up`. */
+/** An EKS cluster with the load balancer controller, created by API calls and Helm alone, which is quicker than `up`. */
 export class BareEks extends ClusterSandbox {
   async start() {
     await this.open({ eksCluster: CLUSTER });

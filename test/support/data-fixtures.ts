@@ -113,7 +113,7 @@ export class Tenant {
     return { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] };
   }
 
-  /** The cluster has no provisioner, so each claim that a pod mounts needs a PersistentVolume. */
+  /** The cluster has no provisioner, so each PVC that a pod mounts needs a PersistentVolume. */
   volumesFor(...claims) {
     const volume = (name) => ({
       apiVersion: "v1",

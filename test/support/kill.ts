@@ -18,7 +18,7 @@ export async function leaveOrphans(box) {
   succeeded(await box.slipway("sandbox fault leak-interface"));
 }
 
-/** Resolves once a running command's progress matches, or with false once it has ended. */
+/** Resolves once a running command's progress matches, or with false once it has exited. */
 export function reached(running, matches) {
   return new Promise((resolve) => {
     let seen = "";
@@ -34,7 +34,7 @@ export function reached(running, matches) {
 
 /**
  * Runs a command and kills it with SIGKILL `at` a line of its progress or after so many milliseconds; with `engine`,
- * OpenTofu too. False if the command had ended before that.
+ * OpenTofu too. False if the command had exited before that.
  */
 export async function killed(box, command, { at, engine }) {
   const running = box.attempt(command);
@@ -46,7 +46,7 @@ export async function killed(box, command, { at, engine }) {
     try {
       if (pid) process.kill(pid, "SIGKILL");
     } catch {
-      // It had just ended.
+      // It has already exited.
     }
   }
   // The output streams may stay open in a tool that outlives the command.

@@ -21,7 +21,7 @@ export async function awsOf(box) {
 }
 
 /** Someone else's VPC in us-east-1, with NAT. It returns the variables of the third example. */
-export async function makeVpc(ec2) {
+export async function createVpc(ec2) {
   const { VpcId } = (await ec2("CreateVpc", { CidrBlock: "10.9.0.0/16" })).Vpc;
   await ec2("ModifyVpcAttribute", { VpcId, EnableDnsHostnames: { Value: true } });
   const ids = { VPC_ID: VpcId };

@@ -9,7 +9,7 @@ afterAll(() => folder.remove());
 const sample = (name) => readFileSync(`test/cases/${name}`, "utf8");
 const rules = ({ stdout }) => JSON.parse(stdout).findings.map(({ rule }) => rule);
 
-test("warnings pass unless --strict, and --allow lifts a rule by name", async () => {
+test("warnings pass unless --strict, and --allow suppresses a rule by name", async () => {
   const codes = [
     "check",
     "check --strict",
@@ -33,7 +33,7 @@ test("render works for the other targets too", async () => {
   for (const run of runs) expect(succeeded(run).stdout).toMatch(/^Wrote \d+ files/);
 });
 
-test("a spec that is broken or missing is a finding, and an env file mends a variable", async () => {
+test("a spec that is broken or missing is a finding, and an env file supplies a variable", async () => {
   folder.write("vars.yaml", example("1-alb-shop.yaml").replace("us-east-1", "${REGION}"));
   folder.write("vars.sh", 'export REGION="us-east-1"\nUNUSED=$(touch ran)\n');
   const [unset, missing, set] = await Promise.all(

@@ -167,7 +167,7 @@ test("a pool rolls to a new version, and grows for a pod that needs it", async (
   );
 });
 
-test("an observer sees what exists, and leaves it when it goes", async () => {
+test("an observer sees what exists, and deleting the observer keeps it", async () => {
   const observe = (name, target) =>
     manage("ResourceGroup", {}, { name, annotations: { [EXTERNAL_NAME]: target }, managementPolicies: ["Observe"] });
   await observe("absent", "absent");
@@ -179,7 +179,7 @@ test("an observer sees what exists, and leaves it when it goes", async () => {
   expect(held()).toContain("ResourceGroup/shop");
 });
 
-test("what is deleted in the portal is made again", async () => {
+test("what is deleted in the portal is recreated", async () => {
   await expect(azure.removeNamed({ name: "shop" })).rejects.toThrow('4 resources are named "shop"');
   await expect(azure.removeNamed({ kind: "subnet", name: "shop" })).rejects.toMatchObject({
     detail: expect.stringMatching(/InUseSubnet/),

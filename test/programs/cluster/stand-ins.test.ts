@@ -169,7 +169,7 @@ describe.concurrent("cert-manager", () => {
   });
 });
 
-test("without its pods Traefik serves nothing, and its process has ended", async () => {
+test("without its pods Traefik serves nothing, and its process has exited", async () => {
   const url = await urlOf("nginx");
   await cluster.client.patch(DEPLOYMENTS, named("traefik", "traefik"), { spec: { replicas: 0 } });
   await eventually(() => expect(recordedPrograms(`${bench.dir}/programs`)).toHaveLength(4));

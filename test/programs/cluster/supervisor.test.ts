@@ -30,7 +30,7 @@ test("a program that is not there is named", async () => {
   await expect(starting).rejects.toThrow(/absent could not start: .*ENOENT/);
 });
 
-test("a program that misses its deadline is ended, even while its probe hangs", async () => {
+test("a program that misses its deadline is killed, even while its probe hangs", async () => {
   const hanging = program("sleeper", FOREVER, { timeoutMs: 300, isReady: () => new Promise(() => {}) });
   await expect(bench.supervisor.start(hanging)).rejects.toThrow(/Gave up .* waiting for sleeper/);
   expect(recordedPrograms(join(bench.dir, "programs"))).toEqual([]);
@@ -44,7 +44,7 @@ test("a crash after the start is reported", async () => {
   await eventually(() => expect(crashes).toEqual(["victim was killed (SIGKILL)."]));
 });
 
-test("another supervisor ends the programs from their records alone", async () => {
+test("another supervisor stops the programs from their records alone", async () => {
   const records = join(bench.dir, "orphans");
   const { pid } = await new Supervisor(records).start(program("orphan", FOREVER, { isReady: () => true }));
   await new Supervisor(records).stopAll();

@@ -56,7 +56,7 @@ beforeAll(async () => {
 });
 afterAll(() => bench.stop());
 
-test("a workload without a budget gives up its next pod only when the last one's successor is a healthy target", async () => {
+test("without a PodDisruptionBudget, the next pod is evicted only when the last one's replacement is a healthy target", async () => {
   const address = ({ status }) => status.podIP;
   const registered = new Set(pods("web").map(address));
   let registering = false;
@@ -86,7 +86,7 @@ test("a workload without a budget gives up its next pod only when the last one's
   await eventually(() => expect(poolsOf("web")).toEqual(["b"]));
 });
 
-test("only our own cordon is lifted", async () => {
+test("only nodes that slipway cordoned are uncordoned", async () => {
   await plane.addNode(node("a9", 9, { labels: { pool: "a" } }));
   await client.patch(NODES, { name: "a9" }, { spec: { unschedulable: true } });
   await drain("a").done;
@@ -95,7 +95,7 @@ test("only our own cordon is lifted", async () => {
   expect(closed.map(({ metadata }) => metadata.name)).toEqual(["a9"]);
 });
 
-test("a budget is honoured and named, and a drain that was stopped finishes when run again", async () => {
+test("a PodDisruptionBudget is honoured and named, and a drain that was stopped finishes when run again", async () => {
   const metadata = { name: "web", namespace: "default" };
   await client.apply({
     ...DISRUPTION_BUDGETS,

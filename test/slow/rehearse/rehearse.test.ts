@@ -30,7 +30,7 @@ describe("a rehearsal of a new instance type, on a spec full of outside referenc
     folder.remove();
   });
 
-  test("every stage goes through, and the sandbox is discarded", () => {
+  test("every stage succeeds, and the sandbox is discarded", () => {
     expect(report.error).toBeUndefined();
     expect(report.stages.map(({ name }) => name)).toEqual(["plan", "new-pool-general", "drain-pool-general"]);
     expect(existsSync(folder.path(".slipway/rehearsal"))).toBe(false);

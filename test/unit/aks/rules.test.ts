@@ -111,7 +111,7 @@ describe("others' manifests", () => {
     spec: { forProvider: { privateClusterEnabled: true, ...forProvider } },
   });
 
-  it("are judged in the legacy kinds too, whose blocks are lists", () => {
+  it("are checked in the legacy kinds too, whose blocks are lists", () => {
     const found = findingsOf([
       cluster({ defaultNodePool: [{ name: "my-pool", vmSize: "Standard_B2s", nodeCount: 2 }] }),
     ]);

@@ -237,7 +237,7 @@ describe("a platform that runs", () => {
   });
 });
 
-test("sensitive values are judged, and never printed", () => {
+test("sensitive values are checked, and never printed", () => {
   const found = findings("al2-on-133", ({ change }) => {
     change("aws_eks_node_group").after.node_group_name = "hunter2";
     change("aws_eks_node_group").after_sensitive.node_group_name = true;

@@ -155,9 +155,9 @@ describe("IngressClassParams", () => {
   });
 
   it("are skipped by the old class annotation", () => {
-    const stranger = albIngress("out/a", []);
-    stranger.metadata.annotations["kubernetes.io/ingress.class"] = "alb";
-    expect(table([...shut, stranger]).groups[0].id).toBe("edge");
+    const foreign = albIngress("out/a", []);
+    foreign.metadata.annotations["kubernetes.io/ingress.class"] = "alb";
+    expect(table([...shut, foreign]).groups[0].id).toBe("edge");
   });
 });
 
