@@ -38,7 +38,7 @@ export async function diagnoseTools(variables: Variables, loaded: LoadedSpec | u
   ];
 }
 
-/** Whether the credentials work, and lead to the place that the spec and the state name. */
+/** Whether the credentials work, and match the account or cluster that the spec and the state name. */
 export async function diagnoseAccess(loaded: LoadedSpec, options: OperationOptions): Promise<Diagnosis> {
   try {
     return await withTarget(loaded, options, "read", async (_context, target) => {

@@ -19,7 +19,7 @@ export interface DownOptions extends OperationOptions {
 
 export interface DownResult {
   plan: PlanReport;
-  /** What is still there. Anything without `kept` should have gone. */
+  /** The remaining resources. Any without `kept` should have been deleted. */
   leftovers: Leftover[];
 }
 
@@ -71,7 +71,7 @@ async function removeInCluster(context: Context, cluster: ClusterAccess, approve
   return removeCluster(context, cluster, check);
 }
 
-/** A cluster that we made goes whole, and its target finds what it leaves: trouble inside must not stop `down`. */
+/** An owned cluster is deleted whole, and its target finds the orphaned resources, so an error inside it must not stop `down`. */
 async function ignoreErrorsIfOwned<T>(
   context: Context,
   cluster: ClusterAccess,

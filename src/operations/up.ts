@@ -66,7 +66,7 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
     const applyInCluster = async (): Promise<UpResult> => {
       if (last !== undefined) return stopped(until);
       const cluster = await requireCluster(target);
-      // A spec of this name could also reach a cluster that we made through `existing`.
+      // A spec of this name could also reach an owned cluster through `existing`.
       if (cluster.profile.owned) await ownerInCluster(cluster.client, loaded.spec.name).write(owner);
       if (until === "charts") {
         await applyCluster(context, cluster, until);

@@ -7,18 +7,18 @@ import { PLATFORM_LABEL } from "../../kubernetes/labels.ts";
 import type { ObjectHead } from "../../kubernetes/objects.ts";
 
 /**
- * What a platform has put, or is about to put, into a cluster. The label alone would not do: controllers copy labels
- * to objects of their own, and nothing else tells which kinds to look through.
+ * The objects and releases that a platform has applied, or is about to apply. The label alone is not enough:
+ * controllers copy labels to their own objects, and a label does not tell which kinds to list.
  */
 export interface Inventory {
   objects: ObjectHead[];
   /** In the order of their installation. */
   releases: ReleaseName[];
-  /** The keys of those of `objects` that have left the spec and were kept. They may be deleted by hand. */
+  /** The keys of the `objects` that were removed from the spec but kept. Users may delete them by hand. */
   kept?: string[] | undefined;
   /** It was last applied with `protect: true`. */
   protect?: boolean | undefined;
-  /** A run has listed objects that it may never have got to make, so a missing one is no sign of drift. */
+  /** A run has listed objects that it may not have created, so a missing object is not drift. */
   unfinished?: boolean | undefined;
 }
 
@@ -35,7 +35,7 @@ interface StoredInventory {
 const FORMAT = 1;
 const KEY = "inventory.json";
 
-/** Where a platform's inventory and its lock are kept: the one namespace that every cluster has and never loses. */
+/** The name of a platform's inventory and of its Lease, in the one namespace that every cluster always has. */
 export function recordName(platform: string): ObjectName {
   return { namespace: "kube-system", name: `slipway-${platform}` };
 }

@@ -13,15 +13,15 @@ import type { Context } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
 import { recordName } from "./inventory.ts";
 
-/** `machine pid start`, by which a run on the same machine can tell at once whether the holder lives. */
+/** `host pid start`, from which a run on the same host can tell at once whether the holder is alive. */
 const PROCESS_ANNOTATION = "slipway.dev/process";
 const DURATION_SECONDS = 45;
 const RENEW_INTERVAL = 5 * SECOND;
 
-/** The locks that another run has taken from this one while it was suspended or cut off. */
+/** The runs whose Lease another run took while they were suspended or disconnected. */
 const lost = new WeakMap<Context, SlipwayError>();
 
-/** The ids of the Leases that this process could not delete, as with expired credentials. A program may run us again. */
+/** The uids of the Leases that this process could not delete, as with expired credentials. A library user may start another run. */
 const abandoned = new Set<string | undefined>();
 
 /** Holds the platform's Lease while `work` runs, so that no two runs change one cluster at once. */
@@ -36,7 +36,7 @@ export async function withClusterLock<T>(context: Context, cluster: ClusterAcces
     try {
       await client.patch(LEASES, metadata, patch, { type: "json", retryForMs: 0 });
     } catch (error) {
-      // Anything else is the server's short absence, which the next renewal outlasts.
+      // Any other error is transient, and the next renewal retries.
       if (!hasStatus(error, 404, 422)) return;
       const fix = "Let the other run finish, then run this command again.";
       lost.set(context, new SlipwayError("Another run has taken the cluster's lock from this one.", { fix }));
@@ -72,7 +72,7 @@ async function acquire(context: Context, client: KubeClient): Promise<Lease> {
     const current = await client.get(LEASES, name);
     const holder = current?.spec?.holderIdentity;
     if (current && holder) {
-      // Clocks differ between machines, so a remote holder is judged by whether its renewals go on.
+      // Clocks differ between hosts, so a remote holder counts as alive if it keeps renewing.
       first ??= { version: current.metadata.resourceVersion, seen: Date.now() };
       const alive = isHolderAlive(current) ?? (current.metadata.resourceVersion === first.version ? undefined : true);
       if (alive) {
@@ -97,7 +97,7 @@ async function acquire(context: Context, client: KubeClient): Promise<Lease> {
   });
 }
 
-/** Deletes this very Lease and no later one. It has its own signal, since it must also run after Ctrl-C. */
+/** Deletes the Lease with this uid only. It has its own signal, since it must also run after Ctrl-C. */
 async function release(client: KubeClient, metadata: Lease["metadata"]): Promise<void> {
   try {
     await client.transport.send({
@@ -108,7 +108,7 @@ async function release(client: KubeClient, metadata: Lease["metadata"]): Promise
       retryForMs: 0,
     });
   } catch {
-    // A Lease that is no longer renewed frees itself.
+    // A Lease that is no longer renewed expires.
     abandoned.add(metadata.uid);
   }
 }

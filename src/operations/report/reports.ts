@@ -14,7 +14,7 @@ export interface Change {
   details?: string[];
   /** For an OpenTofu resource that is updated or replaced, the same as data. Decisions read this, never `details`. */
   attributes?: AttributeDifference[];
-  /** It was changed behind our back, and this puts it right. */
+  /** It was changed outside slipway, and this change reverts that. */
   drift?: boolean;
   /** Something that the reader must not miss, such as a loss of data or a route that is public. */
   note?: string;
@@ -78,7 +78,7 @@ export interface Endpoint {
   httpsUrl?: string;
   /** The routes' hosts, which need DNS records that point to `address`. */
   hosts: string[];
-  /** With `dns.zone`, those of `hosts` whose records external-dns makes. */
+  /** With `dns.zone`, the `hosts` whose records external-dns manages. */
   managedHosts?: string[];
 }
 
@@ -92,11 +92,11 @@ export interface StatusReport {
   health: Health[];
 }
 
-/** Something that is still there after it left the spec, or after `down`. */
+/** A resource that remains after it was removed from the spec, or after `down`. */
 export interface Leftover {
   kind: string;
   id: string;
-  /** Why it was kept on purpose; absent when it should have gone. */
+  /** Why it was kept on purpose; absent when it should have been deleted. */
   kept?: string;
   /** A volume's capacity, such as `10Gi`. Without `monthlyUsd`, its price is unknown. */
   size?: string;

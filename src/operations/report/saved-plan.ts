@@ -6,8 +6,8 @@ import type { Change, PlanReport } from "./reports.ts";
 const FORMAT = 2;
 
 /**
- * A plan as it was reviewed. It holds what was shown and digests of the inputs, and none of OpenTofu's own plan, which can hold
- * secrets: `up` plans again, and goes on only if it comes to the very same.
+ * A plan as it was reviewed. It holds the changes shown and digests of the inputs, but not OpenTofu's own plan, which
+ * can hold secrets. `up` plans again, and continues only if the result is identical.
  */
 export interface SavedPlan {
   slipwayPlan: number;
@@ -57,7 +57,7 @@ export function parseSavedPlan(file: string, text: string): SavedPlan {
   }
 }
 
-/** Refuses unless the plan made now is the one that was reviewed. */
+/** Throws unless the current plan is the one that was reviewed. */
 export function requireSamePlan(saved: SavedPlan, now: PlanReport, firstFormat?: () => FirstFormat): void {
   const refuse = (what: string, detail?: string): SlipwayError =>
     new SlipwayError(`${what}; nothing was changed.`, { detail, fix: "Make a new plan, and have it reviewed." });

@@ -10,7 +10,7 @@ import { type Context, platformDir } from "./context.ts";
 const TARGETS = ["eks", "aks", "existing"];
 const RECORD_FILE = /^applied-.*\.json$/;
 
-/** What a spec file has brought up from this folder, and has not taken down. */
+/** A platform that a spec file has applied from this folder, and has not removed. */
 interface Applied {
   name: string;
   target: string;
@@ -18,7 +18,10 @@ interface Applied {
   file: string;
 }
 
-/** An edited name or target finds no state, and so looks like a first `up`. Only this folder's memory can tell. */
+/**
+ * After an edit of the name or target there is no state, so `up` looks like a first run. Only this folder's records
+ * show otherwise.
+ */
 export function checkAppliedPlatforms(context: Context): Finding[] {
   const { spec, file, locate } = context.loaded;
   const target = targetName(spec);

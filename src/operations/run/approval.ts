@@ -2,7 +2,7 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import { firstOf } from "../../diagnostics/words.ts";
 import type { Change } from "../report/reports.ts";
 
-/** The run would delete or replace more than was approved. Nothing may catch this and go on. */
+/** The run would delete or replace more than was approved. Callers must not suppress this error. */
 export class UnapprovedError extends SlipwayError {}
 
 /** The deletions and replacements among `current` that the approved plan did not show. */
@@ -28,7 +28,7 @@ export function requireApproved(approved: readonly Change[], current: readonly C
   );
 }
 
-/** A claim of the same name that is bound to another volume holds other data. */
+/** A PersistentVolumeClaim of the same name that is bound to another volume holds other data. */
 function identity({ action, address, volume }: Change): string {
   return JSON.stringify([action, address, volume]);
 }

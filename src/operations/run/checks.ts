@@ -53,7 +53,7 @@ export function contentsOf(context: CheckContext, resolved: Resolved): ClusterCo
   }
 }
 
-/** The findings that are not lifted, each once, in reading order. */
+/** The findings that are not suppressed, each once, in reading order. */
 export function filterFindings({ loaded, permissions }: CheckContext, findings: readonly Finding[]): Finding[] {
   return sortFindings(withoutSuppressed(distinctFindings(findings), permissions.allow, loaded));
 }

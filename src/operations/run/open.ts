@@ -17,7 +17,7 @@ export interface OperationOptions extends Permissions {
   onEvent?: (event: OperationEvent) => void;
   /** Stops the operation once the running tool has saved its state. It can then be run again. */
   signal?: AbortSignal;
-  /** The date that support windows are judged against, as YYYY-MM-DD. */
+  /** The date that support windows are compared with, as YYYY-MM-DD. */
   today?: string;
 }
 

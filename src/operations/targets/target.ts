@@ -17,7 +17,7 @@ export interface ClusterAccess {
   /** Set when the cluster is a context of the user's own kubeconfig, whose credentials must not be copied. */
   userContext?: string;
   profile: ClusterProfile;
-  /** Left out where only the cluster's own API tells of load balancers. */
+  /** Absent when load balancers are visible only through the Kubernetes API. */
   balancers?: LoadBalancers;
   /** Restarts the pods that started before the cloud identity of their service account existed. */
   restartPodsWithoutIdentity?(): Promise<void>;
@@ -33,7 +33,7 @@ export interface Stage {
   changes: Change[];
   /** The running cluster does not outlive it, so nothing in that cluster can be held across it. */
   replacesCluster?: boolean;
-  /** It changes who may reach the cluster, so it is worth applying even by someone who is shut out now. */
+  /** It changes who may access the cluster, so it can be applied by a user who is locked out. */
   changesAccess?: boolean;
   apply(): Promise<void>;
 }
@@ -41,7 +41,7 @@ export interface Stage {
 export interface Resolved {
   /** The cluster as the spec asks for it. */
   profile: ClusterProfile;
-  /** Absent for a target that makes no infrastructure. */
+  /** Absent for a target that creates no infrastructure. */
   model?: Model;
   previous?: Model | undefined;
   /** Runs the target's own rules. `today` is the date for support windows, as YYYY-MM-DD. */
@@ -54,7 +54,7 @@ export interface InfrastructurePlan {
   /** In order. A stage without changes is not shown, but is still applied. */
   stages: Stage[];
   findings: Finding[];
-  /** The cloud's volumes that no cluster uses any more, and that stay. */
+  /** The cloud volumes that no cluster uses any more, and that are kept. */
   kept?: Leftover[];
   cost?: Cost;
 }
@@ -82,7 +82,7 @@ export interface Target {
   readonly owner?: OwnerRecord | undefined;
   /** The cluster as it is now, or undefined while there is none. */
   cluster(): Promise<ClusterAccess | undefined>;
-  /** Makes the spec's choices. It is quick, so that the checks run first and the layers above are planned alongside. */
+  /** Resolves the spec's open choices. It is quick, so that the checks run first and the other layers are planned in parallel. */
   resolve(): Promise<Resolved>;
   plan(): Promise<InfrastructurePlan>;
   planRemoval(): Promise<RemovalPlan>;

@@ -16,12 +16,12 @@ import { isEnvSource } from "../objects/restarts.ts";
 import { configurationDrift } from "./configuration.ts";
 
 const DIGEST_LABEL = "slipway.dev/chart-digest";
-/** These end by themselves. */
+/** These run to completion, so their absence is not drift. */
 const NOT_WATCHED = ["Job", "Pod"];
 
 export interface ReleaseState {
   desired: ChartRelease;
-  /** What the release's record is labelled with. */
+  /** The labels of Helm's release record. */
   labels: Record<string, string>;
   live: StoredRelease | undefined;
   syncStatus: Exclude<SyncStatus, "preexisting">;
@@ -32,7 +32,7 @@ export interface ReleaseState {
   restoreOnly?: boolean;
 }
 
-/** Judges a release by Helm's stored record and the objects that it lists, without starting Helm. */
+/** Compares a chart with Helm's stored release and the objects that it lists, without starting Helm. */
 export async function diffRelease(context: Context, client: KubeClient, desired: ChartRelease): Promise<ReleaseState> {
   const platform = context.loaded.spec.name;
   const digest = desired.repository === undefined ? await chartDigest(localChartPath(context, desired)) : "none";
@@ -77,7 +77,7 @@ export async function diffRelease(context: Context, client: KubeClient, desired:
   return { ...state("drift", [...edits, ...drift]), restore, restoreOnly: drift.length === 0 };
 }
 
-/** Those of the recorded releases that are still there and still ours. */
+/** The recorded releases that still exist and still have the platform's label. */
 export async function ownReleases(
   client: KubeClient,
   platform: string,
@@ -115,8 +115,8 @@ async function driftOf(client: KubeClient, all: readonly KubeObject[]): Promise<
 }
 
 /**
- * Controllers keep filling some fields of a chart's objects, such as a webhook's rules, and putting those back would
- * never end. So only what a person's tool or a change of scale has touched counts as drift.
+ * Controllers keep writing some fields of a chart's objects, such as a webhook's rules, and reverting those would never
+ * converge. So only manual edits and scaling count as drift.
  */
 function wasEdited({ kind, metadata }: KubeObject): boolean {
   const writers = (metadata.managedFields ?? [])

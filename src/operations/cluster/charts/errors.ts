@@ -9,7 +9,7 @@ import type { LoadedSpec } from "../../../spec/loaded.ts";
 
 export type Redact = (output: string) => Promise<string>;
 
-/** Redacts what Helm says while it installs a release: its secrets, and all that its values files hold. */
+/** Redacts a release's secrets, and the contents of its values files, from Helm's output during an install. */
 export function installRedaction(
   loaded: LoadedSpec,
   helm: Helm,
@@ -31,7 +31,7 @@ export function installRedaction(
   };
 }
 
-/** Redacts Helm's words about an installed release. Its record does not tell where each value came from. */
+/** Redacts Helm's output about an installed release. The release does not record the source of each value, so all are redacted. */
 export function redactStored(output: string, { name, namespace, chart, values }: StoredRelease): string {
   return redact(output, { sensitive: scalarsOf(values), known: [name, namespace, chart, ...keysOf(values)].join(" ") });
 }

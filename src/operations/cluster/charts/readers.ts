@@ -41,7 +41,7 @@ export async function restartingReaders(
   await record(client, recorded, await mapParallel(charts, ({ desired }) => readRelease(client, desired)));
 }
 
-/** Adds to the details of each release that changes which workloads that may restart. */
+/** Adds to each changing release's details the workloads that it may restart. */
 export function withReaders({ states, releases }: Contents): Promise<ReleaseState[]> {
   return mapParallel(releases, async (state) => {
     if (state.syncStatus === "same" || state.desired.builtIn) return state;

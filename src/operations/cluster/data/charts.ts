@@ -11,7 +11,7 @@ export interface ReleaseTransition {
   action: "none" | "install" | "upgrade" | "uninstall";
   before: KubeObject[];
   after: KubeObject[];
-  /** The record of a release that Helm uninstalls, for good or to finish an interrupted uninstall. */
+  /** The release that Helm uninstalls, either permanently or to finish an interrupted uninstall. */
   uninstalls?: StoredRelease | undefined;
 }
 
@@ -41,7 +41,7 @@ export function isHook(object: ObjectHead): boolean {
   return annotationList(object, "helm.sh/hook").length > 0;
 }
 
-/** Helm deletes neither a hook that a chart no longer has nor what asks to be kept, but the data in those is listed. */
+/** Helm does not delete hooks or objects with the keep policy. Volumes and CRDs still count, so that the plan lists their data. */
 export function isRemovedWithChart(object: ObjectHead): boolean {
   return isVolume(object) || isCrd(object) || !(isHook(object) || hasKeepPolicy(object));
 }
@@ -53,7 +53,7 @@ export function hooksRun({ action, before, after }: ReleaseTransition): KubeObje
   );
 }
 
-/** Without a policy, Helm deletes a hook's object before it creates it. It ignores `keep` there, and spares only CRDs. */
+/** Without a delete policy, Helm deletes a hook's object before it creates it. It ignores `keep` there, and skips only CRDs. */
 export function hooksDeleted(transition: ReleaseTransition): KubeObject[] {
   return hooksRun(transition).filter((hook) => {
     const policies = annotationList(hook, "helm.sh/hook-delete-policy");
@@ -61,7 +61,7 @@ export function hooksDeleted(transition: ReleaseTransition): KubeObject[] {
   });
 }
 
-/** What Helm asks of an object that exists before it takes it into a release. */
+/** The metadata that Helm requires on an existing object before it adopts it into a release. */
 export function helmOwnership({
   name,
   namespace,

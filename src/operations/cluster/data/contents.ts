@@ -18,11 +18,11 @@ export interface RemovalScope {
   isKept(object: ObjectHead): boolean;
 }
 
-/** Records of what is going on, which mean nothing by themselves. */
+/** Kinds that only reflect the state of other objects. */
 const TRANSIENT_KINDS = ["Event", "Lease", "PodMetrics", "Endpoints", "EndpointSlice"];
 const IN_EVERY_NAMESPACE = /^(ServiceAccount\/.*\/default|ConfigMap\/.*\/(kube-root-ca\.crt|istio-ca-root-cert))$/;
 
-/** Those of the Namespaces and CRDs whose deletion would take an object with it that is to stay. */
+/** The Namespaces and CRDs whose deletion would cascade to an object that must be kept. */
 export async function notEmpty(
   client: KubeClient,
   objects: readonly KubeObject[],

@@ -14,9 +14,9 @@ import {
 } from "./stateful-sets.ts";
 import { among, distinctObjects, ownersOf, type Storage, withOwners } from "./storage.ts";
 
-/** What a run would do if it took no care of data. */
+/** What a run would do without data protection. */
 export interface Intent {
-  /** What it deletes, for good or to make again, by itself or through Helm. */
+  /** The objects that it deletes or replaces, directly or through Helm. */
   removed: readonly KubeObject[];
   /** What the spec and its charts ask for. */
   wanted: readonly KubeObject[];
@@ -36,23 +36,23 @@ export interface DataDecision {
   /** Custom resources that are deleted, with the volumes that their operators may delete too. */
   operators: { object: KubeObject; volumes: KubeObject[] }[];
   retentions: Retention[];
-  /** The owner references through which the garbage collector would delete something that stays. */
+  /** The owner references through which the garbage collector would delete a kept object. */
   orphaned: { object: KubeObject; owners: string[] }[];
 }
 
 export const HOLDS_DATA = "it holds data; --delete-volumes deletes it";
 
-/** How a run reaches one volume. */
+/** How a run affects one volume. */
 interface Exposure {
   volume: KubeObject;
   /** It is the platform's, and the spec no longer asks for it. */
   released: boolean;
-  /** The custom resources that are to be deleted and whose operators look after it. */
+  /** The custom resources to be deleted whose operators manage the volume. */
   operators: KubeObject[];
   scaledDown: Retention[];
 }
 
-/** Decides what becomes of every volume that a run reaches, by whatever way. */
+/** Decides whether to keep or delete each volume that a run affects, directly or through an owner. */
 export function decideData(storage: Storage, intent: Intent): DataDecision {
   const exposures = storage.volumes.map(exposureIn(storage, intent));
   const released = exposures.filter((one) => one.released);
@@ -175,7 +175,10 @@ function mountersOf({ pods }: Storage, claim: KubeObject): KubeObject[] {
   return pods.filter((pod) => mounts(pod, claim));
 }
 
-/** What will still mount a claim after the run. For our own workloads the spec tells, and not today's pods. */
+/**
+ * An object that will still mount the PersistentVolumeClaim after the run. Our own workloads are read from the spec,
+ * not from live pods.
+ */
 function userOf(storage: Storage, { removed, wanted }: Intent, claim: KubeObject): ObjectHead | undefined {
   const isOurs = among([...removed, ...wanted.filter((object) => !isCustomResource(object))]);
   return (
@@ -194,7 +197,7 @@ function mounts(object: KubeObject, claim: KubeObject): boolean {
   return isVolumeClaim(claim) && object.metadata.namespace === claim.metadata.namespace && names(object.spec);
 }
 
-/** The claim of a PersistentVolume, or the snapshot of a VolumeSnapshotContent. */
+/** The PersistentVolumeClaim of a PersistentVolume, or the VolumeSnapshot of a VolumeSnapshotContent. */
 function boundTo({ objects }: Storage, { spec }: KubeObject): KubeObject | undefined {
   const { uid } = fieldsOf(fieldsOf(spec).claimRef ?? fieldsOf(spec).volumeSnapshotRef);
   return typeof uid === "string" ? objects.get(uid) : undefined;

@@ -32,7 +32,7 @@ export function isCrd({ kind }: Kind): boolean {
   return kind === "CustomResourceDefinition";
 }
 
-/** Its deletion takes data or others' objects with it, so it is never left to Helm or done unchecked. */
+/** Kinds whose deletion destroys data or cascades to foreign objects. slipway checks and deletes these itself; Helm never does. */
 export function isGuarded(kind: Kind): boolean {
   return isVolume(kind) || isNamespace(kind) || isCrd(kind);
 }
@@ -41,7 +41,7 @@ export function isCustomResource(kind: Kind): boolean {
   return /\..*\//.test(kind.apiVersion) && !/\.k8s\.io\//.test(kind.apiVersion) && !isVolume(kind);
 }
 
-/** A generic ephemeral volume is named POD-VOLUME and is scratch space that ends with its pod. */
+/** A generic ephemeral volume is named POD-VOLUME, and is deleted with its pod. */
 export function isEphemeral({ metadata }: ObjectHead): boolean {
   return (metadata.ownerReferences ?? []).some(
     ({ kind, name, controller }) => kind === "Pod" && controller && metadata.name.startsWith(`${name}-`),

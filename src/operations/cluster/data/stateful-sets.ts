@@ -24,7 +24,7 @@ export function isStatefulSet(object: ObjectHead): object is StatefulSet {
   return object.kind === "StatefulSet" && object.apiVersion === "apps/v1";
 }
 
-/** The ordinal of the pod that a claim is for, if it is one of the set's: they are named TEMPLATE-SET-ORDINAL. */
+/** The pod ordinal of one of the StatefulSet's PersistentVolumeClaims, which are named TEMPLATE-SET-ORDINAL. */
 export function ordinalOf(set: StatefulSet, claim: ObjectHead): number | undefined {
   const [, stem, ordinal] = /^(.*)-(\d+)$/.exec(claim.metadata.name) ?? [];
   const isOwn =
@@ -42,7 +42,7 @@ export function includes({ start, replicas }: Ordinals, ordinal: number | undefi
   return ordinal !== undefined && ordinal >= start && ordinal < start + replicas;
 }
 
-/** When the last manager of `replicas` stops stating it, it falls back to 1; but an autoscaler is handed the live value. */
+/** `replicas` resets to 1 when its last field manager omits it, unless an autoscaler takes over the live value. */
 export function ordinalsAfter(
   desired: StatefulSet,
   live: StatefulSet | undefined,
@@ -74,8 +74,9 @@ export function deletesClaims({ spec }: StatefulSet, when: "whenDeleted" | "when
 }
 
 /**
- * The controller keeps putting its owner references back while the policy says `Delete`. It looks only at the claims of
- * pods that exist, so once the surplus pods are gone, the spec's own policy can be applied again.
+ * The controller restores its owner references while the policy is `Delete`. It reconciles only the
+ * PersistentVolumeClaims of existing pods, so the spec's own policy can be applied again once the surplus pods are
+ * deleted.
  */
 export async function retainClaims(
   context: Context,

@@ -21,7 +21,7 @@ export async function listVolumes(client: KubeClient, kinds: readonly Kind[] = V
   return found.filter((volume) => !volume.metadata.deletionTimestamp && !isEphemeral(volume));
 }
 
-/** The volumes of those among these kinds that are not the usual ones, such as group snapshots. */
+/** Lists the volumes of those `mentioned` kinds that are not in VOLUME_KINDS, such as group snapshots. */
 export function listOtherVolumes(client: KubeClient, mentioned: readonly Kind[]): Promise<KubeObject[]> {
   const isUsual = ({ apiVersion, kind }: Kind): boolean =>
     VOLUME_KINDS.some((one) => one.apiVersion === apiVersion && one.kind === kind);
@@ -40,7 +40,7 @@ export async function readStorage(client: KubeClient, volumes: KubeObject[]): Pr
     some.map((object) => [object.metadata.uid, object]);
   const objects = new Map(byUid([...volumes, ...statefulSets, ...pods]));
   for (let level = [...objects.values()]; level.length > 0; ) {
-    // A local volume is owned by its Node, whose end is a matter for the pools.
+    // A local volume is owned by its Node. The node pool's checks cover that deletion.
     const references = level
       .flatMap(({ metadata }) => metadata.ownerReferences ?? [])
       .filter(({ uid, kind }) => !objects.has(uid) && kind !== "Node");
@@ -76,7 +76,7 @@ export function ownersOf({ objects }: Storage, { metadata }: ObjectHead): KubeOb
   return (metadata.ownerReferences ?? []).flatMap(({ uid }) => objects.get(uid) ?? []);
 }
 
-/** The objects, and their owners at any depth. The search neither includes nor passes an owner that is `spared`. */
+/** The objects, and their owners at any depth. The search stops at, and excludes, an owner that `isKept`. */
 export function withOwners(
   storage: Storage,
   objects: readonly KubeObject[],

@@ -15,7 +15,7 @@ const FIX = "Correct the cause, then run `slipway up` again, which runs the Job 
 
 export interface JobWait {
   jobs: readonly Job[];
-  /** The Job as it was last seen; undefined if it is not there, and was not seen to finish. */
+  /** The Job as it was last seen; undefined if it does not exist and was not seen to finish. */
   current(job: Job): Promise<Job | undefined>;
   /** Called once for each Job that finishes, before a failure is thrown. */
   onFinished(job: Job, outcome: JobOutcome): Promise<void>;

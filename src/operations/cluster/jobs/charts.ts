@@ -15,7 +15,7 @@ import { isCronJob } from "./cron-jobs.ts";
 import { readJobResults, writeJobResult } from "./results.ts";
 import { isJob, type JobOutcome, outcomeOf, startFailure } from "./state.ts";
 
-/** On a release whose Jobs' results are recorded. Of an earlier one, a Job that is gone is taken to have completed. */
+/** Marks a release whose Job results are recorded. In a release without it, a deleted Job is assumed to have completed. */
 export const RESULTS_LABEL = "slipway.dev/job-results";
 
 /** One of the Jobs among a release's objects. Helm itself waits for those that are hooks. */
@@ -51,7 +51,7 @@ export function describeReruns(jobs: readonly ChartJob[]): string[] {
   );
 }
 
-/** Helm runs no Job again that is still there, and cannot change its pods. */
+/** Helm does not rerun an existing Job, and a Job's pod template is immutable. */
 export async function deleteFailedJobs(
   context: Context,
   { client }: ClusterAccess,
@@ -119,7 +119,7 @@ function versionOf({ revision, created }: StoredRelease): string {
   return `${revision}@${created}`;
 }
 
-/** When slipway was not running as the Job ended, the Job controller's events tell for about an hour. */
+/** If slipway was not running when the Job finished, the Job controller's events show the result for about an hour. */
 async function outcomeOfDeleted(client: KubeClient, release: StoredRelease, { metadata }: Job): Promise<JobOutcome> {
   const fieldSelector = `involvedObject.kind=Job,involvedObject.name=${metadata.name}`;
   const events = await client.list(EVENTS, { namespace: metadata.namespace, fieldSelector });

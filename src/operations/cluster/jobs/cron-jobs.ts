@@ -39,7 +39,7 @@ export function cronJobInspector(client: KubeClient): (cronJob: CronJob) => Prom
     const current = jobs.filter(isCurrent);
     // Under Forbid, a Job from before the last edit keeps every later one from being created.
     const blocking = spec.concurrencyPolicy === "Forbid" ? jobs.find((job) => !outcomeOf(job)) : undefined;
-    // The newest may be too young to show its fault.
+    // The newest Job may have started too recently to show its failure.
     for (const job of blocking ? [blocking] : current.slice(0, 2)) {
       if (outcomeOf(job)) break;
       const cause = await startFailure(client, job);

@@ -21,7 +21,7 @@ function versionOf({ metadata }: Job): string {
   return metadata.annotations?.[APPLIED_ANNOTATION] ?? "";
 }
 
-/** Corrects the verdicts on Jobs: one that failed runs again, and one that completed and deleted itself does not. */
+/** Corrects the sync status of Jobs: a failed Job runs again, and one that completed and was deleted by its TTL does not. */
 export async function diffJobs(client: KubeClient, platform: string, states: ObjectState[]): Promise<ObjectState[]> {
   if (!states.some(({ desired }) => isJob(desired))) return states;
   const results = await readJobResults(client, platform);
@@ -44,8 +44,8 @@ export function withJobSyncStatus(state: ObjectState, results: JobResults): Obje
 }
 
 /**
- * What would put a new version into service waits for the Jobs. A workload that is new or has no ready pod does not,
- * since it may be the database that they need.
+ * Changes that would serve a new version wait for the Jobs. A workload that is new or has no ready pod does not wait,
+ * since it may be the database that the Jobs need.
  */
 export function waitsForJobs({ desired, live }: ObjectState): boolean {
   if (isWorkload(desired)) return live !== undefined && countPods(live).ready > 0;
@@ -105,8 +105,8 @@ export async function runJobs(
 }
 
 /**
- * A failed Job makes way for its next run. A Job gets its `ttlSecondsAfterFinished` only once its result is recorded,
- * so that it cannot vanish unseen when the TTL is 0 or slipway is killed.
+ * Deletes a failed Job before its next run. A Job gets its `ttlSecondsAfterFinished` only after its result is recorded,
+ * so that it cannot be deleted unobserved when the TTL is 0 or slipway is killed.
  */
 async function prepared(client: KubeClient, state: ObjectState): Promise<ObjectState> {
   const { desired, rerun } = state;

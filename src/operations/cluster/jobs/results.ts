@@ -4,7 +4,7 @@ import type { ObjectHead } from "../../../kubernetes/objects.ts";
 import { recordName } from "../inventory.ts";
 import type { JobOutcome } from "./state.ts";
 
-/** How a Job's last run ended. It is all that is left of a Job with `ttlSecondsAfterFinished`. */
+/** The result of a Job's last run. It is the only record of a Job that its TTL has deleted. */
 export type JobResult = JobOutcome & {
   /** What ran: the digest of the applied object, or the revision of its Helm release. */
   version: string;

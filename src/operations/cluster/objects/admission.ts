@@ -6,11 +6,11 @@ import type { Context, Step } from "../../run/context.ts";
 const NOT_READY = /failed calling webhook|does not serve \w+ in|the server could not find the requested resource/;
 const HELM_BUSY = /another operation \S+ is in progress|release: already exists/;
 const TIMEOUT = 3 * MINUTE;
-/** Helm 4 goes on before the CRDs that it has just created are served. A CRD that nothing creates reads the same. */
+/** Helm 4 continues before the CRDs that it has just created are served. A CRD that is never created gives the same error. */
 const CRD_NOT_SERVED = /ensure CRDs are installed first/;
 const CRD_TIMEOUT = 15 * SECOND;
 
-/** Tries a write again for as long as the API server cannot reach a webhook, or does not know a kind yet. */
+/** Retries a write while the API server cannot reach a webhook, or does not serve a kind yet. */
 export function whenAdmitted<T>(
   context: Context,
   step: Step,

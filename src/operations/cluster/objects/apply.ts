@@ -28,7 +28,7 @@ export function needsApply({ syncStatus }: ObjectState): boolean {
   return syncStatus !== "same" && syncStatus !== "preexisting";
 }
 
-/** Leaves out what is for a controller that the user has yet to install. They may need the cluster to be up for that. */
+/** Skips the objects whose controller the user has not installed yet. The user may need a running cluster to install it. */
 export async function withoutUnserved(
   context: Context,
   cluster: ClusterAccess,
@@ -45,7 +45,7 @@ export async function withoutUnserved(
   return served;
 }
 
-/** Applies side by side what has the same rank. `all` is everything wanted, in which autoscalers are looked for. */
+/** Applies objects of the same rank in parallel. `all` is every desired object, and is searched for autoscalers. */
 export async function applyObjects(
   context: Context,
   cluster: ClusterAccess,
@@ -83,18 +83,18 @@ export async function applyObjects(
   }
 }
 
-/** The server's words can quote the value that it refuses. */
+/** The API server's message can quote the value that it rejects. */
 export function refusalText({ kind }: ObjectHead, { message, reason, status }: KubeError): string {
   if (kind !== "Secret" || status === 403) return message;
   return `${reason || "Invalid"} (the rest of the answer is left out, since it may quote the Secret)`;
 }
 
-/** A Job's pods cannot be changed; it can only be run again. */
+/** A Job's pod template is immutable, so a changed Job must be replaced. */
 export function needsReplacing({ kind }: ObjectHead, error: unknown): boolean {
   return kind === "Job" && error instanceof KubeError && error.message.includes("field is immutable");
 }
 
-/** In a cluster of our own, a namespace that was there before us, such as `default`, still gets readiness gates. */
+/** In an owned cluster, a preexisting namespace such as `default` still gets the label for pod readiness gates. */
 export function lacksReadinessGates({ profile }: ClusterAccess, { desired, live, syncStatus }: ObjectState): boolean {
   const label = (object: KubeObject | undefined): string | undefined => object?.metadata.labels?.[READINESS_GATE_LABEL];
   return profile.owned && syncStatus === "preexisting" && label(desired) !== undefined && label(live) === undefined;
@@ -108,7 +108,7 @@ async function applyOrReplace(context: Context, client: KubeClient, step: Step, 
   try {
     const applied = await client.apply(desired, { strict: true });
     if (manualFieldManagers(applied).length === 0) return;
-    // It was made with kubectl, and only now has an owner to which those fields can pass.
+    // The object was created with kubectl, and only now has our field manager to take over those fields.
     await takeOverManualFields(client, applied);
   } catch (error) {
     if (!needsReplacing(desired, error)) throw error;
@@ -133,8 +133,8 @@ function autoscalerMinimums(objects: readonly KubeObject[]): Map<string, number>
 }
 
 /**
- * When its last manager stops stating `replicas`, the field falls back to 1. So a second manager holds it at its live
- * value, until the autoscaler takes it.
+ * `replicas` resets to 1 when its last field manager omits it. So a second field manager keeps the live value until the
+ * autoscaler takes over.
  */
 async function handOverReplicas(client: KubeClient, desired: KubeObject, minReplicas: number): Promise<void> {
   if (!isMapping(desired.spec) || desired.spec.replicas !== undefined) return;

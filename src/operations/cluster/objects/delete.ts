@@ -15,7 +15,7 @@ import { describeWarnings, warningsOf } from "../rollouts/causes.ts";
 const DELETION_TIMEOUT = 15 * MINUTE;
 const FAILING_TIMEOUT = MINUTE / 2;
 
-/** `while-controller-ready` gives up when the load balancer controller does not run, or keeps failing at the deletion. */
+/** `while-controller-ready` stops waiting when the load balancer controller is not ready, or keeps failing to delete. */
 export type DeletionWait = "always" | "while-controller-ready";
 
 /** Deletes in the reverse of the order of applying, and waits for the finalizers of each wave. */
@@ -35,7 +35,7 @@ export async function deleteObjects(
   }
 }
 
-/** Deletes this very object, and not one of its name that someone has made since. */
+/** Deletes the object with this uid, and not one that was recreated under its name. */
 export async function deleteObject(client: KubeClient, object: KubeObject): Promise<void> {
   await client
     .delete(object, object.metadata, { preconditions: { uid: object.metadata.uid } })
@@ -44,7 +44,7 @@ export async function deleteObject(client: KubeClient, object: KubeObject): Prom
     });
 }
 
-/** False when it gave up. */
+/** Returns false if it stopped waiting for the load balancer controller. */
 export async function awaitDeleted(
   context: Context,
   client: KubeClient,
@@ -70,7 +70,7 @@ export async function awaitDeleted(
     fix: "See that the controller that holds the finalizer runs and has its permissions, then run the command again.",
   };
   return waitFor<boolean>(wait, async () => {
-    // One that is still there is reason enough to wait, so the others are not asked about yet.
+    // While the first object still exists, there is no need to query the others.
     for (let [first] = left; first; [first] = left) {
       const live = await client.get(first, first.metadata);
       if (live && (!first.metadata.uid || live.metadata.uid === first.metadata.uid)) {

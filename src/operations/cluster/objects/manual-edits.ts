@@ -6,7 +6,7 @@ type Manager = NonNullable<ObjectMeta["managedFields"]>[number];
 type FieldSet = Record<string, unknown>;
 
 const OUR_MANAGER = "slipway";
-/** `kubectl rollout restart` only stamps the pods; taking the stamp away would restart them again. */
+/** `kubectl rollout restart` only annotates the pod template. Removing that annotation would restart the pods again. */
 const KUBECTL_MANAGER = /^kubectl(?!-rollout)/;
 /** Labels and annotations that people add to an object itself are theirs to keep. */
 const CONTENT = ["f:spec", "f:data", "f:binaryData", "f:rules", "f:subjects"];
@@ -19,7 +19,7 @@ export function manualFieldManagers(live: KubeObject): string[] {
   return (live.metadata.managedFields ?? []).filter(isManualEdit).map(({ manager = "" }) => manager);
 }
 
-/** Makes what was written by hand our own, so that the next apply removes whatever of it the spec does not state. */
+/** Takes ownership of manually written fields, so that the next apply removes those that the spec does not state. */
 export async function takeOverManualFields(client: KubeClient, live: KubeObject): Promise<void> {
   const managers = live.metadata.managedFields ?? [];
   const edits = managers.filter(isManualEdit);

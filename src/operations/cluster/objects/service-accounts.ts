@@ -4,8 +4,8 @@ import type { Spec } from "../../../spec/schema/spec.ts";
 import type { ObjectState } from "./diff.ts";
 
 /**
- * An EKS add-on makes its own service account, before slipway reaches the cluster. Pod Identity needs only the
- * account's name, so one that slipway would write nothing on is used as it is.
+ * A managed add-on creates its own service account before slipway reaches the cluster. A workload identity may need
+ * only the account's name, so an account on which slipway would set nothing is used as it is.
  */
 export function withExistingServiceAccounts({ eks }: Spec, states: readonly ObjectState[]): ObjectState[] {
   const identities = new Set(eks?.identities.map(({ serviceAccount }) => serviceAccount));

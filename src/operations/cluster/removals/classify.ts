@@ -12,7 +12,7 @@ import type { Kept, Removals, Transition } from "./find.ts";
 
 const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
-/** Sorts the objects of a transition into what is deleted, by whom, and what is kept. It reads nothing. */
+/** Decides which objects slipway deletes, which Helm deletes, and which are kept. It makes no API call. */
 export function classify(
   { loaded, permissions }: Context,
   transition: Transition,
@@ -37,7 +37,7 @@ export function classify(
         release.name === object.metadata.annotations?.[CHART_ANNOTATION] ||
         (isNamespace(object) && release.namespace === object.metadata.name),
     )?.release.name;
-  // What an operator made for a kept resource was recorded with it, and shares its owner's fate.
+  // An operator's objects were recorded with their kept owner, and are deleted or kept with it.
   const isOperatorManaged = (object: KubeObject): boolean =>
     isCustomResource(object) && ownersOf(storage, object).some(isCustomResource);
   const stale = transition.objects.filter((object) => !isWanted(object) && !isOperatorManaged(object));

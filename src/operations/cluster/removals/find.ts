@@ -20,11 +20,11 @@ export interface Transition {
   objects: readonly KubeObject[];
   releases: readonly StoredRelease[];
   wanted: readonly KubeObject[];
-  /** The releases that stay or come. */
+  /** The releases that the spec has. */
   charts: readonly ReleaseTransition[];
   /** What else is deleted: a Job that is replaced, the routes on `down`. */
   alsoDeleted: readonly KubeObject[];
-  /** Whether a release may go although others' objects use it. */
+  /** Whether a release may be uninstalled although foreign objects use it. */
   superseded(release: StoredRelease): boolean;
   /** The cluster is about to be deleted, and its Namespaces and CRDs with it. */
   deletesCluster?: boolean;
@@ -35,11 +35,11 @@ export interface Kept {
   reason: string;
   object?: KubeObject;
   release?: StoredRelease;
-  /** It is kept for what is not the platform's, so `--delete-volumes` makes no difference. */
+  /** Foreign objects need it, so `--delete-volumes` does not delete it. */
   forOthers?: boolean;
 }
 
-/** What is to go, and what must stay although it is ours and no longer wanted. */
+/** What a run deletes, and what it keeps although the spec no longer has it. */
 export interface Removals {
   objects: KubeObject[];
   releases: StoredRelease[];
@@ -56,7 +56,7 @@ export interface Removals {
   data: DataDecision;
 }
 
-/** Spares data, and whatever others depend on: a controller that serves their objects, a Namespace that holds them. */
+/** Finds what to delete. It keeps data, and what foreign objects depend on: their controller, or their Namespace. */
 export async function findRemovals(
   context: Context,
   client: KubeClient,
@@ -103,7 +103,7 @@ export async function findRemovals(
     }
     if (needed.size > before) continue;
     for (const [release, why] of needed) removals.kept.push({ address: releaseAddress(release), release, ...why });
-    // What was approved is looked into just before its deletion, so once is enough.
+    // `prune` inspects an approved Namespace or CRD just before its deletion, so it is skipped here.
     const approved = new Set(
       context.approved?.changes.flatMap(({ action, address }) => (action === "delete" ? address : [])),
     );
@@ -111,7 +111,7 @@ export async function findRemovals(
   }
 }
 
-/** Moves the Namespaces and CRDs that still hold something from what goes to what is kept. */
+/** Keeps the Namespaces and CRDs that are not empty. */
 export async function withoutNonEmpty(
   { loaded }: Context,
   client: KubeClient,

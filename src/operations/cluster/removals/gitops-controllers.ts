@@ -7,7 +7,7 @@ import type { ClusterAccess } from "../../targets/target.ts";
 
 type Workload = Deployment | StatefulSet;
 
-/** Each would start those after it again, so they are stopped in this order. Releases put their own name in front. */
+/** Operators would restart the controllers, so they are stopped first. Helm releases prefix these names with their own. */
 const GITOPS_CONTROLLERS = [
   /(^|-)(flux-operator|argocd-operator(-controller-manager)?)$/,
   /(^|-)(kustomize-controller|helm-controller|argo-?cd-(.+-)?application(set)?-controller)$/,
@@ -20,7 +20,7 @@ export async function planStoppingGitOps(cluster: ClusterAccess): Promise<Change
     .map((one) => ({ stage: "workloads", layer: "workloads", action: "update", address: objectAddress(one), note }));
 }
 
-/** Stops Argo CD and Flux, which would make each Ingress and its load balancer again as soon as it is deleted. */
+/** Stops Argo CD and Flux, which would recreate each Ingress and its load balancer as soon as it is deleted. */
 export async function stopGitOpsControllers(context: Context, cluster: ClusterAccess): Promise<void> {
   const { client } = cluster;
   for (const workloads of await findGitOpsControllers(cluster)) {
@@ -30,7 +30,7 @@ export async function stopGitOpsControllers(context: Context, cluster: ClusterAc
       return waitFor({ ...wait, onPending: waiting }, async () => {
         const running = await Promise.all(
           workloads.map(async ({ apiVersion, kind, metadata, spec }) => {
-            // Asked each time, since one that manages itself may undo it with its last breath.
+            // Patched on every poll, since a controller that manages itself may revert the patch while it terminates.
             await client.patch({ apiVersion, kind }, metadata, { spec: { replicas: 0 } });
             const labels = Object.entries(spec?.selector.matchLabels ?? {}).map((pair) => pair.join("="));
             return labels.length > 0

@@ -13,7 +13,10 @@ import { objectKey } from "../inventory.ts";
 import { requireLock } from "../lease.ts";
 import type { Kept, Removals } from "./find.ts";
 
-/** What the inventory must list before anything changes: later, nothing else may tell that it was the platform's. */
+/**
+ * The objects that the inventory must list before anything changes: afterwards, nothing else may show that they were
+ * the platform's.
+ */
 export function recordedObjects({ objects, kept }: Pick<Removals, "objects" | "kept">): KubeObject[] {
   return distinctObjects([...kept.flatMap(({ object }) => object ?? []), ...objects]);
 }
@@ -22,7 +25,7 @@ export function keptKeys(kept: readonly Kept[]): string[] | undefined {
   return kept.length > 0 ? kept.flatMap(({ object }) => (object ? objectKey(object) : [])) : undefined;
 }
 
-/** Closes every way by which the run could delete data that is to stay. It deletes nothing, so it can be interrupted. */
+/** Prevents Helm and the garbage collector from deleting kept data. It deletes no volume, so it can be interrupted. */
 export async function protectData(context: Context, client: KubeClient, removals: Removals): Promise<void> {
   const platform = context.loaded.spec.name;
   const { retentions, orphaned } = removals.data;

@@ -18,7 +18,7 @@ import { skipsHooks } from "./protect-data.ts";
 const STORAGE_CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const EBS_PROVISIONERS = ["ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs"];
 
-/** Every deletion of a run in the cluster, apart from the objects that go with an uninstalled release. */
+/** Every deletion of a run in the cluster, except the objects that Helm deletes with an uninstalled release. */
 export function removalChanges(removals: Removals): Change[] {
   const inCharts = { stage: "charts", layer: "charts" } as const;
   const noteOn = (object: KubeObject): string | undefined => {
@@ -63,7 +63,7 @@ export function deletion(object: KubeObject, remark?: string): Change {
   };
 }
 
-/** The hooks that would delete data, which stop the run; and what is kept for others' sake. */
+/** Errors for hooks that would delete data, and warnings for objects that are kept because foreign objects need them. */
 export function removalFindings({ loaded, permissions }: Context, { hookData, kept }: Removals): Finding[] {
   return [
     ...(permissions.deleteVolumes ? [] : hookData).map(({ object, release }) =>

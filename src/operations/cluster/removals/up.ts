@@ -20,11 +20,11 @@ import { findRemovals, type Removals } from "./find.ts";
 export interface UpRemovals extends Removals {
   /** The Jobs that can only be replaced. */
   replaced: KubeObject[];
-  /** Charts that Helm cannot render yet, perhaps for want of a CRD or an output that this run brings. */
+  /** Charts that Helm cannot render yet, perhaps because they need a CRD or an output that this run creates. */
   unrendered: Map<ReleaseState, SlipwayError>;
 }
 
-/** What `up` deletes and keeps. When nothing changes that could delete anything, the cluster is asked nothing. */
+/** What `up` deletes and keeps. It makes no API call unless a change could delete something. */
 export async function findUpRemovals(context: Context, cluster: ClusterAccess, diff: ClusterDiff): Promise<UpRemovals> {
   const { client } = cluster;
   const changed = diff.states.filter((state) => state.live && needsApply(state));

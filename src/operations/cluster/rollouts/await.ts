@@ -11,9 +11,9 @@ import { type Cause, describeWarnings } from "./causes.ts";
 import { rolloutCause, rolloutPending, type Workload } from "./state.ts";
 
 export const ROLLOUT_TIMEOUT = 10 * MINUTE;
-/** A pull that fails, or a crash while a dependency starts, gets this long to mend itself. */
+/** How long a failing image pull, or a crash while a dependency starts, gets to recover. */
 export const PERSISTENT_CAUSE_TIMEOUT = MINUTE;
-/** Only memory is looked at this often; the API server is watched. */
+/** Polls read the informers' caches, not the API server. */
 const POLL_INTERVAL = 100;
 const DIAGNOSE_INTERVAL = 3 * SECOND;
 const MAX_DIAGNOSED = 5;
@@ -42,7 +42,7 @@ export async function awaitRollouts(
   }
 }
 
-/** Whether a cause stays until someone acts. A pod that fits on no node may still get one from an autoscaler. */
+/** Whether a cause persists until someone acts. An unschedulable pod may still get a node from an autoscaler. */
 export function isPersistent({ nature }: Cause, profile: ClusterAccess["profile"]): boolean {
   const hasAutoscaler =
     profile.cloud.kind !== "aws" || profile.charts.some(({ name }) => /karpenter|autoscaler/.test(name));

@@ -4,7 +4,7 @@ import { type KubeEvent, type ObjectHead, objectAddress, type Pod } from "../../
 
 export interface Cause {
   text: string;
-  /** `persistent` will not pass by itself. `unscheduled` will if nodes are added. */
+  /** `persistent` does not clear by itself. `unscheduled` clears if nodes are added. */
   nature: "persistent" | "unscheduled" | "unknown";
 }
 

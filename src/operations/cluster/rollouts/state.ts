@@ -57,7 +57,7 @@ export async function rolloutCause(
   if (refused) return { text: sentence(refused.reason, refused.message), nature: "persistent" };
   const labelSelector = selectorText(workload.spec?.selector ?? {});
   const pods = await client.list(PODS, { namespace: workload.metadata.namespace, labelSelector });
-  // An older revision's pods may be the very fault that this rollout mends.
+  // An older revision's pods may have the fault that this rollout fixes.
   const newest = pods.toSorted(newestFirst);
   const revision = ({ metadata }: ObjectHead): string | undefined =>
     metadata.labels?.["pod-template-hash"] ?? metadata.labels?.["controller-revision-hash"];

@@ -38,8 +38,8 @@ export async function requireOwner(context: Context, record: OwnerRecord | undef
 }
 
 /**
- * Records this project as the owner, and gives what it recorded. It looks again first, since another project may have
- * come during the prompt.
+ * Records this project as the owner, and returns the record. It checks again first, since another project may have
+ * applied the platform during the prompt.
  */
 export async function recordOwner(context: Context, record: OwnerRecord | undefined): Promise<string> {
   const [stored, project] = await Promise.all([record?.read(), projectOf(context)]);

@@ -50,7 +50,7 @@ async function autoScalingGroupHealth(aws: Aws, name: string): Promise<Health> {
   if (!group) return healthOf(`pool ${name}`, undefined, undefined);
   const { Instances = [], MinSize = 0, DesiredCapacity } = group;
   const serving = Instances.filter(({ LifecycleState }) => LifecycleState === "InService").length;
-  // Between the bounds, a shortfall is usually an autoscaler's step that is still under way.
+  // Above the minimum, a shortfall usually means that an autoscaler is scaling out.
   const healthy = serving >= MinSize;
   return {
     layer: "infrastructure",

@@ -2,7 +2,7 @@ import type { EksModel, Network } from "../../../model/eks/model.ts";
 import { poolAddress, subnetKey } from "../../../model/eks/names.ts";
 import { countText, type Layout } from "../../report/topology.ts";
 
-/** The Model's pools and subnets, with those of the previous one that are about to go. */
+/** The Model's pools and subnets, with those of the previous Model that will be deleted. */
 export function eksLayout(model: EksModel, previous: EksModel | undefined): Layout {
   const pools = [...model.pools, ...(previous?.pools ?? [])].map((pool) => ({
     name: pool.name,

@@ -14,7 +14,7 @@ import type { EksPlatform } from "./platform.ts";
 export const LOG_GROUP_ADDRESS = "aws_cloudwatch_log_group.cluster";
 const DAY = 24 * 60 * MINUTE;
 
-/** Has the next plan import a log group that exists outside the state, since creating it would fail. */
+/** Adds an import to the next plan for a log group that exists outside the state, since creating it would fail. */
 export async function importLogGroup(platform: EksPlatform, model: EksModel): Promise<Finding[]> {
   const { aws, state, context } = platform;
   const name = logGroupName(model);

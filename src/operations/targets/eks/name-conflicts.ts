@@ -3,7 +3,7 @@ import { SlipwayError } from "../../../diagnostics/error.ts";
 import { PLATFORM_TAG } from "../../../model/tags.ts";
 import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
 
-/** What has the platform's name in AWS although the state does not hold it. */
+/** A cluster or VPC that has the platform's name in AWS but is not in the state. */
 export type NameConflict = { made: "by slipway"; what: string } | { made: "by another tool" };
 
 export async function findNameConflict(platform: EksPlatform): Promise<NameConflict | undefined> {

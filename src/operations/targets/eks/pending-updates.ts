@@ -6,7 +6,7 @@ import { step } from "../../run/context.ts";
 import type { EksPlatform } from "./platform.ts";
 
 const BUSY = ["CREATING", "PENDING", "UPDATING", "DELETING"];
-/** The roll of a large node group takes hours. */
+/** The rolling update of a large node group takes hours. */
 const TIMEOUT = 12 * 60 * MINUTE;
 
 export function isBusy({ cluster, pools = {} }: Observed): boolean {
@@ -19,7 +19,7 @@ export function waitForEks({ aws, context }: EksPlatform): Promise<void> {
   );
 }
 
-/** EKS goes on with what a dead engine asked for, and refuses further changes until it is done. */
+/** EKS continues the operations that a killed engine started, and refuses further changes until they finish. */
 export async function awaitEksUpdates(
   aws: Aws,
   clusterName: string,

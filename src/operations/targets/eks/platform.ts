@@ -23,7 +23,7 @@ import { openAws, stopBeforeExpiry } from "./session.ts";
 export const CLUSTER_ADDRESS = "aws_eks_cluster.main";
 export const VPC_ADDRESS = "aws_vpc.main";
 
-/** One EKS platform as it stands: its account, its state and its engine. */
+/** One EKS platform: its account, its state and its engine. */
 export class EksPlatform {
   readonly context: Context;
   readonly aws: Aws;
@@ -79,7 +79,7 @@ export class EksPlatform {
     return platform;
   }
 
-  /** A local state is its own proof of ownership. One in S3 is anyone's who names its bucket. */
+  /** A local state proves ownership by itself. A state in S3 is open to any spec that names its bucket. */
   get owner(): OwnerRecord | undefined {
     const { owner } = this.store;
     if (!owner) return undefined;
@@ -105,12 +105,12 @@ export class EksPlatform {
     journal.end();
   }
 
-  /** Whether an apply died here that may have made more than the state holds. */
+  /** Whether an apply was killed on this host, and may have created resources that are not in the state. */
   get wasInterrupted(): boolean {
     return new Journal(this.dir).read() !== undefined;
   }
 
-  /** False while the first apply has not got as far as the first admin: until then, the cluster lets nobody in. */
+  /** False until the first apply has created the first admin's access entry: nobody can authenticate before that. */
   get hasAdminAccess(): boolean {
     const creator = this.recorded?.cluster.creator;
     const policies = `aws_eks_access_policy_association.${creator === undefined ? "" : accessKey(creator)}`;
@@ -130,7 +130,7 @@ export class EksPlatform {
     return this.#engine;
   }
 
-  /** The cluster that has this platform's name, whoever made it. */
+  /** The cluster that has this platform's name, whoever created it. */
   async describeCluster(): Promise<Cluster | undefined> {
     const { client, sdk } = await this.aws.eks();
     const name = this.context.loaded.spec.name;

@@ -31,7 +31,7 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
   const observeAndResolve = async (): Promise<Choices> => {
     const previous = platform.recorded;
     const observed = { ...(await observe(context, aws, previous)), identity };
-    // An update outlives the run that timed out on it, and its result decides what is left to do.
+    // An update continues after the run that started it has timed out, and its result affects the plan.
     if (intent === "change" && isBusy(observed)) return waitForEks(platform).then(observeAndResolve);
     return { previous, observed, model: resolveEks(loaded, previous, observed) };
   };

@@ -18,13 +18,16 @@ import { protectedPlatform } from "../../run/protect.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
 import { existingProfile } from "./index.ts";
 
-/** The cluster that this folder last applied to. A context can be pointed elsewhere; the id of `kube-system` cannot. */
+/**
+ * The cluster that this folder last applied to. A context can be pointed at another cluster; the uid of `kube-system`
+ * cannot change.
+ */
 interface ClusterIdentity {
   context: string;
   clusterId: string;
 }
 
-/** A cluster that someone else made, reached by a context of the user's kubeconfig. */
+/** A cluster that slipway did not create, reached through a context of the user's kubeconfig. */
 export async function openExisting(context: Context, intent: Intent): Promise<Target> {
   const { loaded, environment, signal } = context;
   const name = loaded.spec.existing?.context ?? "";

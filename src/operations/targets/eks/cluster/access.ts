@@ -11,7 +11,7 @@ export interface ClusterAddress {
   name: string;
   arn: string;
   endpoint: string;
-  /** Base64 of the PEM, as EKS and kubeconfigs have it. */
+  /** The base64-encoded PEM certificate, as in EKS and kubeconfigs. */
   authority: string;
 }
 
@@ -33,7 +33,7 @@ export function connect(context: Context, aws: Aws, { name, endpoint, authority 
   return new KubeClient(connection, { signal: context.signal });
 }
 
-/** Its entries are named by the cluster's ARN, as the AWS CLI names them, so that merging replaces that one's. */
+/** Entries are named by the cluster's ARN, as the AWS CLI names them, so that a merge replaces the AWS CLI's entries. */
 export function kubeconfigFor({ environment }: Context, region: string, cluster: ClusterAddress): Kubeconfig {
   const { name, arn, endpoint, authority } = cluster;
   const [command, ...start] = ownCommand();

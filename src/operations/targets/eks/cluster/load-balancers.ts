@@ -3,10 +3,10 @@ import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
 import type { Balancer, BalancerRule, BalancerTarget, LoadBalancers } from "../../../cluster/routes/load-balancers.ts";
 
 const CLUSTER_TAG = "elbv2.k8s.aws/cluster";
-/** DescribeTags takes no more at once. */
+/** The most ARNs that DescribeTags accepts. */
 const TAG_BATCH = 20;
 
-/** The ALBs and NLBs that the AWS Load Balancer Controller of one cluster has made. */
+/** The ALBs and NLBs that one cluster's AWS Load Balancer Controller created. */
 export function awsLoadBalancers(aws: Aws, clusterName: string): LoadBalancers {
   return new AwsLoadBalancers(aws, clusterName);
 }
@@ -39,7 +39,7 @@ class AwsLoadBalancers implements LoadBalancers {
 
   async addresses(): Promise<string[]> {
     const balancers = await this.#all();
-    // One that goes between the two calls fails the whole batch, so each is asked for alone.
+    // A load balancer that is deleted between the two calls would fail a whole batch, so tags are read one by one.
     for (const { LoadBalancerArn = "" } of balancers) await unlessNotFound(this.#readTags([LoadBalancerArn]));
     return balancers
       .filter(({ LoadBalancerArn = "" }) => this.#tags.get(LoadBalancerArn)?.[CLUSTER_TAG] === this.#clusterName)

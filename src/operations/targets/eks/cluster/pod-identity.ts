@@ -6,11 +6,11 @@ import { objectAddress, type Pod } from "../../../../kubernetes/objects.ts";
 import { type Context, step } from "../../../run/context.ts";
 import { controllerOf, isReady } from "../../../upgrade/node-status.ts";
 
-/** What EKS adds to a pod as it is created, and only if its service account has an association by then. */
+/** EKS injects this variable when a pod is created, and only if its service account already has an association. */
 const INJECTED = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
 const RESTARTABLE = ["ReplicaSet", "StatefulSet", "DaemonSet"];
 
-/** Evicts, one at a time, each pod that missed its Pod Identity association: it would never get credentials. */
+/** Evicts, one at a time, the pods that were created before their Pod Identity association: they would never get credentials. */
 export async function restartPodsWithoutIdentity(context: Context, client: KubeClient, state: State): Promise<void> {
   const associations = [...state.resources].filter(([address]) =>
     address.startsWith("aws_eks_pod_identity_association."),

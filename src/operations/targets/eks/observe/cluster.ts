@@ -67,7 +67,7 @@ function livePool(size: number | undefined, tag: string | undefined): LivePool {
   return { size: size ?? 0, appliedDesired: tag === undefined ? undefined : Number(tag) };
 }
 
-/** Asks only about an add-on whose version is open, or whose pin has not been applied on that Kubernetes version. */
+/** Queries only the add-ons that have no version yet, or whose pinned version has not been applied on that Kubernetes version. */
 export async function observeAddons(
   aws: Aws,
   eks: EksSpec,

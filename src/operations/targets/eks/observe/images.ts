@@ -6,7 +6,7 @@ import type { EksModel } from "../../../../model/eks/model.ts";
 import { eksOf } from "../../../../model/eks/resolve.ts";
 import type { LoadedSpec } from "../../../../spec/loaded.ts";
 
-/** The SSM parameters of the images that are not held, by path. */
+/** The values of the SSM parameters for the images that the previous Model does not fix, by path. */
 export async function observeParameters(
   aws: Aws,
   loaded: LoadedSpec,

@@ -11,7 +11,7 @@ import { observeParameters } from "./images.ts";
 import { observeVpc, observeZones } from "./network.ts";
 import { observeOfferings } from "./offerings.ts";
 
-/** Reads what `resolve` and the checks need. What the last Model holds is not looked up again. */
+/** Reads what `resolve` and the checks need. Values stored in the previous Model are not looked up again. */
 export async function observe(context: Context, aws: Aws, previous: EksModel | undefined): Promise<Observed> {
   const { loaded } = context;
   const eks = eksOf(loaded);
@@ -36,7 +36,7 @@ export async function observe(context: Context, aws: Aws, previous: EksModel | u
   return { caller, zones, offerings, addons, parameters, refreshImages, cluster, pools, vpc, ...dns };
 }
 
-/** Every minor that an upgrade stops at, the live one included: a killed upgrade may have left its pools behind. */
+/** Every minor version of an upgrade, including the live one: an interrupted upgrade may have left pools on an older version. */
 function upgradePath(live: string | undefined, wanted: string): string[] {
   const first = Math.min(minorOf(live ?? wanted), minorOf(wanted));
   return Array.from({ length: minorOf(wanted) - first + 1 }, (_, index) => `1.${first + index}`);

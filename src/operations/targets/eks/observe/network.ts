@@ -91,7 +91,7 @@ function liveSubnet(subnet: Subnet, tables: readonly RouteTable[]): LiveSubnet {
   };
 }
 
-/** What makes the spec impossible to resolve. Whatever can be allowed is left to the Network rules. */
+/** Errors that prevent resolving the spec. Findings that can be suppressed belong to the Network rules. */
 function subnetProblems(loaded: LoadedSpec, network: Existing, live: readonly LiveSubnet[]): Finding[] {
   const problems: Finding[] = [];
   const zonesOf = (ids: string[]): Set<string> =>

@@ -8,7 +8,7 @@ import { ADDRESS_TAG } from "../../../../model/tags.ts";
 import { CREATED_KEY } from "../../../../render/eks/kms.ts";
 import type { Change } from "../../../report/reports.ts";
 
-/** Whether a change destroys a data store. slipway's own log group and queue go with what they serve; its key does not. */
+/** Whether a change destroys a data store. slipway's own log group and queue do not count; its KMS key does. */
 function losesData({ layer, action, address }: Change, state: State): boolean {
   if (layer !== "infrastructure" || (action !== "delete" && action !== "replace")) return false;
   const attributes = state.resources.get(address) ?? {};

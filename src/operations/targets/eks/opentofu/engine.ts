@@ -20,13 +20,13 @@ import { RECORD_ADDRESS } from "./stored-model.ts";
 import { userAddresses, userRequirements, withUserSourceLocations } from "./user-files.ts";
 
 const BACKEND_FILE = "backend.tf";
-/** How often one command of the engine is run again with new credentials. */
+/** How many times an engine command is retried with new credentials. */
 const MAX_RENEWALS = 3;
 
 interface CachedPlan {
-  /** The configuration that it was made from. */
+  /** The configuration that was planned. */
   files: string;
-  /** The serial of the state that it was made from. */
+  /** The serial of the state that was planned against. */
   serial: number | undefined;
   applicable: boolean;
 }
@@ -66,18 +66,18 @@ export class Engine {
     this.#included.push(...blocks);
   }
 
-  /** What a later Model would do to the `chosen` resources. The caller shows it, and any stage may then do as much. */
+  /** Plans a later Model for the `chosen` resources. Once the caller has shown these changes, any stage may apply them. */
   async preview(model: EksModel, stage: string, chosen: (change: Change) => boolean): Promise<Change[]> {
     this.#previewed = (await this.#plan(model, stage, [], () => false)).filter(chosen);
     return this.#previewed;
   }
 
-  /** What applying the Model would change now, with the `remade` resources replaced. The plan is held for `apply`. */
+  /** Plans the Model, replacing the `forceReplaced` resources. The plan is cached for `apply`. */
   async plan(model: EksModel, stage: string, forceReplaced: readonly string[] = []): Promise<Change[]> {
     return this.#plan(model, stage, forceReplaced, () => true);
   }
 
-  /** The details cost another start of the provider, so they are fetched only if a change that has some `willBeRead`. */
+  /** Attribute details cost another provider start, so they are fetched only if an update or replacement `willBeRead`. */
   async #plan(
     model: EksModel,
     stage: string,
@@ -111,7 +111,7 @@ export class Engine {
     });
   }
 
-  /** Plans again if the held plan is for another configuration or an older state, and refuses what was not `shown`. */
+  /** Plans again if the cached plan is for another configuration or an older state, and refuses changes that were not `shown`. */
   async verify(
     model: EksModel,
     stage: string,
@@ -126,7 +126,7 @@ export class Engine {
     requireShown(await this.#plan(model, stage, forceReplaced, (change) => !isShown(change)), isShown);
   }
 
-  /** Applies the Model, unless its plan by now touches something that is not among the changes that were `shown`. */
+  /** Applies the Model, unless its current plan has a change that was not `shown`. */
   async apply(
     model: EksModel,
     stage: string,
@@ -142,7 +142,7 @@ export class Engine {
       await step(this.#context, "Apply infrastructure", (progress) =>
         this.#renewing(async (again) => {
           if (again) {
-            // The saved plan is used up, so what is left of it is planned anew, once EKS has done what it was asked.
+            // A saved plan applies only once, so the remaining changes are planned again after EKS has finished its updates.
             await awaitEksUpdates(this.#aws, model.name, { signal: this.#context.signal, onPending: progress.waiting });
             await this.verify(model, stage, shown.flatMap(remainingChanges), forceReplaced);
           }
@@ -166,12 +166,12 @@ export class Engine {
     );
   }
 
-  /** Destroys everything in the state, but for the `kept` resources, which are only forgotten. */
+  /** Destroys everything in the state except the `kept` resources, which are only removed from the state. */
   async destroy(model: EksModel, kept: readonly string[]): Promise<void> {
     await this.#load(this.#files(terraformConfiguration(model)));
     await step(this.#context, "Destroy infrastructure", async (progress) => {
       if (kept.length > 0) await this.#renewing(() => this.#root.command(["state", "rm", "-no-color", ...kept]));
-      // The user's resources do not wait for the record, which must outlast one that cannot be deleted.
+      // The user's resources go first: they do not depend on the stored Model, which must remain if one of them fails to delete.
       const targets = userAddresses(model, model.terraform && (await this.#store.read())).map(
         (one) => `-target=${one}`,
       );
@@ -181,17 +181,17 @@ export class Engine {
     });
   }
 
-  /** Puts the state in order after a run of the engine that was interrupted. */
+  /** Repairs the state after an interrupted engine run. */
   async resume(): Promise<void> {
     await this.#explained((await import("./resume.ts")).resume(this.#context, this.#aws, this.#store, this.#root));
   }
 
-  /** The engine renews a session only when it is due. If AWS refuses one earlier, a new process gets a new one. */
+  /** The engine renews credentials only when they are due to expire. If AWS rejects them earlier, a new process gets new ones. */
   async #renewing<T>(command: (again: boolean) => Promise<T>): Promise<T> {
     for (let renewals = 0; ; renewals++) {
       const [outcome] = await Promise.allSettled([this.#explained(withSessionCheck(this.#aws, command(renewals > 0)))]);
       const expired = !this.#readOnly && !this.#context.signal.aborted && readInterruption(this.#root.dir);
-      // Even a command that succeeded may have failed to free its lock.
+      // Even a command that succeeded may have failed to release its lock.
       if (expired) await getCallerIdentity(this.#aws).then(() => this.resume());
       if (outcome.status === "fulfilled") return outcome.value;
       if (!expired || renewals === MAX_RENEWALS) throw outcome.reason;
@@ -211,7 +211,7 @@ export class Engine {
     return this.#store.shared && backend ? { ...files, [BACKEND_FILE]: backend } : files;
   }
 
-  /** Writes the configuration, and installs its providers if need be. */
+  /** Writes the configuration, and installs its providers if necessary. */
   async #load(files: Record<string, string>): Promise<string> {
     this.#store.seed();
     this.#root.write(files);

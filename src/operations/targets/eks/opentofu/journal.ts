@@ -4,7 +4,7 @@ import { writeAtomically } from "../../../../drivers/files/write-atomically.ts";
 import type { EksModel } from "../../../../model/eks/model.ts";
 import { parseStoredModel, storedModel } from "../../../../model/eks/stored.ts";
 
-/** The engine saves its state only every 20 s. So the Model is noted here first, and struck out once the engine has ended in order. */
+/** Records the Model before an apply, since the engine saves its state only every 20 s. The file is deleted after a clean exit. */
 export class Journal {
   readonly #file: string;
 
@@ -12,7 +12,7 @@ export class Journal {
     this.#file = join(dir, "applying.json");
   }
 
-  /** The Model whose apply may not have been recorded whole. */
+  /** The Model whose apply may be only partly recorded in the state. */
   read(): EksModel | undefined {
     return existsSync(this.#file) ? parseStoredModel(readFileSync(this.#file, "utf8")) : undefined;
   }

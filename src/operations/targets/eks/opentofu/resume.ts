@@ -6,7 +6,7 @@ import { type Context, step } from "../../../run/context.ts";
 import { awaitEksUpdates } from "../pending-updates.ts";
 import type { StateStore } from "./state-store.ts";
 
-/** Undoes what an interrupted engine leaves: its lock in S3, a state that it could not save, and tainted resources. */
+/** Cleans up after an interrupted engine: its lock in S3, a state that it could not save, and tainted resources. */
 export function resume(context: Context, aws: Aws, store: StateStore, root: Root): Promise<void> {
   return step(context, "Resume the run that was interrupted", async ({ progress, waiting }) => {
     const interruption = readInterruption(root.dir);
@@ -21,7 +21,7 @@ export function resume(context: Context, aws: Aws, store: StateStore, root: Root
       const message = `Another run has written ${store.where} since this folder failed to. The older state is now ${backup}.`;
       context.emit({ type: "notice", message });
     } else if (written) {
-      // Serials cannot tell which state is newer, since each failed attempt to save counts one up.
+      // Serials cannot tell which state is newer, since each failed attempt to save increments the serial.
       await root.command(["state", "push", "-force", errored]);
       rmSync(errored);
       progress(`saved errored.tfstate to ${store.where}`);

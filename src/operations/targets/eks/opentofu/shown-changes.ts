@@ -24,7 +24,7 @@ export function requireShown(planned: readonly Change[], isShown: (change: Chang
   });
 }
 
-/** What may be left of a change whose apply was interrupted. */
+/** The changes that may remain after this change's apply was interrupted. */
 export function remainingChanges(change: Change): Change[] {
   const left: Change["action"][] = change.action === "replace" ? ["create", "update", "delete"] : ["update"];
   return [change, ...(change.action === "delete" ? [] : left).map((action) => ({ ...change, action }))];

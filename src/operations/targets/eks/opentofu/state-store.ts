@@ -23,13 +23,13 @@ export interface StateLock {
   Created: string;
 }
 
-/** The engine takes the lock before anything else, so one that is younger than this is another run's. */
+/** The engine locks the state first, so a lock taken later than this after its start belongs to another run. */
 const LOCKS_WITHIN = 60 * SECOND;
 const OWNER_SUFFIX = ".owner";
 
 /** Where one platform's state is: in its working folder, or in S3. */
 export class StateStore {
-  /** Set by `read`. While it is, the engine works on the local file. */
+  /** Set by `read`. While it is set, the engine uses the local state file. */
   pending: PendingMove | undefined;
   readonly localFile: string;
   readonly #dir: string;
@@ -79,12 +79,12 @@ export class StateStore {
     ];
   }
 
-  /** Readies the state for an apply: makes the bucket and moves the local state there, as far as that is pending. */
+  /** Before an apply, creates the bucket and moves the local state into it, if either is pending. */
   async prepare(): Promise<void> {
     if (!this.#remote) return;
     mkdirSync(this.#dir, { recursive: true });
     const { bucket, backend } = this.#remote;
-    // Written first, so that a bucket whose making was cut short is finished by the next run.
+    // Written first, so that the next run finishes a bucket whose creation was interrupted.
     const unfinished = join(this.#dir, "bucket-unfinished");
     if (this.pending?.createBucket) writeFileSync(unfinished, backend.bucket);
     if (existsSync(unfinished) && readFileSync(unfinished, "utf8") === backend.bucket) await bucket.create();
@@ -120,13 +120,13 @@ export class StateStore {
     };
   }
 
-  /** Once the platform is gone, its next life may have any owner, and keep its state anywhere. */
+  /** After `down`, a new platform of this name may have any owner and any state location. */
   async forget(): Promise<void> {
     await this.#remote?.bucket.remove(this.#remote.backend.key + OWNER_SUFFIX);
     rmSync(this.#pointerFile, { force: true });
   }
 
-  /** The lock that the engine holds in S3, if any. A local lock frees itself. */
+  /** The engine's lock in S3, if any. A local lock is released when its process exits. */
   async lock(): Promise<StateLock | undefined> {
     const answer = this.shared ? await this.#remote?.bucket.read(`${this.#remote.backend.key}.tflock`) : undefined;
     return answer && "text" in answer ? JSON.parse(answer.text) : undefined;
@@ -138,7 +138,7 @@ export class StateStore {
     return answer !== undefined && "text" in answer && (answer.modified ?? time) > time;
   }
 
-  /** Frees the lock of a dead engine of this machine that `started` then. Any other lock stays, and gives false. */
+  /** Deletes the lock of a killed engine that `started` on this host at that time. Returns false for any other lock. */
   async breakLockOfRun(started: Date, lastedMs: number = LOCKS_WITHIN): Promise<boolean> {
     const lock = await this.lock();
     const after = Date.parse(lock?.Created ?? "") - started.getTime();
@@ -160,7 +160,7 @@ export class StateStore {
     return join(this.#dir, "state-location");
   }
 
-  /** Starting afresh while the state is somewhere else would make everything a second time. */
+  /** Starting with an empty state while the real one is elsewhere would create every resource twice. */
   #requireSameLocation(): void {
     const last = existsSync(this.#pointerFile) ? readFileSync(this.#pointerFile, "utf8") : undefined;
     if (last === undefined || last === this.#url || readStateFile(this.localFile)?.resources.size) return;

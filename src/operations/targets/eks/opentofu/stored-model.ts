@@ -21,7 +21,7 @@ export function recordedModel(state: State | undefined, where: string): EksModel
   });
 }
 
-/** Refuses a state that belongs somewhere else. A refresh there would find nothing, and forget everything. */
+/** Refuses a state from another platform, endpoint, account or region. A refresh would find nothing, and empty the state. */
 export function requireSameIdentity(
   loaded: LoadedSpec,
   previous: EksModel | undefined,

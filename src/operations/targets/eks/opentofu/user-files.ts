@@ -40,7 +40,7 @@ export function userAddresses(model: EksModel, state: State | undefined): string
   return [...state.resources.keys()].filter((address) => !ours.has(address));
 }
 
-/** The engine speaks of files in its working folder. This points at the user's own file, or at the patch. */
+/** The engine's diagnostics name files in its working folder. This maps them to the user's own file, or to the patch. */
 export function withUserSourceLocations(
   error: unknown,
   loaded: LoadedSpec,

@@ -3,15 +3,15 @@ import { join } from "node:path";
 import { writeAtomically } from "../../../../drivers/files/write-atomically.ts";
 import type { Identity } from "../opentofu/stored-model.ts";
 
-/** Whose leftovers a sweep removes. */
+/** Identifies the platform whose orphaned resources a sweep deletes. */
 export interface SweepScope {
   identity: Identity;
   vpcId: string | undefined;
-  /** Tells the cluster from a later one of the same name. */
+  /** Distinguishes the cluster from a later one of the same name. */
   clusterCreatedAt: number | undefined;
 }
 
-/** An engine that outlives its run goes on destroying. This tells the next run to sweep for it, and where. */
+/** The engine keeps destroying after slipway is killed. This file tells the next run to resume the sweep, and in which scope. */
 export class DestroyJournal {
   readonly #file: string;
 

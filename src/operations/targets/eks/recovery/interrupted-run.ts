@@ -6,14 +6,14 @@ import type { Intent } from "../../target.ts";
 import type { EksPlatform } from "../platform.ts";
 import { Sweeper } from "../removal/sweeper.ts";
 
-/** Waits for the engine of a killed run. One that destroys cannot finish unless the sweep runs beside it. */
+/** Waits for the engine of a killed run. A destroy cannot finish unless the sweep runs alongside it. */
 export async function awaitInterruptedRun(platform: EksPlatform, intent: Intent): Promise<void> {
   const { context, dir, destroyJournal, identity } = platform;
   const wait = (): Promise<void> =>
     step(context, "Wait for the run that was interrupted", ({ waiting }) =>
       awaitUnfinishedRun(dir, context.signal, waiting),
     );
-  // Once that engine has ended, its scope is stale: another machine may have brought the platform up again.
+  // Once that engine has exited, its scope is stale: another host may have recreated the platform.
   const scope = isStillRunning(dir) ? destroyJournal.read() : undefined;
   if (!scope) {
     destroyJournal.end();

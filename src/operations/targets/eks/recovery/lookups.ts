@@ -19,7 +19,7 @@ export interface Found {
 type Tags = Record<string, string> | undefined;
 type Lookup = (query: ResourceQuery) => Promise<Found | undefined>;
 
-/** Making one of these again does no harm, so it is not looked for. */
+/** Creating these again is harmless, so they are not looked up. */
 export const IDEMPOTENT_TYPES: readonly string[] = [
   "aws_acm_certificate_validation",
   "aws_cloudwatch_event_target",
@@ -29,7 +29,7 @@ export const IDEMPOTENT_TYPES: readonly string[] = [
   "aws_iam_role_policy_attachment",
 ];
 
-/** For each resource type, how to find in AWS what was made for an address. Only what carries our tags is found. */
+/** For each resource type, finds the AWS resource that was created for an address. Only resources with our tags match. */
 export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup> {
   const ours = (
     { address }: ResourceQuery,

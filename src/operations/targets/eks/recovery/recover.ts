@@ -6,8 +6,8 @@ import type { EksPlatform } from "../platform.ts";
 import { findUnrecorded, importing, missingFromState } from "./unrecorded.ts";
 
 /**
- * Brings into the state what exists in AWS for a Model but was never recorded, because the engine was killed or the
- * state was lost. Without this, the next apply would make it all a second time, and a destroy would leave it behind.
+ * Imports a Model's resources that exist in AWS but not in the state, because the engine was killed or the state was
+ * lost. Otherwise the next apply would create duplicates, and a destroy would leave the originals behind.
  */
 export async function recover(platform: EksPlatform, model: EksModel, wasApplying: boolean): Promise<void> {
   const { context, aws, state } = platform;
@@ -16,7 +16,7 @@ export async function recover(platform: EksPlatform, model: EksModel, wasApplyin
     await awaitEksUpdates(aws, model.name, { signal: context.signal, onPending: waiting });
     return findUnrecorded(aws, model.name, missingFromState(configuration, state), state);
   });
-  // Gaps alone may be those of a destroy that was cut short, and must not be filled again.
+  // Missing resources alone may come from an interrupted destroy, and must not be recreated.
   const targets = found.size > 0 || wasApplying ? [...found.keys(), ...idempotent] : [];
   if (targets.length === 0) return;
   await (await platform.engine()).record(importing(configuration, found), targets);

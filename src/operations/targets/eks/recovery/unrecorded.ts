@@ -16,7 +16,7 @@ import { type Found, IDEMPOTENT_TYPES, lookupsFor } from "./lookups.ts";
 export interface Unrecorded {
   /** What exists in AWS for each address that the state lacks. */
   found: Map<string, Found>;
-  /** Attachments and the like whose two ends exist. They may have been made, and would block their role's deletion. */
+  /** Attachments and similar resources whose dependencies exist. If they were created, they would block their role's deletion. */
   idempotent: string[];
 }
 
@@ -29,7 +29,7 @@ export function missingFromState(configuration: Configuration, state: State): Bl
     .filter((one) => one.type === "resource" && !state.resources.has(addressOf(one) ?? ""));
 }
 
-/** Looks in AWS for the resources of a configuration that an engine made but never got to record. */
+/** Finds in AWS the resources that the engine created but did not record in the state. */
 export async function findUnrecorded(
   aws: Aws,
   name: string,
@@ -94,7 +94,7 @@ export function importing(configuration: Configuration, found: ReadonlyMap<strin
   };
 }
 
-/** The resources whose attributes it is made from. */
+/** The resources that a block's arguments reference. */
 function referencesOf({ body }: Block): string[] {
   const { depends_on: _order, lifecycle: _lifecycle, ...own } = body.items;
   return Object.values(own)

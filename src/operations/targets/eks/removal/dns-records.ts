@@ -7,7 +7,7 @@ import type { EksModel } from "../../../../model/eks/model.ts";
 /** Route 53 takes 1,000 records in one change; a host has at most a handful. */
 const HOSTS_PER_CHANGE = 100;
 
-/** The records that this platform's external-dns made, each group with the TXT record that marks it as ours. */
+/** The records that this platform's external-dns created, each group with its TXT ownership record. */
 export async function ownRecords(aws: Aws, model: EksModel | undefined): Promise<ResourceRecordSet[][]> {
   if (!model?.dns?.zoneId) return [];
   const records = (await unlessNotFound(allRecords(aws, model.dns.zoneId))) ?? [];
@@ -39,7 +39,7 @@ export function recordAddress({ Type, Name = "" }: ResourceRecordSet): string {
   return `DNS record ${Type} ${Name.replace("\\052", "*").replace(/\.$/, "")}`;
 }
 
-/** external-dns would remove them too, but only if it still ran and had noticed. A record goes with its mark or not at all. */
+/** external-dns may no longer be running to delete them. A record and its ownership record are deleted in the same batch. */
 export async function removeOwnRecords(aws: Aws, model: EksModel): Promise<void> {
   const groups = await ownRecords(aws, model);
   for (let start = 0; start < groups.length; start += HOSTS_PER_CHANGE) {

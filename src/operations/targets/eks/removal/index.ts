@@ -40,7 +40,7 @@ export async function planRemoval(platform: EksPlatform): Promise<RemovalPlan> {
     ...destroyed,
   ];
 
-  /** What controllers left comes and goes until the cluster has gone, and holds no data, so it is not compared. */
+  /** Orphans are not compared: controllers create and delete them until the cluster is deleted, and they hold no data. */
   async function refuseAdditions(volumesNow: readonly CloudResource[]): Promise<void> {
     await platform.reread();
     const now = [...volumesNow.map((volume) => volumeDeletion(STAGE, volume)), ...stateDeletions(platform)];
@@ -82,7 +82,7 @@ function deletion(address: string): Change {
   return { stage: STAGE, layer: "infrastructure", action: "delete", address };
 }
 
-/** What a destroy deletes of the state as it was last read. */
+/** The deletions of a destroy, for the state as it was last read. */
 function stateDeletions({ state, recorded }: EksPlatform): Change[] {
   if (recorded?.protect) throw protectedPlatform(recorded.name);
   const kept = keptResources(state);
@@ -90,7 +90,7 @@ function stateDeletions({ state, recorded }: EksPlatform): Change[] {
   return withDataLossNotes(addresses.sort().map(deletion), state);
 }
 
-/** What is only removed from the state, by address. Backups and kept volumes cannot be read without their key. */
+/** The resources that are only removed from the state, by address. Backups and kept volumes cannot be read without their key. */
 function keptResources({ resources }: State): Map<string, Leftover> {
   const kept = new Map<string, Leftover>();
   for (const [address, { arn, fqdn }] of resources) {

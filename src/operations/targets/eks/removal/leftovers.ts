@@ -4,7 +4,7 @@ import type { CloudResource } from "../../../../drivers/aws/resources.ts";
 import { HOURS_A_MONTH } from "../../../../model/cost.ts";
 import type { Leftover } from "../../../report/reports.ts";
 
-/** A resource that is still there, with what it goes on costing where that is known. */
+/** A remaining resource, with its monthly cost where that is known. */
 export function leftoverOf(resource: CloudResource, kept?: string): Leftover {
   const price = monthlyUsd(resource);
   const rounded = price === undefined ? undefined : Math.round(price * 100) / 100;

@@ -5,21 +5,21 @@ import type { CloudResource, ResourceKind } from "../../../../drivers/aws/resour
 import { clusterTag } from "../../../../model/eks/names.ts";
 import { ADDRESS_TAG, PLATFORM_TAG } from "../../../../model/tags.ts";
 
-/** Whose resources to look for. Names are compared whole, so `shop` never claims what is `shop-2`'s. */
+/** The cluster whose resources to find. Names are compared whole, so `shop` never matches the resources of `shop-2`. */
 export interface Owner {
   cluster: string;
-  /** Our VPC, when it is known. Something in another one is never ours, whatever its tags say. */
+  /** Our VPC, if known. A resource in another VPC is never ours, whatever its tags say. */
   vpcId: string | undefined;
-  /** While the cluster runs, its own security group is EKS's to remove. */
+  /** While the cluster exists, EKS manages the cluster security group. */
   clusterDeleted: boolean;
 }
 
 export interface OwnedResources {
-  /** Made by controllers in the cluster, and so unknown to OpenTofu. */
+  /** Created by controllers in the cluster, and so unknown to OpenTofu. */
   orphans: CloudResource[];
-  /** Volumes made for claims: they hold data. */
+  /** EBS volumes provisioned for PersistentVolumeClaims. They hold data. */
   volumes: CloudResource[];
-  /** Made by OpenTofu. */
+  /** Created by OpenTofu. */
   declared: CloudResource[];
 }
 
@@ -28,7 +28,7 @@ const CNI_TAG = "cluster.k8s.amazonaws.com/name";
 const KARPENTER_TAG = "karpenter.k8s.aws/cluster";
 const PERSISTENT_VOLUME_TAGS = ["kubernetes.io/created-for/pv/name", "CSIVolumeName"];
 
-/** Each kind can only go once those before it have. */
+/** Each kind can be deleted only after the kinds before it. */
 const DELETION_ORDER: readonly ResourceKind[] = [
   "load balancer",
   "classic load balancer",
@@ -41,7 +41,7 @@ const DELETION_ORDER: readonly ResourceKind[] = [
 ];
 const STILL_IN_USE = /DependencyViolation|InUse|IncorrectState|InvalidParameterValue/;
 
-/** All that carries a tag of the platform or of its cluster. */
+/** Every resource with a tag of the platform or of its cluster. */
 export function findCandidates(aws: Aws, cluster: string): Promise<CloudResource[]> {
   return findTagged(aws, [PLATFORM_TAG, CONTROLLER_TAG, CNI_TAG, KARPENTER_TAG, clusterTag(cluster)]);
 }
@@ -56,8 +56,8 @@ export function ownedResourcesOf(resources: readonly CloudResource[], owner: Own
 }
 
 /**
- * Whether an orphan is removed, and waited for, before the destroy starts. Security groups are in use until the nodes
- * have gone. Karpenter replaces each instance and launch template until the destroy has taken its role away.
+ * Whether an orphan is deleted, and waited for, before the destroy starts. Security groups are in use until the nodes
+ * are terminated. Karpenter replaces instances and launch templates until the destroy has deleted its role.
  */
 export function isDeletedBeforeDestroy({ kind }: CloudResource): boolean {
   return kind !== "security group" && kind !== "instance" && kind !== "launch template";
@@ -96,7 +96,7 @@ export function classify(
   }
 }
 
-/** One wave: tries each resource once, in order. Returns those that must wait, as for an instance to end. */
+/** Tries to delete each resource once, in order. Returns those that are still in use or terminating. */
 export async function deleteOnce(
   aws: Aws,
   resources: readonly CloudResource[],

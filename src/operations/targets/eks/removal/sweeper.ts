@@ -18,7 +18,7 @@ import {
 const SWEEP_TIMEOUT = 20 * MINUTE;
 const SWEEP_INTERVAL = 15 * SECOND;
 
-/** Finds and removes what belongs to the platform's cluster but not to its state. */
+/** Finds and deletes the resources that belong to the platform's cluster but are not in its state. */
 export class Sweeper {
   readonly #platform: EksPlatform;
   readonly #scope: SweepScope;
@@ -43,17 +43,17 @@ export class Sweeper {
     const { vpcId, clusterCreatedAt } = this.#scope;
     const cluster = context.loaded.spec.name;
     const candidates = await findCandidates(aws, cluster);
-    // Asked after the listing, so that nothing of a cluster that is created meanwhile is taken for a leftover.
+    // Described after the listing, so that the resources of a cluster created meanwhile are not mistaken for orphans.
     const live = await this.#platform.describeCluster();
     const found = ownedResourcesOf(candidates, { cluster, vpcId, clusterDeleted: live === undefined });
     const isAnother =
       live && (live.resourcesVpcConfig?.vpcId !== vpcId || live.createdAt?.getTime() !== clusterCreatedAt);
     if (isAnother) return { orphans: [], volumes: [], declared: found.declared };
-    // With no VPC to go by, a name is too little to delete a load balancer on.
+    // Without a known VPC, a matching name is not enough evidence to delete a load balancer.
     return vpcId ? found : { ...found, orphans: [] };
   }
 
-  /** Removes in waves until none of the chosen resources is left, and returns what is there then. */
+  /** Retries the deletions until none of the chosen resources is left, and returns the remaining resources. */
   sweep(name: string, choose: (found: OwnedResources) => CloudResource[]): Promise<OwnedResources> {
     const { aws, context } = this.#platform;
     return step(context, name, ({ waiting, progress }) => {
@@ -68,7 +68,7 @@ export class Sweeper {
     });
   }
 
-  /** Removes what must go before the engine starts. */
+  /** Deletes the resources that would block the destroy. */
   async beforeDestroy(): Promise<void> {
     await terminateStandby(this.#platform, this.#platform.state.resources.keys());
     await this.sweep("Remove what the cluster's controllers left", ({ orphans }) =>
@@ -76,7 +76,7 @@ export class Sweeper {
     );
   }
 
-  /** Keeps sweeping while the engine destroys: nodes leak interfaces as they end, and those would block the VPC. */
+  /** Keeps sweeping during the destroy: terminating nodes leak network interfaces, which would block the VPC's deletion. */
   async during(destroy: () => Promise<void>): Promise<void> {
     const { aws, context, destroyJournal } = this.#platform;
     destroyJournal.begin(this.#scope);
