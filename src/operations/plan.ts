@@ -1,6 +1,7 @@
 import { isClusterInaccessible } from "../drivers/kubernetes/transport.ts";
+import { RouteModel } from "../routing/model.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { planCluster } from "./cluster/plan.ts";
+import { type ClusterPlan, planCluster } from "./cluster/plan.ts";
 import { uncertifiedHosts } from "./cluster/routes/certificates.ts";
 import { digestsOf, remoteChartDigests } from "./report/digests.ts";
 import type { Change, Leftover, PlanReport } from "./report/reports.ts";
@@ -50,7 +51,10 @@ export async function planPlatform(
     );
     // The user's own Terraform may be about to make the certificate.
     if (cluster || context.loaded.spec.eks?.terraform) return planned;
-    return { ...planned, findings: await uncertifiedHosts(context, target, contents.objects) };
+    return {
+      ...planned,
+      findings: await uncertifiedHosts(context, target, new RouteModel(contents.objects).routes(contents.objects)),
+    };
   };
   // Both run to their end, so that no tool is left running behind a failure of the other.
   const [infrastructure, above, inputs] = await Promise.allSettled([
@@ -62,12 +66,12 @@ export async function planPlatform(
   const { stages, cost, kept: keptInfrastructure = [] } = infrastructure.value;
   const clusterInaccessible = above.status === "rejected";
   if (clusterInaccessible) tolerateInaccessibleCluster(context, above.reason, stages);
-  const inside = clusterInaccessible ? { changes: [], findings: [], kept: [] } : above.value;
+  const inside: ClusterPlan = clusterInaccessible ? { changes: [], findings: [], kept: [] } : above.value;
   refuseProtectedDataLoss(context, inside.findings);
   const changes = [...stages.flatMap((stage) => stage.changes), ...inside.changes];
   const findings = filterFindings(context, [...checked, ...infrastructure.value.findings, ...inside.findings]);
   const { name } = context.loaded.spec;
-  const topology = topologyOf(contents.objects, resolved.profile, resolved.layout, changes);
+  const topology = topologyOf(contents.objects, resolved.profile, resolved.layout, changes, inside.routeModel);
   if (inputs.status === "rejected") throw inputs.reason;
   const remoteCharts = pinInputs ? await remoteChartDigests(context, contents.charts, changes) : undefined;
   const kept = [...inside.kept, ...keptInfrastructure];

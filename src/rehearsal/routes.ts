@@ -1,22 +1,13 @@
-import { fieldsOf, itemsOf, textOf } from "../collections/fields.ts";
 import { mapParallel } from "../collections/parallel.ts";
 import type { Environment } from "../drivers/environment.ts";
 import type { KubeClient } from "../drivers/kubernetes/client.ts";
-import { INGRESSES, SERVICES } from "../drivers/kubernetes/kinds.ts";
 import { SECOND, sleep } from "../drivers/wait.ts";
 import { platformOf } from "../kubernetes/labels.ts";
-import type { Ingress, KubeObject } from "../kubernetes/objects.ts";
-import {
-  ALB,
-  type ExposedResource,
-  endpointOf,
-  endpointsOf,
-  isExposed,
-  isIngress,
-  isNginxCanary,
-  jsonAnnotation,
-  NGINX,
-} from "../operations/cluster/routes/exposed-resources.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
+import { endpointsOf } from "../operations/cluster/routes/endpoints.ts";
+import { listRoutes, readRouteModel } from "../operations/cluster/routes/live.ts";
+import { isControllerService } from "../operations/cluster/routes/nginx-controller.ts";
+import type { Route as ClusterRoute, RoutePath } from "../routing/route.ts";
 import { ask, type Destination, isFailure } from "./traffic.ts";
 
 /** A proxy in the cluster may learn of a route a moment after the APIs call it ready. */
@@ -29,13 +20,6 @@ export interface Route extends Destination {
   skipped?: string;
 }
 
-interface Rule {
-  host: string;
-  path: string;
-  /** What leads a request to a canary. */
-  header?: [name: string, value: string] | undefined;
-}
-
 /** Every route of the cluster, with a request that it answers. `next` is what the new spec will put there. */
 export async function findRoutes(
   environment: Environment,
@@ -43,26 +27,37 @@ export async function findRoutes(
   next: readonly KubeObject[],
   signal: AbortSignal,
 ): Promise<Route[]> {
-  const [ingresses, services] = await Promise.all([client.list(INGRESSES), client.list(SERVICES)]);
-  const exposedResources: ExposedResource[] = [
-    ...ingresses,
-    ...services.filter((service) => isExposed(service) && platformOf(service)),
-  ];
-  const staying = new Set(next.flatMap((object) => (isExposed(object) ? keysOf(object) : [])));
+  const model = await readRouteModel(client);
+  const all = await listRoutes(client, {}, model);
+  // The Service of an ingress controller is reached through its Ingresses.
+  const proxies = new Set(all.flatMap(({ kind, address }) => (kind === "nginx" && address ? [address] : [])));
+  const live = all.filter(
+    (one) => !isControllerService(one) && !(one.kind === "nlb" && proxies.has(one.address ?? "")),
+  );
+  const kept = new Set(
+    model
+      .with(next)
+      .routes(next)
+      .flatMap((one) => pathsOf(one).map((path) => keyOf(one, path))),
+  );
   const candidates = new Map<string, { route: Route; secureUrl?: string | undefined }>();
-  const balancers = await endpointsOf(environment, exposedResources, undefined);
-  for (const exposed of exposedResources) {
-    const endpoint = isNginxCanary(exposed)
-      ? balancers.find(({ kind, name }) => kind === "nginx" && name === endpointOf(exposed).name)
-      : (await endpointsOf(environment, [exposed], undefined))[0];
+  const balancers = await endpointsOf(environment, live);
+  for (const exposed of live) {
+    const endpoint = exposed.sharesAddress
+      ? balancers.find(({ kind, name }) => kind === exposed.kind && name === exposed.name)
+      : (await endpointsOf(environment, [exposed]))[0];
     // The redirect to HTTPS may be one Ingress, and the HTTPS listener another's.
     const secure = balancers.find(({ address, httpsUrl }) => httpsUrl && address === endpoint?.address)?.httpsUrl;
-    const keys = keysOf(exposed);
-    for (const [index, { host, path, header }] of rulesOf(exposed).entries()) {
-      const balancer = endpoint ? `${endpoint.kind}/${endpoint.name}` : exposed.metadata.name;
+    const { metadata } = exposed.object;
+    const ours = platformOf(exposed.object) !== undefined;
+    // Others' Services may share a name across namespaces.
+    const scope = exposed.kind === "nlb" && !ours ? `${metadata.namespace}/` : "";
+    const balancer = endpoint ? `${endpoint.kind}/${scope}${endpoint.name}` : metadata.name;
+    for (const rule of pathsOf(exposed)) {
+      const { host, path, header } = rule;
       const name = `${balancer} ${host}${path}${header ? ` (${header.join(": ")})` : ""}`.trim();
-      const leaves = platformOf(exposed) !== undefined && !staying.has(keys[index] ?? "");
-      const skipped = leaves ? "the new spec removes it" : endpoint ? undefined : "it has no address";
+      const removed = ours && !kept.has(keyOf(exposed, rule));
+      const skipped = removed ? "the new spec removes it" : endpoint ? undefined : "it has no address";
       const at = (base: string): string => `${base.replace(/^tcp:/, "http:")}${samplePath(path)}`;
       const asked = { host: host.replace(/^\*/, "any") || undefined, headers: header && Object.fromEntries([header]) };
       const route = { name, url: at(endpoint?.url ?? ""), ...asked, skipped };
@@ -87,39 +82,14 @@ async function tried(route: Route, secureUrl: string | undefined, signal: AbortS
   }
 }
 
-function rulesOf(exposed: ExposedResource): Rule[] {
-  return isIngress(exposed) ? ingressRules(exposed) : [{ host: "", path: "" }];
+/** The default backend is probed only where there is no other path. */
+function pathsOf(route: ClusterRoute): RoutePath[] {
+  const paths = route.paths().filter(({ isDefault }, index) => !isDefault || index === 0);
+  return route.kind === "nlb" ? paths : paths.map((one) => ({ ...one, path: one.path || "/" }));
 }
 
-function ingressRules(ingress: Ingress): Rule[] {
-  const { spec } = ingress;
-  const rules = (spec?.rules ?? []).flatMap(({ host = "", http }) =>
-    (http?.paths ?? []).map(({ path = "/", backend }) => ({
-      host,
-      path,
-      header: headerOf(ingress, backend.service?.name),
-    })),
-  );
-  return rules.length === 0 && spec?.defaultBackend ? [{ host: "", path: "/" }] : rules;
-}
-
-function headerOf(ingress: Ingress, service: string | undefined): Rule["header"] {
-  const annotations = ingress.metadata.annotations ?? {};
-  if (isNginxCanary(ingress)) {
-    const name = annotations[`${NGINX}canary-by-header`];
-    return name ? [name, annotations[`${NGINX}canary-by-header-value`] ?? "always"] : undefined;
-  }
-  const conditions = itemsOf(jsonAnnotation(ingress, `${ALB}conditions.${service}`));
-  const { httpHeaderName, values } = fieldsOf(conditions.map((one) => fieldsOf(one).httpHeaderConfig).find(Boolean));
-  const [name, value] = [textOf(httpHeaderName), textOf(itemsOf(values)[0])];
-  return name && value ? [name, value] : undefined;
-}
-
-function keysOf(exposed: ExposedResource): string[] {
-  const { namespace, name } = exposed.metadata;
-  return isIngress(exposed)
-    ? ingressRules(exposed).map(({ host, path, header }) => `${host} ${path} ${header}`)
-    : [`${namespace}/${name}`];
+function keyOf({ kind, object: { metadata } }: ClusterRoute, { host, path, header }: RoutePath): string {
+  return kind === "nlb" ? `${metadata.namespace}/${metadata.name}` : `${host} ${path} ${header}`;
 }
 
 /** A path that the pattern matches: its wildcards filled in, or the literal start of a regular expression. */

@@ -1,4 +1,4 @@
-import { fieldsOf, itemsOf, textOf } from "../../collections/fields.ts";
+import { valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
 import { listed } from "../../diagnostics/words.ts";
@@ -6,10 +6,12 @@ import { platformOf } from "../../kubernetes/labels.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { ALB_PREFIX } from "../../routing/alb/annotations.ts";
 import { albTable } from "../../routing/alb/build.ts";
+import { ALB_CONTROLLER } from "../../routing/alb/membership.ts";
 import type { AlbGroup, AlbTable } from "../../routing/alb/table.ts";
 import { annotationOrigin, type RouteIngress } from "../../routing/ingress.ts";
 import { routeObjects } from "../../routing/objects.ts";
 import type { Origin } from "../../routing/problem.ts";
+import { addressOf } from "../../routing/route.ts";
 import type { Problem } from "../../spec/written.ts";
 import { placeFindings, type RouteFinding } from "./reporter.ts";
 
@@ -19,19 +21,26 @@ function groupOrigin(ingress: RouteIngress): Origin {
   return annotationOrigin(ingress, `${ALB_PREFIX}group.name`);
 }
 
-/** The same rules for a platform's plan, which has only the Ingresses: its own before and after, and all others. */
+/**
+ * The same rules for a plan, which has only the ALB Ingresses (the platform's before and after, and all others) and
+ * the ingress classes.
+ */
 export function checkGroupChange(
   platform: string,
-  { live, desired, strangers }: Record<"live" | "desired" | "strangers", readonly Sourced<KubeObject>[]>,
+  { live, desired, others }: Record<"live" | "desired" | "others", readonly Sourced<KubeObject>[]>,
+  classes: Record<"live" | "desired", readonly KubeObject[]> = { live: [], desired: [] },
 ): Finding[] {
-  const tableWith = (own: readonly Sourced<KubeObject>[]): AlbTable =>
-    albTable(routeObjects([...own, ...strangers].map(({ object }) => object)));
-  const after = tableWith(desired);
+  // EKS Auto Mode's class `alb` names another controller; its Ingresses are still checked, by their annotations.
+  const applies = (object: KubeObject): boolean =>
+    object.kind !== "IngressClass" || valueAt(object, "spec", "controller") === ALB_CONTROLLER;
+  const tableWith = (own: readonly Sourced<KubeObject>[], known: readonly KubeObject[]): AlbTable =>
+    albTable(routeObjects([...known.filter(applies), ...[...own, ...others].map(({ object }) => object)]));
+  const after = tableWith(desired, classes.desired);
   const found = [
-    ...replacedBalancers(tableWith(live), after),
-    ...after.groups.flatMap((group) => strangersIn(group, platform)),
+    ...replacedBalancers(tableWith(live, classes.live), after),
+    ...after.groups.flatMap((group) => foreignMembers(group, platform)),
   ];
-  return placeFindings(found, [...live, ...desired, ...strangers]);
+  return placeFindings(found, [...live, ...desired, ...others]);
 }
 
 /** `what` says which load balancer would go, and why. */
@@ -42,17 +51,17 @@ export function lostAddress(what: string, address: string): Problem {
   };
 }
 
-function strangersIn({ id, members }: AlbGroup, platform: string): RouteFinding[] {
+function foreignMembers({ id, members }: AlbGroup, platform: string): RouteFinding[] {
   const ingresses = members.map(({ ingress }) => ingress);
   const ours = ingresses.find(({ object }) => platformOf(object) === platform);
   if (!ours) return [];
   return ingresses
     .filter(({ object }) => platformOf(object) !== platform)
-    .map((stranger) => ({
+    .map((foreign) => ({
       rule: "alb-group-cross-namespace",
-      message: `Ingress ${stranger.key} is not part of platform ${platform}, but has joined its group "${id}": it can take the group's requests, and a mistake in it freezes them all.`,
+      message: `Ingress ${foreign.key} is not part of platform ${platform}, but has joined its group "${id}": it can take the group's requests, and a mistake in it freezes them all.`,
       fix: "Move it to a group of its own, or shut other namespaces out with ingress.alb.namespaces.",
-      origin: groupOrigin(stranger),
+      origin: groupOrigin(foreign),
       related: [groupOrigin(ours)],
     }));
 }
@@ -62,7 +71,7 @@ export function sharedGroup(group: AlbGroup): RouteFinding[] {
   const { id, members } = group;
   const ingresses = members.map(({ ingress }) => ingress);
   const platform = ingresses.map(({ object }) => platformOf(object)).find(Boolean);
-  if (platform) return strangersIn(group, platform);
+  if (platform) return foreignMembers(group, platform);
   const [first] = ingresses;
   const other = ingresses.find(({ namespace }) => namespace !== first?.namespace);
   if (!first || !other) return [];
@@ -80,7 +89,7 @@ export function replacedBalancers(before: AlbTable, after: AlbTable): RouteFindi
   return before.groups.flatMap((old): RouteFinding[] => {
     const ingresses = old.members.map(({ ingress }) => ingress);
     const [first] = ingresses;
-    const address = ingresses.map(addressOf).find(Boolean);
+    const address = ingresses.map(({ object }) => addressOf(object)).find(Boolean);
     if (!first || !address || ingresses.some(({ key }) => refused.has(key))) return [];
     const lost = (why: string, origin: Origin): RouteFinding[] => [
       { rule: "alb-replaced", ...lostAddress(`group "${old.id}" would be ${why}`, address), origin },
@@ -129,9 +138,4 @@ function arrivalsIn(
 /** What shows that an Ingress is the same as, or the heir of, another: its name, or a host and path in its namespace. */
 function marks({ key, namespace, rules }: RouteIngress): string[] {
   return [key, ...rules.flatMap(({ paths = [] }) => paths.map(({ host, path }) => `${namespace} ${host}${path}`))];
-}
-
-function addressOf({ object }: RouteIngress): string | undefined {
-  const { hostname, ip } = fieldsOf(itemsOf(fieldsOf(fieldsOf(object.status).loadBalancer).ingress)[0]);
-  return textOf(hostname || ip);
 }

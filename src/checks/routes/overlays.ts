@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { ensure } from "../../collections/maps.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
+import { ROUTE_KINDS } from "../../routing/dialects.ts";
 
 /**
  * The sets of objects that could be applied together. Where the inputs define an Ingress or a Service more than once,
@@ -12,7 +13,7 @@ export function overlays(objects: readonly Sourced<KubeObject>[]): KubeObject[][
   const definitions = new Map<string, Sourced<KubeObject>[]>();
   for (const item of objects) {
     const { kind, metadata } = item.object;
-    if (kind !== "Ingress" && kind !== "Service") others.push(item.object);
+    if (!ROUTE_KINDS.some((one) => one.kind === kind)) others.push(item.object);
     else ensure(definitions, `${kind} ${metadata.namespace || "default"} ${metadata.name}`, () => []).push(item);
   }
   const once: KubeObject[] = [...others];

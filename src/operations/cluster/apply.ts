@@ -21,7 +21,7 @@ import { keptList } from "./removals/report.ts";
 import { findUpRemovals } from "./removals/up.ts";
 import { deleteSecretsDigests } from "./rollouts/secret-digests.ts";
 import { awaitCertificates, isCertificate, uncertifiedHosts } from "./routes/certificates.ts";
-import { endpointsOf, isAlb, isIngress } from "./routes/exposed-resources.ts";
+import { endpointsOf } from "./routes/endpoints.ts";
 import { controllerService, RELOAD_TIME } from "./routes/nginx-controller.ts";
 import { applyWorkloads } from "./workloads.ts";
 
@@ -41,7 +41,7 @@ export async function applyCluster(
     ...(await uncertifiedHosts(
       context,
       cluster.balancers,
-      changed.map(({ desired }) => desired),
+      diff.routeModel.routes(changed.map(({ desired }) => desired)),
     )),
   ];
   failOnErrors(filterFindings(context, conflicts), "nothing in the cluster was changed");
@@ -78,7 +78,7 @@ export async function applyCluster(
   if (until === "charts") return { endpoints: [], findings: [], kept: [] };
   const rest = changed.filter(({ desired }) => !precedesCharts(desired));
   const late = await withoutUnserved(context, cluster, rest);
-  const exposedResources = await applyWorkloads(context, cluster, diff, late, removals);
+  const routes = await applyWorkloads(context, cluster, diff, late, removals);
 
   const findings = objects.some(isCertificate)
     ? await step(context, "Wait for certificates", (progress) =>
@@ -90,7 +90,7 @@ export async function applyCluster(
         ),
       )
     : [];
-  const reloads = exposedResources.some((exposed) => isIngress(exposed) && !isAlb(exposed));
+  const reloads = routes.some(({ kind }) => kind === "nginx");
   const touched = changed.length > 0 || diff.releases.some(({ syncStatus }) => syncStatus !== "same");
   if (reloads && touched) await sleep(RELOAD_TIME, context.signal);
 
@@ -105,7 +105,7 @@ export async function applyCluster(
     });
   }
   return {
-    endpoints: await endpointsOf(context.environment, exposedResources, await controllerService(client, releases)),
+    endpoints: await endpointsOf(context.environment, routes, await controllerService(client, releases)),
     findings,
     kept: await keptList(client, kept),
   };

@@ -7,6 +7,7 @@ import { CHART_ANNOTATION, PLATFORM_LABEL, platformOf } from "../../kubernetes/l
 import { objectAddress } from "../../kubernetes/objects.ts";
 import type { ClusterContents } from "../../render/cluster-contents.ts";
 import { revealSecrets } from "../../render/workloads/environment.ts";
+import type { RouteModel } from "../../routing/model.ts";
 import type { Context } from "../run/context.ts";
 import { diffRelease, isRelease, ownReleases, type ReleaseState } from "./charts/diff.ts";
 import { providerOf } from "./charts/provided.ts";
@@ -16,10 +17,14 @@ import { diffJobs } from "./jobs/manifests.ts";
 import { diffObjects, type ObjectsDiff, type SyncStatus } from "./objects/diff.ts";
 import { withExistingServiceAccounts } from "./objects/service-accounts.ts";
 import { sourceLocationOf } from "./objects/source-location.ts";
+import { readRouteModel } from "./routes/live.ts";
 
 /** What the spec asks of a cluster, beside what the cluster holds. */
 export interface ClusterDiff extends ObjectsDiff {
   inventory: Inventory;
+  /** With the ingress classes as they will be, and as they are now. */
+  routeModel: RouteModel;
+  liveRouteModel: RouteModel;
   releases: ReleaseState[];
   staleReleases: StoredRelease[];
   /** Built-in charts that are left out, since the cluster has its own; and what showed that. */
@@ -32,8 +37,9 @@ export async function diffCluster(
   contents: ClusterContents,
 ): Promise<ClusterDiff> {
   const platform = context.loaded.spec.name;
-  const [stored, candidates] = await Promise.all([
+  const [stored, liveRouteModel, candidates] = await Promise.all([
     readInventory(client, platform),
+    readRouteModel(client),
     mapParallel(contents.charts, (chart) => diffRelease(context, client, chart)),
   ]);
   const inventory = stored ?? { objects: [], releases: [] };
@@ -49,8 +55,9 @@ export async function diffCluster(
     ({ metadata }) => !isProvided(metadata.annotations?.[CHART_ANNOTATION]),
   );
   const unwanted = inventory.releases.filter((name) => !releases.map(({ desired }) => desired).some(isRelease(name)));
+  const routeModel = liveRouteModel.with(objects);
   const [objectsDiff, staleReleases] = await Promise.all([
-    diffObjects(client, platform, objects, inventory.objects),
+    diffObjects(client, platform, objects, inventory.objects, routeModel),
     ownReleases(client, platform, unwanted),
   ]);
   const states = await diffJobs(client, platform, withExistingServiceAccounts(context.loaded.spec, objectsDiff.states));
@@ -58,6 +65,8 @@ export async function diffCluster(
     ...objectsDiff,
     states,
     inventory,
+    routeModel,
+    liveRouteModel,
     releases: await withReaders({ states, releases }),
     staleReleases,
     provided,

@@ -5,6 +5,7 @@ import { APP_LABEL } from "../../kubernetes/labels.ts";
 import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import { renderCluster } from "../../render/cluster.ts";
 import type { ChartRelease, ClusterProfile } from "../../render/cluster-contents.ts";
+import { RouteModel } from "../../routing/model.ts";
 import type { Change, Leftover } from "../report/reports.ts";
 import type { Context } from "../run/context.ts";
 import { refuseDeletingVolumes } from "../run/protect.ts";
@@ -23,7 +24,7 @@ import { keptList, removalChanges, removalFindings } from "./removals/report.ts"
 import { findUpRemovals, type UpRemovals } from "./removals/up.ts";
 import { isWorkload } from "./rollouts/state.ts";
 import { uncertifiedHosts } from "./routes/certificates.ts";
-import { publicNote } from "./routes/exposed-resources.ts";
+import { publicNote } from "./routes/endpoints.ts";
 import { routeFindings } from "./routes/guards.ts";
 
 /** Past this many changes, the rest are described without the server's dry run. */
@@ -33,6 +34,8 @@ export interface ClusterPlan {
   changes: Change[];
   findings: Finding[];
   kept: Leftover[];
+  /** With the cluster's ingress classes, if it could be read. */
+  routeModel?: RouteModel;
 }
 
 /** The changes to charts and workloads. Without a cluster, everything is yet to be made. */
@@ -42,12 +45,11 @@ export async function planCluster(
   cluster: ClusterAccess | undefined,
 ): Promise<ClusterPlan> {
   const contents = renderCluster(context.loaded, profile);
-  if (!cluster)
-    return {
-      changes: [...contents.charts.map(chartCreation), ...contents.objects.map(objectCreation)],
-      findings: [],
-      kept: [],
-    };
+  if (!cluster) {
+    const model = new RouteModel(contents.objects);
+    const objects = contents.objects.map((object) => objectCreation(model, object));
+    return { changes: [...contents.charts.map(chartCreation), ...objects], findings: [], kept: [] };
+  }
 
   const diff = await diffCluster(context, cluster.client, contents);
   if (diff.inventory.protect) refuseDeletingVolumes(context);
@@ -68,6 +70,7 @@ export async function planFromDiff(
   removals: UpRemovals,
 ): Promise<ClusterPlan> {
   const { client } = cluster;
+  const { routeModel } = diff;
   const isReplaced = among(removals.replaced);
   const recorded = new Set(diff.inventory.unfinished ? [] : diff.inventory.objects.map(objectKey));
   const changed = diff.states.filter((state) => needsApply(state) || lacksReadinessGates(cluster, state));
@@ -77,31 +80,35 @@ export async function planFromDiff(
   const refusals: Finding[] = [];
   const objectChanges = await mapParallel(changed, async (state): Promise<Change> => {
     if (state.rerun)
-      return { ...objectCreation(state.desired), details: [state.rerun], ...(state.live && { action: "replace" }) };
+      return {
+        ...objectCreation(routeModel, state.desired),
+        details: [state.rerun],
+        ...(state.live && { action: "replace" }),
+      };
     const outcome = tried.has(state) && state.syncStatus !== "preexisting" ? await tryApply(client, state) : undefined;
     const refused = outcome instanceof KubeError ? outcome : undefined;
     const replace = isReplaced(state.desired);
     const mayTouch = state.syncStatus !== "foreign" || context.permissions.adopt;
     if (refused && !replace && mayTouch && isInvalid(refused)) refusals.push(invalid(context, state.desired, refused));
     if (state.syncStatus === "create")
-      return { ...objectCreation(state.desired), ...(recorded.has(objectKey(state.desired)) && { drift: true }) };
+      return {
+        ...objectCreation(routeModel, state.desired),
+        ...(recorded.has(objectKey(state.desired)) && { drift: true }),
+      };
     const found = Array.isArray(outcome) ? outcome : statedDifferences(state);
     return {
-      ...objectUpdate(state, describeDifferences(found, state.desired.kind === "Secret" ? "hidden" : "shown")),
+      ...objectUpdate(diff, state, describeDifferences(found, state.desired.kind === "Secret" ? "hidden" : "shown")),
       ...(replace && { action: "replace" }),
     };
   });
   const changes = [...chartChanges(diff), ...objectChanges, ...removalChanges(removals)];
   return {
     changes,
+    routeModel,
     findings: [
       ...ownershipFindings(context, diff),
       ...refusals,
-      ...(await uncertifiedHosts(
-        context,
-        cluster.balancers,
-        changed.map(({ desired }) => desired),
-      )),
+      ...(await uncertifiedHosts(context, cluster.balancers, routeModel.routes(changed.map(({ desired }) => desired)))),
       ...(await routeFindings(context, client, diff, removals)),
       ...undeliveredSecrets(context, diff.releases),
       ...removalFindings(context, removals),
@@ -141,8 +148,8 @@ function chartChanges({ releases, inventory }: ClusterDiff): Change[] {
   });
 }
 
-function objectCreation(object: KubeObject): Change {
-  const note = publicNote(object);
+function objectCreation(model: RouteModel, object: KubeObject): Change {
+  const note = publicNote(model.route(object));
   const details = isWorkload(object) ? notYetKnown(object.spec?.template.spec?.containers) : [];
   return {
     stage: "workloads",
@@ -154,9 +161,16 @@ function objectCreation(object: KubeObject): Change {
   };
 }
 
-function objectUpdate({ desired, live, syncStatus }: ObjectState, details: string[]): Change {
+function objectUpdate(
+  { routeModel, liveRouteModel }: ClusterDiff,
+  { desired, live, syncStatus }: ObjectState,
+  details: string[],
+): Change {
   const editors = live && syncStatus === "drift" ? manualFieldManagers(live) : [];
-  const note = syncStatus === "foreign" ? "adopted" : live && !publicNote(live) && publicNote(desired);
+  const note =
+    syncStatus === "foreign"
+      ? "adopted"
+      : live && !publicNote(liveRouteModel.route(live)) && publicNote(routeModel.route(desired));
   return {
     stage: "workloads",
     layer: "workloads",

@@ -1,8 +1,9 @@
 import { mapParallel } from "../../collections/parallel.ts";
-import { INGRESSES, SERVICES } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
 import { platformOf } from "../../kubernetes/labels.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
+import { isExposed } from "../../routing/dialects.ts";
+import { addressOf } from "../../routing/route.ts";
 import type { Change, Leftover } from "../report/reports.ts";
 import { type Context, type Step, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
@@ -17,13 +18,13 @@ import { findRemovals, type Kept, type Removals } from "./removals/find.ts";
 import { keptKeys, protectData, recordedObjects } from "./removals/protect-data.ts";
 import { prune } from "./removals/prune.ts";
 import { deletion, keptList, removalChanges } from "./removals/report.ts";
-import { addressOf, type ExposedResource, isExposed } from "./routes/exposed-resources.ts";
+import { listExposed } from "./routes/live.ts";
 
 const LOAD_BALANCER_TIMEOUT = 10 * MINUTE;
 
 interface DownRemovals extends Removals {
   /** They go first, while the controllers that made their load balancers still run. */
-  exposedResources: ExposedResource[];
+  exposedResources: KubeObject[];
   /** With `--delete-volumes` on a cluster that we made, the claims that only end with it. */
   otherClaims: KubeObject[];
   inventory: Inventory | undefined;
@@ -96,8 +97,7 @@ async function findDownRemovals(context: Context, { client, profile }: ClusterAc
     ownReleases(client, platform, inventory?.releases ?? []),
   ]);
   const all = heads.flatMap((head) => ours.get(objectKey(head)) ?? []);
-  const routed = profile.owned ? (await Promise.all([client.list(INGRESSES), client.list(SERVICES)])).flat() : all;
-  const exposedResources = routed.flatMap((object) => (isExposed(object) ? [object] : []));
+  const exposedResources = profile.owned ? await listExposed(client) : all.filter(isExposed);
   const volumes = await listVolumes(client);
   const transition = {
     objects: all.filter((object) => !isExposed(object)),
@@ -122,7 +122,7 @@ async function removeExposed(
   context: Context,
   { client, profile, balancers }: ClusterAccess,
   progress: Step,
-  exposedResources: readonly ExposedResource[],
+  exposedResources: readonly KubeObject[],
 ): Promise<void> {
   await mapParallel(exposedResources, (exposed) => deleteObject(client, exposed));
   if (

@@ -16,7 +16,8 @@ import { listOurs } from "./objects/diff.ts";
 import { sentence, warningsOf } from "./rollouts/causes.ts";
 import { countPods, isWorkload, rolloutCause, rolloutPending, type Workload } from "./rollouts/state.ts";
 import { isCertificate, unissued } from "./routes/certificates.ts";
-import { endpointOf, endpointsOf, getsAddress } from "./routes/exposed-resources.ts";
+import { endpointsOf } from "./routes/endpoints.ts";
+import { readRouteModel } from "./routes/live.ts";
 import { controllerService } from "./routes/nginx-controller.ts";
 import { describePending, type RouteState, routeStates } from "./routes/states.ts";
 
@@ -36,16 +37,13 @@ export async function clusterStatus(
       endpoints: [],
     };
 
-  const ours = await listOurs(client, platform, inventory.objects);
+  const [ours, model] = await Promise.all([listOurs(client, platform, inventory.objects), readRouteModel(client)]);
   const objects = inventory.objects.flatMap((head) => ours.get(objectKey(head)) ?? []);
   const missing = inventory.objects.filter(
     (head) => !ours.has(objectKey(head)) && !isJob(head) && !inventory.kept?.includes(objectKey(head)),
   );
-  const exposedResources = objects.flatMap((object) => (getsAddress(object) ? [object] : []));
-  const routes = groupBy(
-    await routeStates(cluster, exposedResources),
-    ({ exposed }) => `${endpointOf(exposed).kind}/${endpointOf(exposed).name}`,
-  );
+  const routes = model.routes(objects).filter(({ expectsAddress }) => expectsAddress);
+  const byEndpoint = groupBy(await routeStates(cluster, routes), ({ route }) => `${route.kind}/${route.name}`);
   const certificates = objects.some(isCertificate) ? await unissued(client, platform) : [];
   const health = await Promise.all([
     mapParallel(inventory.releases, (release) => releaseHealth(client, platform, release)),
@@ -61,7 +59,7 @@ export async function clusterStatus(
     missing.map(
       (head): Health => ({ layer: "workloads", name: objectAddress(head), healthy: false, detail: "it is not there" }),
     ),
-    mapParallel([...routes], ([name, states]) => routeHealth(client, name, states)),
+    mapParallel([...byEndpoint], ([name, states]) => routeHealth(client, name, states)),
     certificates.map(
       ({ certificate, why }): Health => ({
         layer: "workloads",
@@ -73,11 +71,7 @@ export async function clusterStatus(
   ]);
   return {
     health: health.flat(),
-    endpoints: await endpointsOf(
-      context.environment,
-      exposedResources,
-      await controllerService(client, inventory.releases),
-    ),
+    endpoints: await endpointsOf(context.environment, routes, await controllerService(client, inventory.releases)),
   };
 }
 
@@ -117,7 +111,7 @@ async function workloadHealth(client: KubeClient, head: ObjectHead, workload: Wo
 async function routeHealth(client: KubeClient, name: string, states: readonly RouteState[]): Promise<Health> {
   const stuck = states.find(({ pending }) => pending !== undefined);
   if (!stuck) return { layer: "workloads", name, healthy: true, detail: "its routes are ready" };
-  const warning = (await warningsOf(client, stuck.exposed)).at(-1);
+  const warning = (await warningsOf(client, stuck.route.object)).at(-1);
   const detail = [describePending(states), warning && sentence(warning.reason, warning.message)]
     .filter(Boolean)
     .join("; ");

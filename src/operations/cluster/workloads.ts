@@ -3,6 +3,8 @@ import { messageOf } from "../../diagnostics/error.ts";
 import { sleep } from "../../drivers/wait.ts";
 import { APP_LABEL } from "../../kubernetes/labels.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
+import { routesToServices } from "../../routing/dialects.ts";
+import type { Route } from "../../routing/route.ts";
 import { type Context, type Step, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
 import type { ClusterDiff } from "./diff.ts";
@@ -17,7 +19,7 @@ import { awaitRollouts } from "./rollouts/await.ts";
 import { isWorkload } from "./rollouts/state.ts";
 import { reconciledWithGroup } from "./routes/attribute-defaults.ts";
 import { awaitRoutes } from "./routes/await.ts";
-import { albGroupOf, type ExposedResource, getsAddress, isAlb, isIngress } from "./routes/exposed-resources.ts";
+import { readRouteModel } from "./routes/live.ts";
 import { isNginxController, RELOAD_TIME } from "./routes/nginx-controller.ts";
 import { stagePortChange } from "./routes/service-ports.ts";
 import { stageRouteChange } from "./routes/warm-up.ts";
@@ -29,11 +31,14 @@ export async function applyWorkloads(
   diff: ClusterDiff,
   changed: readonly ObjectState[],
   removals: Removals,
-): Promise<ExposedResource[]> {
+): Promise<Route[]> {
   const { client } = cluster;
   const desired = diff.states.map((state) => state.desired);
   const live = [...diff.states.flatMap((state) => state.live ?? []), ...diff.stale];
-  const staleRoutes = new Set(removals.objects.filter(isIngress));
+  const staleRoutes = new Set(removals.objects.filter(routesToServices));
+  // A chart that was just applied may have created an IngressClass.
+  const chartsChanged = diff.releases.some(({ syncStatus }) => syncStatus !== "same");
+  const model = chartsChanged ? (await readRouteModel(client)).with(desired) : diff.routeModel;
   /** Routes that are leaving normally serve until the end, but a controller may refuse the new ones beside them. */
   const deleteConflicting = async (conflicts: (stale: KubeObject) => boolean): Promise<boolean> => {
     const found = [...staleRoutes].filter(conflicts);
@@ -41,8 +46,8 @@ export async function applyWorkloads(
     await mapParallel(found, (stale) => deleteObject(client, stale));
     return found.length > 0;
   };
-  const onRefusal = (refused: ExposedResource): Promise<boolean> =>
-    deleteConflicting((stale) => isAlb(stale) && isAlb(refused) && albGroupOf(stale) === albGroupOf(refused));
+  const onRefusal = (refused: Route): Promise<boolean> =>
+    deleteConflicting((stale) => refused.kind === "alb" && model.albGroup(stale) === refused.name);
   const apply = async (progress: Step, states: readonly ObjectState[]): Promise<void> => {
     for (;;) {
       try {
@@ -57,7 +62,7 @@ export async function applyWorkloads(
 
   const ports = stagePortChange(changed);
   const afterJobs = await runJobs(context, cluster, diff, ports.first, apply);
-  const { atOnce, warmUps, afterwards } = stageRouteChange(afterJobs, live);
+  const { atOnce, warmUps, afterwards } = stageRouteChange(model, afterJobs, live);
   if (changed.length > 0) {
     await step(context, "Apply workloads", async (progress) => {
       // An autoscaler that is leaving would undo the number of replicas that takes its place.
@@ -67,7 +72,7 @@ export async function applyWorkloads(
         progress,
         removals.objects.filter(({ kind }) => kind === "HorizontalPodAutoscaler"),
       );
-      await mapParallel(reconciledWithGroup([...staleRoutes], desired), (stale) =>
+      await mapParallel(reconciledWithGroup(model, [...staleRoutes], desired), (stale) =>
         client.patch(stale, stale.metadata, { metadata: { annotations: stale.metadata.annotations } }),
       );
       await apply(progress, [...atOnce, ...warmUps]);
@@ -81,20 +86,21 @@ export async function applyWorkloads(
       if (warmUps.length > 0)
         await awaitRoutes(context, cluster, progress, {
           wanted: warmUps.map((state) => state.desired),
+          model,
           releases: [],
           onRefusal,
         });
       await apply(progress, afterwards);
     });
   }
-  const wanted = desired.filter(getsAddress);
+  const wanted = desired.filter((object) => model.route(object)?.expectsAddress);
   const releases = diff.releases.map((state) => state.desired);
-  const serving = async (progress: Step): Promise<ExposedResource[]> =>
-    awaitRoutes(context, cluster, progress, { wanted, releases, onRefusal });
+  const serving = async (progress: Step): Promise<Route[]> =>
+    awaitRoutes(context, cluster, progress, { wanted, model, releases, onRefusal });
   const routed = wanted.length > 0 || releases.some(isNginxController);
-  let exposedResources = routed ? await step(context, "Wait for routes", serving) : [];
+  let routes = routed ? await step(context, "Wait for routes", serving) : [];
   if (ports.last.length > 0) {
-    exposedResources = await step(context, "Close old ports", async (progress) => {
+    routes = await step(context, "Close old ports", async (progress) => {
       // A route that is leaving still names the old port, and the ALB's controller would refuse its whole group.
       const apps = new Set(ports.last.map((state) => state.desired.metadata.labels?.[APP_LABEL]));
       if (routed) await sleep(RELOAD_TIME, context.signal);
@@ -111,5 +117,5 @@ export async function applyWorkloads(
   const cronJobs = [...desired.filter(isCronJob), ...(await chartCronJobs(client, diff.releases))];
   if (cronJobs.length > 0)
     await step(context, "Check CronJobs", (progress) => awaitCronJobs(context, cluster, progress, cronJobs));
-  return exposedResources;
+  return routes;
 }

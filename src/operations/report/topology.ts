@@ -1,10 +1,13 @@
 import { APP_LABEL } from "../../kubernetes/labels.ts";
-import { type Deployment, type Ingress, type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
+import { type Deployment, type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import type { ClusterProfile } from "../../render/cluster-contents.ts";
-import { endpointOf, isExposed, isIngress, schemeOf } from "../cluster/routes/exposed-resources.ts";
-import type { Change } from "./reports.ts";
+import { ROUTE_KINDS } from "../../routing/dialects.ts";
+import { RouteModel } from "../../routing/model.ts";
+import type { Route } from "../../routing/route.ts";
 
 export const TIERS = ["balancer", "route", "app", "pool", "subnet"] as const;
+
+export type Action = "create" | "update" | "replace" | "delete";
 
 export interface TopologyNode {
   id: string;
@@ -12,7 +15,7 @@ export interface TopologyNode {
   label: string;
   detail: string;
   /** What the plan does to it. */
-  action?: Change["action"];
+  action?: Action;
 }
 
 /** The way of a request: from load balancers through routes and apps to pools and subnets. */
@@ -36,18 +39,18 @@ interface Draft extends TopologyNode {
 }
 
 const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
-const TIER_OF_KIND: Record<string, TopologyNode["tier"]> = {
-  Ingress: "route",
-  Deployment: "app",
-  StatefulSet: "app",
-  DaemonSet: "app",
-};
+
+function tierOf(kind = ""): TopologyNode["tier"] | undefined {
+  if (WORKLOAD_KINDS.includes(kind)) return "app";
+  return kind !== "Service" && ROUTE_KINDS.some((one) => one.kind === kind) ? "route" : undefined;
+}
 
 export function topologyOf(
   objects: readonly KubeObject[],
   profile: ClusterProfile,
   layout: Layout | undefined,
-  changes: readonly Change[],
+  changes: readonly { action: Action; address: string }[],
+  model: RouteModel = new RouteModel(objects),
 ): Topology {
   const drafts = new Map<string, Draft>();
   const edges = new Map<string, [string, string]>();
@@ -73,6 +76,7 @@ export function topologyOf(
   }
   for (const object of objects) {
     const address = objectAddress(object);
+    const route = model.route(object);
     if (WORKLOAD_KINDS.includes(object.kind)) {
       // These three kinds have their pod template in the same place.
       const pod = (object as Deployment).spec?.template?.spec;
@@ -80,24 +84,21 @@ export function topologyOf(
       const pinned = pools.filter(({ name }) => selects(pod?.nodeSelector, profile.pools[name]?.nodeSelector));
       for (const { name } of pinned.length > 0 ? pinned : pools.filter(({ tainted }) => !tainted))
         link(id, `pool:${name}`);
-    } else if (isExposed(object)) {
-      const { kind, name } = endpointOf(object);
+    } else if (route) {
+      const { kind, name, scheme } = route;
       const key = kind === "nlb" ? address : `${kind}/${name}`;
-      const balancer = add("balancer", key, name, [kind, schemeOf(object)].filter(Boolean).join(", "), [address]);
-      const ways = isIngress(object)
-        ? routesOf(object)
-        : (object.spec?.ports ?? []).map(({ port }) => ({ label: `port ${port}`, service: name }));
-      for (const { label, service } of ways) {
-        const route = add("route", `${key} ${label}`, label, "", [address]);
-        link(balancer, route);
-        if (service) link(route, app(object, service, "", []));
+      const balancer = add("balancer", key, name, [kind, scheme].filter(Boolean).join(", "), [address]);
+      for (const { label, services } of rulesOf(route)) {
+        const rule = add("route", `${key} ${label}`, label, "", [address]);
+        link(balancer, rule);
+        for (const service of services) link(rule, app(object, service, "", []));
       }
     } else if (object.metadata.labels?.[APP_LABEL]) app(object, "", "", [address]);
   }
 
   const shown = new Set([...drafts.values()].flatMap(({ addresses }) => addresses));
   for (const { action, address } of changes) {
-    const tier = action === "delete" && !shown.has(address) ? TIER_OF_KIND[address.split("/")[0] ?? ""] : undefined;
+    const tier = action === "delete" && !shown.has(address) ? tierOf(address.split("/")[0]) : undefined;
     if (tier) add(tier, address, address.slice(address.indexOf("/") + 1), "", [address]);
   }
   const actions = new Map(changes.toReversed().map(({ address, action }) => [address, action]));
@@ -108,13 +109,13 @@ export function topologyOf(
   return { nodes, edges: [...edges.values()] };
 }
 
-function routesOf({ spec }: Ingress): { label: string; service: string | undefined }[] {
-  const paths = (spec?.rules ?? []).flatMap(({ host = "", http }) =>
-    (http?.paths ?? []).map(({ path = "/", backend }) => ({ label: host + path, service: backend?.service?.name })),
-  );
-  return spec?.defaultBackend
-    ? [...paths, { label: "(anything else)", service: spec.defaultBackend.service?.name }]
-    : paths;
+function rulesOf(route: Route): { label: string; services: string[] }[] {
+  if (route.kind === "nlb")
+    return route.listeners.map(({ port }) => ({ label: `port ${port}`, services: [route.name] }));
+  return route.paths().map(({ host, path, isDefault, backends }) => ({
+    label: isDefault ? "(anything else)" : host + (path || "/"),
+    services: backends.map(({ service }) => service),
+  }));
 }
 
 function selects(selector: Record<string, string> | undefined, labels: Record<string, string> | undefined): boolean {
@@ -122,7 +123,7 @@ function selects(selector: Record<string, string> | undefined, labels: Record<st
 }
 
 /** What happens to a thing, from what happens to its parts. */
-function overall(actions: readonly (Change["action"] | undefined)[]): Change["action"] | undefined {
+function overall(actions: readonly (Action | undefined)[]): Action | undefined {
   const kinds = new Set(actions);
   if (kinds.size <= 1) return actions[0];
   return kinds.has("replace") || (kinds.has("create") && kinds.has("delete") && !kinds.has(undefined))

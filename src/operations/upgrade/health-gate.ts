@@ -1,9 +1,10 @@
 import { firstOf } from "../../diagnostics/words.ts";
-import { DAEMON_SETS, DEPLOYMENTS, INGRESSES, NODES, SERVICES, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
+import { DAEMON_SETS, DEPLOYMENTS, NODES, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import { objectAddress } from "../../kubernetes/objects.ts";
+import type { Route } from "../../routing/route.ts";
 import { countPods, rolloutCause, type Workload } from "../cluster/rollouts/state.ts";
-import { addressOf, type ExposedResource, getsAddress, isExposed } from "../cluster/routes/exposed-resources.ts";
+import { listRoutes } from "../cluster/routes/live.ts";
 import { routeStates } from "../cluster/routes/states.ts";
 import { type Context, step } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
@@ -55,11 +56,10 @@ export async function openHealthGate(context: Context, cluster: ClusterAccess): 
 }
 
 /** Every route, whoever applied it. One of an unknown controller counts once it has had an address: `addressed`. */
-async function listRoutes({ client }: ClusterAccess, addressed: Set<string>): Promise<ExposedResource[]> {
-  const all = (await Promise.all([client.list(INGRESSES), client.list(SERVICES)])).flat();
-  const routes = all.filter((object) => isExposed(object) && !object.metadata.deletionTimestamp);
-  for (const route of routes) if (addressOf(route)) addressed.add(objectAddress(route));
-  return routes.filter((route) => addressed.has(objectAddress(route)) || getsAddress(route));
+async function watchedRoutes({ client }: ClusterAccess, addressed: Set<string>): Promise<Route[]> {
+  const routes = await listRoutes(client);
+  for (const { object, address } of routes) if (address) addressed.add(objectAddress(object));
+  return routes.filter(({ object, expectsAddress }) => expectsAddress || addressed.has(objectAddress(object)));
 }
 
 async function troubles(
@@ -70,7 +70,7 @@ async function troubles(
   const { client } = cluster;
   const [nodes, routes, ...workloads] = await Promise.all([
     client.list(NODES),
-    listRoutes(cluster, addressed).then((exposedResources) => routeStates(cluster, exposedResources, settled)),
+    watchedRoutes(cluster, addressed).then((watched) => routeStates(cluster, watched, settled)),
     client.list(DEPLOYMENTS),
     client.list(STATEFUL_SETS),
     client.list(DAEMON_SETS),
@@ -84,8 +84,8 @@ async function troubles(
       const text = `${ready} of ${wanted} pods are ready`;
       return ready < wanted ? [{ address: objectAddress(workload), text, workload }] : [];
     }),
-    ...routes.flatMap(({ exposed, pending }) =>
-      pending ? [{ address: objectAddress(exposed), text: pending, unaddressed: !addressOf(exposed) }] : [],
+    ...routes.flatMap(({ route, pending }) =>
+      pending ? [{ address: objectAddress(route.object), text: pending, unaddressed: !route.address }] : [],
     ),
   ];
 }

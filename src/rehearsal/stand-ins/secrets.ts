@@ -3,7 +3,7 @@ import { Informer } from "../../drivers/kubernetes/informer.ts";
 import { CONFIG_MAPS, INGRESSES, PODS, SECRETS } from "../../drivers/kubernetes/kinds.ts";
 import { SECOND, sleep } from "../../drivers/wait.ts";
 import type { Ingress, KubeObject, Pod } from "../../kubernetes/objects.ts";
-import { isAlb } from "../../operations/cluster/routes/exposed-resources.ts";
+import { readRouteModel } from "../../operations/cluster/routes/live.ts";
 import type { Authority } from "../../sandbox/certificates/authority.ts";
 import { findStartError, type Sources } from "../../sandbox/kubernetes/pods/start-errors.ts";
 import type { StandIn } from "../report.ts";
@@ -53,10 +53,12 @@ export async function supplySecrets(
         if (lack)
           await supply(lack.kind, pod.metadata.namespace ?? "", lack.name, lack.key ? { [lack.key]: VALUE } : {});
       }
-      for (const ingress of ingresses.list().filter(bringsItsCertificates)) {
+      for (const ingress of ingresses.list().filter((one) => !usesCertManager(one))) {
         const { namespace = "" } = ingress.metadata;
         for (const { secretName: name, hosts = ["stand-in.invalid"] } of ingress.spec?.tls ?? []) {
           if (!name || secret.get({ namespace, name })) continue;
+          // An ALB takes its certificates from ACM.
+          if ((await readRouteModel(client)).albGroup(ingress)) continue;
           const { certificate, key } = await authority.issue({ hosts });
           await supply("Secret", namespace, name, { "tls.crt": certificate, "tls.key": key }, "kubernetes.io/tls");
         }
@@ -76,7 +78,6 @@ function lackOf(pod: Pod, sources: Sources): { kind: string; name: string; key?:
   return kind && holder ? { kind, name: holder, key } : undefined;
 }
 
-function bringsItsCertificates(ingress: Ingress): boolean {
-  const issued = Object.keys(ingress.metadata.annotations ?? {}).some((key) => key.startsWith("cert-manager.io/"));
-  return !issued && !isAlb(ingress);
+function usesCertManager({ metadata }: Ingress): boolean {
+  return Object.keys(metadata.annotations ?? {}).some((key) => key.startsWith("cert-manager.io/"));
 }

@@ -4,7 +4,7 @@ import type { RouteObjects } from "../objects.ts";
 import { Problems } from "../problem.ts";
 import { Agreement } from "./agreement.ts";
 import { buildListeners, listenPorts, type Member } from "./listeners.ts";
-import { candidateOf, groupOf, type IngressCandidate } from "./membership.ts";
+import { candidateOf, groupOf, type IngressCandidate, orderOf } from "./membership.ts";
 import type { AlbGroup, AlbOptions, AlbTable, Pairs, Scheme } from "./table.ts";
 import { TargetGroups } from "./target-groups.ts";
 
@@ -44,7 +44,7 @@ function buildGroup(
     .map(
       (candidate): Member => ({
         ...candidate,
-        order: problems.attempt(() => candidate.annotations.integer("group.order", -1000, 1000)) ?? 0,
+        order: problems.attempt(() => orderOf(candidate)) ?? 0,
         ports: problems.attempt(() => listenPorts(candidate)) ?? new Map(),
       }),
     )

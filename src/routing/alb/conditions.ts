@@ -51,9 +51,14 @@ function pathPatterns({ path, pathType, origin }: IngressPath, annotations: Anno
       origin,
     });
   }
-  if (pathType === "Exact") return { values: [path], regex: false };
+  return { values: literalPatterns({ path, pathType }), regex: false };
+}
+
+/** The path patterns of an Exact or a Prefix path. */
+export function literalPatterns({ path, pathType }: Pick<IngressPath, "path" | "pathType">): string[] {
+  if (pathType === "Exact") return [path];
   const stem = path.replace(/\/$/, "");
-  return { values: stem ? [stem, `${stem}/*`] : ["/*"], regex: false };
+  return stem ? [stem, `${stem}/*`] : ["/*"];
 }
 
 function readCondition(json: JsonValue): AlbCondition {

@@ -4,8 +4,17 @@ import { conditionHolds, redirectLocation } from "./evaluate.ts";
 import { valuesOf } from "./rules.ts";
 import type { AlbAction, AlbCondition, AlbGroup, AlbListener, AlbRule } from "./table.ts";
 
-export function albEntry(group: AlbGroup): Entry {
+export interface AlbEntry extends Entry {
+  group: AlbGroup;
+}
+
+export function isAlbEntry(entry: Entry): entry is AlbEntry {
+  return entry.controller === "alb";
+}
+
+export function albEntry(group: AlbGroup): AlbEntry {
   return {
+    group,
     name: `alb/${group.id}`,
     controller: "alb",
     ingresses: group.members.map(({ ingress }) => ingress.key),

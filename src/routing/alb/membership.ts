@@ -6,7 +6,7 @@ import { Refusal } from "../problem.ts";
 import { Annotations } from "./annotations.ts";
 import type { AlbOptions } from "./table.ts";
 
-const ALB_CONTROLLER = "ingress.k8s.aws/alb";
+export const ALB_CONTROLLER = "ingress.k8s.aws/alb";
 
 /** An Ingress that the controller takes, with the settings that its class forces on it. */
 export interface IngressCandidate {
@@ -73,4 +73,8 @@ export function groupOf({ ingress, annotations, params }: IngressCandidate): { i
     );
   }
   return { id: name, explicit: true };
+}
+
+export function orderOf({ annotations }: IngressCandidate): number | undefined {
+  return annotations.integer("group.order", -1000, 1000);
 }

@@ -1,4 +1,4 @@
-import type { ServiceBackend } from "../ingress.ts";
+import type { RouteIngress, ServiceBackend } from "../ingress.ts";
 import { portList, type RouteObjects, type RouteService, servicePort } from "../objects.ts";
 import { type Origin, Refusal } from "../problem.ts";
 import { type Destination, unavailable } from "./actions.ts";
@@ -49,7 +49,7 @@ export class TargetGroups {
   }
 
   #group(backend: ServiceBackend, origin: Origin, { ingress, params }: IngressCandidate): AlbTargetGroup {
-    const id = `${ingress.key}-${backend.service}:${backend.port}`;
+    const id = targetGroupId(ingress, backend);
     const known = this.#groups.get(id);
     if (known) return known;
     const service = this.#service(backend);
@@ -75,6 +75,10 @@ export class TargetGroups {
     this.#groups.set(id, group);
     return group;
   }
+}
+
+export function targetGroupId({ key }: RouteIngress, { service, port }: ServiceBackend): string {
+  return `${key}-${service}:${port}`;
 }
 
 function trafficPort(

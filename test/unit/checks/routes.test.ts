@@ -166,16 +166,16 @@ describe("ALB", () => {
     expect(change([live("a/1", "/a")], mistaken)).toContain("alb-replaced a/1");
   });
 
-  it("a plan's groups: another platform is the stranger, and keeps a group alive", () => {
+  it("a plan's groups: another platform is foreign, and keeps a group alive", () => {
     const of = (platform, key, annotations) => ({
       ...withMetadata(albIngress(key, ["/ x"], annotations), { labels: { "slipway.dev/platform": platform } }),
       status: { loadBalancer: { ingress: [{ hostname: "lb.test" }] } },
     });
-    const change = (desired, strangers) =>
+    const change = (desired, others) =>
       checkGroupChange("p", {
         live: [unsourced(of("p", "b/1"))],
         desired: desired.map(unsourced),
-        strangers: strangers.map(unsourced),
+        others: others.map(unsourced),
       }).map(({ resource, message }) => `${resource}: ${message}`);
     expect(change([of("p", "b/1")], [of("q", "a/1")])).toEqual([
       expect.stringMatching(/^Ingress\/a\/1: .* of platform p,/),

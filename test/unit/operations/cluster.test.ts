@@ -2,7 +2,10 @@ import { expect, test } from "vitest";
 import { describeDifferences, differences } from "../../../src/operations/cluster/objects/difference.ts";
 import { targetHealthProblem } from "../../../src/operations/cluster/routes/states.ts";
 import { stageRouteChange } from "../../../src/operations/cluster/routes/warm-up.ts";
+import { RouteModel } from "../../../src/routing/model.ts";
 import { APP, EKS, rendered } from "../render/support.ts";
+
+const model = new RouteModel();
 
 test("a live object's defaults and sidecars are no difference; a changed or missing field is", () => {
   const live = { containers: [{ name: "mesh" }, { name: "api", image: "a", pull: "Always" }] };
@@ -45,9 +48,12 @@ test("a new route waits behind all others, also for a run that takes over from a
   const [old, added] = rendered({ ...EKS, apps: { api: { ...APP, routes: [{}, { path: "/new" }] } } }).all("Ingress");
   const serving = { ...old, status: { loadBalancer: { ingress: [{ hostname: "alb" }] } } };
   const order = ({ desired }) => desired.metadata.annotations["alb.ingress.kubernetes.io/group.order"];
-  expect(stageRouteChange([{ desired: added }], [])).toMatchObject({ atOnce: [{ desired: added }], warmUps: [] });
-  const first = stageRouteChange([{ desired: added }], [serving]);
-  const resumed = stageRouteChange([{ desired: added, live: first.warmUps[0].desired }], [serving]);
+  expect(stageRouteChange(model, [{ desired: added }], [])).toMatchObject({
+    atOnce: [{ desired: added }],
+    warmUps: [],
+  });
+  const first = stageRouteChange(model, [{ desired: added }], [serving]);
+  const resumed = stageRouteChange(model, [{ desired: added, live: first.warmUps[0].desired }], [serving]);
   for (const { atOnce, warmUps, afterwards } of [first, resumed])
     expect([atOnce, warmUps.map(order), afterwards.map(order)]).toEqual([[], ["1000"], ["994"]]);
 });

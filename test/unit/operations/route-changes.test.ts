@@ -3,15 +3,16 @@ import { splitHosts } from "../../../src/checks/routes/split-hosts.ts";
 import { endpointLines } from "../../../src/cli/print/status.ts";
 import { objectKey } from "../../../src/operations/cluster/inventory.ts";
 import { withLiveSettings } from "../../../src/operations/cluster/objects/live-settings.ts";
-import { pathsOf } from "../../../src/operations/cluster/routes/alb-rules.ts";
 import {
   reconciledWithGroup,
   withDefaultsRestored,
 } from "../../../src/operations/cluster/routes/attribute-defaults.ts";
 import { stagePortChange } from "../../../src/operations/cluster/routes/service-ports.ts";
 import { stageRouteChange } from "../../../src/operations/cluster/routes/warm-up.ts";
+import { RouteModel } from "../../../src/routing/model.ts";
 import { APP, EKS, EXISTING, load, rendered } from "../render/support.ts";
 
+const model = new RouteModel();
 const ALB = "alb.ingress.kubernetes.io/";
 const ATTRIBUTES = `${ALB}load-balancer-attributes`;
 const SERVING = { status: { loadBalancer: { ingress: [{ hostname: "alb" }] } } };
@@ -25,7 +26,10 @@ const annotation = (objects, key) => objects.map(({ metadata }) => metadata.anno
 describe("a new port", () => {
   const ports = ({ desired }) => desired.spec.ports.map(({ name, port }) => `${name} ${port}`);
   const backends = ({ desired }) =>
-    pathsOf(desired).map((path) => path.backends.map(({ service, port, weight }) => `${service}:${port}=${weight}`));
+    model
+      .route(desired)
+      .paths()
+      .map((path) => path.backends.map(({ service, port, weight }) => `${service}:${port}=${weight}`));
 
   test("the Service keeps the old one under its name until the end, also after a kill", () => {
     const [live, desired] = [8080, 9090].map((port) => api({ port }).one("Service", "api"));
@@ -40,7 +44,7 @@ describe("a new port", () => {
     const [before, after] = [8080, 9090].map((port) => api({ port, canary }));
     const [[old], [desired]] = [before.all("Ingress"), after.all("Ingress")];
     const stage = (ingress, services = before.all("Service")) =>
-      stageRouteChange([{ desired, live: ingress }], [{ ...ingress, ...SERVING }, ...services]);
+      stageRouteChange(model, [{ desired, live: ingress }], [{ ...ingress, ...SERVING }, ...services]);
     const [warmUp] = stage(old).warmUps;
     expect(backends(warmUp)).toEqual([
       ["api-canary:8080=100"],
@@ -53,7 +57,7 @@ describe("a new port", () => {
 
   test("an nginx route moves to it after the rollout", () => {
     const [[live], [desired]] = [8080, 9090].map((port) => api({ port }, EXISTING).all("Ingress"));
-    expect(stageRouteChange([{ desired, live }], [{ ...live, ...SERVING }])).toMatchObject({
+    expect(stageRouteChange(model, [{ desired, live }], [{ ...live, ...SERVING }])).toMatchObject({
       atOnce: [],
       afterwards: [{ desired }],
     });
@@ -65,22 +69,22 @@ describe("a setting that is taken out", () => {
   const slow = api({ routes: [{ timeout: "2m" }] }).all("Ingress");
 
   test("goes back to its default, and the next plan is the same", () => {
-    const restored = withDefaultsRestored(plain, slow);
+    const restored = withDefaultsRestored(model, plain, slow);
     expect(annotation(restored, ATTRIBUTES)).toEqual(["idle_timeout.timeout_seconds=60"]);
-    expect(withDefaultsRestored(plain, restored)).toEqual(restored);
-    expect(withDefaultsRestored(plain, plain)).toEqual(plain);
+    expect(withDefaultsRestored(model, plain, restored)).toEqual(restored);
+    expect(withDefaultsRestored(model, plain, plain)).toEqual(plain);
   });
 
   test("with its route is reset by one that stays, and the route that leaves agrees", () => {
     const stale = api({ routes: [{ path: "/slow", timeout: "2m" }] }).all("Ingress");
-    const restored = withDefaultsRestored(plain, [...plain, ...stale]);
-    expect(annotation([...restored, ...reconciledWithGroup(stale, restored)], ATTRIBUTES)).toEqual(
+    const restored = withDefaultsRestored(model, plain, [...plain, ...stale]);
+    expect(annotation([...restored, ...reconciledWithGroup(model, stale, restored)], ATTRIBUTES)).toEqual(
       Array(2).fill("idle_timeout.timeout_seconds=60"),
     );
   });
 
   test("is left to another member of the group that states it", () => {
-    expect(withDefaultsRestored(plain, slow, slow)).toEqual(plain);
+    expect(withDefaultsRestored(model, plain, slow, slow)).toEqual(plain);
   });
 
   test.each([
@@ -98,12 +102,12 @@ describe("a setting that is taken out", () => {
     ],
   ])("of %s is turned off", (name, value, expected) => {
     const live = annotated(plain[0], { [ALB + name]: value });
-    expect(annotation(withDefaultsRestored(plain, [live]), ALB + name)).toEqual([expected]);
+    expect(annotation(withDefaultsRestored(model, plain, [live]), ALB + name)).toEqual([expected]);
   });
 
   test("is not confused with one that someone added by hand", async () => {
     const live = annotated(plain[0], { [`${ALB}wafv2-acl-arn`]: "arn:acl" });
-    expect(await withLiveSettings(undefined, "shop", plain, new Map([[objectKey(live), live]]))).toEqual(plain);
+    expect(await withLiveSettings(undefined, "shop", plain, new Map([[objectKey(live), live]]), model)).toEqual(plain);
   });
 });
 
@@ -113,7 +117,9 @@ describe("Traefik", () => {
   test("keeps the controller value of a class that exists", async () => {
     const desired = api({}, EXISTING).one("IngressClass", "nginx");
     const live = { ...desired, spec: { controller: "k8s.io/ingress-nginx" } };
-    expect(await withLiveSettings(undefined, "shop", [desired], new Map([[objectKey(live), live]]))).toEqual([live]);
+    expect(await withLiveSettings(undefined, "shop", [desired], new Map([[objectKey(live), live]]), model)).toEqual([
+      live,
+    ]);
   });
 
   test("reads custom resources only when its values use them", () => {

@@ -1,5 +1,6 @@
 import { createServer } from "node:http";
 import { expect, test } from "vitest";
+import { CHARTS } from "../../../src/catalog/charts.ts";
 import { resolveEks } from "../../../src/model/eks/resolve.ts";
 import { findRoutes } from "../../../src/rehearsal/routes.ts";
 import { renderCluster } from "../../../src/render/cluster.ts";
@@ -38,5 +39,30 @@ test("a route that redirects to HTTPS is asked there, a canary with its header, 
     { name: "alb/loja /api", skipped: "the new spec removes it" },
     { name: "alb/loja shop.example.com/", url: `${base}/443/`, workload: "loja/web" },
     { name: "alb/loja shop.example.com/ (X-Next: always)", headers: { "X-Next": "always" } },
+  ]);
+});
+
+test("traffic reaches unlabelled LoadBalancer Services, but not that of the ingress controller", async () => {
+  const server = createServer((_request, response) => response.end('{"namespace":"a","workload":"db"}'));
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const environment = { loadBalancerUrl: async () => `tcp://127.0.0.1:${server.address().port}` };
+  const service = (namespace, name, annotations) => ({
+    apiVersion: "v1",
+    kind: "Service",
+    metadata: { namespace, name, annotations },
+    spec: { type: "LoadBalancer", ports: [{ port: 80 }] },
+    status: { loadBalancer: { ingress: [{ hostname: namespace }] } },
+  });
+  const live = [
+    service("a", "db"),
+    service("b", "db"),
+    service(CHARTS.traefik.namespace, "traefik", { "meta.helm.sh/release-name": "traefik" }),
+  ];
+  const client = { list: async ({ kind }) => live.filter((object) => object.kind === kind) };
+  const routes = await findRoutes(environment, client, [], new AbortController().signal);
+  server.close();
+  expect(routes).toMatchObject([
+    { name: "nlb/a/db", workload: "a/db" },
+    { name: "nlb/b/db", workload: "a/db" },
   ]);
 });

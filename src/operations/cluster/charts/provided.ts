@@ -1,11 +1,11 @@
 import { CHARTS } from "../../../catalog/charts.ts";
 import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { AUTOSCALERS, DEPLOYMENTS, INGRESS_CLASSES, INGRESSES, kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { AUTOSCALERS, DEPLOYMENTS, INGRESS_CLASSES, kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { platformOf } from "../../../kubernetes/labels.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
 import { CERTIFICATES } from "../routes/certificates.ts";
-import { ingressClassOf } from "../routes/exposed-resources.ts";
+import { listRoutes } from "../routes/live.ts";
 
 const API_SERVICES = kindOf("apiregistration.k8s.io/v1", "APIService");
 
@@ -48,7 +48,7 @@ async function usersOf(client: KubeClient, { name, namespace }: ReleaseName): Pr
   switch (pin) {
     case CHARTS.traefik:
     case CHARTS.ingressNginx:
-      return (await client.list(INGRESSES)).filter((ingress) => ingressClassOf(ingress) === "nginx");
+      return (await listRoutes(client)).filter(({ className }) => className === "nginx").map(({ object }) => object);
     case CHARTS.metricsServer:
       return client.list(AUTOSCALERS, { metadataOnly: true });
     case CHARTS.certManager:

@@ -11,6 +11,7 @@ import {
   READINESS_GATE_LABEL,
 } from "../../../kubernetes/labels.ts";
 import type { KubeObject, ObjectHead } from "../../../kubernetes/objects.ts";
+import type { RouteModel } from "../../../routing/model.ts";
 import { kindKey, objectKey } from "../inventory.ts";
 import { type Difference, differences } from "./difference.ts";
 import { withLiveSettings } from "./live-settings.ts";
@@ -53,6 +54,7 @@ export async function diffObjects(
   platform: string,
   wanted: readonly KubeObject[],
   recorded: readonly ObjectHead[],
+  routeModel: RouteModel,
 ): Promise<ObjectsDiff> {
   const desired = await withLiveScopes(client, wanted);
   const keys = new Set(desired.map(objectKey));
@@ -63,10 +65,12 @@ export async function diffObjects(
     desired.filter((object) => !ours.has(objectKey(object))),
   );
   const present = new Map([...ours, ...others]);
-  const states = (await withLiveSettings(client, platform, desired, present)).map(stamp).map((object): ObjectState => {
-    const live = present.get(objectKey(object));
-    return { desired: withLiveRevision(object, live), live, syncStatus: syncStatusOf(object, live, platform) };
-  });
+  const states = (await withLiveSettings(client, platform, desired, present, routeModel))
+    .map(stamp)
+    .map((object): ObjectState => {
+      const live = present.get(objectKey(object));
+      return { desired: withLiveRevision(object, live), live, syncStatus: syncStatusOf(object, live, platform) };
+    });
   // The server respells values ("0.5" becomes "500m"), so only it can tell whether a difference is a real one.
   await mapParallel(
     states.filter(({ syncStatus, live }) => syncStatus === "drift" && live && manualFieldManagers(live).length === 0),

@@ -3,9 +3,10 @@ import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { INGRESSES } from "../../../drivers/kubernetes/kinds.ts";
 import { CHART_ANNOTATION, PLATFORM_LABEL } from "../../../kubernetes/labels.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
+import { isExposed } from "../../../routing/dialects.ts";
+import type { RouteModel } from "../../../routing/model.ts";
 import { objectKey } from "../inventory.ts";
 import { withDefaultsRestored } from "../routes/attribute-defaults.ts";
-import { isAlb, isExposed } from "../routes/exposed-resources.ts";
 
 /** The rendered objects, with what only the cluster can tell: what to reset, and what can no longer change. */
 export async function withLiveSettings(
@@ -13,15 +14,16 @@ export async function withLiveSettings(
   platform: string,
   rendered: readonly KubeObject[],
   live: ReadonlyMap<string, KubeObject>,
+  model: RouteModel,
 ): Promise<KubeObject[]> {
   const objects = rendered.map((object) => withLiveController(object, live.get(objectKey(object))));
   const exposedResources = [...live.values()].filter(isExposed);
   const applied = exposedResources.map((object) => withAnnotations(object, "applied"));
   const added = exposedResources.map((object) => withAnnotations(object, "added"));
-  const restored = withDefaultsRestored(objects, applied, added);
-  if (!restored.some((object, index) => object !== objects[index] && isAlb(object))) return restored;
+  const restored = withDefaultsRestored(model, objects, applied, added);
+  if (!restored.some((object, index) => object !== objects[index] && model.albGroup(object))) return restored;
   const foreignIngresses = await client.list(INGRESSES, { labelSelector: `${PLATFORM_LABEL}!=${platform}` });
-  return withDefaultsRestored(objects, applied, [...added, ...foreignIngresses]);
+  return withDefaultsRestored(model, objects, applied, [...added, ...foreignIngresses]);
 }
 
 /** An IngressClass's controller is immutable, and replacing the class would take its routes down. */

@@ -1,11 +1,12 @@
 import { sleep } from "../../../drivers/wait.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
+import { routesToServices } from "../../../routing/dialects.ts";
 import { type Context, step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
 import { uninstallCharts } from "../charts/apply.ts";
 import { isCrd, isGuarded, isNamespace, isVolume } from "../data/kinds.ts";
 import { deleteObjects } from "../objects/delete.ts";
-import { isAlb, isIngress } from "../routes/exposed-resources.ts";
+import { readRouteModel } from "../routes/live.ts";
 import { RELOAD_TIME } from "../routes/nginx-controller.ts";
 import { type Kept, type Removals, withoutNonEmpty } from "./find.ts";
 import { protectFromUninstall } from "./protect-data.ts";
@@ -17,12 +18,13 @@ export async function prune(context: Context, cluster: ClusterAccess, removals: 
   const remove = async (name: string, some: KubeObject[]): Promise<void> => {
     if (some.length > 0) await step(context, name, (progress) => deleteObjects(context, client, progress, some));
   };
-  const routes = objects.filter((object) => isIngress(object));
+  const routes = objects.filter(routesToServices);
+  const served = routes.length > 0 ? (await readRouteModel(client)).routes(routes) : [];
   await remove("Delete routes", routes);
-  if (routes.some((route) => !isAlb(route))) await sleep(RELOAD_TIME, context.signal);
+  if (served.some(({ kind }) => kind === "nginx")) await sleep(RELOAD_TIME, context.signal);
   await remove(
     "Delete workloads",
-    objects.filter((object) => !isGuarded(object) && !isIngress(object)),
+    objects.filter((object) => !isGuarded(object) && !routesToServices(object)),
   );
   await protectFromUninstall(
     client,

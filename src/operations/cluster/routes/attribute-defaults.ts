@@ -6,8 +6,9 @@ import {
 } from "../../../catalog/elb-attributes.ts";
 import { groupBy } from "../../../collections/maps.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
+import { ALB_PREFIX as ALB } from "../../../routing/alb/annotations.ts";
+import type { RouteModel } from "../../../routing/model.ts";
 import { objectKey } from "../inventory.ts";
-import { ALB, albGroupOf, isAlb, isExposed, isService } from "./exposed-resources.ts";
 
 const NLB = "service.beta.kubernetes.io/aws-load-balancer-";
 const TARGET_GROUPS = `${ALB}target-group-attributes`;
@@ -37,17 +38,18 @@ interface Setting {
  * Ingresses that are not ours, with which a default must not conflict.
  */
 export function withDefaultsRestored(
+  model: RouteModel,
   desired: readonly KubeObject[],
   live: readonly KubeObject[],
   others: readonly KubeObject[] = [],
 ): KubeObject[] {
   const restored = new Map<string, KubeObject>();
-  const remaining = groupBy(desired.filter(hasSettings), balancerOf);
-  for (const [balancer, before] of groupBy(live.filter(hasSettings), balancerOf)) {
+  const remaining = byLoadBalancer(model, desired);
+  const foreign = byLoadBalancer(model, others);
+  for (const [balancer, before] of byLoadBalancer(model, live)) {
     const members = remaining.get(balancer) ?? [];
     const byKey = new Map(members.map((member) => [objectKey(member), member]));
-    const strangers = others.filter((other) => hasSettings(other) && balancerOf(other) === balancer);
-    const shared = new Set([...members, ...strangers].flatMap(settingsOf).map(nameOf));
+    const shared = new Set([...members, ...(foreign.get(balancer) ?? [])].flatMap(settingsOf).map(nameOf));
     for (const old of before) {
       const successor = byKey.get(objectKey(old));
       for (const setting of settingsOf(old)) {
@@ -67,10 +69,14 @@ export function withDefaultsRestored(
  * The Ingresses that are about to be pruned and disagree with their group's new settings, corrected. They serve until
  * the new routes do, and the controller changes nothing in a group whose members disagree.
  */
-export function reconciledWithGroup(stale: readonly KubeObject[], desired: readonly KubeObject[]): KubeObject[] {
-  const groups = groupBy(desired.filter(isAlb), balancerOf);
-  return stale.filter(isAlb).flatMap((ingress) => {
-    const wanted = (groups.get(balancerOf(ingress)) ?? []).flatMap(settingsOf);
+export function reconciledWithGroup(
+  model: RouteModel,
+  stale: readonly KubeObject[],
+  desired: readonly KubeObject[],
+): KubeObject[] {
+  const groups = byLoadBalancer(model, stale.length > 0 ? desired : []);
+  return stale.flatMap((ingress) => {
+    const wanted = (groups.get(model.albGroup(ingress) ?? "") ?? []).flatMap(settingsOf);
     const corrections = settingsOf(ingress).flatMap((own) => {
       const theirs = wanted.find(
         ({ annotation, attribute }) => annotation === own.annotation && attribute === own.attribute,
@@ -82,12 +88,12 @@ export function reconciledWithGroup(stale: readonly KubeObject[], desired: reado
   });
 }
 
-function hasSettings(object: KubeObject): boolean {
-  return isAlb(object) || (isService(object) && isExposed(object));
-}
-
-function balancerOf(object: KubeObject): string {
-  return isAlb(object) ? albGroupOf(object) : objectKey(object);
+/** Groups the objects whose annotations configure a cloud load balancer. */
+function byLoadBalancer(model: RouteModel, objects: readonly KubeObject[]): Map<string, KubeObject[]> {
+  return groupBy(
+    objects,
+    (object) => model.albGroup(object) ?? (model.route(object)?.kind === "nlb" ? objectKey(object) : []),
+  );
 }
 
 /** A web ACL is named in either of two annotations. */

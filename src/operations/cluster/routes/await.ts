@@ -1,14 +1,17 @@
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import { platformSelector } from "../../../kubernetes/labels.ts";
 import { type KubeEvent, type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import type { RouteModel } from "../../../routing/model.ts";
+import type { Route } from "../../../routing/route.ts";
 import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
 import { objectKey } from "../inventory.ts";
 import { describeWarnings, sentence, warningsOf } from "../rollouts/causes.ts";
-import type { ExposedResource } from "./exposed-resources.ts";
+import { listRoutes } from "./live.ts";
 import { controllerService } from "./nginx-controller.ts";
-import { describePending, listExposed, type RouteState, routeStates } from "./states.ts";
+import { describePending, type RouteState, routeStates } from "./states.ts";
 
 /** An ALB takes about three minutes to come up, and an NLB's targets as long again. */
 const ROUTES_TIMEOUT = 15 * MINUTE;
@@ -20,19 +23,20 @@ const REFUSALS = /^(FailedBuildModel|FailedDeployModel|FailedAddFinalizer|SyncLo
 
 export interface RouteWait {
   wanted: readonly KubeObject[];
+  model: RouteModel;
   /** Among them may be the controller whose load balancer the nginx routes wait for. */
   releases: readonly ReleaseName[];
-  /** Told when the controller refuses an entrance; true if that has cleared something out of its way. */
-  onRefusal?(exposed: ExposedResource): Promise<boolean>;
+  /** Called when the controller refuses a route; true if a conflicting object was deleted. */
+  onRefusal?(route: Route): Promise<boolean>;
 }
 
-/** Waits until the wanted entrances serve, and gives them as they then are. */
+/** Waits until the wanted routes serve traffic, and returns them. */
 export async function awaitRoutes(
   context: Context,
   cluster: ClusterAccess,
   step: Step,
-  { wanted, releases, onRefusal }: RouteWait,
-): Promise<ExposedResource[]> {
+  { wanted, model, releases, onRefusal }: RouteWait,
+): Promise<Route[]> {
   const { client } = cluster;
   const keys = new Set(wanted.map(objectKey));
   const settled = new Set<string>();
@@ -43,17 +47,17 @@ export async function awaitRoutes(
     (
       await describeWarnings(
         client,
-        waiting.map(({ exposed }) => exposed),
+        waiting.map(({ route }) => route.object),
       )
     ).join("\n") || undefined;
   const fix = cluster.balancers
     ? "Mend the cause, then run `slipway up` again."
     : "See that something in the cluster gives Services of type LoadBalancer an address, then run `slipway up` again.";
 
-  const diagnose = async ({ exposed }: RouteState): Promise<void> => {
+  const diagnose = async ({ route }: RouteState): Promise<void> => {
     diagnosed = Date.now();
-    const latest = (await warningsOf(client, exposed)).findLast(({ reason = "" }) => REFUSALS.test(reason));
-    if (!latest || (await onRefusal?.(exposed))) {
+    const latest = (await warningsOf(client, route.object)).findLast(({ reason = "" }) => REFUSALS.test(reason));
+    if (!latest || (await onRefusal?.(route))) {
       refusal = undefined;
       return;
     }
@@ -61,7 +65,7 @@ export async function awaitRoutes(
     // An event stays for an hour. Only one that the controller has repeated while we watched is about the present.
     const repeated = latest.metadata.resourceVersion !== refusal.first.metadata.resourceVersion;
     if (!repeated || Date.now() - refusal.since < REFUSAL_TIMEOUT) return;
-    throw new SlipwayError(`The controller keeps refusing ${objectAddress(exposed)}: ${refusal.text}`, {
+    throw new SlipwayError(`The controller keeps refusing ${objectAddress(route.object)}: ${refusal.text}`, {
       detail: await explain(),
       fix,
     });
@@ -76,24 +80,19 @@ export async function awaitRoutes(
     explain,
     fix,
   };
-  return waitFor<ExposedResource[]>(wait, async () => {
-    const exposedResources = (await listExposed(cluster, context.loaded.spec.name)).filter((exposed) =>
-      keys.has(objectKey(exposed)),
-    );
-    if (exposedResources.length < keys.size) {
-      const present = new Set(exposedResources.map(objectKey));
+  return waitFor<Route[]>(wait, async () => {
+    const ours = await listRoutes(client, { labelSelector: platformSelector(context.loaded.spec.name) }, model);
+    const routes = ours.filter(({ object }) => keys.has(objectKey(object)));
+    if (routes.length < keys.size) {
+      const present = new Set(routes.map(({ object }) => objectKey(object)));
       const gone = wanted.filter((object) => !present.has(objectKey(object))).map(objectAddress);
       throw new SlipwayError(`${gone[0]} was deleted while slipway waited for it.`, { fix: "Run `slipway up` again." });
     }
     const controller = await controllerService(client, releases);
-    const states = await routeStates(
-      cluster,
-      controller ? [controller, ...exposedResources] : exposedResources,
-      settled,
-    );
+    const states = await routeStates(cluster, controller ? [controller, ...routes] : routes, settled);
     waiting = states.filter(({ pending }) => pending !== undefined);
     const [first] = waiting;
-    if (!first) return { done: exposedResources };
+    if (!first) return { done: routes };
     if (Date.now() - diagnosed > DIAGNOSE_INTERVAL) await diagnose(first);
     return { pending: `${describePending(waiting)}${refusal ? `; last warning: ${refusal.text}` : ""}` };
   });

@@ -5,11 +5,12 @@ import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import { APP_LABEL, platformSelector } from "../../../kubernetes/labels.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
+import { ALB_PREFIX } from "../../../routing/alb/annotations.ts";
 import { certificateCovers } from "../../../routing/alb/evaluate.ts";
+import type { Route } from "../../../routing/route.ts";
 import type { Context, Step } from "../../run/context.ts";
 import { sourceLocationOf } from "../objects/source-location.ts";
 import { sentence } from "../rollouts/causes.ts";
-import { ALB, hostsOf, isAlb, isIngress, listenPortsOf } from "./exposed-resources.ts";
 import type { LoadBalancers } from "./load-balancers.ts";
 
 interface Certificate extends ObjectHead {
@@ -69,23 +70,24 @@ export function awaitCertificates(
 export async function uncertifiedHosts(
   { loaded }: Context,
   balancers: Partial<Pick<LoadBalancers, "certifiedNames">> | undefined,
-  changed: readonly KubeObject[],
+  changed: readonly Route[],
 ): Promise<Finding[]> {
   const discovering = changed
-    .filter(isIngress)
-    .filter(isAlb)
-    .filter(({ metadata }) => metadata.labels?.[APP_LABEL] && !metadata.annotations?.[`${ALB}certificate-arn`])
-    .filter((ingress) => listenPortsOf(ingress).some(({ protocol }) => protocol === "https"));
+    .filter(({ kind, listeners }) => kind === "alb" && listeners.some(({ protocol }) => protocol === "https"))
+    .filter(
+      ({ object: { metadata } }) =>
+        metadata.labels?.[APP_LABEL] && !metadata.annotations?.[`${ALB_PREFIX}certificate-arn`],
+    );
   // With `dns`, the infrastructure requests what is missing.
   if (!balancers?.certifiedNames || discovering.length === 0 || loaded.spec.dns) return [];
   const names = await balancers.certifiedNames();
-  return discovering.flatMap((ingress) =>
-    hostsOf(ingress)
+  return discovering.flatMap(({ object, hosts }) =>
+    hosts
       .filter((host) => !names.some((name) => certificateCovers(name, host)))
       .map((host) =>
         finding("certificate-missing", {
           message: `ACM has no issued certificate for ${host} in this region.`,
-          at: sourceLocationOf(loaded, ingress),
+          at: sourceLocationOf(loaded, object),
         }),
       ),
   );

@@ -1,7 +1,7 @@
 import { tracedToSpec } from "../../../checks/platform.ts";
 import { checkGroupChange, lostAddress } from "../../../checks/routes/alb-groups.ts";
 import { finding } from "../../../checks/rules/index.ts";
-import { isMapping } from "../../../collections/fields.ts";
+import { isMapping, textMapOf, valueAt } from "../../../collections/fields.ts";
 import { groupBy } from "../../../collections/maps.ts";
 import type { Finding, SourceRange } from "../../../diagnostics/finding.ts";
 import { unsourced } from "../../../diagnostics/sourced.ts";
@@ -9,22 +9,15 @@ import { releaseObjects } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { INGRESS_CLASSES, INGRESSES, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
 import { APP_LABEL, PLATFORM_LABEL } from "../../../kubernetes/labels.ts";
-import { objectAddress } from "../../../kubernetes/objects.ts";
+import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import { isExposed } from "../../../routing/dialects.ts";
+import { addressOf, type Route } from "../../../routing/route.ts";
+import { isService, serviceScheme } from "../../../routing/service/dialect.ts";
 import type { Context } from "../../run/context.ts";
 import type { ClusterDiff } from "../diff.ts";
 import { objectKey } from "../inventory.ts";
 import { sourceLocationOf } from "../objects/source-location.ts";
 import type { Removals } from "../removals/find.ts";
-import {
-  addressOf,
-  type ExposedResource,
-  ingressClassOf,
-  isAlb,
-  isExposed,
-  isIngress,
-  isService,
-  schemeOf,
-} from "./exposed-resources.ts";
 import { isNginxController } from "./nginx-controller.ts";
 import { droppedTraefikResources } from "./traefik-resources.ts";
 
@@ -35,23 +28,25 @@ export async function routeFindings(
   diff: ClusterDiff,
   removals: Removals,
 ): Promise<Finding[]> {
-  const desired = diff.states.flatMap((state) => (isExposed(state.desired) ? [state.desired] : []));
-  const live = [...diff.states.flatMap((state) => state.live ?? []), ...removals.objects].flatMap((object) =>
-    isExposed(object) ? [object] : [],
-  );
-  const labelSelector = `${PLATFORM_LABEL}!=${context.loaded.spec.name}`;
-  const named = new Set(desired.map(objectKey));
-  const others = [...desired, ...live].some(isAlb) ? await client.list(INGRESSES, { labelSelector }) : [];
-  const strangers = others.filter(
-    (ingress) => isAlb(ingress) && !named.has(objectKey(ingress)) && !ingress.metadata.deletionTimestamp,
-  );
   const { loaded } = context;
+  const { routeModel: model, liveRouteModel: liveModel } = diff;
+  const desired = model.routes(diff.states.map((state) => state.desired));
+  const live = liveModel.routes([...diff.states.flatMap((state) => state.live ?? []), ...removals.objects]);
+  const albs = (routes: readonly Route[]): KubeObject[] =>
+    routes.filter(({ kind }) => kind === "alb").map(({ object }) => object);
+  const labelSelector = `${PLATFORM_LABEL}!=${loaded.spec.name}`;
+  const named = new Set(desired.map(({ object }) => objectKey(object)));
+  const foreign = albs([...desired, ...live]).length > 0 ? await client.list(INGRESSES, { labelSelector }) : [];
+  const others = albs(model.routes(foreign)).filter(
+    (ingress) => !named.has(objectKey(ingress)) && !ingress.metadata.deletionTimestamp,
+  );
+  const ingresses = {
+    live: tracedToSpec(loaded, albs(live)),
+    desired: tracedToSpec(loaded, albs(desired)),
+    others: others.map(unsourced),
+  };
   return [
-    ...checkGroupChange(loaded.spec.name, {
-      live: tracedToSpec(loaded, live.filter(isAlb)),
-      desired: tracedToSpec(loaded, desired.filter(isAlb)),
-      strangers: strangers.map(unsourced),
-    }),
+    ...checkGroupChange(loaded.spec.name, ingresses, { live: liveModel.classes, desired: model.classes }),
     ...lostServiceAddresses(context, live, desired),
     ...(await lostChartAddresses(context, client, diff, removals)),
     ...(await droppedTraefikResources(loaded, client, diff.releases)),
@@ -60,22 +55,19 @@ export async function routeFindings(
 }
 
 /** The load balancers of our own Services that would be deleted, or made anew under another name. */
-function lostServiceAddresses(
-  { loaded }: Context,
-  live: readonly ExposedResource[],
-  desired: readonly ExposedResource[],
-): Finding[] {
-  const wanted = new Map(desired.filter(isService).map((service) => [objectAddress(service), service]));
-  const stated = (service: ExposedResource | undefined): string =>
-    (service && schemeOf(service)) ?? "the cloud's default";
-  return live.filter(isService).flatMap((service) => {
-    const [name, address] = [objectAddress(service), addressOf(service)];
+function lostServiceAddresses({ loaded }: Context, live: readonly Route[], desired: readonly Route[]): Finding[] {
+  const services = (routes: readonly Route[]): Route[] => routes.filter(({ kind }) => kind === "nlb");
+  const wanted = new Map(services(desired).map((service) => [objectAddress(service.object), service]));
+  const stated = ({ scheme }: Route): string => scheme ?? "the cloud's default";
+  return services(live).flatMap((service) => {
+    const { object, address } = service;
+    const name = objectAddress(object);
     const next = wanted.get(name);
     if (!address || (next && stated(service) === stated(next))) return [];
     const why = next
       ? `replaced, since its scheme changes from ${stated(service)} to ${stated(next)}`
       : "deleted, since nothing in the spec uses it any more";
-    return [lost(`${name} would be ${why}`, address, name, sourceLocationOf(loaded, service))];
+    return [lost(`${name} would be ${why}`, address, name, sourceLocationOf(loaded, object))];
   });
 }
 
@@ -87,29 +79,19 @@ async function lostChartAddresses(
 ): Promise<Finding[]> {
   const internal = (values: Record<string, unknown>): boolean => {
     const { service } = isMapping(values.controller) ? values.controller : values;
-    const annotations = isMapping(service) && isMapping(service.annotations) ? service.annotations : {};
-    return (
-      schemeOf({
-        apiVersion: "v1",
-        kind: "Service",
-        metadata: {
-          name: "",
-          annotations: Object.fromEntries(Object.entries(annotations).map(([key, value]) => [key, String(value)])),
-        },
-      }) === "internal"
-    );
+    return serviceScheme(textMapOf(valueAt(service, "annotations"))) === "internal";
   };
-  const rescheme = diff.releases.flatMap(({ desired, live }) =>
+  const replaced = diff.releases.flatMap(({ desired, live }) =>
     live && desired.builtIn && isNginxController(desired) && internal(live.values) !== internal(desired.values)
       ? [live]
       : [],
   );
   const findings: Finding[] = [];
-  for (const release of [...removals.releases, ...rescheme]) {
+  for (const release of [...removals.releases, ...replaced]) {
     for (const head of (await releaseObjects(release)).filter(isService).filter(isExposed)) {
       const service = await client.get(SERVICES, head.metadata);
       const address = service && addressOf(service);
-      const why = rescheme.includes(release) ? "replaced, since its scheme changes" : "deleted with that chart";
+      const why = replaced.includes(release) ? "replaced, since its scheme changes" : "deleted with that chart";
       if (address)
         findings.push(
           lost(
@@ -133,11 +115,11 @@ async function missingControllers(
   { loaded }: Context,
   client: KubeClient,
   diff: ClusterDiff,
-  desired: readonly ExposedResource[],
+  desired: readonly Route[],
 ): Promise<Finding[]> {
-  const generated = desired.filter(isIngress).filter(({ metadata }) => metadata.labels?.[APP_LABEL]);
+  const generated = desired.filter(({ kind, object }) => kind !== "nlb" && object.metadata.labels?.[APP_LABEL]);
   const findings: Finding[] = [];
-  for (const [name, [route]] of groupBy(generated, (ingress) => ingressClassOf(ingress) ?? "")) {
+  for (const [name, [route]] of groupBy(generated, ({ className }) => className ?? "")) {
     const written = diff.states.some(
       (state) => state.desired.kind === "IngressClass" && state.desired.metadata.name === name,
     );
@@ -150,7 +132,7 @@ async function missingControllers(
     findings.push(
       finding("controller-missing", {
         message: `The cluster has no IngressClass "${name}", and slipway does not install its controller here.`,
-        at: sourceLocationOf(loaded, route),
+        at: sourceLocationOf(loaded, route.object),
       }),
     );
   }

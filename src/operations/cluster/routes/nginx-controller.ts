@@ -3,7 +3,9 @@ import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { SERVICES } from "../../../drivers/kubernetes/kinds.ts";
 import { SECOND } from "../../../drivers/wait.ts";
-import type { Service } from "../../../kubernetes/objects.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
+import type { Route } from "../../../routing/route.ts";
+import { serviceDialect, serviceRoute } from "../../../routing/service/dialect.ts";
 
 /** Both controllers gather changes before they load them, Traefik for two seconds, and no API tells when they have. */
 export const RELOAD_TIME = 4 * SECOND;
@@ -16,11 +18,18 @@ export function isNginxController({ name, namespace }: ReleaseName): boolean {
 export async function controllerService(
   client: KubeClient,
   releases: readonly ReleaseName[],
-): Promise<Service | undefined> {
+): Promise<Route | undefined> {
   const release = releases.find(isNginxController);
   const services = release ? await client.list(SERVICES, { namespace: release.namespace }) : [];
-  return services.find(
-    ({ metadata, spec }) =>
-      spec?.type === "LoadBalancer" && metadata.annotations?.["meta.helm.sh/release-name"] === release?.name,
-  );
+  const service = services.find((one) => serviceDialect.exposes(one) && releaseNameOf(one) === release?.name);
+  return service && serviceRoute(service);
+}
+
+export function isControllerService({ kind, object }: Route): boolean {
+  const { namespace = "" } = object.metadata;
+  return kind === "nlb" && isNginxController({ namespace, name: releaseNameOf(object) });
+}
+
+function releaseNameOf({ metadata }: KubeObject): string {
+  return metadata.annotations?.["meta.helm.sh/release-name"] ?? "";
 }

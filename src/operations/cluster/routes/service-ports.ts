@@ -1,7 +1,7 @@
 import { APP_LABEL } from "../../../kubernetes/labels.ts";
 import type { Service } from "../../../kubernetes/objects.ts";
+import { isService } from "../../../routing/service/dialect.ts";
 import { APPLIED_ANNOTATION, type ObjectState } from "../objects/diff.ts";
-import { isService } from "./exposed-resources.ts";
 
 type Port = NonNullable<NonNullable<Service["spec"]>["ports"]>[number];
 

@@ -1,61 +1,44 @@
 import { groupBy } from "../../../collections/maps.ts";
 import { mapParallel } from "../../../collections/parallel.ts";
 import { andMore } from "../../../diagnostics/words.ts";
-import { ENDPOINT_SLICES, INGRESSES, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
-import { platformSelector } from "../../../kubernetes/labels.ts";
-import { type EndpointSlice, type Ingress, objectAddress } from "../../../kubernetes/objects.ts";
-import type { ClusterAccess } from "../../targets/target.ts";
-import { matchRules, outOfOrder } from "./alb-rules.ts";
-import {
-  addressOf,
-  type ExposedResource,
-  isAlb,
-  isExposed,
-  isIngress,
-  isService,
-  schemeOf,
-} from "./exposed-resources.ts";
+import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
+import { ENDPOINT_SLICES } from "../../../drivers/kubernetes/kinds.ts";
+import { type EndpointSlice, objectAddress } from "../../../kubernetes/objects.ts";
+import type { Route } from "../../../routing/route.ts";
+import { matchRules, outOfOrder } from "./listener-rules.ts";
 import type { Balancer, BalancerTarget, LoadBalancers } from "./load-balancers.ts";
 
 /** AWS throttles its Describe calls at about ten a second. */
 const CLOUD_WIDTH = 4;
 
+type Cluster = { client: KubeClient; balancers?: LoadBalancers | undefined };
+
 export interface RouteState {
-  exposed: ExposedResource;
+  route: Route;
   /** What keeps it from serving; undefined when it is ready. */
   pending: string | undefined;
 }
 
-/** Our Ingresses and LoadBalancer Services, as they are now. */
-export async function listExposed({ client }: ClusterAccess, platform: string): Promise<ExposedResource[]> {
-  const labelSelector = platformSelector(platform);
-  const lists = await Promise.all([
-    client.list(INGRESSES, { labelSelector }),
-    client.list(SERVICES, { labelSelector }),
-  ]);
-  return lists.flat().filter((object) => isExposed(object) && !object.metadata.deletionTimestamp);
-}
-
 /**
- * Whether each entrance has its address, its rules and healthy targets. All is read from APIs, since an internal load
+ * Whether each route has its address, its rules and healthy targets. All is read from APIs, since an internal load
  * balancer cannot be probed. Target groups in `settled` are not asked about again, and healthy ones are added to it.
  */
 export async function routeStates(
-  cluster: ClusterAccess,
-  exposedResources: readonly ExposedResource[],
+  cluster: Cluster,
+  routes: readonly Route[],
   settled: Set<string> = new Set(),
 ): Promise<RouteState[]> {
   const { balancers } = cluster;
   const states = await mapParallel(
-    [...groupBy(exposedResources, (exposed) => addressOf(exposed) ?? "")],
+    [...groupBy(routes, ({ address }) => address ?? "")],
     async ([address, members]): Promise<RouteState[]> => {
-      const all = (pending: string | undefined): RouteState[] => members.map((exposed) => ({ exposed, pending }));
+      const all = (pending: string | undefined): RouteState[] => members.map((route) => ({ route, pending }));
       if (!address) return all("it has no address yet");
       if (!balancers) return all(undefined);
       const balancer = await balancers.describe(address);
       if (!balancer) return all(`the load balancer ${address} is not there`);
       if (balancer.state !== "active") return all(`its load balancer is ${balancer.state}`);
-      if (members.some((member) => (schemeOf(member) ?? balancer.scheme) !== balancer.scheme))
+      if (members.some((member) => (member.scheme ?? balancer.scheme) !== balancer.scheme))
         return all(`its load balancer is still ${balancer.scheme}`);
       return loadBalancerStatus(cluster, balancers, balancer, members, settled);
     },
@@ -67,23 +50,23 @@ export async function routeStates(
 export function describePending(states: readonly RouteState[]): string | undefined {
   const waiting = states.filter(({ pending }) => pending !== undefined);
   const [first] = waiting;
-  return first && `${objectAddress(first.exposed)}: ${first.pending}${andMore(waiting)}`;
+  return first && `${objectAddress(first.route.object)}: ${first.pending}${andMore(waiting)}`;
 }
 
 async function loadBalancerStatus(
-  { client }: ClusterAccess,
+  { client }: Cluster,
   balancers: LoadBalancers,
   { rules }: Balancer,
-  members: readonly ExposedResource[],
+  members: readonly Route[],
   settled: Set<string>,
 ): Promise<RouteState[]> {
   // Behind an nginx-style controller, the targets are the controller's pods, in its own namespace.
   const resourceOf = (resource: string | undefined): string => resource?.replace(/:[^:]*$/, "") ?? "";
-  const passedOn = rules.flatMap(({ groups }) =>
+  const allGroups = rules.flatMap(({ groups }) =>
     groups.map(({ id, resource }) => ({ id, service: resourceOf(resource) })),
   );
   const namespaces = members.flatMap((member) =>
-    isAlb(member) ? [member.metadata.namespace] : passedOn.map(({ service }) => service.split("/")[0]),
+    member.kind === "alb" ? [member.object.metadata.namespace] : allGroups.map(({ service }) => service.split("/")[0]),
   );
   const lists = await mapParallel([...new Set(namespaces)], (namespace) => client.list(ENDPOINT_SLICES, { namespace }));
   const slices = groupBy(
@@ -91,55 +74,55 @@ async function loadBalancerStatus(
     ({ metadata }) => `${metadata.namespace}/${metadata.labels?.["kubernetes.io/service-name"]}`,
   );
 
-  const albs = members.filter(isIngress).filter(isAlb);
+  const albs = members.filter(({ kind }) => kind === "alb");
   const matches = new Map(
-    albs.map((ingress) => [
-      ingress,
-      matchRules(ingress, rules, (name) => slices.has(`${ingress.metadata.namespace}/${name}`)),
+    albs.map((route) => [
+      route,
+      matchRules(route, rules, (name) => slices.has(`${route.object.metadata.namespace}/${name}`)),
     ]),
   );
   const late = outOfOrder(rules, matches);
-  const verdicts = new Map<string, Promise<string | undefined>>();
+  const problems = new Map<string, Promise<string | undefined>>();
   const targetGroupProblem = async (
     groups: readonly { id: string; service: string }[],
   ): Promise<string | undefined> => {
     for (const { id, service } of groups) {
       if (settled.has(id)) continue;
-      const verdict =
-        verdicts.get(id) ??
+      const problem =
+        problems.get(id) ??
         balancers.targets(id).then((targets) => targetHealthProblem(service, targets, slices.get(service) ?? []));
-      verdicts.set(id, verdict);
-      if (await verdict) return verdict;
+      problems.set(id, problem);
+      if (await problem) return problem;
       settled.add(id);
     }
     return undefined;
   };
-  const albStatus = (ingress: Ingress): Promise<string | undefined> | string => {
-    const { missing, groups = [] } = matches.get(ingress) ?? {};
+  const albStatus = (route: Route): Promise<string | undefined> | string => {
+    const { missing, groups = [] } = matches.get(route) ?? {};
     if (missing) return missing;
-    if (late.has(ingress)) return "its rule is not in its place in the order yet";
+    if (late.has(route)) return "its rule is not in its place in the order yet";
     return targetGroupProblem(
-      groups.map(({ id, service }) => ({ id, service: `${ingress.metadata.namespace}/${service}` })),
+      groups.map(({ id, service }) => ({ id, service: `${route.object.metadata.namespace}/${service}` })),
     );
   };
   return mapParallel(
     members,
-    async (exposed): Promise<RouteState> => {
-      if (isIngress(exposed) && isAlb(exposed)) return { exposed, pending: await albStatus(exposed) };
-      const ports = isService(exposed) ? (exposed.spec?.ports ?? []).map(({ port }) => port) : [80];
+    async (route): Promise<RouteState> => {
+      if (route.kind === "alb") return { route, pending: await albStatus(route) };
+      const ports = route.kind === "nlb" ? route.listeners.map(({ port }) => port) : [80];
       const absent = ports.find((port) => !rules.some((rule) => rule.port === port));
       return {
-        exposed,
+        route,
         pending: absent
           ? `its load balancer does not listen on port ${absent} yet`
-          : await targetGroupProblem(passedOn),
+          : await targetGroupProblem(allGroups),
       };
     },
     CLOUD_WIDTH,
   );
 }
 
-/** Ready when every ready pod is a healthy target, and no pod that is on its way out still is. */
+/** Ready when every ready pod is a healthy target, and no pod that is terminating still is. */
 export function targetHealthProblem(
   service: string,
   targets: readonly BalancerTarget[],

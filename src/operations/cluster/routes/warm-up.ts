@@ -1,8 +1,11 @@
 import { APP_LABEL } from "../../../kubernetes/labels.ts";
 import { type Ingress, type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import { ALB_PREFIX as ALB } from "../../../routing/alb/annotations.ts";
+import { isIngress } from "../../../routing/ingress-route.ts";
+import type { RouteModel } from "../../../routing/model.ts";
+import type { Backend } from "../../../routing/route.ts";
+import { isService } from "../../../routing/service/dialect.ts";
 import type { ObjectState } from "../objects/diff.ts";
-import { type Backend, pathsOf } from "./alb-rules.ts";
-import { ALB, addressOf, albGroupOf, isAlb, isIngress, isService } from "./exposed-resources.ts";
 
 /** Behind every route that slipway orders. */
 const LAST_ORDER = "1000";
@@ -22,9 +25,15 @@ export interface RouteChange {
  * The controller points a rule at a new target group before it registers any target, and the ALB answers 503 until it
  * has. `live` are our objects as they are now.
  */
-export function stageRouteChange(changed: readonly ObjectState[], live: readonly KubeObject[]): RouteChange {
-  const entry = (ingress: Ingress): string => (isAlb(ingress) ? `alb/${albGroupOf(ingress)}` : "other");
-  const serving = new Set(live.flatMap((object) => (isIngress(object) && addressOf(object) ? [entry(object)] : [])));
+export function stageRouteChange(
+  model: RouteModel,
+  changed: readonly ObjectState[],
+  live: readonly KubeObject[],
+): RouteChange {
+  const entry = (ingress: KubeObject): string => model.albGroup(ingress) ?? "";
+  const serving = new Set(
+    live.flatMap((object) => (isIngress(object) && model.route(object)?.address ? [entry(object)] : [])),
+  );
   const addresses = new Set(live.map(objectAddress));
   // A route that gets TLS leaves the HTTP listener at once, so its redirect must take its place there at once.
   const redirectsServing = (ingress: Ingress): boolean =>
@@ -47,9 +56,10 @@ export function stageRouteChange(changed: readonly ObjectState[], live: readonly
       continue;
     }
     const exists = (backend: Backend): boolean => ports.has(`${desired.metadata.namespace}/${backendKey(backend)}`);
-    const warmUp = isAlb(desired) ? warmUpForm(desired, before, exists) : undefined;
+    const isAlb = model.route(desired)?.kind === "alb";
+    const warmUp = isAlb ? warmUpForm(model, desired, before, exists) : undefined;
     // An nginx route's new port has no endpoints until the EndpointSlices list it.
-    const inPlace = before && (isAlb(desired) || backendKeys(before) === backendKeys(desired));
+    const inPlace = before && (isAlb || backendKeys(model, before) === backendKeys(model, desired));
     if (warmUp) change.warmUps.push({ ...state, desired: warmUp });
     if (warmUp) change.afterwards.push({ ...state, live: undefined });
     else (inPlace || (!before && redirectsServing(desired)) ? change.atOnce : change.afterwards).push(state);
@@ -58,11 +68,12 @@ export function stageRouteChange(changed: readonly ObjectState[], live: readonly
 }
 
 function warmUpForm(
+  model: RouteModel,
   desired: Ingress,
   before: Ingress | undefined,
   exists: (backend: Backend) => boolean,
 ): Ingress | undefined {
-  const backends = pathsOf(desired).flatMap((path) => path.backends);
+  const backends = backendsByPath(model, desired).flat();
   if (backends.length === 0) return undefined;
   if (!before || before.metadata.annotations?.[`${ALB}group.order`] === LAST_ORDER) {
     return {
@@ -76,13 +87,13 @@ function warmUpForm(
   // A canary is added or a port changes: the new backends join the route's last rule with no weight.
   const [rule] = before.spec?.rules ?? [];
   const paths = rule?.http?.paths ?? [];
-  const used = pathsOf(before).map((path) => path.backends.filter(({ weight }) => weight !== 0));
+  const used = backendsByPath(model, before).map((ofPath) => ofPath.filter(({ weight }) => weight !== 0));
   const [last, serving = []] = [paths.at(-1), used.at(-1)];
   const fresh = new Map(backends.map((backend) => [backendKey(backend), backend]));
   for (const backend of used.flat()) fresh.delete(backendKey(backend));
   if (fresh.size === 0 || !last || serving.length === 0 || !used.flat().every(exists)) return undefined;
   const targetGroups = [
-    ...serving.map((backend) => ({ ...backend, weight: backend.weight ?? 100 })),
+    ...serving.map((backend) => ({ ...backend, weight: serving.length === 1 ? 100 : backend.weight })),
     ...[...fresh.values()].map((backend) => ({ ...backend, weight: 0 })),
   ].map(({ service, port, weight }) => ({ serviceName: service, servicePort: String(port), weight }));
   const annotations = {
@@ -99,12 +110,14 @@ function warmUpForm(
 }
 
 /** The controller makes a target group for each Service and port that an Ingress names. */
-function backendKey({ service, port }: Backend): string {
+function backendKey({ service, port }: Pick<Backend, "service" | "port">): string {
   return `${service}:${port}`;
 }
 
-function backendKeys(ingress: Ingress): string {
-  return pathsOf(ingress)
-    .flatMap(({ backends }) => backends.map(backendKey))
-    .join();
+function backendKeys(model: RouteModel, ingress: Ingress): string {
+  return backendsByPath(model, ingress).flat().map(backendKey).join();
+}
+
+function backendsByPath(model: RouteModel, ingress: Ingress): Backend[][] {
+  return (model.route(ingress)?.paths() ?? []).filter(({ isDefault }) => !isDefault).map(({ backends }) => backends);
 }

@@ -1,0 +1,27 @@
+import type { KubeObject, ObjectHead } from "../kubernetes/objects.ts";
+import type { AlbOptions } from "./alb/table.ts";
+import type { Entry, NginxController } from "./entry.ts";
+import type { RouteObjects } from "./objects.ts";
+import type { RouteProblem } from "./problem.ts";
+import type { Route } from "./route.ts";
+
+export type Kind = Pick<ObjectHead, "apiVersion" | "kind">;
+
+export interface ControllerSettings {
+  alb: AlbOptions;
+  nginx: NginxController;
+}
+
+/** One way to declare routes, as its controller reads it. */
+export interface RouteDialect {
+  /** The kinds that declare routes: what to list, to prune, and to delete first on `down`. */
+  kinds: readonly Kind[];
+  /** The cluster-scoped kinds that assign those objects to a controller and configure it. */
+  classKinds: readonly Kind[];
+  /** Whether the object declares a route, for whichever controller. */
+  exposes(object: ObjectHead): boolean;
+  /** Reads an object that it `exposes`; undefined if another controller serves it. Never throws on an invalid one. */
+  route(object: KubeObject, classes: RouteObjects): Route | undefined;
+  /** The route tables that its controller builds from all the objects, and the objects that it refuses. */
+  table?(objects: RouteObjects, settings: ControllerSettings): { entries: Entry[]; refused: RouteProblem[] };
+}

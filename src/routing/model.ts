@@ -1,0 +1,40 @@
+import type { KubeObject } from "../kubernetes/objects.ts";
+import { CLASS_KINDS, DIALECTS } from "./dialects.ts";
+import { type RouteObjects, routeObjects } from "./objects.ts";
+import type { Route } from "./route.ts";
+
+/** Reads objects as routes, given a cluster's ingress classes. Without them, it knows the classes `alb` and `nginx`. */
+export class RouteModel {
+  /** The IngressClasses and their parameters. */
+  readonly classes: readonly KubeObject[];
+  readonly #index: RouteObjects;
+  readonly #routes = new WeakMap<KubeObject, Route>();
+
+  /** Objects of other kinds are ignored. Of two with one name, the later is used. */
+  constructor(objects: readonly KubeObject[] = []) {
+    this.classes = objects.filter((object) => CLASS_KINDS.some(({ kind }) => kind === object.kind));
+    this.#index = routeObjects(this.classes);
+  }
+
+  /** The model once these objects are applied. */
+  with(objects: readonly KubeObject[]): RouteModel {
+    return new RouteModel([...this.classes, ...objects]);
+  }
+
+  route(object: KubeObject): Route | undefined {
+    let route = this.#routes.get(object);
+    for (const dialect of DIALECTS) route ??= dialect.exposes(object) ? dialect.route(object, this.#index) : undefined;
+    if (route) this.#routes.set(object, route);
+    return route;
+  }
+
+  routes(objects: readonly KubeObject[]): Route[] {
+    return objects.flatMap((object) => this.route(object) ?? []);
+  }
+
+  /** The IngressGroup of an object that an ALB serves. */
+  albGroup(object: KubeObject): string | undefined {
+    const route = this.route(object);
+    return route?.kind === "alb" ? route.name : undefined;
+  }
+}

@@ -1,0 +1,59 @@
+import { fieldsOf, itemsOf, textOf, valueAt } from "../collections/fields.ts";
+import type { KubeObject } from "../kubernetes/objects.ts";
+
+export interface Listener {
+  protocol: "http" | "https" | "tcp";
+  port: number;
+}
+
+/** A Service in the route's namespace. */
+export interface Backend {
+  service: string;
+  port: number | string;
+  weight: number;
+  /** The `resource` tag of its target group, where the cloud load balancer has one for each backend. */
+  targetGroup?: string;
+}
+
+export interface RoutePath {
+  /** Empty: any host. */
+  host: string;
+  /** As written. Empty: any path. */
+  path: string;
+  /** It gets the requests that match no other path. */
+  isDefault?: boolean;
+  /** A path pattern that the cloud load balancer's rule must have, where that is known. */
+  pattern?: string | undefined;
+  /** A header that a request needs in order to match. */
+  header?: [name: string, value: string] | undefined;
+  /** Empty for a redirect, a fixed response, an external target group, or an action that is not valid. */
+  backends: Backend[];
+}
+
+/** One object through which traffic enters the cluster. It is read by itself, so no other object can invalidate it. */
+export interface Route {
+  object: KubeObject;
+  /** What picks the backend: an ALB's rules, a proxy in the cluster, or the port of a layer 4 load balancer. */
+  kind: "alb" | "nginx" | "nlb";
+  /** Its load balancer's name in reports: an IngressGroup, an ingress class, or a Service. */
+  name: string;
+  className?: string | undefined;
+  /** `internal` or `internet-facing`, where the object or its class states it. */
+  scheme: string | undefined;
+  address: string | undefined;
+  /** Its controller is known to publish an address in its status. */
+  expectsAddress: boolean;
+  /** It has no address of its own, and is served at that of the other routes of its class. */
+  sharesAddress?: boolean;
+  /** Its rules come after those of the routes with a lower number. */
+  order?: number;
+  hosts: string[];
+  listeners: Listener[];
+  paths(): RoutePath[];
+}
+
+/** The DNS name or IP address in the status of an Ingress or a Service. */
+export function addressOf(object: KubeObject): string | undefined {
+  const { hostname, ip } = fieldsOf(itemsOf(valueAt(object, "status", "loadBalancer", "ingress"))[0]);
+  return textOf(hostname || ip) || undefined;
+}
