@@ -1,4 +1,5 @@
 import { partitionOf } from "../../catalog/aws-regions.ts";
+import { tagMap } from "../../drivers/aws/resources.ts";
 import {
   ACCOUNT,
   type AwsCall,
@@ -8,13 +9,22 @@ import {
   itemsOf,
   jsonOf,
   listOf,
+  type Principal,
   type Reply,
   type Tags,
-  tagsOf,
 } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
+import type { Identities } from "./identities.ts";
+import type { Ec2Instances } from "./instances.ts";
 import type { Permission } from "./policy.ts";
-import { callerArn, type Principal } from "./principals.ts";
+import { callerArn } from "./principals.ts";
+import type { ScalingGroups } from "./scaling-groups.ts";
+import type { ServiceClients } from "./service-clients.ts";
+
+interface AuthorizationHost extends ServiceClients {
+  identities: Identities;
+  instances: Ec2Instances;
+  scalingGroups: ScalingGroups;
+}
 
 /** By the prefix of an id. */
 const EC2_KINDS: Readonly<Record<string, string>> = {
@@ -36,7 +46,7 @@ const EC2_CREATES: Readonly<Record<string, string[]>> = {
 };
 
 /** Holds every call of a user or role to its policies. STS decides for itself. */
-export function authorization(cloud: Cloud): Interceptors {
+export function authorization(cloud: AuthorizationHost): Interceptors {
   return {
     async "*"(call, forward): Promise<Reply> {
       const { principal, service, region } = call;
@@ -64,7 +74,7 @@ export function accessDenied(
   return new AwsError(plain ? "AccessDenied" : "AccessDeniedException", reason, 403);
 }
 
-async function permissionsFor(cloud: Cloud, call: AwsCall): Promise<Permission[]> {
+async function permissionsFor(cloud: AuthorizationHost, call: AwsCall): Promise<Permission[]> {
   const { service, action } = call;
   if (service === "ec2" && !isRead(action)) return ec2Permissions(cloud, call);
   if (service === "elasticloadbalancing" && !isRead(action)) return balancerPermissions(cloud, call);
@@ -72,11 +82,11 @@ async function permissionsFor(cloud: Cloud, call: AwsCall): Promise<Permission[]
     const { AutoScalingGroupName = "", InstanceId = "" } = call.form;
     const group =
       cloud.scalingGroups.get(call.region, AutoScalingGroupName) ?? cloud.scalingGroups.groupOfInstance(InstanceId);
-    const context = resourceTags(service, tagsOf(group?.tags));
+    const context = resourceTags(service, tagMap(group?.tags));
     return [{ action: `${service}:${action}`, resource: group?.arn ?? "*", context }];
   }
   const Tags = itemsOf(call.form, "Tags.member");
-  return [{ action: `${service}:${action}`, resource: plainResource(call), context: requestTags(tagsOf(Tags)) }];
+  return [{ action: `${service}:${action}`, resource: plainResource(call), context: requestTags(tagMap(Tags)) }];
 }
 
 function plainResource(call: AwsCall): string {
@@ -101,13 +111,13 @@ function plainResource(call: AwsCall): string {
   return service === "sqs" && queue ? arnOf(call, queue) : (CertificateArn ?? "*");
 }
 
-async function ec2Permissions(cloud: Cloud, call: AwsCall): Promise<Permission[]> {
+async function ec2Permissions(cloud: AuthorizationHost, call: AwsCall): Promise<Permission[]> {
   const { form, region } = call;
   const action = `ec2:${call.action}`;
   const specifications = itemsOf(form, "TagSpecification");
   const permissions: Permission[] = [];
   for (const kind of EC2_CREATES[call.action] ?? []) {
-    const tags = tagsOf(
+    const tags = tagMap(
       specifications.filter(({ ResourceType }) => ResourceType === kind).flatMap((item) => itemsOf(item, "Tag")),
     );
     const [resource, context] = [arnOf(call, `${kind}/*`), requestTags(tags)];
@@ -135,7 +145,7 @@ async function ec2Permissions(cloud: Cloud, call: AwsCall): Promise<Permission[]
     const { Tags } = await client.send(
       new sdk.DescribeTagsCommand({ Filters: [{ Name: "resource-id", Values: [id] }] }),
     );
-    const context = { ...resourceTags("ec2", tagsOf(Tags)), ...requestTags(tagsOf(itemsOf(form, "Tag"))) };
+    const context = { ...resourceTags("ec2", tagMap(Tags)), ...requestTags(tagMap(itemsOf(form, "Tag"))) };
     permissions.push({
       action,
       resource: arnOf(call, `${EC2_KINDS[id.split("-")[0] ?? ""] ?? "resource"}/${id}`),
@@ -158,11 +168,11 @@ async function ec2Permissions(cloud: Cloud, call: AwsCall): Promise<Permission[]
   return permissions.length > 0 ? permissions : [{ action, resource: "*", context: {} }];
 }
 
-async function balancerPermissions(cloud: Cloud, call: AwsCall): Promise<Permission[]> {
+async function balancerPermissions(cloud: AuthorizationHost, call: AwsCall): Promise<Permission[]> {
   const { form, service, region } = call;
   const action = `${service}:${call.action}`;
   const keys = Object.fromEntries(listOf(form, "TagKeys.member").map((key) => [key, ""]));
-  const requested = requestTags({ ...keys, ...tagsOf(itemsOf(form, "Tags.member")) });
+  const requested = requestTags({ ...keys, ...tagMap(itemsOf(form, "Tags.member")) });
   if (call.action === "CreateLoadBalancer" || call.action === "CreateTargetGroup") {
     const kind =
       call.action === "CreateTargetGroup" ? "targetgroup" : `loadbalancer/${form.Type === "network" ? "net" : "app"}`;
@@ -181,7 +191,7 @@ async function balancerPermissions(cloud: Cloud, call: AwsCall): Promise<Permiss
   // A call for something that is not there fails further on, in its own words.
   const described = await client.send(new sdk.DescribeTagsCommand({ ResourceArns })).catch(() => undefined);
   return (described?.TagDescriptions ?? []).map(({ ResourceArn = "", Tags }) => {
-    return { action, resource: ResourceArn, context: { ...resourceTags(service, tagsOf(Tags)), ...requested } };
+    return { action, resource: ResourceArn, context: { ...resourceTags(service, tagMap(Tags)), ...requested } };
   });
 }
 

@@ -1,16 +1,23 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../diagnostics/error.ts";
-import { inBackground } from "../processes/log.ts";
+import { inBackground, type Log } from "../processes/log.ts";
 import { type AwsCall, AwsError, below, type Form, type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
 import { by } from "./ec2-queries.ts";
 import { unflatten } from "./forms.ts";
+import type { Ec2Instances } from "./instances.ts";
 import { templateVersion } from "./launch-templates.ts";
 import { queryReply } from "./replies.ts";
 import { describedTags, describeGroup, describeInstances } from "./scaling-group-description.ts";
-import type { GroupSettings, ScalingGroup } from "./scaling-groups.ts";
+import type { GroupSettings, ScalingGroup, ScalingGroups } from "./scaling-groups.ts";
+import type { ServiceClients } from "./service-clients.ts";
 
-type Action = (cloud: Cloud, call: AwsCall) => Promise<object | undefined> | object | undefined;
+interface AutoScalingHost extends ServiceClients {
+  instances: Ec2Instances;
+  scalingGroups: ScalingGroups;
+  log: Log;
+}
+
+type Action = (cloud: AutoScalingHost, call: AwsCall) => Promise<object | undefined> | object | undefined;
 
 const PROCESSES = [
   "Launch",
@@ -74,12 +81,12 @@ const ACTIONS: Readonly<Record<string, Action>> = {
     const groups = inRegion(cloud, call).filter(
       (group) => (names.length === 0 || names.includes(group.name)) && passesFilters(group, call.form),
     );
-    return { AutoScalingGroups: groups.map((group) => describeGroup(cloud, group)) };
+    return { AutoScalingGroups: groups.map((group) => describeGroup(cloud.instances, cloud.scalingGroups, group)) };
   },
   DescribeAutoScalingInstances(cloud, call) {
     const ids = listOf(call.form, "InstanceIds.member");
     const instances = inRegion(cloud, call).flatMap((group) =>
-      describeInstances(cloud, group).map((instance) => ({ ...instance, AutoScalingGroupName: group.name })),
+      describeInstances(cloud.instances, group).map((instance) => ({ ...instance, AutoScalingGroupName: group.name })),
     );
     return { AutoScalingInstances: instances.filter(({ InstanceId }) => ids.length === 0 || ids.includes(InstanceId)) };
   },
@@ -185,7 +192,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
 };
 
 /** The Auto Scaling API, over `ScalingGroups`. */
-export function autoScaling(cloud: Cloud): Interceptors {
+export function autoScaling(cloud: AutoScalingHost): Interceptors {
   return {
     async "autoscaling:*"(call): Promise<Reply> {
       const action = Object.hasOwn(ACTIONS, call.action) ? ACTIONS[call.action] : undefined;
@@ -195,7 +202,7 @@ export function autoScaling(cloud: Cloud): Interceptors {
   };
 }
 
-async function changed(cloud: Cloud, before: GroupSettings, form: Form): Promise<GroupSettings> {
+async function changed(cloud: AutoScalingHost, before: GroupSettings, form: Form): Promise<GroupSettings> {
   const number = (name: string, otherwise: number): number => Number(form[name] ?? otherwise);
   const [min, max] = [number("MinSize", before.min), number("MaxSize", before.max)];
   const echoed = unflatten(Object.fromEntries(Object.entries(form).filter(([key]) => !NOT_ECHOED.test(key))));
@@ -258,7 +265,7 @@ function passesFilters({ tags }: ScalingGroup, form: Form): boolean {
   });
 }
 
-function retag(cloud: Cloud, call: AwsCall, replacement: (tag: Form) => GroupSettings["tags"]): undefined {
+function retag(cloud: AutoScalingHost, call: AwsCall, replacement: (tag: Form) => GroupSettings["tags"]): undefined {
   for (const tag of itemsOf(call.form, "Tags.member")) {
     const group = groupOf(cloud, { ...call, form: { AutoScalingGroupName: tag.ResourceId ?? "" } });
     group.tags = [...group.tags.filter(({ Key }) => Key !== tag.Key), ...replacement(tag)];
@@ -274,11 +281,14 @@ function processesOf(form: Form): string[] {
   return named.length > 0 ? named : PROCESSES;
 }
 
-function inRegion({ scalingGroups }: Cloud, call: AwsCall): ScalingGroup[] {
+function inRegion({ scalingGroups }: AutoScalingHost, call: AwsCall): ScalingGroup[] {
   return scalingGroups.list().filter(({ region }) => region === call.region);
 }
 
-function groupOf({ scalingGroups }: Cloud, { region, form: { AutoScalingGroupName = "" } }: AwsCall): ScalingGroup {
+function groupOf(
+  { scalingGroups }: AutoScalingHost,
+  { region, form: { AutoScalingGroupName = "" } }: AwsCall,
+): ScalingGroup {
   const group = scalingGroups.get(region, AutoScalingGroupName);
   if (!group) throw invalid(`AutoScalingGroup name not found - AutoScalingGroup '${AutoScalingGroupName}' not found`);
   return group;

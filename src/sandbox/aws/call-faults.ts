@@ -1,17 +1,6 @@
+import { globMatches } from "../../collections/glob.ts";
+import type { CallFault } from "../protocol/faults.ts";
 import { type AwsCall, AwsError, type Interceptors, type Reply } from "./call.ts";
-import { matchesGlob } from "./policy.ts";
-
-export interface CallFault {
-  kind: "throttle" | "server-error" | "no-capacity";
-  /** A pattern such as `ec2:Describe*`. */
-  calls: string;
-  /** The share of matching calls that fail. */
-  rate: number;
-  /** It ends after this many failures. */
-  count: number | undefined;
-  /** The failures so far. */
-  hits: number;
-}
 
 const THROTTLES: Readonly<Record<string, [code: string, status: number]>> = {
   ec2: ["RequestLimitExceeded", 503],
@@ -61,7 +50,7 @@ function matchesCall({ kind, calls, count, hits }: CallFault, { service, action,
   if (count !== undefined && hits >= count) return false;
   if (kind === "no-capacity") return action === "RunInstances";
   // AWS's services do not throttle each other.
-  return principal?.kind !== "service" && matchesGlob(calls.toLowerCase(), `${service}:${action}`.toLowerCase());
+  return principal?.kind !== "service" && globMatches(calls.toLowerCase(), `${service}:${action}`.toLowerCase());
 }
 
 function errorOf({ kind }: CallFault, { service }: AwsCall): AwsError {

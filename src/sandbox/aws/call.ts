@@ -1,5 +1,4 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
-import type { Principal } from "./principals.ts";
 
 /** moto's default account. */
 export const ACCOUNT = "123456789012";
@@ -16,6 +15,19 @@ export interface RawRequest {
 
 /** The flat parameters of the query protocol, such as `Filter.1.Name`. */
 export type Form = Record<string, string>;
+
+export interface Principal {
+  /** `service` is AWS itself; `owner` is the account's administrator, to whom no policy applies. */
+  kind: "service" | "owner" | "user" | "role";
+  account: string;
+  /** The user's or the role's name. */
+  name: string;
+  /** The user's or the role's ARN, with its path. */
+  arn: string;
+  id: string;
+  sessionName?: string;
+  sessionTags?: Tags;
+}
 
 export interface AwsCall extends RawRequest {
   /** The name in IAM actions, such as `elasticloadbalancing`. */
@@ -96,10 +108,6 @@ export function jsonOf<T>(call: RawRequest): Partial<T> {
 }
 
 export type Tags = Record<string, string>;
-
-export function tagsOf(list: readonly { Key?: string | undefined; Value?: string | undefined }[] = []): Tags {
-  return Object.fromEntries(list.map(({ Key = "", Value = "" }) => [Key, Value]));
-}
 
 export function tagList(tags: Tags): { Key: string; Value: string }[] {
   return Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));

@@ -18,11 +18,12 @@ import { instanceTypeOfferings } from "./offerings.ts";
 import { Keyring, type Keys, OWNER, SERVICE } from "./principals.ts";
 import { recordSetValidation } from "./record-sets.ts";
 import { ScalingGroups } from "./scaling-groups.ts";
+import type { ServiceClients } from "./service-clients.ts";
 import { tokenService } from "./sts.ts";
 import { TAG_KEY_FILTERS } from "./tag-filters.ts";
 
 /** The sandbox's AWS, less EKS: moto, the front, and the services that the front plays itself. */
-export class Cloud {
+export class Cloud implements ServiceClients {
   readonly moto: Moto;
   readonly log: Log;
   readonly frontend: Frontend;
@@ -58,16 +59,15 @@ export class Cloud {
       cloud.images.interceptors(),
       cloud.interfaces.interceptors(),
       cloud.instances.interceptors(),
-      networkDependencies(cloud),
+      networkDependencies(cloud, cloud.interfaces),
       instanceTypeOfferings(cloud),
       launchTemplateRules(cloud),
-      loadBalancerValidation(cloud),
+      loadBalancerValidation(cloud, cloud.interfaces),
     );
     cloud.url = await serve((request, response) => cloud.frontend.handle(request, response));
     return cloud;
   }
 
-  /** Clients with which AWS's services call each other. No policy binds them, but every other refusal does. */
   aws(region = "us-east-1"): Aws {
     const aws = this.#clients.get(region) ?? this.awsAs(region, async () => this.#serviceKeys);
     this.#clients.set(region, aws);

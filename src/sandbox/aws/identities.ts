@@ -1,9 +1,23 @@
 import { unlessNotFound } from "../../drivers/aws/clients.ts";
-import { ACCOUNT, type AwsCall, type Forward, type Interceptors, isRead, type Reply, succeeded } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
+import {
+  ACCOUNT,
+  type AwsCall,
+  type Forward,
+  type Interceptors,
+  isRead,
+  type Principal,
+  type Reply,
+  succeeded,
+} from "./call.ts";
 import { decide, type Permission, type Policy } from "./policy.ts";
-import { OWNER, type Principal } from "./principals.ts";
+import { type Keyring, OWNER } from "./principals.ts";
+import { PromiseCache } from "./promise-cache.ts";
 import { elementsOf, queryReply } from "./replies.ts";
+import type { ServiceClients } from "./service-clients.ts";
+
+interface IamHost extends ServiceClients {
+  keyring: Keyring;
+}
 
 export interface Role {
   name: string;
@@ -21,11 +35,11 @@ interface Grants {
 
 /** What IAM holds, as the other services need to know it. Answers are kept until anything in IAM changes. */
 export class Identities {
-  readonly #cloud: Cloud;
-  readonly #roles = new Map<string, Promise<Role | undefined>>();
-  readonly #grants = new Map<string, Promise<Grants>>();
+  readonly #cloud: IamHost;
+  readonly #roles = new PromiseCache<Role | undefined>();
+  readonly #grants = new PromiseCache<Grants>();
 
-  constructor(cloud: Cloud) {
+  constructor(cloud: IamHost) {
     this.#cloud = cloud;
   }
 
@@ -54,7 +68,7 @@ export class Identities {
 
   /** One of this account's roles. */
   role(arn: string): Promise<Role | undefined> {
-    return cached(this.#roles, arn, async () => {
+    return this.#roles.read(arn, async () => {
       const [, account, RoleName] = /^arn:[\w-]+:iam::(\d+):role\/(?:.*\/)?([^/]+)$/.exec(arn) ?? [];
       if (account !== ACCOUNT || !RoleName) return undefined;
       const { client, sdk } = await this.#cloud.aws().iam();
@@ -84,7 +98,7 @@ export class Identities {
   async allows(principal: Principal, permission: Permission): Promise<boolean> {
     if (principal.kind === "owner" || principal.kind === "service") return true;
     if (principal.account !== ACCOUNT) return false;
-    const { policies, boundary } = await cached(this.#grants, principal.arn, () => this.#readGrants(principal));
+    const { policies, boundary } = await this.#grants.read(principal.arn, () => this.#readGrants(principal));
     const tags = Object.entries(principal.sessionTags ?? {}).map(([key, value]) => [`aws:PrincipalTag/${key}`, value]);
     const own = { "aws:PrincipalArn": principal.arn, "aws:PrincipalAccount": ACCOUNT, ...Object.fromEntries(tags) };
     const asked = { ...permission, context: { ...own, ...permission.context } };
@@ -183,11 +197,4 @@ export function trustsService(
 /** IAM gives documents percent-encoded; moto gives some of them plain. */
 function parsePolicy(document = "{}"): Policy {
   return JSON.parse(document.trimStart().startsWith("{") ? document : decodeURIComponent(document));
-}
-
-function cached<T>(cache: Map<string, Promise<T>>, key: string, read: () => Promise<T>): Promise<T> {
-  const value = cache.get(key) ?? read();
-  cache.set(key, value);
-  value.catch(() => cache.delete(key));
-  return value;
 }

@@ -3,6 +3,7 @@ import type { ResponseLaunchTemplateData, Subnet } from "@aws-sdk/client-ec2";
 import ipaddr from "ipaddr.js";
 import { architectureOf } from "../../catalog/instance-types.ts";
 import { unlessNotFound } from "../../drivers/aws/clients.ts";
+import { tagMap } from "../../drivers/aws/resources.ts";
 import type { Node } from "../../kubernetes/objects.ts";
 import {
   type AwsCall,
@@ -17,13 +18,17 @@ import {
   succeeded,
   type Tags,
   tagList,
-  tagsOf,
 } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
 import { flatten } from "./forms.ts";
+import type { Images } from "./images.ts";
 import { templateVersion } from "./launch-templates.ts";
 import { checkDisk } from "./limits.ts";
 import { elementsOf } from "./replies.ts";
+import type { ServiceClients } from "./service-clients.ts";
+
+interface Ec2Host extends ServiceClients {
+  images: Images;
+}
 
 /** The fields of a launch template that `RunInstances` takes under the same name. */
 const SHARED_WITH_RUN_INSTANCES = [
@@ -63,12 +68,12 @@ export function instanceIdOf(node: Node | undefined): string {
 
 /** EC2's instances. moto reads only part of a launch template, so the front spells each launch out for it. */
 export class Ec2Instances extends EventEmitter<{ launched: [Instance]; terminated: [Instance] }> {
-  readonly #cloud: Cloud;
+  readonly #cloud: Ec2Host;
   /** How many instances each subnet has had. */
   readonly #launches = new Map<string, number>();
   readonly #running = new Map<string, Instance>();
 
-  constructor(cloud: Cloud) {
+  constructor(cloud: Ec2Host) {
     super();
     this.#cloud = cloud;
   }
@@ -152,7 +157,7 @@ export class Ec2Instances extends EventEmitter<{ launched: [Instance]; terminate
         hostname: `ip-${address.replaceAll(".", "-")}.${region === "us-east-1" ? "ec2" : `${region}.compute`}.internal`,
         userData: Buffer.from(form.UserData ?? "", "base64"),
         metadataHops: Number(form["MetadataOptions.HttpPutResponseHopLimit"] ?? 1),
-        tags: tagsOf(Tags),
+        tags: tagMap(Tags),
       };
       this.#running.set(id, instance);
       this.emit("launched", instance);
@@ -200,7 +205,7 @@ export class Ec2Instances extends EventEmitter<{ launched: [Instance]; terminate
       const added = itemsOf(form, "TagSpecification")
         .filter((item) => item.ResourceType === ResourceType)
         .flatMap((item) => itemsOf(item, "Tag"));
-      const Tag = tagList({ ...tagsOf([...stored, ...added]), ...(ResourceType === "instance" && origin) });
+      const Tag = tagList({ ...tagMap([...stored, ...added]), ...(ResourceType === "instance" && origin) });
       return Tag.length > 0 ? [{ ResourceType, Tag }] : [];
     });
     const own = Object.entries(form).filter(([key]) => !/^(LaunchTemplate|TagSpecification)\./.test(key));

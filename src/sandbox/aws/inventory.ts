@@ -1,4 +1,4 @@
-import type { Inventory } from "../daemon/control.ts";
+import type { Inventory } from "../protocol/control-api.ts";
 import type { Cloud } from "./cloud.ts";
 import { elementsOf } from "./replies.ts";
 

@@ -1,8 +1,8 @@
 import type { LaunchTemplateVersion } from "@aws-sdk/client-ec2";
 import { type AwsCall, AwsError, type Interceptors, itemsOf, type Reply, succeeded } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
 import { withItems } from "./ec2-xml.ts";
 import { elementsOf } from "./replies.ts";
+import type { ServiceClients } from "./service-clients.ts";
 
 export interface TemplateName {
   id?: string | undefined;
@@ -14,7 +14,7 @@ export interface TemplateName {
 const USER_DATA_BYTES = 16_384;
 
 export async function templateVersion(
-  cloud: Cloud,
+  cloud: ServiceClients,
   region: string,
   { id, name, version }: TemplateName,
 ): Promise<LaunchTemplateVersion> {
@@ -31,7 +31,7 @@ export async function templateVersion(
   return found;
 }
 
-export function launchTemplateRules(cloud: Cloud): Interceptors {
+export function launchTemplateRules(cloud: ServiceClients): Interceptors {
   return {
     // moto copies the template's own tags into its data, so they are kept from it and added afterwards.
     async "ec2:CreateLaunchTemplate"(call, forward): Promise<Reply> {

@@ -8,7 +8,7 @@ import {
   jsonOf,
   type Reply,
 } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
+import type { ServiceClients } from "./service-clients.ts";
 
 const MAX_TAGS = 50;
 const MAX_ATTACHED_POLICIES = 10;
@@ -18,7 +18,7 @@ const MAX_COMMON_NAME = 64;
 const GROUP_TEXT = /^[\w .:/()#,@[\]+=&;{}!$*-]{0,255}$/;
 
 /** AWS's limits on names, tags and documents, which moto does not keep. */
-export function limits(cloud: Cloud): Interceptors {
+export function limits(cloud: ServiceClients): Interceptors {
   return {
     "ec2:*": checking(({ form, action, principal }) => {
       const prefixes = new Set(Object.keys(form).flatMap((key) => /^(.*\bTag)\.1\.Key$/.exec(key)?.[1] ?? []));

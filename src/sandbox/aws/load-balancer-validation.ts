@@ -10,14 +10,15 @@ import {
   type Reply,
   succeeded,
 } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
 import { by } from "./ec2-queries.ts";
+import type { ServiceInterfaces } from "./network-interfaces.ts";
 import { elementsOf } from "./replies.ts";
+import type { ServiceClients } from "./service-clients.ts";
 
 const LIMITS = { rules: 100, valuesPerRule: 5, wildcardsPerRule: 5, groupsPerAction: 5, freeAddresses: 8 };
 
 /** What Elastic Load Balancing refuses and moto does not, and the interfaces that a load balancer keeps. */
-export function loadBalancerValidation(cloud: Cloud): Interceptors {
+export function loadBalancerValidation(cloud: ServiceClients, serviceInterfaces: ServiceInterfaces): Interceptors {
   /** Rules by load balancer, counted here since counting them in moto would read them all for each new one. */
   const rules = new Map<string, Set<string>>();
   const attachInterfaces = async ({ region, form }: AwsCall, forward: Forward): Promise<Reply> => {
@@ -27,7 +28,7 @@ export function loadBalancerValidation(cloud: Cloud): Interceptors {
     const { client, sdk } = await cloud.aws(region).elbv2();
     const [balancer] =
       (await client.send(new sdk.DescribeLoadBalancersCommand({ LoadBalancerArns: [owner] }))).LoadBalancers ?? [];
-    await cloud.interfaces.attach({
+    await serviceInterfaces.attach({
       region,
       owner,
       description: `ELB ${owner.split(":loadbalancer/")[1]}`,
@@ -60,7 +61,7 @@ export function loadBalancerValidation(cloud: Cloud): Interceptors {
         );
       }
       const reply = await forward();
-      if (succeeded(reply)) await cloud.interfaces.release(LoadBalancerArn);
+      if (succeeded(reply)) await serviceInterfaces.release(LoadBalancerArn);
       return reply;
     },
 
@@ -99,7 +100,7 @@ export function loadBalancerValidation(cloud: Cloud): Interceptors {
   };
 }
 
-async function checkPlacement(cloud: Cloud, { region, form }: AwsCall): Promise<void> {
+async function checkPlacement(cloud: ServiceClients, { region, form }: AwsCall): Promise<void> {
   const ids = [...listOf(form, "Subnets.member"), ...listOf(form, "SubnetMappings.member", ".SubnetId")];
   const { client, sdk } = await cloud.aws(region).ec2();
   const { Subnets = [] } = await client.send(new sdk.DescribeSubnetsCommand(by("subnet-id", ...ids, "")));
@@ -149,7 +150,7 @@ function checkRule(form: Form): void {
 }
 
 /** The actions of every rule and listener in the region. */
-async function actionsIn(cloud: Cloud, region: string): Promise<Action[]> {
+async function actionsIn(cloud: ServiceClients, region: string): Promise<Action[]> {
   const { client, sdk } = await cloud.aws(region).elbv2();
   const actions: Action[] = [];
   const { LoadBalancers = [] } = await client.send(new sdk.DescribeLoadBalancersCommand());

@@ -5,9 +5,9 @@ import { buffer } from "node:stream/consumers";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { ensureProgram, type ToolchainOptions } from "../../drivers/toolchain/install.ts";
 import { MINUTE } from "../../drivers/wait.ts";
-import { MOTO } from "../client/tools.ts";
 import { LOOPBACK, reservePort } from "../processes/ports.ts";
 import type { Supervisor } from "../processes/supervisor.ts";
+import { MOTO } from "../processes/toolsets.ts";
 import type { RawRequest, Reply } from "./call.ts";
 import { imageSeeds } from "./images.ts";
 

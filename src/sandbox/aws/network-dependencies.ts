@@ -1,10 +1,11 @@
 import type { NetworkInterface } from "@aws-sdk/client-ec2";
 import { AwsError, type Interceptors, type Reply } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
 import { by } from "./ec2-queries.ts";
+import type { ServiceInterfaces } from "./network-interfaces.ts";
+import type { ServiceClients } from "./service-clients.ts";
 
 /** What EC2 refuses to delete while something needs it, and moto deletes all the same. */
-export function networkDependencies(cloud: Cloud): Interceptors {
+export function networkDependencies(cloud: ServiceClients, serviceInterfaces: ServiceInterfaces): Interceptors {
   const interfaces = async (region: string, name: string, value?: string): Promise<NetworkInterface[]> => {
     const { client, sdk } = await cloud.aws(region).ec2();
     return (await client.send(new sdk.DescribeNetworkInterfacesCommand(by(name, value)))).NetworkInterfaces ?? [];
@@ -33,7 +34,7 @@ export function networkDependencies(cloud: Cloud): Interceptors {
     },
 
     async "ec2:DetachInternetGateway"({ region, form: { VpcId } }, forward): Promise<Reply> {
-      if (!(await interfaces(region, "vpc-id", VpcId)).some((found) => cloud.interfaces.hasPublicAddress(found)))
+      if (!(await interfaces(region, "vpc-id", VpcId)).some((found) => serviceInterfaces.hasPublicAddress(found)))
         return forward();
       throw dependency(
         `Network ${VpcId} has some mapped public address(es). Please unmap those public address(es) before detaching the gateway.`,
@@ -91,7 +92,7 @@ export function networkDependencies(cloud: Cloud): Interceptors {
       const { client, sdk } = await cloud.aws(region).ec2();
       const { Addresses = [] } = await client.send(new sdk.DescribeAddressesCommand());
       const address = Addresses.find((found) => AssociationId && found.AssociationId === AssociationId);
-      if (!cloud.interfaces.isServiceManaged(address?.NetworkInterfaceId)) return forward();
+      if (!serviceInterfaces.isServiceManaged(address?.NetworkInterfaceId)) return forward();
       throw new AwsError("AuthFailure", "You do not have permission to access the specified resource.");
     },
   };

@@ -9,9 +9,9 @@ import {
   type Reply,
   succeeded,
 } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
 import { type Item, withItems } from "./ec2-xml.ts";
 import { elementsOf } from "./replies.ts";
+import type { ServiceClients } from "./service-clients.ts";
 
 export interface InterfaceRequest {
   region: string;
@@ -25,10 +25,10 @@ export interface InterfaceRequest {
 
 /** The network interfaces that AWS's services keep in a user's subnets. They are what blocks a careless teardown. */
 export class ServiceInterfaces {
-  readonly #cloud: Cloud;
+  readonly #cloud: ServiceClients;
   readonly #held = new Map<string, { region: string; owner: string; isPublic: boolean }>();
 
-  constructor(cloud: Cloud) {
+  constructor(cloud: ServiceClients) {
     this.#cloud = cloud;
   }
 

@@ -1,13 +1,13 @@
 import type { DescribeInstanceTypeOfferingsRequest } from "@aws-sdk/client-ec2";
 import { type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
 import { by } from "./ec2-queries.ts";
 import { ec2Reply, elementsOf } from "./replies.ts";
+import type { ServiceClients } from "./service-clients.ts";
 
 const BY_ZONE = "availability-zone";
 
 /** moto's offerings are a snapshot of AWS's. A region or a type that is newer than it is offered in every zone. */
-export function instanceTypeOfferings(cloud: Cloud): Interceptors {
+export function instanceTypeOfferings(cloud: ServiceClients): Interceptors {
   const isListed = async (region: string, type: string): Promise<boolean> =>
     (await locations(cloud, region, by("instance-type", type))).length > 0;
   return {
@@ -29,11 +29,15 @@ export function instanceTypeOfferings(cloud: Cloud): Interceptors {
   };
 }
 
-export function zonesOffering(cloud: Cloud, region: string, types: readonly string[]): Promise<string[]> {
+export function zonesOffering(cloud: ServiceClients, region: string, types: readonly string[]): Promise<string[]> {
   return locations(cloud, region, { LocationType: BY_ZONE, ...by("instance-type", ...types) });
 }
 
-async function locations(cloud: Cloud, region: string, input: DescribeInstanceTypeOfferingsRequest): Promise<string[]> {
+async function locations(
+  cloud: ServiceClients,
+  region: string,
+  input: DescribeInstanceTypeOfferingsRequest,
+): Promise<string[]> {
   const { client, sdk } = await cloud.aws(region).ec2();
   const { InstanceTypeOfferings = [] } = await client.send(new sdk.DescribeInstanceTypeOfferingsCommand(input));
   return InstanceTypeOfferings.flatMap(({ Location }) => Location ?? []);

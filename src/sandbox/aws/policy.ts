@@ -1,3 +1,5 @@
+import { globMatches } from "../../collections/glob.ts";
+
 type OneOrMany<T> = T | T[];
 
 export interface Statement {
@@ -36,29 +38,17 @@ export function decide(policies: readonly Policy[], permission: Permission): Dec
   return effects.includes("Allow") ? "allowed" : "not allowed";
 }
 
-export function many<T>(value: OneOrMany<T> | undefined): T[] {
+function many<T>(value: OneOrMany<T> | undefined): T[] {
   if (value === undefined) return [];
   return Array.isArray(value) ? value : [value];
-}
-
-/** `*` stands for any text and `?` for one character. */
-export function matchesGlob(pattern: string, text: string): boolean {
-  let [at, read, star, resume] = [0, 0, -1, 0];
-  while (read < text.length) {
-    if (pattern[at] === "*") [star, resume] = [at++, read];
-    else if (pattern[at] === "?" || pattern[at] === text[read]) [at, read] = [at + 1, read + 1];
-    else if (star >= 0) [at, read] = [star + 1, ++resume];
-    else return false;
-  }
-  return /^\**$/.test(pattern.slice(at));
 }
 
 function applies(statement: Statement, { action, resource, context, principal }: Permission): boolean {
   const values = new Map(Object.entries(context).map(([key, value]) => [key.toLowerCase(), many(value)]));
   const expand = (text: string): string =>
     text.replace(/\$\{([^}]+)\}/g, (whole, key: string) => values.get(key.toLowerCase())?.[0] ?? whole);
-  const isAction = (pattern: string): boolean => matchesGlob(pattern.toLowerCase(), action.toLowerCase());
-  const isResource = (pattern: string): boolean => matchesGlob(expand(pattern), resource);
+  const isAction = (pattern: string): boolean => globMatches(pattern.toLowerCase(), action.toLowerCase());
+  const isResource = (pattern: string): boolean => globMatches(expand(pattern), resource);
   const { Action, NotAction, Resource, NotResource, Principal, Condition = {} } = statement;
   if (NotAction ? many(NotAction).some(isAction) : !many(Action).some(isAction)) return false;
   if (principal) {
@@ -82,9 +72,9 @@ const COMPARISONS: Readonly<Record<string, (wanted: string, given: string) => bo
   StringEquals: (wanted, given) => wanted === given,
   StringEqualsIgnoreCase: (wanted, given) => wanted.toLowerCase() === given.toLowerCase(),
   Bool: (wanted, given) => wanted.toLowerCase() === given.toLowerCase(),
-  StringLike: matchesGlob,
-  ArnEquals: matchesGlob,
-  ArnLike: matchesGlob,
+  StringLike: globMatches,
+  ArnEquals: globMatches,
+  ArnLike: globMatches,
 };
 
 /** An operator that is not known here never holds. */

@@ -1,19 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { ACCOUNT, AwsError, type RawRequest, type Tags } from "./call.ts";
+import { ACCOUNT, AwsError, type Principal, type RawRequest } from "./call.ts";
 import { isSignedWith, type Signature } from "./signature.ts";
-
-export interface Principal {
-  /** `service` is AWS itself; `owner` is the account's administrator, to whom no policy applies. */
-  kind: "service" | "owner" | "user" | "role";
-  account: string;
-  /** The user's or the role's name. */
-  name: string;
-  /** The user's or the role's ARN, with its path. */
-  arn: string;
-  id: string;
-  sessionName?: string;
-  sessionTags?: Tags;
-}
 
 export interface Keys {
   accessKeyId: string;

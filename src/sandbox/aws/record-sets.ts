@@ -1,14 +1,14 @@
 import { allRecords } from "../../drivers/aws/dns-records.ts";
 import { AwsError, type Interceptors, type Reply } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
 import { elementsOf } from "./replies.ts";
+import type { ServiceClients } from "./service-clients.ts";
 
 function keyOf(name = "", type = "", setIdentifier = ""): string {
   return [name.replace("\\052", "*").replace(/\.$/, "").toLowerCase(), type, setIdentifier].join(" ");
 }
 
 /** Route 53 refuses to create a record set that exists. moto would add a second one, unless every field is the same. */
-export function recordSetValidation(cloud: Cloud): Interceptors {
+export function recordSetValidation(cloud: ServiceClients): Interceptors {
   return {
     async "route53:ChangeResourceRecordSets"({ path, body }, forward): Promise<Reply> {
       const text = body.toString();

@@ -1,14 +1,8 @@
-import { ACCOUNT } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
-import type { Instance } from "./instances.ts";
+import type { Ec2Instances, Instance } from "./instances.ts";
 import type { ScalingGroup } from "./scaling-groups.ts";
+import { autoScalingRole, type ScalingGroups } from "./scaling-groups.ts";
 
-/** The role under which Auto Scaling launches instances. */
-export function autoScalingRole({ arn }: ScalingGroup): string {
-  return `arn:${arn.split(":")[1]}:iam::${ACCOUNT}:role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling`;
-}
-
-export function describeGroup(cloud: Cloud, group: ScalingGroup): object {
+export function describeGroup(instances: Ec2Instances, groups: ScalingGroups, group: ScalingGroup): object {
   const { id, name, version } = group.template;
   const { MixedInstancesPolicy, ...described } = group.described;
   const specification = { LaunchTemplateId: id, LaunchTemplateName: name, Version: version };
@@ -28,7 +22,7 @@ export function describeGroup(cloud: Cloud, group: ScalingGroup): object {
     HealthCheckGracePeriod: 0,
     NewInstancesProtectedFromScaleIn: false,
     TerminationPolicies: ["Default"],
-    AvailabilityZones: [...new Set(cloud.scalingGroups.inService(group).map(({ zone }) => zone))],
+    AvailabilityZones: [...new Set(groups.inService(group).map(({ zone }) => zone))],
     ServiceLinkedRoleARN: autoScalingRole(group),
     ...described,
     AutoScalingGroupName: group.name,
@@ -47,14 +41,14 @@ export function describeGroup(cloud: Cloud, group: ScalingGroup): object {
           },
         }
       : { LaunchTemplate: specification }),
-    Instances: describeInstances(cloud, group),
+    Instances: describeInstances(instances, group),
     SuspendedProcesses: [...group.suspended].map((ProcessName) => ({ ProcessName })),
     Tags: describedTags(group),
   };
 }
 
 export function describeInstances(
-  { instances }: Cloud,
+  instances: Ec2Instances,
   { members, terminating, standby, template }: ScalingGroup,
 ): { InstanceId: string }[] {
   return [...members]

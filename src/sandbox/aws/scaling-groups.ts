@@ -2,15 +2,22 @@ import { randomUUID } from "node:crypto";
 import type { _InstanceType } from "@aws-sdk/client-ec2";
 import { partitionOf } from "../../catalog/aws-regions.ts";
 import { messageOf } from "../../diagnostics/error.ts";
+import { tagMap } from "../../drivers/aws/resources.ts";
 import { SECOND } from "../../drivers/wait.ts";
-import { inBackground } from "../processes/log.ts";
-import { ACCOUNT, tagList, tagsOf } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
+import { inBackground, type Log } from "../processes/log.ts";
+import { ACCOUNT, tagList } from "./call.ts";
 import type { Tree } from "./forms.ts";
-import type { Instance } from "./instances.ts";
+import type { Ec2Instances, Instance } from "./instances.ts";
 import { type TemplateName, templateVersion } from "./launch-templates.ts";
-import { autoScalingRole } from "./scaling-group-description.ts";
+import type { Moto } from "./moto.ts";
+import type { ServiceClients } from "./service-clients.ts";
 import { mayEncryptWith } from "./volume-keys.ts";
+
+interface ScalingHost extends ServiceClients {
+  instances: Ec2Instances;
+  moto: Moto;
+  log: Log;
+}
 
 export interface GroupSettings {
   name: string;
@@ -57,12 +64,12 @@ const ACTIVITIES_KEPT = 100;
 
 /** Auto Scaling. moto's own puts every instance in one subnet, with no security group. */
 export class ScalingGroups {
-  readonly #cloud: Cloud;
+  readonly #cloud: ScalingHost;
   readonly #groups = new Map<string, ScalingGroup>();
   readonly #turns = new WeakMap<ScalingGroup, Promise<void>>();
   readonly #retries = new WeakMap<ScalingGroup, NodeJS.Timeout>();
 
-  constructor(cloud: Cloud) {
+  constructor(cloud: ScalingHost) {
     this.#cloud = cloud;
     cloud.instances.on("terminated", ({ id }) => {
       const group = this.groupOfInstance(id);
@@ -179,7 +186,7 @@ export class ScalingGroups {
     const { id, name, version } = group.template;
     const { LaunchTemplateData } = await templateVersion(this.#cloud, group.region, group.template);
     for (const key of new Set(LaunchTemplateData?.BlockDeviceMappings?.flatMap(({ Ebs }) => Ebs?.KmsKeyId ?? []))) {
-      if (await mayEncryptWith(this.#cloud, group.region, key, autoScalingRole(group))) continue;
+      if (await mayEncryptWith(this.#cloud.moto, group.region, key, autoScalingRole(group))) continue;
       throw new Error(
         `Client.InvalidKMSKey.InvalidState: the KMS key ${key} is missing, or Auto Scaling's role may not use it.`,
       );
@@ -191,7 +198,7 @@ export class ScalingGroups {
       instances.reduce((sum, instance) => sum + (instance.subnet.SubnetId === subnet ? weightOf(instance) : 0), 0),
     );
     const tags = {
-      ...tagsOf(group.tags.filter((tag) => tag.PropagateAtLaunch)),
+      ...tagMap(group.tags.filter((tag) => tag.PropagateAtLaunch)),
       "aws:autoscaling:groupName": group.name,
     };
     const { Instances } = await client.send(
@@ -216,4 +223,9 @@ function record({ activities }: ScalingGroup, Description: string, StatusMessage
   const StatusCode = StatusMessage ? "Failed" : "Successful";
   activities.unshift({ ActivityId: randomUUID(), Description, StatusCode, StatusMessage, StartTime: new Date() });
   activities.splice(ACTIVITIES_KEPT);
+}
+
+/** The role under which Auto Scaling launches instances. */
+export function autoScalingRole({ arn }: ScalingGroup): string {
+  return `arn:${arn.split(":")[1]}:iam::${ACCOUNT}:role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling`;
 }

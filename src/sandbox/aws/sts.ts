@@ -1,15 +1,19 @@
 import { accessDenied } from "./authorization.ts";
-import { ACCOUNT, type AwsCall, AwsError, type Interceptors, type Reply } from "./call.ts";
-import type { Cloud } from "./cloud.ts";
-import { type Role, sessionOf } from "./identities.ts";
+import { ACCOUNT, type AwsCall, AwsError, type Interceptors, type Principal, type Reply } from "./call.ts";
+import { type Identities, type Role, sessionOf } from "./identities.ts";
 import { decide } from "./policy.ts";
-import { callerArn, type Keys, OWNER, type Principal } from "./principals.ts";
+import { callerArn, type Keyring, type Keys, OWNER } from "./principals.ts";
 import { queryReply } from "./replies.ts";
+
+interface StsHost {
+  identities: Identities;
+  keyring: Keyring;
+}
 
 const HOUR = 3600;
 
 /** STS. moto's own takes any key, and lets anyone assume any role. */
-export function tokenService(cloud: Cloud): Interceptors {
+export function tokenService(cloud: StsHost): Interceptors {
   return {
     async "sts:GetCallerIdentity"(call): Promise<Reply> {
       const { principal = OWNER } = call;
@@ -28,7 +32,7 @@ export function tokenService(cloud: Cloud): Interceptors {
   };
 }
 
-export function sessionReply(cloud: Cloud, call: AwsCall, role: Role): Reply {
+export function sessionReply(cloud: StsHost, call: AwsCall, role: Role): Reply {
   const seconds = Number(call.form.DurationSeconds ?? HOUR);
   if (!(seconds >= 900 && seconds <= role.maxSessionSeconds)) {
     throw new AwsError(
@@ -41,7 +45,12 @@ export function sessionReply(cloud: Cloud, call: AwsCall, role: Role): Reply {
   return queryReply(call, { Credentials, AssumedRoleUser: { Arn: callerArn(session), AssumedRoleId: session.id } });
 }
 
-async function assumable(cloud: Cloud, caller: Principal, arn: string, externalId?: string): Promise<Role | undefined> {
+async function assumable(
+  cloud: StsHost,
+  caller: Principal,
+  arn: string,
+  externalId?: string,
+): Promise<Role | undefined> {
   const [, partition, account, name] = /^arn:([\w-]+):iam::(\d{12}):role\/(?:.*\/)?([^/]+)$/.exec(arn) ?? [];
   if (!name) throw new AwsError("ValidationError", `${arn} is invalid`);
   const asked = {

@@ -1,7 +1,7 @@
+import { globMatches } from "../../collections/glob.ts";
 import { type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
 import { type Item, itemsIn, withItems } from "./ec2-xml.ts";
 import { flatten } from "./forms.ts";
-import { matchesGlob } from "./policy.ts";
 
 /** EC2's `tag-key` filter matches any one of its values. moto wants all of them, or no others. */
 export const TAG_KEY_FILTERS: Interceptors = {
@@ -16,7 +16,7 @@ export const TAG_KEY_FILTERS: Interceptors = {
     });
     const passes = (item: Item): boolean =>
       own.every(({ Value }) =>
-        itemsIn(item.tagSet).some(({ key }) => Value.some((pattern) => matchesGlob(pattern, String(key)))),
+        itemsIn(item.tagSet).some(({ key }) => Value.some((pattern) => globMatches(pattern, String(key)))),
       );
     return withItems(reply, (items) =>
       items.flatMap((item) => {

@@ -2,7 +2,7 @@ import { AZURE_KINDS, type AzureKind } from "../../catalog/crossplane.ts";
 import type { Fields } from "../../collections/fields.ts";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { sleep } from "../../drivers/wait.ts";
-import type { ClusterStatus, Inventory } from "../daemon/control.ts";
+import type { ClusterStatus, Inventory, ListedResource } from "../protocol/control-api.ts";
 import { Aks, type AksHost } from "./aks/index.ts";
 import { IDENTITIES, NETWORKS, RESOURCE_GROUPS, ROLE_ASSIGNMENTS, SUBNETS } from "./foundations.ts";
 import {
@@ -15,12 +15,6 @@ import {
   type Service,
   sameId,
 } from "./resource.ts";
-
-export interface ListedResource {
-  kind: AzureKind | "Disk";
-  name: string;
-  id: string;
-}
 
 /** No operation is instant, so that a client sees it under way. */
 const OPERATION_MS = 300;

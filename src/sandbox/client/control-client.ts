@@ -1,11 +1,9 @@
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import { type FailureDetails, messageOf, SlipwayError } from "../../diagnostics/error.ts";
+import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { MINUTE } from "../../drivers/wait.ts";
-import type { ControlApi } from "../daemon/control.ts";
+import type { ControlAnswer, ControlApi } from "../protocol/control-api.ts";
 import type { DaemonRecord } from "../protocol/record.ts";
-
-export type ControlAnswer<T> = { result: T } | { error: FailureDetails & { message: string } };
 
 /** Long enough for a control plane's programs to be installed first. */
 const TIMEOUT = 30 * MINUTE;

@@ -1,26 +1,12 @@
 import type { Environment, ToolName } from "../../drivers/environment.ts";
 import type { ToolchainOptions } from "../../drivers/toolchain/install.ts";
 import { ensureControlPlane } from "../processes/toolsets.ts";
+import type { SandboxNeeds } from "../protocol/control-api.ts";
 import { callDaemon } from "./control-client.ts";
 import { type RunningSandbox, startSandbox } from "./lifecycle.ts";
 import type { ShellChanges } from "./shell.ts";
 import { linkClients, sandboxTool } from "./tools.ts";
 import { installerVariables, isRedirect, sandboxVariables, withoutRedirects } from "./variables.ts";
-
-/** What a spec needs of the sandbox. */
-export interface SandboxNeeds {
-  region?: string | undefined;
-  /** The EKS cluster that becomes the kubeconfig's current context once it exists. */
-  eksCluster?: string | undefined;
-  /** The same for an AKS cluster. */
-  aksCluster?: string | undefined;
-  /** The context under which a cluster is supplied, for a spec that runs on one or is managed from one. */
-  existingContext?: string | undefined;
-  /** That cluster's version. */
-  kubernetes?: string | undefined;
-  /** The versions that the spec pins, by built-in chart. The mirror offers its stand-ins at those too. */
-  chartVersions?: Record<string, string | undefined> | undefined;
-}
 
 export type SandboxOptions = ToolchainOptions & SandboxNeeds;
 

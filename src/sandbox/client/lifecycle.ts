@@ -9,10 +9,12 @@ import { identify, isRunning, type ProcessIdentity, signalProcess } from "../../
 import { lastLines } from "../../drivers/processes/run.ts";
 import { ensureToolset, slipwayHome, type ToolchainOptions } from "../../drivers/toolchain/install.ts";
 import { MINUTE, waitFor } from "../../drivers/wait.ts";
+import { readJson } from "../processes/read-json.ts";
 import { Supervisor } from "../processes/supervisor.ts";
+import { MOTO } from "../processes/toolsets.ts";
 import { type Layout, layoutOf } from "../protocol/layout.ts";
-import { type DaemonRecord, type DaemonSettings, readJson } from "../protocol/record.ts";
-import { MOTO, writeTofuConfig } from "./tools.ts";
+import type { DaemonRecord, DaemonSettings } from "../protocol/record.ts";
+import { writeTofuConfig } from "./tools.ts";
 import { installerVariables, sdkIsolation, withoutRedirects } from "./variables.ts";
 
 export interface RunningSandbox {

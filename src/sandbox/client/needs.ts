@@ -1,7 +1,7 @@
 import { CHARTS } from "../../catalog/charts.ts";
 import { CROSSPLANE_CHART } from "../../catalog/crossplane.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
-import type { SandboxNeeds } from "./environment.ts";
+import type { SandboxNeeds } from "../protocol/control-api.ts";
 
 export function needsOf(spec: Spec): SandboxNeeds {
   return {

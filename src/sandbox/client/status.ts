@@ -1,5 +1,5 @@
-import type { CloudStatus } from "../daemon/control.ts";
 import { recordedPrograms } from "../processes/supervisor.ts";
+import type { CloudStatus } from "../protocol/control-api.ts";
 import { callDaemon } from "./control-client.ts";
 import { findSandbox } from "./lifecycle.ts";
 

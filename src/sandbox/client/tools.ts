@@ -9,8 +9,6 @@ import { TOOLSETS, type Toolset } from "../../drivers/toolchain/packages.ts";
 import type { Layout } from "../protocol/layout.ts";
 import { shellWord } from "./shell.ts";
 
-export const MOTO: Toolset = { name: "moto", packages: ["moto=5.1.22", "flask=3.1", "flask-cors=6.0", "python=3.12"] };
-
 const CLIENTS = ["tofu", "terraform", "helm", "kubectl", "aws"] as const;
 /** The two engines look for the same providers under different hosts. */
 const REGISTRIES = ["registry.opentofu.org", "registry.terraform.io"];

@@ -1,10 +1,14 @@
-import { messageOf } from "../../diagnostics/error.ts";
 import type { Aws } from "../../drivers/aws/clients.ts";
 import type { KindOf } from "../../drivers/kubernetes/kinds.ts";
 import type { ObjectHead, Pod } from "../../kubernetes/objects.ts";
-import type { PodCredentials } from "../aws/eks/pod-credentials.ts";
 import { reconcileLoop } from "../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
+
+/** How a stand-in controller reaches AWS: as its pod would, with no more rights than that. */
+export interface PodCredentials {
+  /** Undefined when the pod has no credentials. The clients are shared: do not close them. */
+  forPod(pod: Pod, region?: string): Promise<Aws | undefined>;
+}
 
 /** One pass of a stand-in controller. */
 export interface Pass {
@@ -49,13 +53,6 @@ export function runController(
 
 export function environmentOf(pod: Pod, name: string): string | undefined {
   return pod.spec?.containers[0]?.env?.findLast((variable) => variable.name === name)?.value;
-}
-
-/** Lets the other objects of a pass be served when one fails. Rethrows the first failure at the end. */
-export async function eachOf<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
-  const failures: unknown[] = [];
-  for (const item of items) await work(item).catch((error) => failures.push(error));
-  if (failures.length > 0) throw failures[0] instanceof Error ? failures[0] : new Error(messageOf(failures[0]));
 }
 
 /** The values of a flag, whether it is repeated or lists them with commas. */

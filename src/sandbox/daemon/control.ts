@@ -1,52 +1,13 @@
 import { json } from "node:stream/consumers";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
-import type { CallFault } from "../aws/call-faults.ts";
-import type { EksFault } from "../aws/eks/state.ts";
 import { awsInventory } from "../aws/inventory.ts";
-import type { ListedResource } from "../azure/azure.ts";
-import type { ControlAnswer } from "../client/control-client.ts";
-import type { SandboxNeeds } from "../client/environment.ts";
 import { serve } from "../processes/http.ts";
 import { describeFailure, type Log } from "../processes/log.ts";
 import { substitutionNotice } from "../processes/toolsets.ts";
+import type { CloudStatus, ControlAnswer, ControlApi, ListedResource, SandboxNeeds } from "../protocol/control-api.ts";
 import type { FaultRequest } from "../protocol/faults.ts";
 import { injectFault } from "./faults.ts";
 import type { Services } from "./services.ts";
-
-/** Sorted names by kind, such as `ec2:subnet`. A kind with nothing in it is left out, as is what every account has. */
-export type Inventory = Record<string, string[]>;
-
-export interface ClusterStatus {
-  name: string;
-  kind: string;
-  kubernetes: string;
-  status: string;
-  endpoint: string | undefined;
-  nodes: number;
-}
-
-export interface CloudStatus {
-  clusters: ClusterStatus[];
-  inventory: Inventory;
-  /** Those that last, as set by `sandbox fault`. */
-  faults: (CallFault | { kind: EksFault })[];
-  /** Where the sandbox could not do as it was asked, such as a version that it has no programs for. */
-  notes: string[];
-}
-
-/** What the CLI can ask of the daemon. */
-export interface ControlApi {
-  status(input: object): Promise<CloudStatus>;
-  /** Returns the notes that nobody has been told yet. */
-  prepare(needs: SandboxNeeds): Promise<string[]>;
-  /** False if EKS offers that add-on version already. */
-  offerAddon(input: { name: string; version?: string | undefined }): Promise<boolean>;
-  fault(request: FaultRequest): Promise<void>;
-  azureList(input: object): Promise<ListedResource[]>;
-  azureDelete(input: { kind?: string | undefined; name: string }): Promise<ListedResource>;
-  azureCapacity(input: { vcpus?: number | undefined }): Promise<object>;
-  loadBalancerUrl(input: { address: string; protocol: "http" | "https" | "tcp"; port: number }): Promise<string>;
-}
 
 export function controlApi(services: Services): ControlApi {
   const { cloud, eks, azure, supplied, kubeconfig, notes } = services;

@@ -2,9 +2,10 @@ import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
 import type { Azure } from "../azure/azure.ts";
 import { startCrossplane } from "../azure/crossplane/index.ts";
 import type { ControlPlanes } from "../kubernetes/control-planes.ts";
+import { certificateUser } from "../kubernetes/credentials.ts";
 import type { SharedKubeconfig } from "../kubernetes/kubeconfig.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
-import type { ClusterStatus } from "./control.ts";
+import type { ClusterStatus } from "../protocol/control-api.ts";
 
 const ZONES = ["a", "b", "c"];
 
@@ -53,10 +54,7 @@ export class SuppliedClusters {
         zone: `zone-${zone}`,
       });
     }
-    this.#kubeconfig.add(context, cluster.endpoint, cluster.certificateAuthority, {
-      "client-certificate-data": Buffer.from(cluster.admin.certificate).toString("base64"),
-      "client-key-data": Buffer.from(cluster.admin.key).toString("base64"),
-    });
+    this.#kubeconfig.add(context, cluster.endpoint, cluster.certificateAuthority, certificateUser(cluster.admin));
     this.#running.push(cluster);
     return cluster;
   }

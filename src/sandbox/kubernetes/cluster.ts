@@ -26,8 +26,6 @@ import { connectTo } from "./memory-socket.ts";
 import { Network } from "./network.ts";
 import type { ClusterOptions, PodUsage, SimulatedCluster } from "./simulated-cluster.ts";
 
-export type * from "./simulated-cluster.ts";
-
 const SERVICE_CIDR = "172.20.0.0/16";
 /** A thousand pods that start together share these, and do not open a connection each. */
 const KUBELET_CONNECTIONS = 12;

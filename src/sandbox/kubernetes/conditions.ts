@@ -20,7 +20,10 @@ export function condition(type: string, holds: boolean, reason: string, message?
   return { type, status: holds ? "True" : "False", reason, message };
 }
 
-export function holds(object: Custom<unknown> | undefined, type: string): boolean {
+export function hasCondition(
+  object: { status?: { conditions?: { type: string; status: string }[] } } | undefined,
+  type: string,
+): boolean {
   return object?.status?.conditions?.some((found) => found.type === type && found.status === "True") ?? false;
 }
 

@@ -14,8 +14,6 @@ export interface ClusterCredentials {
   serving: KeyPair;
 }
 
-export type KubeconfigUser = KeyPair | { token: string };
-
 /** The name under which the API server reaches the authentication and authorization webhooks. */
 export const ACCESS_HOST = "access.sandbox.invalid";
 
@@ -43,21 +41,21 @@ export async function writeCredentials(dir: string, serviceCidr: string): Promis
 }
 
 /** A kubeconfig whose cluster, user and current context are all called `name`. */
-export function kubeconfigText(name: string, server: string, authority: string, user: KubeconfigUser): string {
-  const encode = (text: string): string => Buffer.from(text).toString("base64");
-  const credentials =
-    "token" in user
-      ? user
-      : { "client-certificate-data": encode(user.certificate), "client-key-data": encode(user.key) };
+export function kubeconfigText(name: string, server: string, authority: string, user: KeyPair): string {
   const config = {
     apiVersion: "v1",
     kind: "Config",
-    clusters: [{ name, cluster: { server, "certificate-authority-data": encode(authority) } }],
-    users: [{ name, user: credentials }],
+    clusters: [{ name, cluster: { server, "certificate-authority-data": btoa(authority) } }],
+    users: [{ name, user: certificateUser(user) }],
     contexts: [{ name, context: { cluster: name, user: name } }],
     "current-context": name,
   };
   return stringify(config, { version: "1.1", lineWidth: 0 });
+}
+
+/** The kubeconfig user that authenticates with a client certificate. */
+export function certificateUser({ certificate, key }: KeyPair): Record<string, string> {
+  return { "client-certificate-data": btoa(certificate), "client-key-data": btoa(key) };
 }
 
 function firstHost(cidr: string): string {

@@ -2,6 +2,7 @@ import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import { SECOND, sleep } from "../../drivers/wait.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
+import { hasCondition } from "./conditions.ts";
 import type { SimulatedCluster } from "./simulated-cluster.ts";
 
 /** Keeps new pods off the nodes, and takes the nodes out of load balancers. `closed` false opens them again. */
@@ -45,8 +46,5 @@ export function isEvictable({ metadata, status }: Pod): boolean {
 }
 
 export function isNodeReady(plane: SimulatedCluster, name: string): boolean {
-  return (
-    plane.nodes.get({ name })?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ===
-    true
-  );
+  return hasCondition(plane.nodes.get({ name }), "Ready");
 }

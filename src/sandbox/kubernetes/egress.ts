@@ -7,7 +7,7 @@ import type { Duplex } from "node:stream";
 import { splice } from "./memory-socket.ts";
 
 /** In the cluster's folder. */
-export const EGRESS_SOCKET = "egress.sock";
+const EGRESS_SOCKET = "egress.sock";
 
 export type Connect = (host: string, port: number) => Duplex | undefined;
 

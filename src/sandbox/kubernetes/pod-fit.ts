@@ -1,7 +1,5 @@
 import type { Pod } from "../../kubernetes/objects.ts";
 
-export { accepts, meets, type NodeTaint, type Requirement } from "../../kubernetes/scheduling.ts";
-
 /** Cores, bytes and counts, by resource name. */
 export type Resources = Record<string, number>;
 

@@ -7,7 +7,7 @@ import { writeAtomically } from "../../drivers/files/write-atomically.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "../../drivers/processes/identity.ts";
 import { lastLines } from "../../drivers/processes/run.ts";
 import { MINUTE, SECOND, sleep, waitFor } from "../../drivers/wait.ts";
-import { readJson } from "../protocol/record.ts";
+import { readJson } from "./read-json.ts";
 
 export interface ProgramOptions {
   /** What messages call it. */

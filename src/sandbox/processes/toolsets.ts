@@ -3,6 +3,9 @@ import { ensureProgram, ensureToolset, type ToolchainOptions } from "../../drive
 import type { Toolset } from "../../drivers/toolchain/packages.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
 
+export const MOTO: Toolset = { name: "moto", packages: ["moto=5.1.22", "flask=3.1", "flask-cors=6.0", "python=3.12"] };
+export const TRAEFIK: Toolset = { name: "traefik", packages: ["traefik=3.7.1"] };
+
 /** The newest build of each minor on conda-forge, oldest first. */
 const SERVER_BUILDS = ["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3"] as const;
 

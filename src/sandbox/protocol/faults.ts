@@ -18,3 +18,17 @@ export interface FaultRequest {
   rate?: number;
   count?: number;
 }
+
+export interface CallFault {
+  kind: "throttle" | "server-error" | "no-capacity";
+  /** A pattern such as `ec2:Describe*`. */
+  calls: string;
+  /** The share of matching calls that fail. */
+  rate: number;
+  /** It ends after this many failures. */
+  count: number | undefined;
+  /** The failures so far. */
+  hits: number;
+}
+
+export type EksFault = "nodes-never-join" | "impatient" | "late-logs";

@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { codeOf } from "../../diagnostics/error.ts";
 import type { Variables } from "../../drivers/environment.ts";
 
 /** What the daemon is told on its standard input. */
@@ -17,13 +15,4 @@ export interface DaemonRecord {
   awsUrl: string;
   chartMirrorUrl: string;
   credentials: { accessKeyId: string; secretAccessKey: string };
-}
-
-export function readJson<T>(path: string): T | undefined {
-  try {
-    return JSON.parse(readFileSync(path, "utf8"));
-  } catch (error) {
-    if (codeOf(error) === "ENOENT" || error instanceof SyntaxError) return undefined;
-    throw error;
-  }
 }

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decide, matchesGlob } from "../../../src/sandbox/aws/policy.ts";
+import { globMatches } from "../../../src/collections/glob.ts";
+import { decide } from "../../../src/sandbox/aws/policy.ts";
 
 const ask = (statements, context = {}, action = "ec2:CreateTags", resource = "arn:aws:ec2:r:1:instance/i-1") =>
   decide([{ Statement: statements }], { action, resource, context });
@@ -50,7 +51,7 @@ test("globs agree with regular expressions", () => {
   const word = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
   const agrees = fc.property(word("ab*?"), word("ab"), (pattern, text) => {
     const expression = new RegExp(`^${pattern.replaceAll("?", ".").replaceAll("*", ".*")}$`);
-    expect(matchesGlob(pattern, text)).toBe(expression.test(text));
+    expect(globMatches(pattern, text)).toBe(expression.test(text));
   });
   fc.assert(agrees, { seed: 1, numRuns: 1000 });
 });

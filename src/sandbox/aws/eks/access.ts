@@ -1,8 +1,8 @@
+import { globMatches } from "../../../collections/glob.ts";
 import { MINUTE } from "../../../drivers/wait.ts";
 import type { AccessRequest, ClusterUser } from "../../kubernetes/simulated-cluster.ts";
-import type { RawRequest } from "../call.ts";
-import { matchesGlob } from "../policy.ts";
-import { callerArn, type Keyring, type Principal } from "../principals.ts";
+import type { Principal, RawRequest } from "../call.ts";
+import { callerArn, type Keyring } from "../principals.ts";
 import { signatureOf, signedAt } from "../signature.ts";
 import { policyAllows } from "./access-policies.ts";
 import type { EksCluster, EksState } from "./state.ts";
@@ -69,7 +69,7 @@ export function authorize(cluster: EksCluster, request: AccessRequest): boolean 
   return [...((arn && entryFor(cluster, arn)?.policies.values()) || [])].some(({ policyArn = "", accessScope }) => {
     const inScope =
       accessScope?.type === "cluster" ||
-      (namespace && accessScope?.namespaces?.some((pattern) => matchesGlob(pattern, namespace)));
+      (namespace && accessScope?.namespaces?.some((pattern) => globMatches(pattern, namespace)));
     return inScope && policyAllows(policyArn.split("/")[1] ?? "", request);
   });
 }

@@ -1,4 +1,3 @@
-import type { Taint } from "@aws-sdk/client-eks";
 import { architectureOf, instanceType } from "../../../catalog/instance-types.ts";
 import type { NodeOs } from "../../../catalog/machine-images.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
@@ -7,12 +6,12 @@ import type { NodeOptions } from "../../kubernetes/simulated-cluster.ts";
 import { inBackground } from "../../processes/log.ts";
 import type { Instance } from "../instances.ts";
 import { ec2Reply } from "../replies.ts";
+import { kubernetesTaint } from "../taints.ts";
 import { joinFailure } from "./join-rules.ts";
 import { type EksState, isRunning, type ManagedGroup, type RunningCluster } from "./state.ts";
 import { type BootSettings, osOfUserData, readUserData } from "./user-data.ts";
 
 const RETRY = 3 * SECOND;
-const EFFECTS = { NO_SCHEDULE: "NoSchedule", NO_EXECUTE: "NoExecute", PREFER_NO_SCHEDULE: "PreferNoSchedule" };
 const OS_NAMES: Record<NodeOs, string> = {
   al2023: "Amazon Linux 2023",
   al2: "Amazon Linux 2",
@@ -49,10 +48,6 @@ export function joinInstances(state: EksState): void {
         : forward();
     },
   });
-}
-
-export function kubernetesTaint({ key = "", value, effect = "NO_SCHEDULE" }: Taint): BootSettings["taints"][number] {
-  return { key, value: value || undefined, effect: EFFECTS[effect] };
 }
 
 async function boot(state: EksState, instance: Instance): Promise<RunningCluster | undefined> {

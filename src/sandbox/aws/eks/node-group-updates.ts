@@ -4,7 +4,7 @@ import { messageOf } from "../../../diagnostics/error.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import { minorOf } from "../../../kubernetes/versions.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
-import { kubernetesTaint } from "./joining.ts";
+import { kubernetesTaint } from "../taints.ts";
 import { writeOwnTemplate } from "./node-group-lifecycle.ts";
 import { rollNodes } from "./node-group-roll.ts";
 import {

@@ -1,20 +1,14 @@
 import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
+import type { PodCredentials } from "../../controllers/aws-controller.ts";
 import { runsImage } from "../../kubernetes/pods/spec.ts";
-import { ACCOUNT } from "../call.ts";
+import { ACCOUNT, type Principal } from "../call.ts";
 import { type Role, sessionOf } from "../identities.ts";
 import { instanceIdOf } from "../instances.ts";
 import { decide } from "../policy.ts";
-import type { Principal } from "../principals.ts";
 import { IRSA_VARIABLE, POD_IDENTITY_VARIABLE } from "./identity-webhook.ts";
 import { associationFor, sessionTagsOf, trustingRole } from "./pod-identity.ts";
 import type { EksCluster, EksState, RunningCluster } from "./state.ts";
-
-/** How a stand-in controller reaches AWS: as its pod would, with no more rights than that. */
-export interface PodCredentials {
-  /** Undefined when the pod has no credentials. The clients are shared: do not close them. */
-  forPod(pod: Pod, region?: string): Promise<Aws | undefined>;
-}
 
 export const STS_AUDIENCE = "sts.amazonaws.com";
 

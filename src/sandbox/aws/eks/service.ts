@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { TagResourceRequest } from "@aws-sdk/client-eks";
 import { MINUTE } from "../../../drivers/wait.ts";
-import type { ClusterStatus, Inventory } from "../../daemon/control.ts";
+import type { ClusterStatus, Inventory } from "../../protocol/control-api.ts";
 import { type AwsCall, AwsError, jsonOf, type Reply, type Tags } from "../call.ts";
 import { jsonReply } from "../replies.ts";
 import { ACCESS_ENTRIES } from "./access-entries.ts";

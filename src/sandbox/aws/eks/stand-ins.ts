@@ -13,5 +13,5 @@ export function startStandIns(state: EksState, cluster: RunningCluster): void {
   startKarpenter(cluster.plane, access);
   startClusterAutoscaler(cluster.plane, access);
   startExternalDns(cluster.plane, access);
-  startVolumeDriver(cluster, access);
+  startVolumeDriver(cluster.plane, access);
 }

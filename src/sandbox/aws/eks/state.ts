@@ -12,6 +12,7 @@ import type { Authority } from "../../certificates/authority.ts";
 import type { ControlPlanes } from "../../kubernetes/control-planes.ts";
 import type { SharedKubeconfig } from "../../kubernetes/kubeconfig.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import type { EksFault } from "../../protocol/faults.ts";
 import { ACCOUNT, type AwsCall, AwsError } from "../call.ts";
 import type { Cloud } from "../cloud.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
@@ -24,8 +25,6 @@ export interface EksParts {
   kubeconfig: SharedKubeconfig;
   authority: Authority;
 }
-
-export type EksFault = "nodes-never-join" | "impatient" | "late-logs";
 
 export interface EksState extends EksParts {
   /** By ARN. */

@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { createSecureContext, type SecureContext, type TLSSocketOptions } from "node:tls";
+import { PromiseCache } from "../promise-cache.ts";
 import type { LoadBalancerOptions } from "./options.ts";
 
 interface Loaded {
@@ -9,7 +10,7 @@ interface Loaded {
 
 /** The certificates that listeners present. */
 export class Certificates {
-  readonly #loaded = new Map<string, Loaded>();
+  readonly #loaded = new PromiseCache<Loaded>();
   readonly #options: LoadBalancerOptions;
 
   constructor(options: LoadBalancerOptions) {
@@ -18,7 +19,7 @@ export class Certificates {
 
   /** Presents the first certificate that names the host asked for, or else the default one, which is listed first. */
   async serverOptions(arns: readonly string[]): Promise<TLSSocketOptions> {
-    const all = await Promise.all(arns.map((arn) => this.#load(arn)));
+    const all = await Promise.all(arns.map((arn) => this.#loaded.read(arn, () => this.#load(arn))));
     return {
       isServer: true,
       secureContext: all[0]?.context,
@@ -27,11 +28,7 @@ export class Certificates {
   }
 
   async #load(arn: string): Promise<Loaded> {
-    const known = this.#loaded.get(arn);
-    if (known) return known;
     const { certificate, key } = await this.#options.certificate(arn);
-    const loaded = { context: createSecureContext({ cert: certificate, key }), x509: new X509Certificate(certificate) };
-    this.#loaded.set(arn, loaded);
-    return loaded;
+    return { context: createSecureContext({ cert: certificate, key }), x509: new X509Certificate(certificate) };
   }
 }

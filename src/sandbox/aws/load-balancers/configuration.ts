@@ -1,8 +1,10 @@
 import type { Listener, LoadBalancer, TargetGroup } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { tagMap } from "../../../drivers/aws/resources.ts";
 import { type ArnAction, actionFromApi, conditionFromApi } from "../../../routing/alb/elbv2.ts";
 import type { AlbCondition } from "../../../routing/alb/table.ts";
-import { type Form, type Tags, tagsOf } from "../call.ts";
+import type { Form, Tags } from "../call.ts";
+import { PromiseCache } from "../promise-cache.ts";
 import { type LoadBalancerOptions, regionOf } from "./options.ts";
 
 export interface ListenerConfiguration {
@@ -24,24 +26,12 @@ export interface GroupConfiguration {
   attributes: Tags;
 }
 
-/** Keeps what was read until it is dropped. A failed read is not kept. */
-class Cache<T> extends Map<string, Promise<T>> {
-  read(key: string, load: () => Promise<T>): Promise<T> {
-    const known = this.get(key);
-    if (known) return known;
-    const loading = load();
-    this.set(key, loading);
-    loading.catch(() => this.get(key) === loading && this.delete(key));
-    return loading;
-  }
-}
-
 /** The ELBv2 objects, read through the API when first needed and again after a write has touched them. */
 export class Configuration {
   readonly #options: LoadBalancerOptions;
-  readonly #regions = new Cache<LoadBalancer[]>();
-  readonly #balancers = new Cache<LoadBalancerConfiguration | undefined>();
-  readonly #groups = new Cache<GroupConfiguration | undefined>();
+  readonly #regions = new PromiseCache<LoadBalancer[]>();
+  readonly #balancers = new PromiseCache<LoadBalancerConfiguration | undefined>();
+  readonly #groups = new PromiseCache<GroupConfiguration | undefined>();
 
   constructor(options: LoadBalancerOptions) {
     this.#options = options;
@@ -100,7 +90,7 @@ export class Configuration {
       client.send(new sdk.DescribeListenersCommand({ LoadBalancerArn })),
     ]);
     const listeners = await Promise.all(Listeners.map((listener) => unlessNotFound(this.#readListener(listener))));
-    return { attributes: tagsOf(Attributes), listeners: listeners.filter((listener) => listener !== undefined) };
+    return { attributes: tagMap(Attributes), listeners: listeners.filter((listener) => listener !== undefined) };
   }
 
   async #readListener(listener: Listener): Promise<ListenerConfiguration> {
@@ -135,6 +125,6 @@ export class Configuration {
     const [group] =
       (await client.send(new sdk.DescribeTargetGroupsCommand({ TargetGroupArns: [arn] }))).TargetGroups ?? [];
     const { Attributes } = await client.send(new sdk.DescribeTargetGroupAttributesCommand({ TargetGroupArn: arn }));
-    return group && { group, attributes: tagsOf(Attributes) };
+    return group && { group, attributes: tagMap(Attributes) };
   }
 }

@@ -1,11 +1,8 @@
-import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import type { KubeObject, PersistentVolume, PersistentVolumeClaim, StorageClass } from "../../../kubernetes/objects.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { reconcileEach, reconcileLoop } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { CLAIMS, CLASSES, isReclaimable, VOLUMES } from "../../kubernetes/storage.ts";
 
-const CLAIMS = kindOf<PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
-const VOLUMES = kindOf<PersistentVolume>("v1", "PersistentVolume");
-const CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const DRIVER = "disk.csi.azure.com";
 
 export function diskClasses(): KubeObject[] {
@@ -27,10 +24,9 @@ export async function startDiskDriver(plane: SimulatedCluster, nodeGroupId: stri
     plane.informer(CLASSES),
   ]);
   const trigger = reconcileLoop(plane, DRIVER, async () => {
-    await reconcileEach(volumes.list(), async ({ metadata, spec, status }) => {
-      if (spec?.csi?.driver !== DRIVER || spec.persistentVolumeReclaimPolicy !== "Delete") return;
-      if (status?.phase !== "Released" || metadata.deletionTimestamp) return;
-      disks.delete(spec.csi.volumeHandle);
+    const released = volumes.list().filter((volume) => isReclaimable(volume, DRIVER));
+    await reconcileEach(released, async ({ metadata, spec }) => {
+      disks.delete(spec?.csi?.volumeHandle ?? "");
       await plane.client.delete(VOLUMES, metadata);
     });
     await reconcileEach(claims.list(), async ({ metadata, spec }) => {

@@ -3,14 +3,15 @@ import { gpuVendor } from "../../../catalog/azure-vm-sizes.ts";
 import { type Fields, textsOf } from "../../../collections/fields.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
+import { accepts } from "../../../kubernetes/scheduling.ts";
 import { minorVersion } from "../../../kubernetes/versions.ts";
-import type { ClusterStatus } from "../../daemon/control.ts";
 import { AddressBook } from "../../kubernetes/addresses.ts";
 import type { ControlPlanes } from "../../kubernetes/control-planes.ts";
-import { kubeconfigText } from "../../kubernetes/credentials.ts";
+import { certificateUser, kubeconfigText } from "../../kubernetes/credentials.ts";
 import type { SharedKubeconfig } from "../../kubernetes/kubeconfig.ts";
-import { accepts, holds, isUnschedulable, requestsOf } from "../../kubernetes/pod-fit.ts";
+import { holds, isUnschedulable, requestsOf } from "../../kubernetes/pod-fit.ts";
 import { reconcileLoop } from "../../kubernetes/reconcile.ts";
+import type { ClusterStatus } from "../../protocol/control-api.ts";
 import { overlay, withValue } from "../fields.ts";
 import {
   groupIdOf,
@@ -187,11 +188,8 @@ export class Aks {
     plane.pods.onChange(reconcileLoop(plane, "autoscaler", () => this.#autoscale(resource, running)));
 
     const { endpoint, certificateAuthority, admin } = plane;
-    const [certificate, key] = [btoa(admin.certificate), btoa(admin.key)];
-    kubeconfig.add(name, endpoint, certificateAuthority, {
-      "client-certificate-data": certificate,
-      "client-key-data": key,
-    });
+
+    kubeconfig.add(name, endpoint, certificateAuthority, certificateUser(admin));
     resource.secrets = {
       kubeconfig: kubeconfigText(name, endpoint, certificateAuthority, admin),
       "kubeconfig.clustercacertificate": certificateAuthority,

@@ -1,7 +1,7 @@
 import { CRITICAL_TAINT, SPOT_MARK } from "../../../catalog/aks.ts";
 import { vmSize } from "../../../catalog/azure-vm-sizes.ts";
 import type { Fields } from "../../../collections/fields.ts";
-import type { NodeTaint } from "../../kubernetes/pod-fit.ts";
+import type { NodeTaint } from "../../../kubernetes/scheduling.ts";
 
 export interface PoolSettings {
   name: string;

@@ -2,7 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { SECRETS } from "../../../drivers/kubernetes/kinds.ts";
 import type { Secret } from "../../../kubernetes/objects.ts";
 import type { Authority } from "../../certificates/authority.ts";
-import { condition, holds, reportStatus } from "../../kubernetes/conditions.ts";
+import { condition, hasCondition, reportStatus } from "../../kubernetes/conditions.ts";
 import { recordEvent, timestamp } from "../../kubernetes/events.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import type { Certificate, Issuer } from "./kinds.ts";
@@ -86,7 +86,7 @@ function whyNotIssuable(
   const holder = secret?.metadata.annotations?.["cert-manager.io/certificate-name"];
   if (holder && holder !== metadata.name) return `Secret was issued for "${holder}": two Certificates may point to it.`;
   if (!issuer) return `Referenced ${kind} "${name}" not found`;
-  if (!holds(issuer, "Ready")) return `Referenced ${kind} "${name}" does not have a Ready status condition`;
+  if (!hasCondition(issuer, "Ready")) return `Referenced ${kind} "${name}" does not have a Ready status condition`;
   const { acme } = issuer.spec;
   // ACME proves a wildcard only through DNS.
   const unsolved = spec.dnsNames?.find(

@@ -1,7 +1,7 @@
 import { stringify } from "yaml";
 
 /** A Go template's expression in the place of a value. */
-export class Expression {
+class Expression {
   readonly text: string;
 
   constructor(text: string) {

@@ -3,16 +3,12 @@ import { instanceType } from "../../../catalog/instance-types.ts";
 import type { Aws } from "../../../drivers/aws/clients.ts";
 import { allPages, tagMap } from "../../../drivers/aws/resources.ts";
 import type { Node } from "../../../kubernetes/objects.ts";
+import type { NodeTaint } from "../../../kubernetes/scheduling.ts";
 import { instanceIdOf } from "../../aws/instances.ts";
-import { allocatableOf, type NodeTaint, type Resources } from "../../kubernetes/pod-fit.ts";
+import { kubernetesTaint } from "../../aws/taints.ts";
+import { allocatableOf, type Resources } from "../../kubernetes/pod-fit.ts";
 
 const TEMPLATE = "k8s.io/cluster-autoscaler/node-template/";
-const EFFECTS: Readonly<Record<string, string>> = {
-  NO_SCHEDULE: "NoSchedule",
-  NO_EXECUTE: "NoExecute",
-  PREFER_NO_SCHEDULE: "PreferNoSchedule",
-};
-
 export interface Group {
   described: AutoScalingGroup;
   nodes: Node[];
@@ -57,14 +53,7 @@ export async function templateOf(aws: Aws, { described, nodes }: Group): Promise
     const request = { clusterName: tags["eks:cluster-name"], nodegroupName: tags["eks:nodegroup-name"] };
     const { nodegroup = {} } = await client.send(new sdk.DescribeNodegroupCommand(request));
     labels = { ...nodegroup.labels, ...labels };
-    taints = [
-      ...(nodegroup.taints ?? []).map(({ key = "", value, effect = "" }) => ({
-        key,
-        value,
-        effect: EFFECTS[effect] ?? "",
-      })),
-      ...taints,
-    ];
+    taints = [...(nodegroup.taints ?? []).map(kubernetesTaint), ...taints];
     typeName = nodegroup.instanceTypes?.[0];
   }
   const type = instanceType(typeName ?? (await launchedType(aws, described)) ?? "");

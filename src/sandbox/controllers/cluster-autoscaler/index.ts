@@ -1,14 +1,14 @@
 import { PODS } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND } from "../../../drivers/wait.ts";
 import type { Node, Pod } from "../../../kubernetes/objects.ts";
-import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
+import { accepts } from "../../../kubernetes/scheduling.ts";
 import { instanceIdOf } from "../../aws/instances.ts";
 import { isEvictable, isNodeReady } from "../../kubernetes/drain.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
-import { accepts, holds, isUnschedulable, requestsOf } from "../../kubernetes/pod-fit.ts";
+import { holds, isUnschedulable, requestsOf } from "../../kubernetes/pod-fit.ts";
 import { runsImage } from "../../kubernetes/pods/spec.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
-import { argumentsOf, type Pass, runController } from "../aws-controller.ts";
+import { argumentsOf, type Pass, type PodCredentials, runController } from "../aws-controller.ts";
 import { discoverGroups, type Group, templateOf } from "./groups.ts";
 
 const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";

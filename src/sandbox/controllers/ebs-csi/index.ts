@@ -1,46 +1,35 @@
 import type { VolumeType } from "@aws-sdk/client-ec2";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
-import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
-import type { PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from "../../../kubernetes/objects.ts";
+import type { PersistentVolumeClaim, Pod, StorageClass } from "../../../kubernetes/objects.ts";
 import { tagList } from "../../aws/call.ts";
-import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
-import type { RunningCluster } from "../../aws/eks/state.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import { quantity } from "../../kubernetes/pod-fit.ts";
 import { runsImage, workloadOf } from "../../kubernetes/pods/spec.ts";
-import { eachOf, type Pass, runController } from "../aws-controller.ts";
+import { reconcileEach } from "../../kubernetes/reconcile.ts";
+import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import { CLAIMS, CLASSES, isReclaimable, VOLUMES } from "../../kubernetes/storage.ts";
+import { type Pass, type PodCredentials, runController } from "../aws-controller.ts";
 
-type Claim = PersistentVolumeClaim;
-
-const CLAIMS = kindOf<Claim>("v1", "PersistentVolumeClaim");
-const VOLUMES = kindOf<PersistentVolume>("v1", "PersistentVolume");
-const CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const DRIVER = "ebs.csi.aws.com";
 const ZONE = "topology.kubernetes.io/zone";
 
 /** Stands in for the EBS CSI driver: a claim gets a volume, and a released one loses it. Volumes are never attached. */
-export function startVolumeDriver({ name, plane }: RunningCluster, access: PodCredentials): void {
+export function startVolumeDriver(plane: SimulatedCluster, access: PodCredentials): void {
   const isOwn = (pod: Pod): boolean => runsImage("aws-ebs-csi-driver")(pod) && workloadOf(pod) === "ebs-csi-controller";
   runController(plane, access, isOwn, async (pass) => {
     const [claims, volumes, classes] = [await pass.watch(CLAIMS), await pass.watch(VOLUMES), await pass.watch(CLASSES)];
-    const released = volumes.filter(
-      ({ spec, status, metadata }) =>
-        spec?.csi?.driver === DRIVER &&
-        spec.persistentVolumeReclaimPolicy === "Delete" &&
-        status?.phase === "Released" &&
-        !metadata.deletionTimestamp,
-    );
-    await eachOf(released, async ({ spec, metadata }) => {
+    const released = volumes.filter((volume) => isReclaimable(volume, DRIVER));
+    await reconcileEach(released, async ({ spec, metadata }) => {
       const { client, sdk } = await (await pass.aws()).ec2();
       await unlessNotFound(client.send(new sdk.DeleteVolumeCommand({ VolumeId: spec?.csi?.volumeHandle })));
       await plane.client.delete(VOLUMES, metadata);
     });
     const unbound = claims.filter(({ spec, metadata }) => !spec?.volumeName && !metadata.deletionTimestamp);
-    await eachOf(unbound, async (claim) => {
+    await reconcileEach(unbound, async (claim) => {
       const storageClass = classes.find(({ metadata }) => metadata.name === claim.spec?.storageClassName);
       if (storageClass?.provisioner !== DRIVER) return;
-      await provision(pass, name, claim, storageClass).catch(async (error) => {
+      await provision(pass, claim, storageClass).catch(async (error) => {
         await recordEvent(plane, claim, {
           type: "Warning",
           reason: "ProvisioningFailed",
@@ -55,8 +44,8 @@ export function startVolumeDriver({ name, plane }: RunningCluster, access: PodCr
 
 async function provision(
   { cluster, aws }: Pass,
-  clusterName: string,
-  claim: Claim,
+
+  claim: PersistentVolumeClaim,
   storageClass: StorageClass,
 ): Promise<void> {
   const { name: claimName, namespace = "", uid, annotations } = claim.metadata;
@@ -74,9 +63,9 @@ async function provision(
     ...Object.fromEntries(extra),
     CSIVolumeName: name,
     [`${DRIVER}/cluster`]: "true",
-    [`kubernetes.io/cluster/${clusterName}`]: "owned",
-    KubernetesCluster: clusterName,
-    Name: `${clusterName}-dynamic-${name}`,
+    [`kubernetes.io/cluster/${cluster.name}`]: "owned",
+    KubernetesCluster: cluster.name,
+    Name: `${cluster.name}-dynamic-${name}`,
     "kubernetes.io/created-for/pv/name": name,
     "kubernetes.io/created-for/pvc/name": claimName,
     "kubernetes.io/created-for/pvc/namespace": namespace,

@@ -3,10 +3,9 @@ import { allRecords } from "../../../drivers/aws/dns-records.ts";
 import { INGRESSES, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE } from "../../../drivers/wait.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
-import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
 import { runsImage } from "../../kubernetes/pods/spec.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
-import { argumentsOf, type Pass, runController } from "../aws-controller.ts";
+import { argumentsOf, type Pass, type PodCredentials, runController } from "../aws-controller.ts";
 
 const HOSTNAME = "external-dns.alpha.kubernetes.io/hostname";
 /** What moto gives every load balancer as its canonical zone. */

@@ -2,12 +2,12 @@ import type { Cluster } from "@aws-sdk/client-eks";
 import { NODES, PODS } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND } from "../../../drivers/wait.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
-import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
-import { condition, holds, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
+import { condition, hasCondition, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import { isUnschedulable } from "../../kubernetes/pod-fit.ts";
+import { reconcileEach } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
-import { eachOf, environmentOf, type Pass, runController } from "../aws-controller.ts";
+import { environmentOf, type Pass, type PodCredentials, runController } from "../aws-controller.ts";
 import { driftReason, mayDisrupt } from "./drift.ts";
 import {
   conditionUnless,
@@ -61,11 +61,13 @@ class Karpenter {
     const [claims] = [await pass.watch(NODE_CLAIMS), await pass.watch(NODES)];
     const described = await this.#describe(pass);
     const classOf = (spec: NodeClaim["spec"] | undefined): NodeClass | undefined =>
-      classes.find((found) => found.metadata.name === spec?.nodeClassRef?.name && holds(found, "Ready"));
+      classes.find((found) => found.metadata.name === spec?.nodeClassRef?.name && hasCondition(found, "Ready"));
 
-    await eachOf(claims, (claim) => advanceClaim(pass, described, claim, classOf(claim.spec)));
-    await eachOf(classes, (nodeClass) => this.#serveClass(pass, nodeClass, claims, described.name ?? "", version));
-    await eachOf(pools, (pool) => {
+    await reconcileEach(claims, (claim) => advanceClaim(pass, described, claim, classOf(claim.spec)));
+    await reconcileEach(classes, (nodeClass) =>
+      this.#serveClass(pass, nodeClass, claims, described.name ?? "", version),
+    );
+    await reconcileEach(pools, (pool) => {
       const own = claimsOf(pool, claims);
       const problem = classOf(pool.spec.template?.spec) ? undefined : "Its EC2NodeClass is missing or not Ready";
       return reportStatus(client, pool, [conditionUnless(problem)], {
@@ -82,19 +84,19 @@ class Karpenter {
           : [];
       });
     for (const [pool, nodeClass] of usable) {
-      await eachOf(claimsOf(pool, claims), async (claim) => {
+      await reconcileEach(claimsOf(pool, claims), async (claim) => {
         const reason = driftReason(claim, pool, nodeClass);
-        if (Boolean(reason) !== holds(claim, "Drifted"))
+        if (Boolean(reason) !== hasCondition(claim, "Drifted"))
           await reportStatus(client, claim, [condition("Drifted", Boolean(reason), reason ?? "NotDrifted")]);
       });
     }
     const waiting = pods.filter(isUnschedulable);
-    if (claims.some((claim) => !claim.metadata.deletionTimestamp && !holds(claim, "Ready")))
+    if (claims.some((claim) => !claim.metadata.deletionTimestamp && !hasCondition(claim, "Ready")))
       this.#settledAt = Date.now() + SETTLE;
     if (Date.now() >= this.#settledAt && !(await this.#provision(pass, waiting, usable, claims)))
       await this.#disrupt(pass, usable, claims);
     if (waiting.length > 0 || claims.some(({ metadata }) => metadata.deletionTimestamp)) return SECOND;
-    return claims.length > 0 || classes.some((found) => !holds(found, "Ready")) ? RETRY / 2 : undefined;
+    return claims.length > 0 || classes.some((found) => !hasCondition(found, "Ready")) ? RETRY / 2 : undefined;
   }
 
   async #describe({ aws, pod }: Pass): Promise<Cluster> {

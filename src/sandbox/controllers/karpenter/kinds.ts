@@ -1,7 +1,7 @@
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import type { ObjectHead } from "../../../kubernetes/objects.ts";
+import type { NodeTaint, Requirement } from "../../../kubernetes/scheduling.ts";
 import { type Condition, condition } from "../../kubernetes/conditions.ts";
-import type { NodeTaint, Requirement } from "../../kubernetes/pod-fit.ts";
 
 export interface SelectorTerm {
   id?: string;

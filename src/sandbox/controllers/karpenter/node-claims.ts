@@ -3,7 +3,7 @@ import { messageOf } from "../../../diagnostics/error.ts";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import type { Node, Pod } from "../../../kubernetes/objects.ts";
-import { holds, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
+import { hasCondition, reportStatus, setFinalizer } from "../../kubernetes/conditions.ts";
 import { isEvictable, isNodeReady } from "../../kubernetes/drain.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
@@ -43,7 +43,7 @@ export async function advanceClaim(
       conditionUnless(undefined, "Registered"),
       conditionUnless(unready),
     ];
-    if (!unready && !holds(claim, "Ready")) {
+    if (!unready && !hasCondition(claim, "Ready")) {
       const labels = { "karpenter.sh/registered": "true", "karpenter.sh/initialized": "true" };
       await client.patch(NODES, node.metadata, { metadata: { labels } }, AS_KARPENTER);
     }

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { allInstanceTypes, type InstanceType, instanceType } from "../../../catalog/instance-types.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
-import { accepts, allocatableOf, holds, meets, quantity, requestsOf } from "../../kubernetes/pod-fit.ts";
+import { accepts, meets } from "../../../kubernetes/scheduling.ts";
+import { allocatableOf, holds, quantity, requestsOf } from "../../kubernetes/pod-fit.ts";
 import { hashAnnotations } from "./drift.ts";
 import {
   CAPACITY_LABEL,

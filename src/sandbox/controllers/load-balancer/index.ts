@@ -1,8 +1,8 @@
 import type { Pod } from "../../../kubernetes/objects.ts";
-import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
 import { admissionHandler, httpsListener } from "../../kubernetes/pod-servers.ts";
 import { reconcileLoop } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import type { PodCredentials } from "../aws-controller.ts";
 import { reconcileBindings } from "./bindings/reconcile.ts";
 import { Leader } from "./leader.ts";
 import { isControllerPod, settingsOf } from "./settings.ts";

@@ -4,9 +4,9 @@ import { type Aws, awsCode } from "../../../drivers/aws/clients.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import type { ObjectHead, Pod } from "../../../kubernetes/objects.ts";
 import { compareVersions } from "../../../kubernetes/versions.ts";
-import type { PodCredentials } from "../../aws/eks/pod-credentials.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
+import type { PodCredentials } from "../aws-controller.ts";
 import { type Settings, settingsOf } from "./settings.ts";
 
 /** The pod that does the controller's work, for as long as it is ready. What it remembers ends with it. */

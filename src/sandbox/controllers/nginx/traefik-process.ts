@@ -5,18 +5,17 @@ import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { INGRESSES, SERVICE_ACCOUNTS } from "../../../drivers/kubernetes/kinds.ts";
 import { ensureProgram, type ToolchainOptions } from "../../../drivers/toolchain/install.ts";
-import type { Toolset } from "../../../drivers/toolchain/packages.ts";
 import { MINUTE, SECOND, sleep } from "../../../drivers/wait.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { splice } from "../../kubernetes/memory-socket.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import { LOOPBACK, listenOnLoopback, reservePort } from "../../processes/ports.ts";
 import type { Program, Supervisor } from "../../processes/supervisor.ts";
+import { TRAEFIK } from "../../processes/toolsets.ts";
 import type { TraefikSettings } from "./arguments.ts";
 import { maskedApi, unmasked } from "./masked-api.ts";
 import { socksProxy } from "./socks.ts";
 
-const TRAEFIK: Toolset = { name: "traefik", packages: ["traefik=3.7.1"] };
 const YEAR_SECONDS = 365 * 24 * 60 * 60;
 const ROUTES_TIMEOUT = 10 * SECOND;
 

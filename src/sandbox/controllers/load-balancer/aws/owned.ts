@@ -1,7 +1,8 @@
 import type { SecurityGroup } from "@aws-sdk/client-ec2";
 import type { LoadBalancer, TargetGroup } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { tagMap } from "../../../../drivers/aws/resources.ts";
 import type { Pairs } from "../../../../routing/alb/table.ts";
-import { tagList, tagsOf } from "../../../aws/call.ts";
+import { tagList } from "../../../aws/call.ts";
 import type { Leader } from "../leader.ts";
 import { type Stack, stackTags } from "../stack.ts";
 import { groupsTagged } from "./security-groups.ts";
@@ -34,7 +35,7 @@ export async function findOwned(leader: Leader, stack: Stack): Promise<Owned> {
   for (let from = 0; from < arns.length; from += TAGS_PER_CALL) {
     const ResourceArns = arns.slice(from, from + TAGS_PER_CALL);
     const { TagDescriptions = [] } = await client.send(new sdk.DescribeTagsCommand({ ResourceArns }));
-    for (const { ResourceArn, Tags } of TagDescriptions) tagsByArn.set(ResourceArn, tagsOf(Tags));
+    for (const { ResourceArn, Tags } of TagDescriptions) tagsByArn.set(ResourceArn, tagMap(Tags));
   }
   const wanted = stackTags(leader, stack);
   const own = <T extends { arn: string }>(all: T[]): Tagged<T>[] =>

@@ -1,4 +1,4 @@
-import { tagsOf } from "../../../aws/call.ts";
+import { tagMap } from "../../../../drivers/aws/resources.ts";
 import type { Leader } from "../leader.ts";
 import type { Stack } from "../stack.ts";
 import { chooseCertificates } from "./certificates.ts";
@@ -35,7 +35,7 @@ export async function resolveStack(leader: Leader, stack: Stack): Promise<Resolv
 async function namedGroups(leader: Leader, names: readonly string[]): Promise<string[]> {
   const all = await groupsTagged(leader, {});
   return names.map((name) => {
-    const id = all.find(({ GroupId, Tags }) => GroupId === name || tagsOf(Tags).Name === name)?.GroupId;
+    const id = all.find(({ GroupId, Tags }) => GroupId === name || tagMap(Tags).Name === name)?.GroupId;
     if (!id) throw new Error(`couldn't find all securityGroups, nameOrIDs: [${names.join(" ")}]`);
     return id;
   });

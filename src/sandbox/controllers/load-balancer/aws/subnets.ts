@@ -1,6 +1,6 @@
 import type { Subnet } from "@aws-sdk/client-ec2";
+import { tagMap } from "../../../../drivers/aws/resources.ts";
 import { byteOrder } from "../../../../routing/go.ts";
-import { tagsOf } from "../../../aws/call.ts";
 import { by, isPublicSubnet } from "../../../aws/ec2-queries.ts";
 import type { Leader } from "../leader.ts";
 import type { DesiredLoadBalancer } from "../stack.ts";
@@ -22,7 +22,7 @@ export async function chooseSubnets(leader: Leader, balancer: DesiredLoadBalance
 
 function named(all: readonly Subnet[], names: readonly string[]): Subnet[] {
   const chosen = all.filter(
-    ({ SubnetId = "", Tags }) => names.includes(SubnetId) || names.includes(tagsOf(Tags).Name ?? ""),
+    ({ SubnetId = "", Tags }) => names.includes(SubnetId) || names.includes(tagMap(Tags).Name ?? ""),
   );
   if (chosen.length !== names.length) {
     throw new Error(`couldn't find all subnets, nameOrIDs: [${names.join(" ")}], found: ${chosen.length}`);
@@ -36,13 +36,13 @@ function named(all: readonly Subnet[], names: readonly string[]): Subnet[] {
 
 async function discovered(leader: Leader, all: readonly Subnet[], { scheme }: DesiredLoadBalancer): Promise<Subnet[]> {
   const roleTag = scheme === "internal" ? "kubernetes.io/role/internal-elb" : "kubernetes.io/role/elb";
-  let candidates = all.filter(({ Tags }) => ["", "1"].includes(tagsOf(Tags)[roleTag] ?? "absent"));
+  let candidates = all.filter(({ Tags }) => ["", "1"].includes(tagMap(Tags)[roleTag] ?? "absent"));
   if (candidates.length === 0 && leader.since("2.12.1")) {
     const { client, sdk } = await leader.ec2();
     const { RouteTables = [] } = await client.send(new sdk.DescribeRouteTablesCommand(by("vpc-id", leader.vpcId)));
     candidates = all.filter(({ SubnetId }) => isPublicSubnet(RouteTables, SubnetId) === (scheme === "internet-facing"));
   }
-  const ours = ({ Tags }: Subnet): boolean => CLUSTER_PREFIX + leader.settings.clusterName in tagsOf(Tags);
+  const ours = ({ Tags }: Subnet): boolean => CLUSTER_PREFIX + leader.settings.clusterName in tagMap(Tags);
   const open = candidates.filter(
     (subnet) => ours(subnet) || !subnet.Tags?.some(({ Key }) => Key?.startsWith(CLUSTER_PREFIX)),
   );

@@ -1,7 +1,9 @@
+import { groupBy } from "../../../../collections/maps.ts";
 import { selectorMatches } from "../../../../kubernetes/label-selector.ts";
 import type { EndpointSlice, Node, Pod } from "../../../../kubernetes/objects.ts";
 import { readService, servicePort } from "../../../../routing/objects.ts";
 import { instanceIdOf } from "../../../aws/instances.ts";
+import { hasCondition } from "../../../kubernetes/conditions.ts";
 import type { SimulatedCluster } from "../../../kubernetes/simulated-cluster.ts";
 import { readinessGateOf, type TargetGroupBinding } from "../kinds.ts";
 
@@ -17,11 +19,10 @@ export interface Endpoint {
 export type EndpointsOf = (binding: TargetGroupBinding) => Endpoint[] | undefined;
 
 export function endpointFinder(cluster: SimulatedCluster): EndpointsOf {
-  const slices = new Map<string, EndpointSlice[]>();
-  for (const slice of cluster.endpointSlices.list()) {
-    const key = `${slice.metadata.namespace}/${slice.metadata.labels?.["kubernetes.io/service-name"]}`;
-    slices.set(key, [...(slices.get(key) ?? []), slice]);
-  }
+  const slices = groupBy(
+    cluster.endpointSlices.list(),
+    ({ metadata }) => `${metadata.namespace}/${metadata.labels?.["kubernetes.io/service-name"]}`,
+  );
   return (binding) => {
     const { serviceRef, targetType, nodeSelector } = binding.spec;
     const service = cluster.services.get({ namespace: binding.metadata.namespace, name: serviceRef.name });
@@ -44,7 +45,7 @@ function podEndpoints(cluster: SimulatedCluster, slice: EndpointSlice, portName:
   if (port === undefined) return [];
   return (slice.endpoints ?? []).flatMap(({ addresses: [id], conditions, targetRef, nodeName = "" }) => {
     const pod = cluster.pods.get({ namespace: slice.metadata.namespace, name: targetRef?.name ?? "" });
-    const waiting = hasGate(pod, gate) && isTrue(pod, "ContainersReady") && !conditions?.terminating;
+    const waiting = hasGate(pod, gate) && hasCondition(pod, "ContainersReady") && !conditions?.terminating;
     return id && pod && (conditions?.ready || waiting) ? [{ id, port, nodeName, pod }] : [];
   });
 }
@@ -53,12 +54,8 @@ export function hasGate(pod: Pod | undefined, gate: string): boolean {
   return pod?.spec?.readinessGates?.some(({ conditionType }) => conditionType === gate) ?? false;
 }
 
-export function isTrue(object: Pod | Node | undefined, condition: string): boolean {
-  return object?.status?.conditions?.some(({ type, status }) => type === condition && status === "True") ?? false;
-}
-
 function takesTraffic(node: Node): boolean {
   const excluded = "node.kubernetes.io/exclude-from-external-load-balancers" in (node.metadata.labels ?? {});
   const leaving = node.spec?.taints?.some(({ key }) => key === "ToBeDeletedByClusterAutoscaler");
-  return isTrue(node, "Ready") && !excluded && !leaving;
+  return hasCondition(node, "Ready") && !excluded && !leaving;
 }

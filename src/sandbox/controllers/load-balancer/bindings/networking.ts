@@ -1,4 +1,4 @@
-import { tagsOf } from "../../../aws/call.ts";
+import { tagMap } from "../../../../drivers/aws/resources.ts";
 import { instanceIdOf } from "../../../aws/instances.ts";
 import { groupsTagged, type InboundRule, syncInboundRules } from "../aws/security-groups.ts";
 import type { TargetGroupBinding } from "../kinds.ts";
@@ -40,7 +40,7 @@ export class Networking {
     const groups = await groupsTagged(this.#leader, {});
     const { clusterName } = this.#leader.settings;
     const own = new Set(
-      groups.filter(({ Tags }) => tagsOf(Tags)[CLUSTER_TAG] === clusterName).map(({ GroupId }) => GroupId),
+      groups.filter(({ Tags }) => tagMap(Tags)[CLUSTER_TAG] === clusterName).map(({ GroupId }) => GroupId),
     );
     const isOwn = ({ source, description = DESCRIPTION }: InboundRule): boolean =>
       own.has(source) && description === DESCRIPTION;
@@ -63,7 +63,7 @@ export class Networking {
       attached.length === 1
         ? attached
         : (await groupsTagged(this.#leader, {}))
-            .filter(({ GroupId, Tags }) => attached.includes(GroupId) && tag in tagsOf(Tags))
+            .filter(({ GroupId, Tags }) => attached.includes(GroupId) && tag in tagMap(Tags))
             .map(({ GroupId }) => GroupId);
     if (!chosen || others.length > 0) {
       throw new Error(

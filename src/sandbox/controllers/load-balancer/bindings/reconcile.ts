@@ -1,10 +1,11 @@
 import { unlessNotFound } from "../../../../drivers/aws/clients.ts";
 import { SECOND } from "../../../../drivers/wait.ts";
+import { hasCondition } from "../../../kubernetes/conditions.ts";
 import { reconcileLoop } from "../../../kubernetes/reconcile.ts";
 import { BINDINGS, readinessGateOf, type TargetGroupBinding } from "../kinds.ts";
 import { AS_CONTROLLER, causeOf, type Leader } from "../leader.ts";
 import { Retries } from "../retries.ts";
-import { type Endpoint, endpointFinder, hasGate, isTrue } from "./endpoints.ts";
+import { type Endpoint, endpointFinder, hasGate } from "./endpoints.ts";
 import { Networking } from "./networking.ts";
 import { addressKey, Registrations, setGate } from "./registrations.ts";
 
@@ -94,7 +95,9 @@ async function updateGates(
 ): Promise<boolean> {
   const gate = readinessGateOf(binding);
   const waiting = new Map(
-    endpoints.filter(({ pod }) => hasGate(pod, gate) && !isTrue(pod, gate)).map((one) => [addressKey(one), one.pod]),
+    endpoints
+      .filter(({ pod }) => hasGate(pod, gate) && !hasCondition(pod, gate))
+      .map((one) => [addressKey(one), one.pod]),
   );
   if (waiting.size === 0) return false;
   for (const target of (await unlessNotFound(registrations.health(binding.spec.targetGroupARN))) ?? []) {

@@ -1,0 +1,61 @@
+import type { AzureKind } from "../../catalog/crossplane.ts";
+import type { FailureDetails } from "../../diagnostics/error.ts";
+import type { CallFault, EksFault, FaultRequest } from "./faults.ts";
+
+/** What a spec needs of the sandbox. */
+export interface SandboxNeeds {
+  region?: string | undefined;
+  /** The EKS cluster that becomes the kubeconfig's current context once it exists. */
+  eksCluster?: string | undefined;
+  /** The same for an AKS cluster. */
+  aksCluster?: string | undefined;
+  /** The context under which a cluster is supplied, for a spec that runs on one or is managed from one. */
+  existingContext?: string | undefined;
+  /** That cluster's version. */
+  kubernetes?: string | undefined;
+  /** The versions that the spec pins, by built-in chart. The mirror offers its stand-ins at those too. */
+  chartVersions?: Record<string, string | undefined> | undefined;
+}
+
+/** Sorted names by kind, such as `ec2:subnet`. A kind with nothing in it is left out, as is what every account has. */
+export type Inventory = Record<string, string[]>;
+
+export interface ClusterStatus {
+  name: string;
+  kind: string;
+  kubernetes: string;
+  status: string;
+  endpoint: string | undefined;
+  nodes: number;
+}
+
+export interface CloudStatus {
+  clusters: ClusterStatus[];
+  inventory: Inventory;
+  /** Those that last, as set by `sandbox fault`. */
+  faults: (CallFault | { kind: EksFault })[];
+  /** Where the sandbox could not do as it was asked, such as a version that it has no programs for. */
+  notes: string[];
+}
+
+export interface ListedResource {
+  kind: AzureKind | "Disk";
+  name: string;
+  id: string;
+}
+
+/** What the CLI can ask of the daemon. */
+export interface ControlApi {
+  status(input: object): Promise<CloudStatus>;
+  /** Returns the notes that nobody has been told yet. */
+  prepare(needs: SandboxNeeds): Promise<string[]>;
+  /** False if EKS offers that add-on version already. */
+  offerAddon(input: { name: string; version?: string | undefined }): Promise<boolean>;
+  fault(request: FaultRequest): Promise<void>;
+  azureList(input: object): Promise<ListedResource[]>;
+  azureDelete(input: { kind?: string | undefined; name: string }): Promise<ListedResource>;
+  azureCapacity(input: { vcpus?: number | undefined }): Promise<object>;
+  loadBalancerUrl(input: { address: string; protocol: "http" | "https" | "tcp"; port: number }): Promise<string>;
+}
+
+export type ControlAnswer<T> = { result: T } | { error: FailureDetails & { message: string } };
