@@ -48,7 +48,7 @@ test("a killed daemon takes its programs with it, and the next start is a fresh 
   const killed = await statusOf(second);
   process.kill(killed.pid, "SIGKILL");
   await expect.poll(() => living(killed), PATIENTLY).toEqual([]);
-  expect(succeeded(await second.slipway("sandbox start")).stderr).toContain("ended without `sandbox stop`");
+  expect(succeeded(await second.slipway("sandbox start")).stderr).toContain("exited without `sandbox stop`");
 });
 
 test("a sandbox whose folder is deleted ends by itself", async () => {

@@ -45,7 +45,7 @@ const EC2_CREATES: Readonly<Record<string, string[]>> = {
   RunInstances: ["instance", "volume", "network-interface"],
 };
 
-/** Holds every call of a user or role to its policies. STS decides for itself. */
+/** Authorizes every call of a user or role against its policies. STS does its own authorization. */
 export function authorization(cloud: AuthorizationHost): Interceptors {
   return {
     async "*"(call, forward): Promise<Reply> {
@@ -188,7 +188,7 @@ async function balancerPermissions(cloud: AuthorizationHost, call: AwsCall): Pro
   const ResourceArns = named ? [named] : listOf(form, "ResourceArns.member");
   if (ResourceArns.length === 0) return [{ action, resource: "*", context: {} }];
   const { client, sdk } = await cloud.aws(region).elbv2();
-  // A call for something that is not there fails further on, in its own words.
+  // A call for a missing resource fails later, with the service's own error.
   const described = await client.send(new sdk.DescribeTagsCommand({ ResourceArns })).catch(() => undefined);
   return (described?.TagDescriptions ?? []).map(({ ResourceArn = "", Tags }) => {
     return { action, resource: ResourceArn, context: { ...resourceTags(service, tagMap(Tags)), ...requested } };

@@ -162,7 +162,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
       !group.terminating.has(InstanceId)
     )
       shrink(group, 1);
-    inBackground(cloud.log, `ending ${InstanceId}`, cloud.scalingGroups.terminate(group, [instance]));
+    inBackground(cloud.log, `terminating ${InstanceId}`, cloud.scalingGroups.terminate(group, [instance]));
     return {
       Activity: {
         ActivityId: randomUUID(),
@@ -173,7 +173,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
       },
     };
   },
-  // A refresh knows nothing of Kubernetes: it ends each instance with its pods still on it.
+  // A refresh knows nothing of Kubernetes: it terminates each instance with its pods still on it.
   StartInstanceRefresh(cloud, call) {
     const group = groupOf(cloud, call);
     if (group.refreshes[0]?.Status === "InProgress")

@@ -48,13 +48,13 @@ export interface Reply {
 /** Passes a call on to moto, with other parameters if given. */
 export type Forward = (form?: Form) => Promise<Reply>;
 
-/** Answers a call, refuses it by throwing an `AwsError`, or forwards it. */
+/** Answers a call, rejects it by throwing an `AwsError`, or forwards it. */
 export type Interceptor = (call: AwsCall, forward: Forward) => Promise<Reply>;
 
 /** By `service:Action`, or `service:*` for every call of a service. */
 export type Interceptors = Record<string, Interceptor>;
 
-/** A refusal, as AWS words it. */
+/** An API error, with AWS's code and message. */
 export class AwsError extends Error {
   readonly code: string;
   readonly status: number;

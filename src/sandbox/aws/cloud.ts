@@ -22,7 +22,7 @@ import type { ServiceClients } from "./service-clients.ts";
 import { tokenService } from "./sts.ts";
 import { TAG_KEY_FILTERS } from "./tag-filters.ts";
 
-/** The sandbox's AWS, less EKS: moto, the front, and the services that the front plays itself. */
+/** The sandbox's AWS, less EKS: moto, the frontend, and the services that the frontend implements itself. */
 export class Cloud implements ServiceClients {
   readonly moto: Moto;
   readonly log: Log;

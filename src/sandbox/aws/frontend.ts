@@ -17,7 +17,7 @@ import type { Keyring } from "./principals.ts";
 import { errorReply } from "./replies.ts";
 import { signatureOf } from "./signature.ts";
 
-/** The one endpoint of the sandbox's AWS: it checks a call's signature, then leads it through the interceptors to moto. */
+/** The sandbox's AWS endpoint: checks a call's signature, then passes it through the interceptors to moto. */
 export class Frontend {
   /** The regions in which each service has been called. */
   readonly used = new Map<string, Set<string>>();

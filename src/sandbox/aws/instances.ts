@@ -66,7 +66,7 @@ export function instanceIdOf(node: Node | undefined): string {
   return node?.spec?.providerID?.split("/").at(-1) ?? "";
 }
 
-/** EC2's instances. moto reads only part of a launch template, so the front spells each launch out for it. */
+/** EC2's instances. moto reads only part of a launch template, so each launch is expanded into explicit parameters. */
 export class Ec2Instances extends EventEmitter<{ launched: [Instance]; terminated: [Instance] }> {
   readonly #cloud: Ec2Host;
   /** How many instances each subnet has had. */
@@ -165,7 +165,7 @@ export class Ec2Instances extends EventEmitter<{ launched: [Instance]; terminate
     return reply;
   }
 
-  /** moto gives an ended instance's address to the next one at once, and with it the name of a node that is still there. */
+  /** moto reuses a terminated instance's address at once, and with it the name of a Node that still exists. */
   #freshAddress({ SubnetId = "", CidrBlock = "" }: Subnet): string | undefined {
     const count = (this.#launches.get(SubnetId) ?? 0) + 1;
     this.#launches.set(SubnetId, count);

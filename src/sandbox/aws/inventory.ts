@@ -28,7 +28,7 @@ const LISTERS: Readonly<Record<string, Lister>> = {
     return {
       vpc: Vpcs.filter(({ IsDefault }) => !IsDefault).map(({ VpcId }) => VpcId),
       subnet: subnets?.map(({ SubnetId }) => SubnetId),
-      // What is added to a network that stays is a leftover too.
+      // Tags and rules that were added to a retained network count as leftovers too.
       "subnet-tag": subnets?.flatMap(({ SubnetId, Tags = [] }) =>
         Tags.map(({ Key, Value }) => `${SubnetId} ${Key}=${Value}`),
       ),
@@ -77,7 +77,7 @@ const LISTERS: Readonly<Record<string, Lister>> = {
     const { InstanceProfiles } = await client.send(new sdk.ListInstanceProfilesCommand(all));
     const { OpenIDConnectProviderList } = await client.send(new sdk.ListOpenIDConnectProvidersCommand());
     return {
-      // AWS makes a service's own role on first use, and it serves the whole account from then on.
+      // AWS creates a service-linked role on first use, and it serves the whole account from then on.
       role: Roles?.filter(({ Path }) => !Path?.startsWith("/aws-service-role/")).map(({ RoleName }) => RoleName),
       user: Users?.map(({ UserName }) => UserName),
       policy: Policies?.map(({ PolicyName }) => PolicyName),

@@ -17,7 +17,7 @@ const MANAGED_POLICY_CHARACTERS = 6144;
 const MAX_COMMON_NAME = 64;
 const GROUP_TEXT = /^[\w .:/()#,@[\]+=&;{}!$*-]{0,255}$/;
 
-/** AWS's limits on names, tags and documents, which moto does not keep. */
+/** AWS's limits on names, tags and documents, which moto does not enforce. */
 export function limits(cloud: ServiceClients): Interceptors {
   return {
     "ec2:*": checking(({ form, action, principal }) => {
@@ -55,7 +55,7 @@ export function limits(cloud: ServiceClients): Interceptors {
   };
 }
 
-/** What EBS refuses of one `BlockDeviceMapping` of a launch. A launch template takes it all without a word. */
+/** Validates one `BlockDeviceMapping` of a launch. AWS does not validate it in a launch template. */
 export function checkDisk(mapping: Form): void {
   const {
     "Ebs.VolumeType": type = "gp2",

@@ -17,7 +17,7 @@ import type { ServiceClients } from "./service-clients.ts";
 
 const LIMITS = { rules: 100, valuesPerRule: 5, wildcardsPerRule: 5, groupsPerAction: 5, freeAddresses: 8 };
 
-/** What Elastic Load Balancing refuses and moto does not, and the interfaces that a load balancer keeps. */
+/** The Elastic Load Balancing validation that moto lacks, and each load balancer's network interfaces. */
 export function loadBalancerValidation(cloud: ServiceClients, serviceInterfaces: ServiceInterfaces): Interceptors {
   /** Rules by load balancer, counted here since counting them in moto would read them all for each new one. */
   const rules = new Map<string, Set<string>>();

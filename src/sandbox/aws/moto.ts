@@ -14,7 +14,7 @@ import { imageSeeds } from "./images.ts";
 /** Headers that belong to one connection, or that would make moto act as another account. */
 const NOT_PASSED = ["host", "connection", "content-length", "transfer-encoding", "expect", "x-moto-account-id"];
 
-/** The moto server, which only the front talks to. */
+/** The moto server, which only the frontend calls. */
 export class Moto {
   readonly #port: number;
   #last: Promise<unknown> = Promise.resolve();

@@ -15,7 +15,7 @@ import type { ServiceClients } from "./service-clients.ts";
 
 export interface InterfaceRequest {
   region: string;
-  /** The ARN or id of what uses the interfaces. */
+  /** The ARN or ID of the resource that owns the interfaces. */
   owner: string;
   description: string;
   subnets: readonly string[];
@@ -23,7 +23,7 @@ export interface InterfaceRequest {
   isPublic?: boolean;
 }
 
-/** The network interfaces that AWS's services keep in a user's subnets. They are what blocks a careless teardown. */
+/** The network interfaces that AWS's services keep in a user's subnets. They block the deletion of those subnets. */
 export class ServiceInterfaces {
   readonly #cloud: ServiceClients;
   readonly #held = new Map<string, { region: string; owner: string; isPublic: boolean }>();
@@ -32,7 +32,7 @@ export class ServiceInterfaces {
     this.#cloud = cloud;
   }
 
-  /** Gives the holder one interface in each subnet, in place of those that it had. */
+  /** Gives the owner one interface in each subnet, in place of those that it had. */
   async attach({
     region,
     owner,

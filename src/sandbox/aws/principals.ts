@@ -24,7 +24,7 @@ export function callerArn({ kind, arn, account, name, sessionName }: Principal):
   return kind === "role" ? `arn:${arn.split(":")[1]}:sts::${account}:assumed-role/${name}/${sessionName}` : arn;
 }
 
-/** Every key that the sandbox has given out. */
+/** Every access key that the sandbox has issued. */
 export class Keyring {
   readonly #keys = new Map<string, { keys: Keys; principal: Principal }>();
 
@@ -50,7 +50,7 @@ export class Keyring {
     this.#keys.delete(accessKeyId);
   }
 
-  /** Ends every session that STS gave out. */
+  /** Expires every session that STS issued. */
   expireSessions(): void {
     for (const { keys } of this.#keys.values()) {
       if (keys.expiration) keys.expiration = new Date(0);

@@ -27,13 +27,13 @@ export interface GroupSettings {
   desired: number;
   subnets: string[];
   template: TemplateName;
-  /** In place of the template's own type. The first is always to be had. */
+  /** In place of the template's own type. The first always has capacity. */
   instanceTypes: string[];
   spot: boolean;
   tags: { Key: string; Value: string; PropagateAtLaunch: boolean }[];
   /** Settings that change nothing here, kept to be read back. */
   described: Tree;
-  /** A lifecycle hook: instances that the group gives up run until this resolves. */
+  /** A lifecycle hook: terminating instances keep running until this resolves. */
   beforeTerminate?(instances: Instance[]): Promise<void>;
 }
 
@@ -42,9 +42,9 @@ export interface ScalingGroup extends GroupSettings {
   createdAt: Date;
   /** Instance ids, oldest first. */
   members: Set<string>;
-  /** Members that are on their way out, and no longer count. */
+  /** Members in the Terminating state, which do not count toward the desired capacity. */
   terminating: Set<string>;
-  /** Members that run on, and do not count either. */
+  /** Members in the Standby state, which do not count either. */
   standby: Set<string>;
   suspended: Set<string>;
   refreshes: { InstanceRefreshId: string; Status: string }[];
@@ -94,7 +94,7 @@ export class ScalingGroups {
     return this.list().find(({ members }) => members.has(instanceId));
   }
 
-  /** The members that count. */
+  /** The members that count toward the desired capacity. */
   inService({ members, terminating, standby }: ScalingGroup): Instance[] {
     return [...members]
       .filter((id) => !terminating.has(id) && !standby.has(id))
@@ -120,14 +120,14 @@ export class ScalingGroups {
     return group;
   }
 
-  /** The group goes once its instances have. */
+  /** The group is deleted once its instances have terminated. */
   delete(group: ScalingGroup): void {
     Object.assign(group, { deleting: true, min: 0, max: 0, desired: 0 });
     group.standby.clear();
     this.reconcile(group);
   }
 
-  /** Takes instances out. The group replaces them unless its desired size is lowered too. */
+  /** The group replaces the instances unless its desired capacity is lowered too. */
   async terminate(group: ScalingGroup, instances: Instance[]): Promise<void> {
     for (const { id } of instances) group.terminating.add(id);
     this.reconcile(group);
@@ -192,7 +192,7 @@ export class ScalingGroups {
       );
     }
     const instances = this.inService(group);
-    // Instances on an older template are about to go, so the new ones are spread among themselves first.
+    // Instances on an older template are about to be terminated, so the new ones are spread among themselves first.
     const weightOf = ({ tags }: Instance): number => (tags["aws:ec2launchtemplate:version"] === version ? 1000 : 1);
     const load = group.subnets.map((subnet) =>
       instances.reduce((sum, instance) => sum + (instance.subnet.SubnetId === subnet ? weightOf(instance) : 0), 0),

@@ -59,7 +59,7 @@ async function assumable(
     context: { "sts:ExternalId": externalId, "aws:PrincipalArn": caller.arn },
   };
   const callerMay = await cloud.identities.allows(caller, asked);
-  // Other accounts are not simulated. Their roles are taken to trust this one, so that access entries can be tried.
+  // Other accounts are not simulated. Their roles are assumed to trust this one, so that access entries can be tried.
   if (account !== ACCOUNT) {
     return callerMay
       ? { name, arn, id: "AROAOTHERACCOUNT00000", trust: {}, boundary: undefined, maxSessionSeconds: HOUR }

@@ -3,8 +3,8 @@ import type { Moto } from "./moto.ts";
 import { decide } from "./policy.ts";
 
 /**
- * Whether a service's own role may encrypt a volume with a key. No IAM policy can be put on such a role, so only the
- * key's policy or a grant can let it. A key of another account is taken on trust.
+ * Whether a service-linked role may encrypt a volume with a key. No IAM policy can be put on such a role, so only the
+ * key's policy or a grant can let it. A key of another account is always allowed.
  */
 export async function mayEncryptWith(moto: Moto, region: string, key: string, role: string): Promise<boolean> {
   if (key.includes("alias/aws/") || (key.startsWith("arn:") && key.split(":")[4] !== ACCOUNT)) return true;

@@ -25,7 +25,7 @@ export class Azure implements ResourceStore {
   readonly #listeners = new Set<() => void>();
   readonly #services: Record<AzureKind, Service>;
   readonly #aks: Aks;
-  /** Grows whenever something was made, changed or deleted. */
+  /** Increases whenever a resource is created, updated or deleted. */
   revision = 0;
 
   constructor(host: AksHost) {
@@ -45,7 +45,7 @@ export class Azure implements ResourceStore {
     return this.#resources.get(id.toLowerCase());
   }
 
-  /** In the order in which they can be made. */
+  /** In the order in which they can be created. */
   all(kind?: AzureKind): Resource[] {
     const resources = [...this.#resources.values()];
     return (kind ? [kind] : AZURE_KINDS).flatMap((wanted) => resources.filter((resource) => resource.kind === wanted));
@@ -55,7 +55,7 @@ export class Azure implements ResourceStore {
     this.#listeners.add(listener);
   }
 
-  /** Makes or changes a resource. Resolves when the operation has ended. */
+  /** Creates or updates a resource. Resolves when the operation has finished. */
   async put(kind: AzureKind, id: string, fields: Fields): Promise<void> {
     const service = this.#services[kind];
     const previous = this.find(id);
@@ -109,7 +109,7 @@ export class Azure implements ResourceStore {
     return [...this.all(), ...disks].map(({ kind, id }) => ({ kind, name: nameOf(id), id }));
   }
 
-  /** Allocating a machine fails once a cluster's machines would have more vCPUs than this. */
+  /** Allocating a VM fails once a cluster's VMs would have more vCPUs than this. */
   limitCapacity(vcpus: number): void {
     this.#aks.capacity.vcpus = vcpus;
     this.#changed();
@@ -125,7 +125,7 @@ export class Azure implements ResourceStore {
     );
     const [only] = matches;
     if (!only) {
-      throw new SlipwayError(`The sandbox's Azure holds no ${kind ?? "resource"} named "${name}".`, {
+      throw new SlipwayError(`The sandbox's Azure has no ${kind ?? "resource"} named "${name}".`, {
         fix: "Take the kind and the name from `slipway sandbox azure list`.",
       });
     }

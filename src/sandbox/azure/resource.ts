@@ -5,7 +5,7 @@ import type { Fields } from "../../collections/fields.ts";
 export interface Resource {
   kind: AzureKind;
   id: string;
-  /** What it was asked to be, as of the last operation that ended. */
+  /** The requested settings, as of the last finished operation. */
   fields: Fields;
   /** What Azure chose, such as an identity's `principalId`. */
   outputs: Fields;
@@ -16,12 +16,12 @@ export interface Resource {
 
 /** What a kind's rules may look up. */
 export interface ResourceStore {
-  /** Also finds what is still being made. */
+  /** Also finds a resource that is still being created. */
   find(id: string): Resource | undefined;
   all(kind?: AzureKind): Resource[];
 }
 
-/** One kind's behaviour in Azure. `check` and `checkDelete` throw Azure's refusal, before anything changes. */
+/** One kind's behaviour in Azure. `check` and `checkDelete` throw Azure's error, before anything changes. */
 export interface Service {
   check(azure: ResourceStore, next: Resource, previous: Resource | undefined): void;
   checkDelete?(azure: ResourceStore, resource: Resource): void;
@@ -35,7 +35,7 @@ export function refuse(code: string, message: string): never {
   throw new Error(`${code}: ${message}`);
 }
 
-/** An operation that Azure accepted and could not finish. The resource stays, and reports what it was asked to be. */
+/** An operation that Azure accepted and could not finish. The resource remains, and reports the requested settings. */
 export class OperationFailure extends Error {}
 
 export function nameOf(id: string): string {
@@ -60,7 +60,7 @@ export function groupIdOf(id: string): string {
   return id.split("/").slice(0, 5).join("/");
 }
 
-/** The resource, once it has been made. */
+/** The resource, once it has been created. */
 export function requireResource(azure: ResourceStore, id: string, code = "ResourceNotFound"): Resource {
   const found = azure.find(id);
   if (!found || found.state === "Creating" || found.state === "Deleting")

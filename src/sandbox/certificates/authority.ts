@@ -52,7 +52,7 @@ export class Authority {
     return new Authority(`${certificate.toString("pem")}\n`, keys.privateKey);
   }
 
-  /** The authority kept in `dir`, made if it is not there. Its certificate is `ca.crt` there. */
+  /** The authority stored in `dir`, created if it does not exist. Its certificate is `ca.crt` there. */
   static async open(dir: string, commonName = "slipway sandbox CA"): Promise<Authority> {
     const keyFile = join(dir, "ca.key");
     if (existsSync(authorityFile(dir))) {

@@ -21,13 +21,13 @@ export async function callDaemon<Name extends keyof ControlApi>(
       const headers = { authorization: `Bearer ${controlToken}` };
       const options = { method: "POST", headers, agent: false, timeout: TIMEOUT, signal };
       const call = request(`${controlUrl}/${name}`, options, (response) => resolve(text(response)));
-      call.on("timeout", () => call.destroy(new Error("it took too long")));
+      call.on("timeout", () => call.destroy(new Error("the request timed out")));
       call.on("error", reject).end(JSON.stringify(input));
     });
     answer = JSON.parse(body);
   } catch (cause) {
     signal?.throwIfAborted();
-    throw new SlipwayError(`The sandbox did not answer: ${messageOf(cause)}.`, {
+    throw new SlipwayError(`The sandbox daemon did not respond: ${messageOf(cause)}.`, {
       fix: "Run `slipway sandbox stop`, and start it again.",
       cause,
     });

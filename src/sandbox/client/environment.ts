@@ -12,7 +12,7 @@ export type SandboxOptions = ToolchainOptions & SandboxNeeds;
 
 const DEFAULT_REGION = "us-east-1";
 
-/** The folder's sandbox as the world of an operation. Starts it if need be. */
+/** The environment in which an operation runs against the folder's sandbox, which is started if necessary. */
 export async function sandboxEnvironment(dir: string, options: SandboxOptions): Promise<Environment> {
   const { layout, record } = await prepareSandbox(dir, options);
   const { variables, region = DEFAULT_REGION, signal } = options;
@@ -27,7 +27,7 @@ export async function sandboxEnvironment(dir: string, options: SandboxOptions): 
   };
 }
 
-/** What a shell must change so that the usual clients reach the sandbox and nothing else. Starts it if need be. */
+/** The variables that point a shell's clients at the folder's sandbox, which is started if necessary. */
 export async function sandboxShell(dir: string, options: SandboxOptions): Promise<ShellChanges> {
   const { layout, record } = await prepareSandbox(dir, options);
   const { variables, region = DEFAULT_REGION } = options;
@@ -41,7 +41,7 @@ export async function prepareSandbox(dir: string, options: SandboxOptions): Prom
   const sandbox = await startSandbox(dir, options);
   const { region, eksCluster, aksCluster, existingContext, kubernetes, chartVersions, signal } = options;
   if (!eksCluster && !existingContext) return sandbox;
-  // The daemon would install them too, but in silence.
+  // The daemon would install the control plane too, but could not show its progress.
   if (kubernetes)
     await ensureControlPlane(kubernetes, { ...options, variables: installerVariables(options.variables) });
   const needs = { region, eksCluster, aksCluster, existingContext, kubernetes, chartVersions };

@@ -50,7 +50,7 @@ export async function startSandbox(dir: string, options: ToolchainOptions): Prom
     if (started) return started;
     const died = existsSync(layout.record);
     options.notify?.(
-      died ? "The last sandbox ended without `sandbox stop`; starting an empty one" : "Starting the sandbox",
+      died ? "The last sandbox exited without `sandbox stop`; starting an empty one" : "Starting the sandbox",
     );
     await discard(layout);
     const daemon = spawnDaemon(layout, { specDir: layout.specDir, installerVariables: variables });
@@ -63,7 +63,7 @@ export async function startSandbox(dir: string, options: ToolchainOptions): Prom
   });
 }
 
-/** Ends every process of the folder's sandbox and discards what it held. False if none was running. */
+/** Kills every process of the folder's sandbox and deletes its files. False if none was running. */
 export async function stopSandbox(dir: string): Promise<boolean> {
   const layout = layoutOf(dir);
   if (!existsSync(layout.root) && !existsSync(layout.lock)) return false;
@@ -85,10 +85,10 @@ function exclusively<T>(layout: Layout, signal: AbortSignal | undefined, work: (
 async function discard(layout: Layout): Promise<void> {
   const daemon = readJson<ProcessIdentity>(layout.process);
   if (daemon) {
-    // Nothing that it holds is worth saving.
+    // Its state is discarded, so a graceful shutdown would gain nothing.
     signalProcess(daemon, "SIGKILL", "group");
-    await waitFor({ what: "the sandbox's daemon to end", timeoutMs: MINUTE, intervalMs: 20 }, () =>
-      isRunning(daemon) ? { pending: `process ${daemon.pid} still runs` } : { done: true },
+    await waitFor({ what: "the sandbox daemon to exit", timeoutMs: MINUTE, intervalMs: 20 }, () =>
+      isRunning(daemon) ? { pending: `process ${daemon.pid} is still running` } : { done: true },
     );
   }
   await new Supervisor(layout.programs).stopAll();
@@ -113,7 +113,7 @@ function spawnDaemon(layout: Layout, settings: DaemonSettings): ProcessIdentity 
   child.on("error", () => undefined);
   const identity = child.pid === undefined ? undefined : identify(child.pid);
   if (identity) writeAtomically(layout.process, JSON.stringify(identity));
-  // The daemon starts nothing until it has its settings, so it is on record by then.
+  // The daemon starts nothing until it has its settings, so its process ID is recorded by then.
   child.stdin?.on("error", () => undefined).end(JSON.stringify(settings));
   child.unref();
   return identity;
@@ -130,6 +130,6 @@ function awaitReady(
     const sandbox = findSandbox(layout.specDir);
     if (sandbox) return { done: sandbox };
     if (daemon && isRunning(daemon)) return { pending: "its services are not up yet" };
-    throw new SlipwayError("The sandbox ended as it started.", { detail: tail() });
+    throw new SlipwayError("The sandbox daemon exited during startup.", { detail: tail() });
   });
 }

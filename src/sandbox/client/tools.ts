@@ -51,7 +51,7 @@ async function mirrorProvider(layout: Layout, name: string, set: Toolset, option
 function link(target: string, path: string): void {
   if (existsSync(path)) return;
   mkdirSync(dirname(path), { recursive: true });
-  // A link whose target is gone is still in the way, and another command may be making the same one.
+  // A link whose target is gone is still in the way, and another command may be creating the same one.
   rmSync(path, { force: true });
   try {
     symlinkSync(target, path);

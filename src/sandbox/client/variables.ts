@@ -3,7 +3,7 @@ import type { Variables } from "../../drivers/environment.ts";
 import type { Layout } from "../protocol/layout.ts";
 import type { DaemonRecord } from "../protocol/record.ts";
 
-/** Whatever could aim a tool at a real cloud, cluster or registry, or send its traffic through another host. */
+/** Variables that could point a tool at a real cloud, cluster or registry, or send its traffic through another host. */
 const REDIRECTS =
   /^(AWS_|TF_|TOFU_|OPENTOFU_|HELM_|KUBE_|KUBERNETES_|AZURE_|ARM_|KUBECONFIG$|TERRAFORM_CONFIG$|BOTO_CONFIG$)/;
 const PROXIES = /^(https?|all|no|ftp|grpc)_proxy$/i;
@@ -45,7 +45,8 @@ export function sandboxVariables(layout: Layout, record: DaemonRecord, region: s
     AWS_REGION: region,
     AWS_DEFAULT_REGION: region,
     ...sdkIsolation(layout),
-    // S3 Control puts the account in front of the endpoint's host. As a proxy the front catches that; it forwards nothing.
+    // S3 Control prefixes the endpoint's host with the account ID.
+    // The frontend receives those calls as a proxy, and forwards nothing.
     HTTP_PROXY: record.awsUrl,
     NO_PROXY: "127.0.0.1,localhost",
     TF_CLI_CONFIG_FILE: layout.tofuConfig,

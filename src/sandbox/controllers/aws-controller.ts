@@ -4,7 +4,7 @@ import type { ObjectHead, Pod } from "../../kubernetes/objects.ts";
 import { reconcileLoop } from "../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../kubernetes/simulated-cluster.ts";
 
-/** How a stand-in controller reaches AWS: as its pod would, with no more rights than that. */
+/** How a stand-in controller reaches AWS: as its pod would, with the same permissions. */
 export interface PodCredentials {
   /** Undefined when the pod has no credentials. The clients are shared: do not close them. */
   forPod(pod: Pod, region?: string): Promise<Aws | undefined>;

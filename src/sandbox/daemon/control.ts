@@ -53,9 +53,11 @@ export function serveControl(api: ControlApi, token: string, log: Log): Promise<
     let answer: ControlAnswer<unknown>;
     try {
       if (request.headers.authorization !== `Bearer ${token}`)
-        throw new SlipwayError("This is another sandbox's port.");
+        throw new SlipwayError("This port belongs to a different sandbox.");
       if (!called)
-        throw new SlipwayError("An older slipway started this sandbox.", { fix: "Stop it and start it again." });
+        throw new SlipwayError("A different version of slipway started this sandbox.", {
+          fix: "Run `slipway sandbox stop`, and start it again.",
+        });
       // `callDaemon` has checked the input's type.
       answer = { result: await called((await json(request)) as never) };
     } catch (error) {

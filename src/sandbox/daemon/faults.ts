@@ -29,7 +29,7 @@ export async function injectFault(services: Services, { kind, calls = "*", rate,
   }
 }
 
-/** As when a node ends between the CNI's detaching an interface and its deleting it. */
+/** As when an instance terminates after the CNI has detached a network interface, but before it has deleted it. */
 async function leakInterfaces({ cloud, eks }: Services, count: number): Promise<void> {
   const leaks = [...eks.state.clusters.values()].flatMap(({ name, plane }) => {
     const instances = (plane?.nodes.list() ?? []).flatMap((node) => cloud.instances.get(instanceIdOf(node)) ?? []);
@@ -38,7 +38,7 @@ async function leakInterfaces({ cloud, eks }: Services, count: number): Promise<
     );
   });
   if (leaks.length === 0)
-    throw new SlipwayError("No EKS cluster in the sandbox has a node that could leak an interface.");
+    throw new SlipwayError("No EKS cluster in the sandbox has a node that could leak a network interface.");
   for (const { name, instance } of leaks) {
     const { client, sdk } = await cloud.aws(instance.region).ec2();
     const Tags = tagList({

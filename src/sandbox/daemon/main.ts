@@ -35,6 +35,6 @@ async function main(): Promise<void> {
   writeAtomically(layout.record, JSON.stringify(record));
 }
 
-// A fault in one stand-in must not take the user's clusters with it.
+// A bug in one stand-in must not stop the user's clusters.
 process.on("uncaughtException", (error) => log(`uncaught: ${describeFailure(error)}`));
 main().catch(fail);

@@ -29,7 +29,7 @@ export interface Services {
   notes: string[];
 }
 
-/** `onCrash` is told of a loss that the sandbox cannot outlive. */
+/** `onCrash` is called when moto exits, since the sandbox cannot run without it. */
 export async function startServices(
   layout: Layout,
   variables: Variables,

@@ -5,7 +5,7 @@ import { ACCESS_HOST, type ClusterCredentials, kubeconfigText } from "./credenti
 import { httpListener, readReview, secureContextOf, secured, sendJson } from "./pod-servers.ts";
 import type { AccessRequest, ClusterOptions } from "./simulated-cluster.ts";
 
-/** Writes the API server's two webhook configurations, and returns who takes its connections to `ACCESS_HOST`. */
+/** Writes the API server's two webhook configurations, and returns the handler of its connections to `ACCESS_HOST`. */
 export async function accessWebhooks(
   options: ClusterOptions,
   { authority, serving }: ClusterCredentials,

@@ -82,7 +82,7 @@ export class ControlPlane {
     await this.#etcd?.stop();
   }
 
-  /** They keep nothing of their own, and a graceful end would wait a minute for open watches. */
+  /** They keep nothing of their own, and a graceful shutdown would wait a minute for open watches. */
   async #stopServers(): Promise<void> {
     await Promise.all(this.#servers.splice(0).map((program) => program.stop()));
   }
@@ -170,7 +170,7 @@ function controllerManagerFlags(): string[] {
     `--controllers=*,${IDLE_CONTROLLERS.map((name) => `-${name}`).join(",")}`,
     "--root-ca-file=ca.crt",
     "--service-account-private-key-file=accounts.key",
-    // It would otherwise try to make a folder under /usr.
+    // It would otherwise try to create a folder under /usr.
     "--flex-volume-plugin-dir=volume-plugins",
     // A laptop that sleeps, or a busy machine, must not make every node look dead.
     "--node-monitor-grace-period=24h",

@@ -17,7 +17,7 @@ export interface ClusterCredentials {
 /** The name under which the API server reaches the authentication and authorization webhooks. */
 export const ACCESS_HOST = "access.sandbox.invalid";
 
-/** Makes the cluster's authority and keys, and writes what its programs read into `dir`. */
+/** Creates the cluster's certificate authority and keys, and writes what its programs read into `dir`. */
 export async function writeCredentials(dir: string, serviceCidr: string): Promise<ClusterCredentials> {
   const authority = await Authority.create("kubernetes");
   const inCluster = ["kubernetes", "kubernetes.default", "kubernetes.default.svc", firstHost(serviceCidr)];

@@ -5,11 +5,11 @@ import type { Pod } from "../../kubernetes/objects.ts";
 import { hasCondition } from "./conditions.ts";
 import type { SimulatedCluster } from "./simulated-cluster.ts";
 
-/** Keeps new pods off the nodes, and takes the nodes out of load balancers. `closed` false opens them again. */
-export async function cordon(plane: SimulatedCluster, names: readonly string[], closed = true): Promise<void> {
+/** Marks the nodes unschedulable and excludes them from load balancers, or reverses both. */
+export async function cordon(plane: SimulatedCluster, names: readonly string[], unschedulable = true): Promise<void> {
   const patch = {
-    metadata: { labels: { "node.kubernetes.io/exclude-from-external-load-balancers": closed ? "true" : null } },
-    spec: { unschedulable: closed },
+    metadata: { labels: { "node.kubernetes.io/exclude-from-external-load-balancers": unschedulable ? "true" : null } },
+    spec: { unschedulable },
   };
   for (const name of names) {
     await plane.client.patch(NODES, { name }, patch, { fieldManager: "eks" }).catch((error) => {
@@ -18,7 +18,7 @@ export async function cordon(plane: SimulatedCluster, names: readonly string[], 
   }
 }
 
-/** Evicts the nodes' pods, honouring their budgets. Gives up after `patienceMs` with no pod leaving, and returns those left. */
+/** Evicts the nodes' pods. After `retryForMs` without a successful eviction, returns the pods that remain. */
 export async function drain(plane: SimulatedCluster, names: readonly string[], retryForMs: number): Promise<Pod[]> {
   const remaining = (): Pod[] =>
     plane.pods.list().filter((pod) => names.includes(pod.spec?.nodeName ?? "") && isEvictable(pod));
@@ -32,7 +32,7 @@ export async function drain(plane: SimulatedCluster, names: readonly string[], r
       return pods;
     if (Date.now() > deadline + retryForMs) return pods;
     for (const { metadata } of pods.filter(({ metadata }) => !metadata.deletionTimestamp)) {
-      // A pod under two budgets is refused with a server error, which is as good as a budget's "not now".
+      // A pod under two PodDisruptionBudgets gets a server error, which is retried like any blocked eviction.
       await plane.client.evict(metadata).catch(() => undefined);
     }
     await sleep(SECOND);

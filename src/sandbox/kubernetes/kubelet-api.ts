@@ -3,7 +3,7 @@ import type { KeyPair } from "../certificates/authority.ts";
 import type { Kubelet } from "./kubelet.ts";
 import { httpListener, secureContextOf, secured } from "./pod-servers.ts";
 
-/** What the API server asks of a node: the logs behind `kubectl logs`. Returns who takes its connections. */
+/** What the API server asks of a node: the logs behind `kubectl logs`. Returns the handler of its connections. */
 export function kubeletApi(kubelet: Kubelet, serving: KeyPair): (socket: Duplex) => void {
   const serve = httpListener<Kubelet>((request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? "/", "https://node");

@@ -10,11 +10,11 @@ export interface ClusterOptions {
   name: string;
   /** The cluster's own folder: keys, etcd's data, logs. It is emptied first. */
   dir: string;
-  /** Such as `1.34`. When no such programs are to be had, the nearest run, and `toolchain.notify` says so. */
+  /** Such as `1.34`. When that version is not available, the nearest one runs, and `toolchain.notify` says so. */
   version: string;
   supervisor: Supervisor;
   toolchain: ToolchainOptions;
-  /** For faults in background work, which have no caller to go to. */
+  /** For errors in background work, which have no caller to go to. */
   log(line: string): void;
   /** Default: 172.20.0.0/16. */
   serviceCidr?: string | undefined;
@@ -24,7 +24,7 @@ export interface ClusterOptions {
   authenticate?(token: string): Promise<ClusterUser | undefined> | ClusterUser | undefined;
   /** Asked about what RBAC did not allow. */
   authorize?(request: AccessRequest): Promise<boolean> | boolean;
-  /** Names that webhooks given by URL may use, with who takes their connections. All others are refused. */
+  /** Names that webhooks given by URL may use, with the handlers of their connections. All others are refused. */
   hosts?: Record<string, (socket: Duplex) => void>;
   /** When given, a node is not Ready until such a pod has run on it. As a CNI's configuration does, that lasts. */
   isCni?(pod: Pod): boolean;
@@ -63,7 +63,7 @@ export interface NodeOptions {
   cpus: number;
   memoryMiB: number;
   maxPods: number;
-  /** What pods cannot have of the memory. Default: what EKS holds back. */
+  /** Memory that is not allocatable. Default: what EKS reserves. */
   reservedMiB?: number;
   /** Extended resources, such as `nvidia.com/gpu`. */
   resources?: Record<string, string>;
@@ -91,7 +91,7 @@ export interface PodProgram {
   start?(pod: Pod, signal: AbortSignal, crash: (error: Error) => void): Promise<void> | void;
   /** The answer to SIGTERM. The pod's connections stay open until this resolves or its grace period ends. */
   shutDown?(pod: Pod): Promise<void>;
-  /** Who takes a connection to this port; undefined leaves it to the JSON answer. See `httpsListener`. */
+  /** The handler of a connection to this port; undefined leaves it to the JSON answer. See `httpsListener`. */
   listener?(port: number, pod: Pod): ConnectionListener | undefined;
 }
 
@@ -111,9 +111,9 @@ export interface SimulatedCluster {
   readonly endpoint: string;
   /** PEM. */
   readonly certificateAuthority: string;
-  /** Has every right. */
+  /** Has cluster-admin permissions. */
   readonly client: KubeClient;
-  /** The PEM texts with which `client` signs in. */
+  /** The PEM texts with which `client` authenticates. */
   readonly admin: { certificate: string; key: string };
   /** A kubeconfig with the admin's credentials, under the cluster's name. */
   readonly kubeconfigFile: string;
@@ -121,7 +121,7 @@ export interface SimulatedCluster {
   readonly version: string;
   /** Aborts when the cluster stops. */
   readonly signal: AbortSignal;
-  /** For faults in background work. */
+  /** For errors in background work. */
   log(line: string): void;
 
   readonly nodes: Informer<Node>;
@@ -134,14 +134,14 @@ export interface SimulatedCluster {
 
   /** Registers a node. Resolves when its object exists, which may be before it is Ready. */
   addNode(node: NodeOptions): Promise<void>;
-  /** The machine is gone: its pods stop at once, with no drain, and their objects and its own are deleted. */
+  /** As when the instance terminates: its pods stop at once, with no drain, and the Pods and the Node are deleted. */
   removeNode(name: string): Promise<void>;
 
   /** Applies to pods that start from now on. */
   addProgram(program: PodProgram): void;
   /** The matching pods that run and pass their probes now. One that is shutting down is left out. */
   readyPods(matches: (pod: Pod) => boolean): Pod[];
-  /** Told when a pod's containers start, become ready or unready, or stop. Returns the way to stop listening. */
+  /** Called when a pod's containers start, become ready or unready, or stop. Returns the way to stop listening. */
   onPodState(listener: (pod: Pod, state: PodState) => void): () => void;
   /** Adds a line to what `kubectl logs` shows. */
   writePodLog(pod: Pod, line: string): void;

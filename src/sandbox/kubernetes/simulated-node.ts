@@ -94,7 +94,7 @@ function nodeObject(options: NodeOptions, ready: boolean): Node {
     "ephemeral-storage": "100Gi",
     ...options.resources,
   };
-  // What EKS holds back for the system, which is close to what AKS does.
+  // What EKS reserves for the system, which is close to what AKS does.
   const reservedMillis =
     60 + (cpus > 1 ? 10 : 0) + 5 * Math.min(Math.max(cpus - 2, 0), 2) + 2.5 * Math.max(cpus - 4, 0);
   const reservedMiB = options.reservedMiB ?? 255 + 11 * maxPods + 100;

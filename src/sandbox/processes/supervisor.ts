@@ -19,17 +19,17 @@ export interface ProgramOptions {
   variables: Variables;
   /** Both output streams are added to this file. */
   logFile: string;
-  /** Asked until it is true. A rejection means "not yet", and is shown if the deadline passes. */
+  /** Polled until it is true. A rejection means "not yet", and is shown if the deadline passes. */
   isReady(): Promise<boolean> | boolean;
   timeoutMs?: number;
   signal?: AbortSignal | undefined;
-  /** Told when it ends, unasked, after it was ready. */
+  /** Called when the program exits unexpectedly after it was ready. */
   onCrash?(error: SlipwayError): void;
 }
 
 export interface Program {
   readonly pid: number;
-  /** Asks it to end, and kills it after `graceMs`. Resolves when it is gone. */
+  /** Sends SIGTERM, then SIGKILL after `graceMs`. Resolves when the program has exited. */
   stop(graceMs?: number): Promise<void>;
 }
 
@@ -37,8 +37,8 @@ const START_TIMEOUT = 4 * MINUTE;
 const LOG_LINES = 20;
 
 /**
- * Starts the sandbox's programs, and records each in a folder, so that any later process can end them.
- * They stay in our process group, so whatever ends that group ends them too.
+ * Starts the sandbox's programs, and records each in a folder, so that any later process can kill them.
+ * They stay in our process group, so killing that group kills them too.
  */
 export class Supervisor {
   readonly #recordDir: string;
@@ -102,15 +102,15 @@ export class Supervisor {
     return { pid: child.pid ?? 0, stop };
   }
 
-  /** Ends every recorded program, those of a supervisor that died included, and starts no more. */
+  /** Kills every recorded program, those of a supervisor that died included, and starts no more. */
   async stopAll(): Promise<void> {
     this.#closed = true;
     const programs = recordedPrograms(this.#recordDir);
     // The sandbox is thrown away, so there is nothing for them to save.
     for (const program of programs) signalProcess(program, "SIGKILL", "process");
-    await waitFor({ what: "the sandbox's programs to end", timeoutMs: MINUTE, intervalMs: 50 }, () => {
+    await waitFor({ what: "the sandbox's processes to exit", timeoutMs: MINUTE, intervalMs: 50 }, () => {
       const left = programs.filter(isRunning).map(({ pid }) => pid);
-      return left.length === 0 ? { done: true } : { pending: `process ${left.join(", ")} still runs` };
+      return left.length === 0 ? { done: true } : { pending: `process ${left.join(", ")} is still running` };
     });
     rmSync(this.#recordDir, { recursive: true, force: true });
   }

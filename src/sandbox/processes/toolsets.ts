@@ -20,7 +20,7 @@ export function nearestBuild(version: string): string {
 export function substitutionNotice(version: string): string | undefined {
   const build = nearestBuild(version);
   if (minorOf(build) === minorOf(version)) return undefined;
-  return `Kubernetes ${version} is not to be had from conda-forge, so the sandbox runs ${build} in its place.`;
+  return `Kubernetes ${version} is not available from conda-forge, so the sandbox runs ${build} instead.`;
 }
 
 /** Installs what a cluster of this version needs. `servers` is the folder of the `kube-*` programs. */

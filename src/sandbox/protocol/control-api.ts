@@ -17,7 +17,7 @@ export interface SandboxNeeds {
   chartVersions?: Record<string, string | undefined> | undefined;
 }
 
-/** Sorted names by kind, such as `ec2:subnet`. A kind with nothing in it is left out, as is what every account has. */
+/** Sorted names by kind, such as `ec2:subnet`. Empty kinds and the account's default resources are omitted. */
 export type Inventory = Record<string, string[]>;
 
 export interface ClusterStatus {
@@ -32,7 +32,7 @@ export interface ClusterStatus {
 export interface CloudStatus {
   clusters: ClusterStatus[];
   inventory: Inventory;
-  /** Those that last, as set by `sandbox fault`. */
+  /** The active faults, as set by `sandbox fault`. */
   faults: (CallFault | { kind: EksFault })[];
   /** Where the sandbox could not do as it was asked, such as a version that it has no programs for. */
   notes: string[];
@@ -47,7 +47,7 @@ export interface ListedResource {
 /** What the CLI can ask of the daemon. */
 export interface ControlApi {
   status(input: object): Promise<CloudStatus>;
-  /** Returns the notes that nobody has been told yet. */
+  /** Returns the notes that have not been reported yet. */
   prepare(needs: SandboxNeeds): Promise<string[]>;
   /** False if EKS offers that add-on version already. */
   offerAddon(input: { name: string; version?: string | undefined }): Promise<boolean>;

@@ -1,15 +1,15 @@
-/** What `sandbox fault` can do, with the words of its help. */
+/** What `sandbox fault` can do, with its help text. */
 export const FAULTS = {
   throttle: "AWS throttles calls",
-  "server-error": "AWS answers calls with 503",
-  "no-capacity": "EC2 has no instances to give",
+  "server-error": "AWS responds to calls with 503",
+  "no-capacity": "EC2 fails launches with InsufficientInstanceCapacity",
   "nodes-never-join": "instances that are launched from now on do not join their cluster",
   impatient: "EKS gives up on a blocked eviction after 5 seconds instead of 60",
   "late-logs": "EKS delivers the next deleted cluster's last logs late, and so recreates its log group",
   "leak-interface": "the VPC CNI of each cluster leaves a detached network interface behind, now",
   "new-images": "AWS publishes newer node images, now",
   "expire-sessions": "all temporary credentials expire, now",
-  clear: "ends the faults that last",
+  clear: "clears the active faults",
 } as const;
 
 export interface FaultRequest {
@@ -25,7 +25,7 @@ export interface CallFault {
   calls: string;
   /** The share of matching calls that fail. */
   rate: number;
-  /** It ends after this many failures. */
+  /** The fault stops after this many failures. */
   count: number | undefined;
   /** The failures so far. */
   hits: number;

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 
-/** The files of one folder's sandbox. All but the lock go when it stops. */
+/** The files of one folder's sandbox. All but the lock are deleted when it stops. */
 export interface Layout {
   specDir: string;
   root: string;

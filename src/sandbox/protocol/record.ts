@@ -1,6 +1,6 @@
 import type { Variables } from "../../drivers/environment.ts";
 
-/** What the daemon is told on its standard input. */
+/** What the daemon reads from its standard input. */
 export interface DaemonSettings {
   specDir: string;
   /** The user's own variables, for installing tools and nothing else. */

@@ -218,7 +218,7 @@ test("a restart runs the nearest programs over the same data, and pods go on ser
   expect((await ask(cluster.connect(pod.status.podIP, 8080), "/?delay=500")).status).toBe(200);
   await restarted;
   expect(await cluster.client.version()).toMatch(/^v1\.34\./);
-  expect(bench.notices.join("\n")).toMatch(/Kubernetes 1\.35 .* runs 1\.34\.3 in its place/);
+  expect(bench.notices.join("\n")).toMatch(/Kubernetes 1\.35 .* runs 1\.34\.3 instead/);
   await cluster.client.create(deployment("later"));
   await readyPod(ofApp("later"));
   expect((await readyPod(ofApp("web"))).metadata.uid).toBe(pod.metadata.uid);

@@ -58,5 +58,5 @@ test("a pod's workload is its Deployment, its other controller, or itself", () =
 test("a version without programs runs on the nearest, and only that is announced", () => {
   expect(["1.20", "1.32", "1.32.9", "1.40"].map(nearestBuild)).toEqual(["1.29.4", "1.32.3", "1.32.3", "1.34.3"]);
   expect(substitutionNotice("1.32.9")).toBeUndefined();
-  expect(substitutionNotice("1.36")).toContain("runs 1.34.3 in its place");
+  expect(substitutionNotice("1.36")).toContain("runs 1.34.3 instead");
 });

@@ -34,7 +34,7 @@ export const ACCESS_ENTRIES: Operations = {
     const { principalArn = "", type = "STANDARD" } = input;
     const cluster = clusterWithEntries(request, input.clusterName);
     const [, , account, kind] = PRINCIPAL.exec(principalArn) ?? [];
-    // The sandbox has one account, and takes those of others on trust.
+    // The sandbox has one account, and does not verify principals of other accounts.
     if (!account || (account === ACCOUNT && !(await request.state.cloud.identities.exists(principalArn)))) {
       throw invalid("The specified principalArn is invalid: invalid principal.");
     }

@@ -11,7 +11,7 @@ const POD_STREAMS = "pods/attach pods/exec pods/portforward pods/proxy services/
 const CORE =
   "configmaps persistentvolumeclaims pods replicationcontrollers replicationcontrollers/scale serviceaccounts services";
 
-/** EKS's policies are fixed lists: unlike Kubernetes' roles of the same names, they take in no custom resources. */
+/** EKS's policies are fixed lists: unlike Kubernetes' roles of the same names, they include no custom resources. */
 const VIEW: readonly Rule[] = [
   [READ, "core", `${CORE} bindings endpoints events limitranges namespaces resourcequotas pods/log`],
   [READ, "apps", `${WORKLOADS} controllerrevisions`],
@@ -51,7 +51,7 @@ export const ACCESS_POLICY_NAMES = Object.keys(POLICIES);
 export function policyAllows(name: string, { resourceAttributes }: AccessRequest): boolean {
   if (!resourceAttributes) return name === "AmazonEKSClusterAdminPolicy";
   const { verb, group, resource = "", subresource } = resourceAttributes;
-  // Whoever may read a thing may read its status.
+  // Permission to read a resource includes its status.
   const isStatusRead = subresource === "status" && READ.includes(verb);
   const asked = [verb, group || "core", subresource && !isStatusRead ? `${resource}/${subresource}` : resource];
   return (POLICIES[name] ?? []).some((rule) =>

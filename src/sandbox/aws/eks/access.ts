@@ -13,7 +13,7 @@ const LIFETIME = 15 * MINUTE;
 const STS_HOST = /^sts(-fips)?(\.[a-z0-9-]+)?\.(amazonaws\.com(\.cn)?|api\.aws)$/;
 
 /**
- * Who a token is from. It is a presigned call to STS that has the cluster's name among its signed headers. EKS would
+ * A token is a presigned call to STS that has the cluster's name among its signed headers. EKS would
  * make that call; we check its signature here. The AWS CLI signs for `ownHost` when that is its endpoint.
  */
 export function tokenPrincipal(

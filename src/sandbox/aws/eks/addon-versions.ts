@@ -3,7 +3,7 @@ import { EKS_ADDONS, eksAddon, sampleAddonVersions } from "../../../catalog/eks-
 import { EKS_VERSIONS } from "../../../catalog/eks-versions.ts";
 import { addonNamespace } from "./addon-workloads.ts";
 
-/** Add-ons that EKS offers and slipway needs to know nothing about. Each gets one made-up version. */
+/** Add-ons that EKS offers and slipway needs to know nothing about. Each gets one placeholder version. */
 const OTHERS = [
   "adot",
   "aws-fsx-csi-driver",

@@ -167,7 +167,7 @@ async function installAddon(
   }
 }
 
-/** A DaemonSet is content without nodes; a Deployment with no ready pod is not. */
+/** A DaemonSet is healthy without nodes; a Deployment with no ready pod is not. */
 async function updateHealth({ plane }: RunningCluster, addon: Addon): Promise<void> {
   const deployments = await plane.informer(DEPLOYMENTS);
   const isDegraded = objectsOf(addon).some(

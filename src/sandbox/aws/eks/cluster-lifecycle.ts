@@ -77,7 +77,7 @@ export async function createInterfaces(
   });
 }
 
-/** EKS makes the log group if it is missing, and never deletes it. */
+/** EKS creates the log group if it is missing, and never deletes it. */
 export async function ensureLogGroup({ cloud }: EksState, { name, region, described }: EksCluster): Promise<void> {
   if (!described.logging?.clusterLogging?.some(({ enabled }) => enabled)) return;
   const logGroupName = `/aws/eks/${name}/cluster`;

@@ -103,7 +103,7 @@ export const CLUSTERS: Operations = {
         defaultVersion: version === NEWEST_EKS_VERSION,
         endOfStandardSupportDate: new Date(standardUntil),
         endOfExtendedSupportDate: new Date(extendedUntil),
-        // The sandbox takes every version that it knows, however old.
+        // The sandbox accepts every version that it knows, however old.
         versionStatus: supportOn(version, today) === "standard" ? "STANDARD_SUPPORT" : "EXTENDED_SUPPORT",
       })),
     };

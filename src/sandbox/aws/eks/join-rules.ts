@@ -24,7 +24,7 @@ const RESERVED_LABEL = /^([^/]*\.)?(kubernetes|k8s)\.io\//;
 const KUBELET_LABEL =
   /^([^/]*\.)?(kubelet|node)\.kubernetes\.io\/|^(beta\.|topology\.|failure-domain\.beta\.)?kubernetes\.io\/(hostname|arch|os|instance-type|zone|region)$/;
 
-/** Why an instance would not become a node of the cluster, if there is a reason. */
+/** Why an instance cannot join the cluster, or undefined if it can. */
 export async function joinFailure(
   { cloud }: EksState,
   cluster: RunningCluster,
@@ -41,8 +41,7 @@ export async function joinFailure(
 
 function userDataFailure({ described }: RunningCluster, { os, settings, merged }: Boot): string | undefined {
   const label = Object.keys(settings.labels).find((name) => RESERVED_LABEL.test(name) && !KUBELET_LABEL.test(name));
-  if (label)
-    return `The kubelet refuses to start with the label ${label}, which is in a namespace that Kubernetes keeps for itself.`;
+  if (label) return `The kubelet refuses to start with the label ${label}, whose prefix is reserved for Kubernetes.`;
   const taint = settings.taints.find(({ effect }) => !TAINT_EFFECTS.includes(effect));
   if (taint) return `The kubelet refuses the taint ${taint.key}: "${taint.effect}" is not an effect.`;
   const details = [
@@ -120,7 +119,7 @@ async function networkFailure(
       return "The instance cannot reach the internet, and the cluster has no private endpoint.";
   }
   if (!endpointPrivateAccess && !publicAccessCidrs.includes("0.0.0.0/0")) {
-    return "The cluster has no private endpoint, and its public one does not admit the instance's address.";
+    return "The cluster has no private endpoint, and publicAccessCidrs does not include the instance's address.";
   }
   const { SecurityGroups = [] } = await client.send(new sdk.DescribeSecurityGroupsCommand(inVpc));
   const groups = (ids: readonly (string | undefined)[]): SecurityGroup[] =>
@@ -130,7 +129,7 @@ async function networkFailure(
       ? groups(securityGroups)
       : SecurityGroups.filter(({ GroupName }) => GroupName === "default");
   if (!own.some(({ IpPermissionsEgress = [] }) => IpPermissionsEgress.some(coversHttps)))
-    return "The instance's security groups let no HTTPS out.";
+    return "The instance's security groups do not allow outbound HTTPS.";
   const admits = ({ UserIdGroupPairs = [], IpRanges = [] }: IpPermission): boolean =>
     UserIdGroupPairs.some((pair) => own.some(({ GroupId }) => GroupId === pair.GroupId)) ||
     IpRanges.some(({ CidrIp }) => CidrIp && ipaddr.IPv4.parse(instance.address).match(ipaddr.IPv4.parseCIDR(CidrIp)));
@@ -138,7 +137,7 @@ async function networkFailure(
     ({ IpPermissions = [] }) => IpPermissions,
   );
   if (endpointPrivateAccess && !rules.filter(coversHttps).some(admits))
-    return "The control plane's security groups do not admit the instance on port 443.";
+    return "The control plane's security groups do not allow inbound traffic from the instance on port 443.";
   return undefined;
 }
 

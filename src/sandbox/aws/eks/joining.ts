@@ -18,7 +18,7 @@ const OS_NAMES: Record<NodeOs, string> = {
   bottlerocket: "Bottlerocket OS",
 };
 
-/** Turns instances into nodes, if their user data and their surroundings would let them join. */
+/** Turns instances into nodes, if their user data, role and network would let them join. */
 export function joinInstances(state: EksState): void {
   const { instances, log, frontend } = state.cloud;
   const joins = new Map<string, Promise<RunningCluster | undefined>>();
@@ -60,7 +60,7 @@ async function boot(state: EksState, instance: Instance): Promise<RunningCluster
       .find((cluster) => cluster.name === name && cluster.region === instance.region);
   const group = named(tags["eks:cluster-name"])?.groups.get(tags["eks:nodegroup-name"] ?? "");
   if (state.faults.has("nodes-never-join")) {
-    joinFailures.set(id, "The fault nodes-never-join was on when the instance was launched.");
+    joinFailures.set(id, "The fault nodes-never-join was active when the instance was launched.");
     return undefined;
   }
   let settings: BootSettings;
@@ -77,7 +77,7 @@ async function boot(state: EksState, instance: Instance): Promise<RunningCluster
     joinFailures.set(id, `Nothing in the user data joins ${OS_NAMES[os]} to a cluster.`);
     return undefined;
   }
-  // A kubelet keeps trying for as long as its machine runs.
+  // A kubelet keeps trying for as long as its instance runs.
   while (cloud.instances.get(id)) {
     const cluster = named(name);
     const failure = cluster

@@ -16,7 +16,7 @@ import type { EksState, ManagedGroup, RunningCluster } from "./state.ts";
 import { EksFailure } from "./updates.ts";
 import { mimeParts } from "./user-data.ts";
 
-/** For a slow machine: with nothing in its way, the next node gets this long. */
+/** How long the next node may take to join when no cause of failure is known. */
 const BOOT_TIMEOUT = 10 * MINUTE;
 /** Where AWS waits a quarter of an hour for what may never happen, the sandbox waits seconds. */
 const KNOWN_FAILURE_TIMEOUT = 15 * SECOND;
@@ -95,7 +95,7 @@ export async function removeGroup(
   if (scaling) {
     cloud.scalingGroups.delete(scaling);
     await waitFor(
-      { what: `the instances of ${scaling.name} to end`, timeoutMs: 30 * MINUTE, maxIntervalMs: SECOND },
+      { what: `the instances of ${scaling.name} to terminate`, timeoutMs: 30 * MINUTE, maxIntervalMs: SECOND },
       () =>
         cloud.scalingGroups.get(cluster.region, scaling.name)
           ? { pending: `${scaling.members.size} left` }
@@ -108,12 +108,12 @@ export async function removeGroup(
   await unlessNotFound(iam.client.send(new iam.sdk.RemoveRoleFromInstanceProfileCommand(profile)));
   await unlessNotFound(iam.client.send(new iam.sdk.DeleteInstanceProfileCommand(profile)));
   cluster.groups.delete(described.nodegroupName);
-  // The entry goes with the last group that has the role, even if other nodes have it too.
+  // The access entry is deleted with the last group that has the role, even if other nodes have it too.
   const isShared = [...cluster.groups.values()].some((other) => other.described.nodeRole === described.nodeRole);
   if (!isShared) cluster.entries.delete(described.nodeRole ?? "");
 }
 
-/** Waits until the group is at its size, with every node Ready. A plain obstacle ends the wait early. */
+/** Waits until the group is at its size, with every node Ready. A known cause of failure shortens the wait. */
 export async function awaitNodes(
   state: EksState,
   { plane }: RunningCluster,

@@ -12,11 +12,11 @@ export interface Roll {
   /** Of EKS's own launch template. */
   templateVersion: string;
   config: NodegroupUpdateConfig;
-  /** Go on when pods cannot be evicted. */
+  /** Continue when pods cannot be evicted. */
   force: boolean;
 }
 
-/** EKS's own replacement of a group's nodes: add new ones, close the old, then drain and end those a few at a time. */
+/** EKS's own replacement of a group's nodes: add new ones, cordon the old, then drain and terminate those in batches. */
 export async function rollNodes(
   state: EksState,
   cluster: RunningCluster,
@@ -52,7 +52,7 @@ export async function rollNodes(
           nodes,
         );
       }
-      // The last old nodes need no replacements: the surge has made those already.
+      // The last old nodes need no replacements: the surge has launched those already.
       const spare = Math.min(surge, Math.max(0, surge - (old().length - batch.length)));
       surge -= spare;
       scaling.desired -= spare;

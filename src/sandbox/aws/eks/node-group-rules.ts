@@ -85,7 +85,7 @@ export async function checkedTemplate(
   return template;
 }
 
-/** What may not be said twice, once by the group and once by its template. */
+/** Settings that the node group and its launch template may not both specify. */
 export function checkAgainstTemplate(input: Partial<CreateNodegroupRequest>, data: ResponseLaunchTemplateData): void {
   if (input.diskSize) throw invalid("Disk size must be specified within the launch template.");
   if (input.remoteAccess) throw invalid("Remote access configuration cannot be specified with a launch template.");
@@ -104,7 +104,7 @@ export function checkAgainstTemplate(input: Partial<CreateNodegroupRequest>, dat
 
 export function checkInstanceTypes(types: readonly string[], amiType: string): void {
   if (types.length > 20) throw invalid("A node group can have at most 20 instance types");
-  // A type that is newer than the catalog is taken on trust, as long as it reads like one.
+  // A type that is newer than the catalog is accepted if its name is well formed.
   const unknown = types.find(
     (type) =>
       !instanceType(type) && !/^[a-z]+\d[a-z0-9-]*\.(nano|micro|small|medium|\d*x?large|metal[\w-]*)$/.test(type),

@@ -12,7 +12,7 @@ import { SECOND, sleep } from "../../../drivers/wait.ts";
 import { describeFailure } from "../../processes/log.ts";
 import { clusterNamed, type EksCluster, type EksState, notFound, type Operations, type Request } from "./state.ts";
 
-/** Ends an update, or a creation, with one of EKS's own error codes. */
+/** Fails an update or a creation with one of EKS's own error codes. */
 export class EksFailure extends Error {
   readonly code: ErrorCode;
   readonly resourceIds: string[];
@@ -61,7 +61,7 @@ export function beginUpdate(state: EksState, cluster: EksCluster, plan: UpdatePl
   return { update: { ...update, status: "InProgress" } };
 }
 
-/** Holds an answer back briefly while a state is passing: clients double their pause with each look, and would oversleep. */
+/** Holds an answer back briefly in a transient state: clients double their polling interval, and would wait too long. */
 export async function simulateLatency(isTransient: () => boolean): Promise<void> {
   for (let waited = 0; waited < 2 * SECOND && isTransient(); waited += 100) await sleep(100);
 }

@@ -6,7 +6,7 @@ import { type EksState, isRunning } from "./state.ts";
 
 type TokenReview = KubeObject & { status?: { authenticated?: boolean; user?: { username?: string } } };
 
-/** Lets a service account's real token be traded for a role, as IRSA does. The issuing cluster vouches for the token. */
+/** Exchanges a service account token for a role, as IRSA does. The issuing cluster validates the token. */
 export function webIdentity(state: EksState): Interceptors {
   return {
     async "sts:AssumeRoleWithWebIdentity"(call): Promise<Reply> {

@@ -236,7 +236,7 @@ export class Aks {
     } catch (error) {
       throw new OperationFailure(messageOf(error));
     } finally {
-      // Azure reports what it has accepted, whatever the nodes have come to.
+      // Azure reports what it has accepted, whatever the state of the nodes.
       if (pool.settings === settings) {
         const { orchestratorVersion, vmSize, gpuDriver = gpuVendor(vmSize) && "Install" } = settings;
         const chosen = { orchestratorVersion, nodeCount: wantedCount(settings), ...(gpuDriver && { gpuDriver }) };
@@ -252,7 +252,7 @@ export class Aks {
     reportFallback(running);
   }
 
-  /** AKS's own Cluster Autoscaler, as far as scaling up goes: one more node at a time for pods that fit nowhere. */
+  /** AKS's own Cluster Autoscaler, as far as scaling up goes: one more node at a time for unschedulable pods. */
   async #autoscale(cluster: Resource, { plane, pools }: RunningCluster): Promise<number | undefined> {
     const waiting = plane.pods.list().filter(isUnschedulable);
     for (const [resource, pool] of pools) {

@@ -31,7 +31,7 @@ interface Instance {
 
 /** AKS waits 30 minutes. */
 const DRAIN_TIMEOUT = MINUTE;
-/** A machine is not deleted the moment that its last pod has gone. */
+/** The pause between the deletion of a pool and its re-creation. */
 const SETTLE = SECOND;
 
 export function labelsOf({ name, mode = "User", priority, nodeLabels }: PoolSettings): Record<string, string> {
@@ -77,7 +77,7 @@ export class Pool {
     if (this.size > count) await this.#drainAndDelete(this.#instances.slice(count));
   }
 
-  /** Deletes the machines with no drain. */
+  /** Deletes the instances without draining them. */
   async destroy(instances: readonly Instance[] = [...this.#instances]): Promise<void> {
     for (const instance of instances) {
       await this.#host.plane.removeNode(instance.name);
@@ -87,7 +87,7 @@ export class Pool {
     }
   }
 
-  /** The provider makes a temporary pool, deletes this one, makes it anew and deletes the other. It never drains. */
+  /** The provider creates a temporary pool, recreates this one, and deletes the temporary one. It never drains. */
   async #rotate(next: PoolSettings): Promise<void> {
     const temporary = this.#temporary ?? new Pool(this.#host, { ...next, name: next.temporaryNameForRotation ?? "" });
     if (!this.#temporary) await temporary.#createOrDelete();
@@ -194,7 +194,7 @@ export class Pool {
       cpus: vcpus,
       memoryMiB: memoryMib,
       maxPods,
-      // Since 1.29 AKS holds back 20 MB a pod and 50 more, but at most a quarter.
+      // Since 1.29 AKS reserves 20 MB a pod and 50 more, but at most a quarter.
       reservedMiB: Math.min(20 * maxPods + 50, memoryMib / 4) + 100,
       instanceType: pool.vmSize,
       region: location,

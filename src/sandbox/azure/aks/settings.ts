@@ -46,7 +46,7 @@ export interface ClusterSettings {
   defaultNodePool: PoolSettings;
 }
 
-/** The fields that only new machines can have. */
+/** The fields whose change rotates the pool. */
 export const ROTATING = [
   ..."name vmSize zones maxPods osDiskSizeGb osDiskType vnetSubnetId podSubnetId kubeletConfig kubeletDiskType".split(
     " ",

@@ -8,7 +8,7 @@ import type { Managed } from "./types.ts";
 
 const IN_USE = "in-use.crossplane.io";
 
-/** Records that the resource uses its configuration, and signs in with that. Returns the subscription. */
+/** Records that the resource uses its configuration, and authenticates with it. Returns the subscription. */
 export async function connect(cluster: SimulatedCluster, managed: Managed): Promise<string> {
   const { kind, name } = managed.spec.providerConfigRef;
   const shared = kind === CLUSTER_CONFIGS.kind;
@@ -57,7 +57,7 @@ async function trackUsage(cluster: SimulatedCluster, { apiVersion, kind, metadat
   await cluster.client.apply({ ...usage, providerConfigRef, resourceRef }, { fieldManager: "provider" });
 }
 
-/** Holds each configuration for as long as a resource uses it. `owners` are the uids of the resources that exist. */
+/** Keeps a finalizer on each ProviderConfig that is in use. `owners` are the uids of the existing resources. */
 export async function reconcileConfigs(
   cluster: SimulatedCluster,
   owners: ReadonlySet<string | undefined>,

@@ -24,7 +24,7 @@ interface Failure {
   verb: Verb;
   message: string;
   generation: number | undefined;
-  /** Azure's, when it failed. Once that has moved on, the cause may have gone. */
+  /** Azure's, when it failed. A later revision may have removed the cause. */
   revision: number;
   isReported?: true;
 }
@@ -129,7 +129,7 @@ export class ManagedReconciler {
     if (!found && !this.#running) return this.#setFinalizer(false);
     if (found?.state === "Succeeded") {
       this.#operate("Delete", async () => {
-        // Azure itself would take the contents along. The provider refuses to let it.
+        // Azure itself would delete the contents too, which the provider prevents.
         const contents = found.kind === "ResourceGroup" ? azure.all().filter(({ id }) => isInside(id, found.id)) : [];
         if (contents.length > 0)
           throw new Error(`the Resource Group still contains Resources: ${contents.map(({ id }) => id).join(", ")}`);

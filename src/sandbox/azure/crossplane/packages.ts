@@ -64,7 +64,7 @@ function packageName(image: string): string {
   return /\/([^/:@]+)[:@]/.exec(image)?.[1] ?? "";
 }
 
-/** Crossplane names a Provider of its own making after the package's path. */
+/** Crossplane names a Provider that it creates after the package's path. */
 function providerOf(image: string): KubeObject {
   const name = image
     .replace(/^[^/]*\//, "")

@@ -74,7 +74,7 @@ export function lateFields({ kind, spec }: Managed, held: Fields): Fields {
   return pruned(paths.reduce((patch: Fields, path) => withValue(patch, path, valueAt(held, path)), {}));
 }
 
-/** The provider's refusal when a change would replace the resource. */
+/** The provider's error when a change would replace the resource. */
 export function replacement({ kind }: Managed, held: Fields, wanted: Fields): string | undefined {
   const resumesRotation = (field: string): boolean =>
     field === "defaultNodePool.name" &&

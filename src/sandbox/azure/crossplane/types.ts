@@ -31,9 +31,9 @@ export interface ManagedType {
   provider: string;
   /** The id below the subscription. `name` is the external name. */
   path(name: string, fields: Fields): string;
-  /** Its external name is its whole id, recorded when it is made. */
+  /** Its external name is its whole id, recorded when it is created. */
   namedByAzure?: true;
-  /** What the CRD demands, with its JSON type. */
+  /** The fields that the CRD requires, with their JSON types. */
   requiredByCrd: Record<string, string>;
   /** What the id is made of. */
   parents: string[];

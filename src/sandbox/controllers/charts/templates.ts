@@ -131,7 +131,7 @@ export function disruptionBudget(part: Component, when: string, limits: string):
   return manifest({ apiVersion: "policy/v1", kind: "PodDisruptionBudget", metadata: metadataOf(part), spec }, when);
 }
 
-/** Rights in the whole cluster for a component's service account. */
+/** A ClusterRole, bound to a component's service account. */
 export function clusterRole(part: Component, rules: object[]): string {
   const apiVersion = "rbac.authorization.k8s.io/v1";
   const metadata = { name: helm(`print (${part.name}) "-" .Release.Namespace`) };

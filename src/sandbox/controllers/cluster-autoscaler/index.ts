@@ -15,7 +15,7 @@ const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disable
 const SCAN_INTERVAL = 5 * SECOND;
 const UNNEEDED_TIME = 10 * MINUTE;
 
-/** Stands in for Cluster Autoscaler: a pod that fits nowhere grows a group, and a node that stays empty goes. */
+/** Stands in for Cluster Autoscaler: scales a group up for unschedulable pods, and removes nodes that stay empty. */
 export function startClusterAutoscaler(cluster: SimulatedCluster, access: PodCredentials): void {
   const autoscaler = new Autoscaler();
   runController(cluster, access, runsImage("cluster-autoscaler"), (pass) => autoscaler.scan(pass));
@@ -50,7 +50,7 @@ class Autoscaler {
     return SCAN_INTERVAL;
   }
 
-  /** Grows one group, by as many nodes as the pods that it suits need. */
+  /** Scales up one group, by as many nodes as its matching pods need. */
   async #scaleUp({ aws, cluster }: Pass, groups: readonly Group[], waiting: readonly Pod[]): Promise<boolean> {
     for (const group of groups) {
       const { AutoScalingGroupName, DesiredCapacity: size = 0, MaxSize = 0 } = group.described;

@@ -14,7 +14,7 @@ import { type Pass, type PodCredentials, runController } from "../aws-controller
 const DRIVER = "ebs.csi.aws.com";
 const ZONE = "topology.kubernetes.io/zone";
 
-/** Stands in for the EBS CSI driver: a claim gets a volume, and a released one loses it. Volumes are never attached. */
+/** Stands in for the EBS CSI driver: creates and deletes volumes for PersistentVolumeClaims, but attaches none. */
 export function startVolumeDriver(plane: SimulatedCluster, access: PodCredentials): void {
   const isOwn = (pod: Pod): boolean => runsImage("aws-ebs-csi-driver")(pod) && workloadOf(pod) === "ebs-csi-controller";
   runController(plane, access, isOwn, async (pass) => {
@@ -81,7 +81,7 @@ async function provision(
       new sdk.CreateVolumeCommand({
         Size,
         AvailabilityZone: zone,
-        // EC2 refuses a type that it does not know.
+        // EC2 rejects an unknown volume type.
         VolumeType: (parameters.type ?? "gp3") as VolumeType,
         Encrypted: parameters.encrypted === "true",
         KmsKeyId: parameters.kmsKeyId,

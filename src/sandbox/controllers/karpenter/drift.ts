@@ -5,7 +5,7 @@ import { type NodeClaim, type NodeClass, type NodePool, ZONE_LABEL } from "./kin
 const CLASS_HASH = "karpenter.k8s.aws/ec2nodeclass-hash";
 const POOL_HASH = "karpenter.sh/nodepool-hash";
 
-/** A NodeClaim's record of the settings that it was made with. Selectors and requirements are compared by their result. */
+/** Hashes of the settings that a NodeClaim was created with. Selectors and requirements are compared by their result. */
 export function hashAnnotations(pool: NodePool, nodeClass: NodeClass): Record<string, string> {
   const selectors = ["amiFamily", "amiSelectorTerms", "subnetSelectorTerms", "securityGroupSelectorTerms"];
   const { metadata, spec } = pool.spec.template ?? {};
@@ -30,7 +30,7 @@ export function driftReason({ metadata, status }: NodeClaim, pool: NodePool, nod
   return nodeClass.status.subnets?.some(({ zone }) => zone === labels[ZONE_LABEL]) ? undefined : "SubnetDrift";
 }
 
-/** A budget without reasons applies to all of them. */
+/** A disruption budget without reasons applies to all of them. */
 export function mayDisrupt({ spec }: NodePool, reason: "Drifted" | "Empty"): boolean {
   return !spec.disruption?.budgets?.some(
     ({ nodes = "", schedule, reasons = [reason] }) => /^0%?$/.test(nodes) && !schedule && reasons.includes(reason),

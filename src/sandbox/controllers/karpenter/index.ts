@@ -28,7 +28,7 @@ const SETTLE = 2 * SECOND;
 const RETRY = 10 * SECOND;
 const UNITS: Readonly<Record<string, number>> = { s: SECOND, m: MINUTE, h: 60 * MINUTE };
 
-/** Stands in for Karpenter: pods that fit nowhere get a node, and empty or outdated nodes go. */
+/** Stands in for Karpenter: provisions nodes for unschedulable pods, and deletes empty or drifted nodes. */
 export function startKarpenter(cluster: SimulatedCluster, access: PodCredentials): void {
   const isOwn = (pod: Pod): boolean => pod.spec?.containers[0]?.image?.includes("/karpenter/controller") === true;
   const controller = new Karpenter();
@@ -45,7 +45,7 @@ class Karpenter {
   #described: Cluster | undefined;
   /** What each class was last resolved for, and until when that holds. */
   readonly #resolved = new Map<string, { key: string; until: number }>();
-  /** When each pod, by uid, was first seen without a place, and when a node may next be made for it. */
+  /** When each pod, by uid, was first seen unschedulable, and when a node may next be provisioned for it. */
   #due = new Map<string, number>();
   #emptySince = new Map<string, number>();
   #settledAt = 0;
@@ -129,7 +129,7 @@ class Karpenter {
     this.#resolved.set(uid, { key, until: Date.now() + (conditions[0]?.status === "True" ? MINUTE : RETRY) });
   }
 
-  /** Makes at most one claim. */
+  /** Creates at most one NodeClaim. */
   async #provision(
     { cluster }: Pass,
     waiting: Pod[],
@@ -148,7 +148,7 @@ class Karpenter {
       await this.#claim(cluster, pool, nodeClass, offer.labels);
       return true;
     }
-    // A workload's pods are alike, so one refusal stands for them all.
+    // A workload's pods are alike, so one failure applies to them all.
     const owner = pod.metadata.ownerReferences?.[0]?.uid;
     const alike = waiting.filter(
       (other) => other === pod || (owner && other.metadata.ownerReferences?.[0]?.uid === owner),
@@ -170,7 +170,7 @@ class Karpenter {
     this.#settledAt = Date.now() + SETTLE;
   }
 
-  /** Takes away one node at a time: one that has stayed empty, or one that has drifted. */
+  /** Deletes one node at a time: one that has stayed empty, or one that has drifted. */
   async #disrupt({ cluster }: Pass, usable: [NodePool, NodeClass][], claims: NodeClaim[]): Promise<void> {
     const now = Date.now();
     const podsOn = (claim: NodeClaim): Pod[] => workloadsOn(cluster, nodeOf(cluster, claim));
@@ -186,7 +186,7 @@ class Karpenter {
         );
       const free = claimsOf(pool, claims).filter((claim) => !blocksDisruption(claim));
       const drifted = mayDisrupt(pool, "Drifted") ? free.find((claim) => !isCurrent(claim)) : undefined;
-      // A drifted node's successor is made first, and is empty until the old node is drained.
+      // A drifted node's replacement is created first, and is empty until the old node is drained.
       if (drifted && podsOn(drifted).length > 0 && !empty.some(isCurrent)) {
         const offer = nodeFor(podsOn(drifted), pool, nodeClass, claims);
         if (!offer) continue;

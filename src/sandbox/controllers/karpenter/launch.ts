@@ -9,7 +9,7 @@ import { quantity } from "../../kubernetes/pod-fit.ts";
 import { CAPACITY_LABEL, type NodeClaim, type NodeClass, POOL_LABEL, TYPE_LABEL, ZONE_LABEL } from "./kinds.ts";
 import { classTags, osOf } from "./node-classes.ts";
 
-/** Starts the claim's instance. The real controller asks for it through CreateFleet, which the same statements allow. */
+/** Launches the NodeClaim's instance. The real controller calls CreateFleet, which the same IAM statements allow. */
 export async function launch(
   aws: Aws,
   cluster: Cluster,

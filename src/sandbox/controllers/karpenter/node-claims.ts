@@ -22,7 +22,7 @@ export function workloadsOn(cluster: SimulatedCluster, node: Node | undefined): 
   return cluster.pods.list().filter((pod) => node && pod.spec?.nodeName === node.metadata.name && isEvictable(pod));
 }
 
-/** Takes a claim one step further: to an instance, to a node, or to its end. */
+/** Advances a NodeClaim by one step: launch, registration or termination. */
 export async function advanceClaim(
   pass: Pass,
   described: Cluster,
@@ -55,7 +55,7 @@ export async function advanceClaim(
   ) {
     try {
       const launched = await launch(await pass.aws(), described, nodeClass, claim);
-      // A patch, since the instance must be recorded even if the claim has changed meanwhile.
+      // A patch, since the instance must be recorded even if the NodeClaim has changed meanwhile.
       await client.patch(NODE_CLAIMS, claim.metadata, { status: launched }, { ...AS_KARPENTER, subresource: "status" });
     } catch (error) {
       await recordEvent(cluster, claim, {
@@ -69,7 +69,7 @@ export async function advanceClaim(
   }
 }
 
-/** Karpenter evicts for as long as it takes: a budget or an annotation can hold a node for ever. */
+/** Karpenter evicts for as long as it takes: a PodDisruptionBudget or an annotation can block it indefinitely. */
 async function terminate({ cluster, aws }: Pass, claim: NodeClaim, node: Node | undefined): Promise<void> {
   const { client } = cluster;
   const { providerID } = (await client.get(NODE_CLAIMS, claim.metadata))?.status ?? {};
@@ -94,7 +94,7 @@ async function terminate({ cluster, aws }: Pass, claim: NodeClaim, node: Node | 
       ec2.send(new sdk.TerminateInstancesCommand({ InstanceIds: [providerID.split("/").at(-1) ?? ""] })),
     );
   }
-  // The instance's end deletes the node, so the copy at hand is stale.
+  // Terminating the instance deletes the node, so the copy at hand is stale.
   const fresh = node && (await client.get(NODES, node.metadata));
   if (fresh) await setFinalizer(client, fresh, TERMINATION, false);
   await setFinalizer(client, claim, TERMINATION, false);

@@ -11,7 +11,7 @@ import { admit } from "./webhooks.ts";
 
 /**
  * Stands in for the AWS Load Balancer Controller. Each of its pods serves the webhooks; one ready pod reconciles, with
- * that pod's own flags and credentials. Without such a pod nothing happens, and what was made stays behind.
+ * that pod's own flags and credentials. Without such a pod nothing happens, and its AWS resources are left behind.
  */
 export function startLoadBalancerController(cluster: SimulatedCluster, access: PodCredentials): void {
   const webhooks = httpsListener(

@@ -6,7 +6,7 @@ const MAX_BACKOFF = 10 * SECOND;
 export class Retries {
   readonly #items = new Map<string, { wanted: string; failures: number; dueAt: number }>();
 
-  /** Runs `work`, which says whether it succeeded, unless it has succeeded for `wanted` or has failed too lately. */
+  /** Runs `work`, which says whether it succeeded, unless it has succeeded for `wanted` or has failed too recently. */
   async run(key: string, wanted: string, work: () => Promise<boolean>): Promise<void> {
     const last = this.#items.get(key);
     const same = last?.wanted === wanted;

@@ -24,7 +24,7 @@ export interface DesiredLoadBalancer {
   scheme: Scheme;
   ipAddressType: string;
   subnets: string[] | undefined;
-  /** The user's own; without them the controller makes one of this name. */
+  /** The user's own; without them the controller creates one of this name. */
   securityGroups: string[] | undefined;
   securityGroupName: string;
   attributes: Pairs;

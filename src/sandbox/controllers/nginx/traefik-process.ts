@@ -80,7 +80,7 @@ export class TraefikProcess {
     splice(socket, upstream);
   }
 
-  /** Sends SIGTERM, and resolves when Traefik has ended and all that it wrote has been passed on. */
+  /** Sends SIGTERM, and resolves when Traefik has exited and all that it wrote has been passed on. */
   async shutDown(): Promise<void> {
     await this.#program?.stop(10 * MINUTE);
     await Promise.allSettled([...this.#connections].map((socket) => once(socket, "close")));
@@ -148,7 +148,7 @@ export class TraefikProcess {
     }
   }
 
-  /** Traefik has the rights of its pod's service account, and no more. */
+  /** Traefik has the permissions of its pod's service account, and no more. */
   async #token(): Promise<string> {
     const { client } = this.#host.cluster;
     const account = { namespace: this.#pod.metadata.namespace, name: this.#pod.spec?.serviceAccountName };

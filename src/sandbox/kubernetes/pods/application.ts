@@ -14,7 +14,7 @@ const MAX_DELAY = 10 * MINUTE;
 
 let serve: ((socket: Duplex, application: Application) => void) | undefined;
 
-/** What a simulated pod runs when no stand-in claims it: an HTTP server that describes each request in JSON. */
+/** What a simulated pod runs when no stand-in matches it: an HTTP server that describes each request in JSON. */
 export class Application {
   readonly #pod: () => Pod;
   /** Each open connection, with the answer that it waits for. */
@@ -55,7 +55,7 @@ export class Application {
     const { socket, method, headers, url = "/" } = request;
     this.#connections.set(socket, response);
     response.on("finish", () => this.#connections.has(socket) && this.#connections.set(socket, undefined));
-    // The sandbox's balancers check health far more often than real ones, which would pass for load.
+    // The sandbox's load balancers check health far more often than real ones, which would pass for load.
     if (!headers["user-agent"]?.startsWith("ELB-HealthChecker")) this.#count();
     const [path = "/", query = ""] = url.split(/\?(.*)/s);
     await finished(request.resume());

@@ -35,14 +35,14 @@ export interface PodHost extends LoopOwner {
   notify(pod: SimulatedPod, state: PodState): void;
 }
 
-/** Long enough for a Secret that was made along with the pod to reach the kubelet's cache. */
+/** Long enough for a Secret that was created along with the pod to reach the kubelet's cache. */
 const CREATE_MS = 100;
 const WARM_UP = SECOND;
 const RETRY = SECOND / 2;
 const MAX_BACKOFF = 30 * SECOND;
 const LOG_LINES = 200;
 
-/** One pod's life on its node, from scheduling to deletion, and the status that tells of it. */
+/** One pod's lifecycle on its node, from scheduling to deletion, and the status that reports it. */
 export class SimulatedPod {
   object: Pod;
   readonly node: SimulatedNode;
@@ -51,7 +51,7 @@ export class SimulatedPod {
   address: string | undefined;
   readonly #host: PodHost;
   readonly #sockets = new Set<Duplex>();
-  /** Aborts when the pod is told to end; `#killed` when it has. */
+  /** Aborts when the pod starts terminating; `#killed` when it has stopped. */
   readonly #terminating = new AbortController();
   readonly #killed = new AbortController();
   readonly #publish: () => void;
@@ -109,7 +109,7 @@ export class SimulatedPod {
     if (this.log.length > LOG_LINES) this.log.shift();
   }
 
-  /** Ends it at once and without a word, as when its object or its machine is gone. */
+  /** Stops the pod at once with no status update, as when its object or its node is deleted. */
   kill(): void {
     this.#terminating.abort();
     this.#killed.abort();
@@ -140,7 +140,7 @@ export class SimulatedPod {
     for (let startError = this.#startError(); startError; startError = this.#startError()) {
       const { reason, event, message } = startError;
       if (message !== reported) {
-        // A kubelet tells of trouble with volumes and the network in events only.
+        // A kubelet reports volume and network errors only in events.
         this.#enter({ is: "waiting", reason, ...(reason !== "ContainerCreating" && { message }) });
         this.#event("Warning", event, message);
       }

@@ -23,7 +23,7 @@ interface Reference {
   keys: string[];
 }
 
-/** The first obstacle, in the order in which a kubelet meets them: volumes, then each container's image and variables. */
+/** The first error, in the order in which a kubelet checks: volumes, then each container's image and variables. */
 export function findStartError(pod: Pod, sources: Sources): StartError | undefined {
   const { namespace } = pod.metadata;
   const missing = (references: Reference[]): string | undefined =>

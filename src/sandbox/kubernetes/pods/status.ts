@@ -22,7 +22,7 @@ export interface PodFacts {
 export function statusPatch(pod: Pod, facts: PodFacts): object | undefined {
   const wanted = statusOf(pod, facts);
   if (fingerprint(wanted, wanted) === fingerprint(pod.status ?? {}, wanted)) return undefined;
-  // A merge keeps what is left out, so a condition's old reason has to be taken away by name.
+  // A merge keeps what is left out, so a condition's old reason has to be removed explicitly.
   const conditions = wanted.conditions?.map((condition) => ({ reason: null, message: null, ...condition }));
   return { metadata: { uid: pod.metadata.uid }, status: { ...wanted, conditions } };
 }

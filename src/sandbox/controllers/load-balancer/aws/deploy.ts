@@ -10,12 +10,12 @@ import type { Resolved } from "./resolve.ts";
 import { backendGroup, createGroup, deleteGroup, syncInboundRules } from "./security-groups.ts";
 import { syncTargetGroup } from "./target-groups.ts";
 
-/** Makes what the stack lacks, then removes what it no longer needs. Gives the load balancer's DNS name. */
+/** Creates what the stack lacks, then deletes what it no longer needs. Returns the load balancer's DNS name. */
 export async function deployStack(leader: Leader, stack: Stack, resolved: Resolved): Promise<string | undefined> {
   const { client, sdk } = await leader.elbv2();
   const { balancer } = stack;
   const { owned, kept } = resolved;
-  // A replaced load balancer goes first, since a target group can serve only one.
+  // A replaced load balancer is deleted first, since a target group can serve only one.
   for (const { arn } of owned.balancers.filter((one) => one !== kept)) await deleteBalancer(leader, arn);
   const deployed = balancer && (await syncResources(leader, stack, balancer, resolved));
   const names = new Set(balancer?.targetGroups.map(({ name }) => name));
@@ -29,7 +29,7 @@ export async function deployStack(leader: Leader, stack: Stack, resolved: Resolv
   return deployed?.hostname;
 }
 
-/** Only the annotation holds the controller back. Once that is gone, it lifts the protection itself. */
+/** Only the annotation stops the controller. Without it, the controller disables deletion protection itself. */
 async function deleteBalancer(leader: Leader, LoadBalancerArn: string): Promise<void> {
   const { client, sdk } = await leader.elbv2();
   try {
@@ -48,7 +48,7 @@ async function syncResources(
   resolved: Resolved,
 ): Promise<{ hostname: string; securityGroups: string[] }> {
   const { owned, certificates } = resolved;
-  // With security groups of the user's own, opening the way to the targets is the user's job too.
+  // With the user's own security groups, the user must also allow traffic to the targets.
   const backend = resolved.securityGroups ? undefined : await backendGroup(leader);
   const securityGroups = resolved.securityGroups ?? [
     await frontendGroup(leader, stack, balancer, resolved),

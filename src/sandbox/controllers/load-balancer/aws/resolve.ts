@@ -6,10 +6,10 @@ import { findOwned, type Owned } from "./owned.ts";
 import { groupsTagged } from "./security-groups.ts";
 import { chooseSubnets } from "./subnets.ts";
 
-/** What AWS has to say before a stack can be deployed. */
+/** What must be read from AWS before a stack can be deployed. */
 export interface Resolved {
   owned: Owned;
-  /** The load balancer that stays: its type and scheme cannot be changed. */
+  /** The load balancer that is kept: its type and scheme cannot be changed. */
   kept: Owned["balancers"][number] | undefined;
   subnets: string[];
   /** The ids of the user's own security groups. */

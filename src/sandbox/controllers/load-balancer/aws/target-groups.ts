@@ -10,7 +10,7 @@ export function protocolOf(protocol: string): ProtocolEnum {
   return protocol as ProtocolEnum;
 }
 
-/** Gives the group's ARN. Its name covers all that cannot be changed, so a group of another name is another group. */
+/** Returns the target group's ARN. Its name is a hash of the immutable settings, so groups are matched by name. */
 export async function syncTargetGroup(
   leader: Leader,
   stack: Stack,

@@ -24,7 +24,7 @@ export async function reconcileBindings(leader: Leader): Promise<void> {
     const all = bindings.list();
     if (all.length === 0) return undefined;
     const wanted = new Map(all.map((one) => [one, (one.metadata.deletionTimestamp ? [] : endpointsOf(one)) ?? []]));
-    // As in the real controller, targets are registered even when the way to them could not be opened.
+    // As in the real controller, targets are registered even when the security group rules could not be updated.
     const networkFailure = await networking.sync(wanted).then(() => undefined, causeOf);
     let gated = false;
     for (const [binding, endpoints] of wanted) {
@@ -77,7 +77,7 @@ async function reconcile(
   }
 }
 
-/** A pod's gates cannot be taken away, so those of a binding that goes are opened for good. */
+/** A pod's readiness gates cannot be removed, so those of a deleted binding are set to True. */
 async function release(leader: Leader, binding: TargetGroupBinding): Promise<void> {
   const gate = readinessGateOf(binding);
   for (const pod of leader.cluster.pods.list().filter((one) => hasGate(one, gate))) {

@@ -44,7 +44,7 @@ export async function createBindings(
   }
 }
 
-/** Waits until they are gone, since their targets and security group rules go with them. */
+/** Waits for the deletion, which also removes their targets and security group rules. */
 export async function deleteBindings(leader: Leader, stack: Stack, keep: ReadonlySet<string>): Promise<void> {
   const unwanted = async (): Promise<TargetGroupBinding[]> =>
     (await bindingsOf(leader, stack)).filter(({ metadata }) => !keep.has(metadata.name));
@@ -52,7 +52,7 @@ export async function deleteBindings(leader: Leader, stack: Stack, keep: Readonl
   if (deleting.length === 0) return;
   for (const { metadata } of deleting) await leader.cluster.client.delete(BINDINGS, metadata);
   await waitFor(
-    { what: "TargetGroupBindings to go", timeoutMs: MINUTE, intervalMs: 100, signal: leader.signal },
+    { what: "TargetGroupBindings to be deleted", timeoutMs: MINUTE, intervalMs: 100, signal: leader.signal },
     async () => {
       const left = await unwanted();
       return left.length === 0

@@ -37,7 +37,7 @@ metadata:
 webhooks:`;
 }
 
-/** As in the real chart, each upgrade makes a new certificate unless `keepTLSSecret` is set. */
+/** As in the real chart, each upgrade generates a new certificate unless `keepTLSSecret` is set. */
 export function webhooks(): string {
   return `{{- $service := print (include "prefix" .) "-webhook-service" }}
 {{- $secret := print (include "prefix" .) "-tls" }}
