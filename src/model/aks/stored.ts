@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { parseRecord } from "../record.ts";
+import { parseRecord, schemaOf } from "../record.ts";
 import type { AksModel } from "./model.ts";
 
-function storedForm(): z.ZodMiniType<AksModel> {
+function storedSchema(): z.ZodMiniType<AksModel> {
   const text = z.string();
   const texts = z.array(text);
   const textMap = z.record(text, text);
@@ -28,7 +28,7 @@ function storedForm(): z.ZodMiniType<AksModel> {
     gpuDriver: z.optional(text),
     version: text,
   });
-  return z.object({
+  const model = z.object({
     format: z.literal(1),
     target: z.literal("aks"),
     name: text,
@@ -54,10 +54,11 @@ function storedForm(): z.ZodMiniType<AksModel> {
     pools: z.array(pool),
     patches: z.record(text, z.array(fields)),
   });
+  return schemaOf<AksModel>()(model);
 }
 
 /** `where` names the record in errors. */
 export function parseAksModel(json: string, where: string): AksModel {
   const fix = "Delete it. The next `slipway up` writes it anew from the spec and what runs.";
-  return parseRecord(json, storedForm(), where, fix);
+  return parseRecord(json, storedSchema(), where, fix);
 }

@@ -1,6 +1,8 @@
 import * as z from "zod/mini";
-import { parseRecord } from "../record.ts";
-import type { EksModel, Network, Patch, Pool } from "./model.ts";
+import { parseRecord, schemaOf } from "../record.ts";
+import type { EksModel, Pool } from "./model.ts";
+
+type StoredModel = Omit<EksModel, "pools"> & { pools: Omit<Pool, "resizeTo">[] };
 
 /** The Model as it is stored. It is ASCII, since HCL would normalise other text and the record would never match. */
 export function storedModel(model: EksModel): string {
@@ -13,10 +15,10 @@ export function storedModel(model: EksModel): string {
 
 export function parseStoredModel(json: string): EksModel {
   const fix = "Restore the state from its backup or from an earlier version in its bucket.";
-  return parseRecord(json, storedForm(), "terraform_data.slipway in the state", fix);
+  return parseRecord(json, storedSchema(), "terraform_data.slipway in the state", fix);
 }
 
-/** Equal Models give equal text, in whatever order they were put together. */
+/** Equal Models give equal text, whatever the order of their keys. */
 function sortedKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sortedKeys);
   if (typeof value !== "object" || value === null) return value;
@@ -25,12 +27,66 @@ function sortedKeys(value: unknown): unknown {
 }
 
 /** The shape of a stored EKS Model. Fields that a later release added within the same format are dropped. */
-function storedForm(): z.ZodMiniType<EksModel> {
+function storedSchema(): z.ZodMiniType<EksModel> {
   const text = z.string();
   const maybeText = z.optional(text);
   const texts = z.array(text);
   const document = z.optional(z.record(text, z.unknown()));
-  return z.object({
+  const number = z.number();
+  const map = z.record(text, text);
+  const patches = z.optional(z.array(z.object({ pattern: text, body: z.record(text, z.unknown()) })));
+  const network = z.discriminatedUnion("kind", [
+    z.object({
+      kind: z.literal("own"),
+      cidr: text,
+      nat: z.enum(["single", "per-zone", "none"]),
+      zones: z.array(z.object({ slot: number, zone: maybeText, publicCidr: text, privateCidr: text })),
+    }),
+    z.object({
+      kind: z.literal("existing"),
+      vpcId: text,
+      subnets: z.array(z.object({ id: text, tier: z.enum(["public", "private"]), zone: maybeText, addedTags: map })),
+    }),
+  ]);
+  const pool = z.object({
+    name: text,
+    id: text,
+    version: text,
+    managed: z.boolean(),
+    instanceTypes: texts,
+    capacity: z.enum(["on-demand", "spot"]),
+    os: z.enum(["al2023", "al2", "bottlerocket"]),
+    image: z.discriminatedUnion("source", [
+      z.object({ source: z.literal("eks"), amiType: text, release: maybeText }),
+      z.object({ source: z.literal("parameter"), parameter: text, id: maybeText }),
+      z.object({ source: z.literal("given"), id: text }),
+    ]),
+    tier: z.enum(["public", "private"]),
+    subnets: texts,
+    onlyZones: z.optional(texts),
+    size: z.object({ min: number, desired: z.optional(number), max: number }),
+    maxUnavailable: z.union([z.object({ count: number }), z.object({ percent: number })]),
+    disk: z.object({
+      sizeGb: number,
+      type: text,
+      iops: z.optional(number),
+      throughput: z.optional(number),
+      encrypted: z.boolean(),
+    }),
+    labels: map,
+    taints: z.array(
+      z.object({ key: text, value: maybeText, effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]) }),
+    ),
+    kubelet: z.record(text, z.unknown()),
+    tags: map,
+    ssm: z.boolean(),
+    userData: maybeText,
+    securityGroups: texts,
+    patches,
+    unpatchedId: maybeText,
+    holdsTemplate: z.optional(z.literal(true)),
+  });
+  const model = z.object({
     format: z.literal(1),
     target: z.literal("eks"),
     name: text,
@@ -38,17 +94,17 @@ function storedForm(): z.ZodMiniType<EksModel> {
     region: text,
     accountId: maybeText,
     state: z.optional(z.object({ bucket: text, key: text, region: text })),
-    tags: z.record(text, text),
+    tags: map,
     protect: z.boolean(),
     permissionsBoundary: maybeText,
     kmsKey: maybeText,
-    network: storedNetwork(),
+    network,
     cluster: z.object({
       version: text,
       subnets: texts,
       serviceCidr: maybeText,
       publicCidrs: z.nullable(texts),
-      logs: z.object({ types: texts, retentionDays: z.number() }),
+      logs: z.object({ types: texts, retentionDays: number }),
       creator: maybeText,
     }),
     access: z.array(
@@ -67,80 +123,13 @@ function storedForm(): z.ZodMiniType<EksModel> {
     addons: z.array(
       z.object({ name: text, version: maybeText, pinned: z.boolean(), kubernetes: text, configuration: document }),
     ),
-    pools: z.array(storedPool()),
+    pools: z.array(pool),
     controller: z.object({ chartVersion: text }),
     karpenter: z.optional(z.object({ kubernetes: text, imageRelease: maybeText })),
     autoscaler: z.optional(z.boolean()),
     dns: z.optional(z.object({ zone: text, zoneId: maybeText, certificates: texts })),
-    patches: storedPatches(),
-    terraform: z.optional(z.record(text, text)),
+    patches,
+    terraform: z.optional(map),
   });
-}
-
-function storedNetwork(): z.ZodMiniType<Network> {
-  const text = z.string();
-  const zone = z.optional(text);
-  return z.discriminatedUnion("kind", [
-    z.object({
-      kind: z.literal("own"),
-      cidr: text,
-      nat: z.enum(["single", "per-zone", "none"]),
-      zones: z.array(z.object({ slot: z.number(), zone, publicCidr: text, privateCidr: text })),
-    }),
-    z.object({
-      kind: z.literal("existing"),
-      vpcId: text,
-      subnets: z.array(
-        z.object({ id: text, tier: z.enum(["public", "private"]), zone, addedTags: z.record(text, text) }),
-      ),
-    }),
-  ]);
-}
-
-function storedPool(): z.ZodMiniType<Pool> {
-  const text = z.string();
-  const maybeText = z.optional(text);
-  const number = z.number();
-  const map = z.record(text, text);
-  return z.object({
-    name: text,
-    id: text,
-    version: text,
-    managed: z.boolean(),
-    instanceTypes: z.array(text),
-    capacity: z.enum(["on-demand", "spot"]),
-    os: z.enum(["al2023", "al2", "bottlerocket"]),
-    image: z.discriminatedUnion("source", [
-      z.object({ source: z.literal("eks"), amiType: text, release: maybeText }),
-      z.object({ source: z.literal("parameter"), parameter: text, id: maybeText }),
-      z.object({ source: z.literal("given"), id: text }),
-    ]),
-    tier: z.enum(["public", "private"]),
-    subnets: z.array(text),
-    size: z.object({ min: number, desired: z.optional(number), max: number }),
-    maxUnavailable: z.union([z.object({ count: number }), z.object({ percent: number })]),
-    disk: z.object({
-      sizeGb: number,
-      type: text,
-      iops: z.optional(number),
-      throughput: z.optional(number),
-      encrypted: z.boolean(),
-    }),
-    labels: map,
-    taints: z.array(
-      z.object({ key: text, value: maybeText, effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]) }),
-    ),
-    kubelet: z.record(text, z.unknown()),
-    tags: map,
-    ssm: z.boolean(),
-    userData: maybeText,
-    securityGroups: z.array(text),
-    patches: storedPatches(),
-    unpatchedId: maybeText,
-    holdsTemplate: z.optional(z.literal(true)),
-  });
-}
-
-function storedPatches(): z.ZodMiniOptional<z.ZodMiniType<Patch[]>> {
-  return z.optional(z.array(z.object({ pattern: z.string(), body: z.record(z.string(), z.unknown()) })));
+  return schemaOf<StoredModel>()(model);
 }
