@@ -1,4 +1,6 @@
 import * as z from "zod/mini";
+// Not `z.core.$ZodError`: that namespace, used as a value, puts all of zod and its locales into the bundle.
+import { $ZodError } from "zod/v4/core";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { FirstFormat } from "./digests.ts";
 import type { Change, PlanReport } from "./reports.ts";
@@ -50,7 +52,7 @@ export function parseSavedPlan(file: string, text: string): SavedPlan {
     return shape.parse(JSON.parse(text));
   } catch (cause) {
     throw new SlipwayError(`${file} is not a plan that this slipway can read.`, {
-      detail: cause instanceof z.core.$ZodError ? z.prettifyError(cause) : "It is empty, cut short or not JSON.",
+      detail: cause instanceof $ZodError ? z.prettifyError(cause) : "It is empty, cut short or not JSON.",
       fix: "Make it with `slipway plan --out FILE`, using the same version of slipway.",
       cause,
     });
