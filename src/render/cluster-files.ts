@@ -1,3 +1,4 @@
+import { groupBy } from "../collections/maps.ts";
 import { listed } from "../diagnostics/words.ts";
 import { APP_LABEL } from "../kubernetes/labels.ts";
 import { type Deployment, type KubeObject, objectAddress } from "../kubernetes/objects.ts";
@@ -11,24 +12,19 @@ const UNKNOWN_OUTPUT = /(?<!\$)\$\{output:([\w-]+)\}/g;
 
 /** The files of `charts/` and `manifests/`. They hold no Secret, and `kubectl apply -f` reads them in a working order. */
 export function clusterFiles({ charts, objects }: ClusterContents): Record<string, string> {
-  const documents = new Map<string, string[]>();
-  const ranked = objects.map((object) => ({ object, rank: applyRank(object) })).sort((a, b) => a.rank - b.rank);
-  for (const { object } of ranked) {
-    const file = `manifests/${manifestFile(object)}.yaml`;
-    const texts = documents.get(file) ?? [];
-    documents.set(file, texts);
-    texts.push(
-      object.kind === "Secret"
-        ? `# ${objectAddress(object)} is left out, since it is secret. Make it before you apply these files${keysOf(object)}.\n`
-        : isApp(object)
-          ? withoutUnknownOutputs(object)
-          : toYaml(object),
-    );
-  }
+  const ordered = objects.toSorted((a, b) => applyRank(a) - applyRank(b));
   return Object.fromEntries([
     ...charts.map((release) => [`charts/${release.name}.values.yaml`, valuesFile(release)]),
-    ...[...documents].map(([file, texts]) => [file, texts.join("---\n")]),
+    ...[...groupBy(ordered, manifestFile)].map(([file, members]) => [
+      `manifests/${file}.yaml`,
+      members.map(manifestText).join("---\n"),
+    ]),
   ]);
+}
+
+function manifestText(object: KubeObject): string {
+  if (object.kind !== "Secret") return isApp(object) ? withoutUnknownOutputs(object) : toYaml(object);
+  return `# ${objectAddress(object)} is left out, since it is secret. Make it before you apply these files${keysOf(object)}.\n`;
 }
 
 function manifestFile(object: KubeObject): string {

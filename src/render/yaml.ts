@@ -16,9 +16,20 @@ const QUOTED_STRING: ScalarTag = {
   stringify: ({ value }) =>
     JSON.stringify(value).replace(NEEDS_ESCAPE, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`),
 };
-const schema = new Schema({ schema: "yaml-1.1", customTags: (tags) => [QUOTED_STRING, ...tags] });
+
+/** A name or key that no version of YAML reads as a boolean, null or number. */
+const PLAIN_NAME = /^(?!(?:y|n|yes|no|on|off|true|false|null|e[-\d_]*)$)[a-z][\w./-]*$/i;
+/** Most strings of a manifest. The library would test each against every other type before it left it plain. */
+const PLAIN_STRING: ScalarTag = {
+  ...QUOTED_STRING,
+  test: PLAIN_NAME,
+  identify: (value) => typeof value === "string" && PLAIN_NAME.test(value),
+  stringify: ({ value }) => String(value),
+};
+const schema = new Schema({ schema: "yaml-1.1", customTags: (tags) => [PLAIN_STRING, QUOTED_STRING, ...tags] });
 
 /** YAML in which every string is still that string when Kubernetes or Helm reads it: `on`, `no` and `0755` too. */
 export function toYaml(value: unknown): string {
-  return stringify(value, { schema, aliasDuplicateObjects: false, lineWidth: 0 });
+  // Without `directives: false`, the library walks the whole document once more to look for tags.
+  return stringify(value, { schema, aliasDuplicateObjects: false, directives: false, lineWidth: 0 });
 }

@@ -42,3 +42,8 @@ test("any value reads back the same in YAML 1.1 and 1.2", () => {
 test("a key is quoted where a value would be", () => {
   expect(toYaml({ "a\u2028": "x\ny", "0o17": 1 })).toBe('"a\\u2028": |-\n  x\n  y\n"0o17": 1\n');
 });
+
+test("a name stays plain, unless a parser would read it as a boolean, null or number", () => {
+  for (const name of ["e", "edge", "none", "apps/v1", "app-0.example.com"]) expect(toYaml(name)).toBe(`${name}\n`);
+  for (const word of ["Y", "n", "OFF", "True", "NULL", "e_1", "E-3"]) expect(toYaml(word)).toBe(`"${word}"\n`);
+});
