@@ -56,9 +56,11 @@ describe("installing slipway", () => {
     await shell(cwd, "npx slipway sandbox stop");
   }
 
-  test("the package holds only what runs, its types and the schema", () => {
+  test("the package holds only what runs, its types, the schema, the manual and the examples", () => {
     const paths = packed.files.map(({ path }) => path);
-    expect(paths.filter((path) => !path.startsWith("dist/")).sort()).toEqual([
+    expect(paths.filter((path) => !/^(dist|docs|examples)\//.test(path)).sort()).toEqual([
+      "CHANGELOG.md",
+      "CONTRIBUTING.md",
       "LICENSE",
       "README.md",
       "package.json",
