@@ -51,7 +51,7 @@ test("a killed daemon takes its programs with it, and the next start is a fresh 
   expect(succeeded(await second.slipway("sandbox start")).stderr).toContain("exited without `sandbox stop`");
 });
 
-test("a sandbox whose folder is deleted ends by itself", async () => {
+test("a sandbox whose folder is deleted stops by itself", async () => {
   const status = await statusOf(second);
   second.remove();
   await expect.poll(() => living(status), PATIENTLY).toEqual([]);

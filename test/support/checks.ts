@@ -29,6 +29,6 @@ export function findingsOf(files, facts = {}) {
   return [...inputs.flatMap((input) => input.findings), ...checkObjects({ objects, complete: false, ...facts })];
 }
 
-export function verdicts(findings) {
+export function severitiesAndRules(findings) {
   return findings.map(({ severity, rule }) => `${severity} ${rule}`);
 }

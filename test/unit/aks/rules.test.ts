@@ -8,7 +8,7 @@ import { crossplaneFiles } from "../../../src/render/aks/files.ts";
 import { azureResources } from "../../../src/render/aks/resources.ts";
 import { parseAzureCredentials } from "../../../src/spec/azure-credentials.ts";
 import { aksSpec, EVERYTHING, SECRET } from "../../support/aks.ts";
-import { findingsOf, verdicts } from "../../support/checks.ts";
+import { findingsOf, severitiesAndRules } from "../../support/checks.ts";
 import { example } from "../../support/folder.ts";
 import { modelOf, running, settled } from "./support.ts";
 
@@ -115,7 +115,7 @@ describe("others' manifests", () => {
     const found = findingsOf([
       cluster({ defaultNodePool: [{ name: "my-pool", vmSize: "Standard_B2s", nodeCount: 2 }] }),
     ]);
-    expect(verdicts(found)).toEqual(["error input-invalid", "warning aks-system-pool"]);
+    expect(severitiesAndRules(found)).toEqual(["error input-invalid", "warning aks-system-pool"]);
   });
 
   it("are stopped at a new VM size without a rotation, and at a skipped minor", () => {
@@ -124,14 +124,14 @@ describe("others' manifests", () => {
       objects: [unsourced(pool("Standard_D8s_v5", "1.36"))],
       before: [unsourced(settled(pool("Standard_D4s_v5", "1.34")))],
     };
-    expect(verdicts(checkAzure(facts))).toEqual(["error aks-immutable", "error version-skip"]);
+    expect(severitiesAndRules(checkAzure(facts))).toEqual(["error aks-immutable", "error version-skip"]);
   });
 
   it("name the archived provider, and not its successors", () => {
     const provider = (image) => [
       { apiVersion: "pkg.crossplane.io/v1", kind: "Provider", metadata: { name: "p" }, spec: { package: image } },
     ];
-    expect(verdicts(findingsOf(provider("crossplane/provider-azure:v0.20.1")))).toEqual([
+    expect(severitiesAndRules(findingsOf(provider("crossplane/provider-azure:v0.20.1")))).toEqual([
       "error crossplane-provider-archived",
     ]);
     expect(findingsOf(provider("example.com/crossplane-contrib/provider-azure-network:v2.7.0"))).toEqual([]);
@@ -139,7 +139,7 @@ describe("others' manifests", () => {
 
   it.each([null, 7, "text", [], { forProvider: [{ defaultNodePool: 3, networkProfile: { serviceCidr: "x/y" } }] }])(
     "may have the spec %j",
-    (spec) => expect(verdicts(findingsOf([{ ...cluster({}), spec }]))).toEqual(["warning endpoint-open"]),
+    (spec) => expect(severitiesAndRules(findingsOf([{ ...cluster({}), spec }]))).toEqual(["warning endpoint-open"]),
   );
 });
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { controllerPolicy } from "../../../src/catalog/controller-policy.ts";
 import { checkPlan } from "../../../src/checks/plan/index.ts";
 import { readInput } from "../../../src/manifests/input.ts";
-import { verdicts } from "../../support/checks.ts";
+import { severitiesAndRules } from "../../support/checks.ts";
 
 /** With an address outside the documentation range, which would add a warning to each. */
 const text = (name) => readFileSync(`test/cases/plans/${name}.json`, "utf8").replaceAll("203.0.113.", "203.0.114.");
@@ -156,7 +156,7 @@ describe("a new platform", () => {
     ],
     ["a plan that failed", ({ plan }) => Object.assign(plan, { errored: true }), ["warning not-checked"]],
   ])("%s", (_, edit, expected) => {
-    expect(verdicts(findings("clean-create", edit))).toEqual(expected);
+    expect(severitiesAndRules(findings("clean-create", edit))).toEqual(expected);
   });
 });
 
@@ -190,7 +190,11 @@ test("a pool in a module of its own is followed through each.value, a timer and 
       if (entry.address.endsWith("aws_security_group.general")) entry.name = "node";
     }
   });
-  expect(verdicts(found)).toEqual(["error subnet-no-public-ip", "error user-data-format", "warning node-no-egress"]);
+  expect(severitiesAndRules(found)).toEqual([
+    "error subnet-no-public-ip",
+    "error user-data-format",
+    "warning node-no-egress",
+  ]);
 });
 
 describe("a platform that runs", () => {
@@ -233,7 +237,7 @@ describe("a platform that runs", () => {
       [],
     ],
   ])("%s", (_, name, edit, expected) => {
-    expect(verdicts(findings(name, edit))).toEqual(expected);
+    expect(severitiesAndRules(findings(name, edit))).toEqual(expected);
   });
 });
 
@@ -242,7 +246,7 @@ test("sensitive values are checked, and never printed", () => {
     change("aws_eks_node_group").after.node_group_name = "hunter2";
     change("aws_eks_node_group").after_sensitive.node_group_name = true;
   });
-  expect(verdicts(found)).toEqual(["error ami-family"]);
+  expect(severitiesAndRules(found)).toEqual(["error ami-family"]);
   expect(JSON.stringify(found)).not.toContain("hunter2");
 });
 

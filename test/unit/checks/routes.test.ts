@@ -136,7 +136,7 @@ describe("ALB", () => {
     expect(found([albIngress("a/1", lines, { ...TLS, "ssl-redirect": 443 })])).toEqual([]);
   });
 
-  it("alb-group-cross-namespace: spares one platform's own namespaces, but not a stranger in any", () => {
+  it("alb-group-cross-namespace: spares one platform's own namespaces, but not another owner's Ingress in any", () => {
     const ours = (key, path) =>
       withMetadata(albIngress(key, [`${path} x`]), { labels: { "slipway.dev/platform": "p" } });
     expect(found([albIngress("a/1", ["/a x"]), albIngress("b/1", ["/b x"])])).toEqual([
@@ -187,7 +187,7 @@ describe("ALB", () => {
     ]);
   });
 
-  it("judges each overlay with its own definitions", () => {
+  it("checks each overlay with its own definitions", () => {
     const overlay = (folder, port, named) => [
       inFile(`${folder}/service.yaml`, service("a/web", { ports: [{ port }] })),
       inFile(`${folder}/ingress.yaml`, albIngress("a/1", [`/ web:${named}`])),

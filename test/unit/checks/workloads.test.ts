@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { findingsOf, verdicts } from "../../support/checks.ts";
+import { findingsOf, severitiesAndRules } from "../../support/checks.ts";
 
 const object = (apiVersion, kind, name, spec, more = {}) => ({ apiVersion, kind, metadata: { name, ...more }, spec });
 const web = (replicas, container = {}, name = "web") =>
@@ -90,7 +90,7 @@ describe("autoscalers", () => {
     ["replicas", [web(2, CPU), autoscaler({})], ["warning hpa-replicas-set"]],
     ["a live workload's replicas", [{ ...web(2, CPU), metadata: { name: "web", uid: "u" } }, autoscaler({})], []],
   ])("%s", (_, objects, expected) => {
-    expect(verdicts(findingsOf(objects))).toEqual(expected);
+    expect(severitiesAndRules(findingsOf(objects))).toEqual(expected);
   });
 });
 

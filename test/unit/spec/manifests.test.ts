@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import { formatFindings } from "../../../src/diagnostics/format.ts";
 import { readManifests } from "../../../src/drivers/files/manifests.ts";
 import { readInput } from "../../../src/manifests/input.ts";
-import { SEEDED, verdicts } from "../../support/checks.ts";
+import { SEEDED, severitiesAndRules } from "../../support/checks.ts";
 import { Folder } from "../../support/folder.ts";
 
 const folder = new Folder();
@@ -109,7 +109,7 @@ describe("refusals", () => {
   test("a broken document hides neither its neighbours nor a Secret's values", () => {
     const text = `${stringify(A)}---\nkind: Secret\ndata:\n  k: hunter2: x\n---\nkind: Secret\napiVersion: v1\nmetadata: {name: s}\ndata: {k: hunter2, k: hunter2}\n---\n${stringify(B)}`;
     expect(objects(text).map(({ metadata }) => metadata.name)).toEqual(["a", "s", "b"]);
-    expect(verdicts(read(text).findings)).toEqual(["error input-invalid", "error duplicate-key"]);
+    expect(severitiesAndRules(read(text).findings)).toEqual(["error input-invalid", "error duplicate-key"]);
     expect(said(text)).not.toContain("hunter2");
   });
 
