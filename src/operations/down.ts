@@ -82,7 +82,7 @@ async function ignoreErrorsIfOwned<T>(
   } catch (error) {
     if (error instanceof UnapprovedError) throw error;
     if (context.signal.aborted || !cluster.profile.owned || !(error instanceof SlipwayError)) throw error;
-    const message = `${error.message}\nGoing on without the cluster's help: what it leaves in the cloud is found by its tags.`;
+    const message = `${error.message}\nContinuing without the Kubernetes API: the cluster's cloud resources are found by their tags.`;
     context.emit({ type: "notice", message });
     return undefined;
   }

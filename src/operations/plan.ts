@@ -56,7 +56,7 @@ export async function planPlatform(
       findings: await uncertifiedHosts(context, target, new RouteModel(contents.objects).routes(contents.objects)),
     };
   };
-  // Both run to their end, so that no tool is left running behind a failure of the other.
+  // All run to completion, so that a failure of one leaves no tool running.
   const [infrastructure, above, inputs] = await Promise.allSettled([
     target.plan(),
     inCluster(),
@@ -95,11 +95,11 @@ export async function planPlatform(
   };
 }
 
-/** Someone whose address or access entry is gone must still be able to apply the change that lets them back in. */
+/** A user whose IP address or access entry was removed must still be able to apply the change that restores it. */
 function tolerateInaccessibleCluster(context: Context, error: unknown, stages: readonly Stage[]): void {
   const [only, ...later] = stages;
   if (!isClusterInaccessible(error) || !only?.changesAccess || only.replacesCluster || later.length > 0) throw error;
-  const message = `The cluster does not let you in (${error.message}), so charts and workloads were not planned. This plan changes who may reach it: apply it, then run \`slipway up\` again.`;
+  const message = `You cannot access the cluster (${error.message}), so charts and workloads were not planned. This plan changes who may reach it: apply it, then run \`slipway up\` again.`;
   context.emit({ type: "notice", message });
 }
 

@@ -56,7 +56,7 @@ describe("an AKS platform", () => {
     await expectFailure("down --yes", /volumes cannot be listed/);
 
     sandbox.set({ "aks.endpoint.publicCidrs": ["198.51.100.7/32"] });
-    expect((await sandbox.run(UP)).all).toContain("does not let you in");
+    expect((await sandbox.run(UP)).all).toContain("cannot access the cluster");
     expect((await cluster()).status.atProvider.apiServerAccessProfile.authorizedIpRanges).toEqual(["198.51.100.7/32"]);
   });
 

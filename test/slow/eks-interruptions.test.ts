@@ -84,7 +84,9 @@ describe("a platform with its state in S3, killed along the way", () => {
     succeeded(await box.tool(`aws eks delete-access-entry --cluster-name shop --principal-arn ${Arn}`));
     const admitted = async () => (await box.tool("kubectl get namespaces")).exitCode === 0;
     await expect.poll(admitted, { timeout: 180_000, interval: 2000 }).toBe(false);
-    expect((await box.run("up --yes")).all).toMatch(/does not let you in[\s\S]*Stopped after stage infrastructure/);
+    expect((await box.run("up --yes")).all).toMatch(
+      /cannot access the cluster[\s\S]*Stopped after stage infrastructure/,
+    );
     await expect.poll(admitted, { timeout: 180_000, interval: 2000 }).toBe(true);
   });
 

@@ -28,7 +28,7 @@ test("down without the cluster's API, killed in the destroy, is finished by the 
   expect(() => process.kill(enginePid(box), 0)).not.toThrow();
   expect((await box.attempt("plan")).stderr).toContain("still destroying");
   expect((await box.run("down --yes")).stderr).toMatch(
-    /Wait for the run that was interrupted[\s\S]*deleted security group[\s\S]*Look for what is left/,
+    /Wait for the run that was interrupted[\s\S]*deleted security group[\s\S]*Find remaining resources/,
   );
   expect(await box.inventory()).toEqual(before);
 });

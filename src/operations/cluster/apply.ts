@@ -25,7 +25,7 @@ import { endpointsOf } from "./routes/endpoints.ts";
 import { controllerService, RELOAD_TIME } from "./routes/nginx-controller.ts";
 import { applyWorkloads } from "./workloads.ts";
 
-/** Brings charts and workloads to what the spec says, waits until they serve, and only then prunes. */
+/** Applies the charts and workloads, waits until they are ready, and only then prunes. */
 export async function applyCluster(
   context: Context,
   cluster: ClusterAccess,
@@ -52,7 +52,7 @@ export async function applyCluster(
 
   const unfinished = [...changed, ...diff.releases].some(({ syncStatus }) => syncStatus === "create") || undefined;
   const removedObjects = distinctObjects([...diff.stale, ...recordedObjects(removals)]);
-  // Written first, so that a run that is killed leaves nothing that the next one does not know of.
+  // Written first, so that the next run knows every object that this one may create before it is killed.
   await writeInventory(client, platform, {
     objects: [...objects, ...removedObjects],
     releases: [...releases, ...diff.staleReleases],

@@ -19,7 +19,7 @@ import { withExistingServiceAccounts } from "./objects/service-accounts.ts";
 import { sourceLocationOf } from "./objects/source-location.ts";
 import { readRouteModel } from "./routes/live.ts";
 
-/** What the spec asks of a cluster, beside what the cluster holds. */
+/** The difference between the spec and a live cluster. */
 export interface ClusterDiff extends ObjectsDiff {
   inventory: Inventory;
   /** With the ingress classes as they will be, and as they are now. */
@@ -27,7 +27,7 @@ export interface ClusterDiff extends ObjectsDiff {
   liveRouteModel: RouteModel;
   releases: ReleaseState[];
   staleReleases: StoredRelease[];
-  /** Built-in charts that are left out, since the cluster has its own; and what showed that. */
+  /** Built-in charts that are skipped because the cluster has its own, each with the object that shows it. */
   provided: { chart: string; by: string }[];
 }
 
@@ -73,16 +73,16 @@ export async function diffCluster(
   };
 }
 
-/** Refuses what is there under one of our names without being ours, unless it is to be adopted. */
+/** Errors for foreign objects and releases that have one of our names, unless they are being adopted. */
 export function ownershipFindings({ loaded, permissions }: Context, { states, releases }: ClusterDiff): Finding[] {
   if (permissions.adopt) return [];
   const refusal = (resource: string, what: string, owner: string | undefined, at: Finding["at"]): Finding => {
-    const whose = owner ? `belongs to the platform "${owner}"` : "was not made by this platform";
+    const whose = owner ? `belongs to the platform "${owner}"` : "was not created by this platform";
     return finding("not-ours", {
       resource,
       at,
       message: `${what} is already in the cluster and ${whose}; applying would overwrite it.`,
-      fix: "Choose another name or namespace, or take it over with --adopt. It is then deleted when it leaves the spec.",
+      fix: "Choose another name or namespace, or take it over with --adopt. It is then deleted when you remove it from the spec.",
     });
   };
   const isForeign = ({ syncStatus }: { syncStatus: SyncStatus }): boolean => syncStatus === "foreign";

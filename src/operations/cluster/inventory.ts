@@ -64,7 +64,8 @@ export async function readInventory(client: KubeClient, platform: string): Promi
     stored = JSON.parse(record.data?.[KEY] ?? "");
     if (stored.format === FORMAT) return parse(stored);
   } catch (cause) {
-    const fix = "Delete it and run `slipway up`, which writes it anew. What had left the spec by then is not pruned.";
+    const fix =
+      "Delete it and run `slipway up`, which recreates it. Objects that were already removed from the spec are not pruned.";
     throw new SlipwayError(`${where} is damaged.`, { fix, cause });
   }
   throw new SlipwayError(`${where} has format ${stored.format}, which this slipway does not know.`, {

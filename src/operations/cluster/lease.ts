@@ -77,7 +77,7 @@ async function acquire(context: Context, client: KubeClient): Promise<Lease> {
       const alive = isHolderAlive(current) ?? (current.metadata.resourceVersion === first.version ? undefined : true);
       if (alive) {
         throw new SlipwayError(`Platform "${platform}" is locked by ${holder}.`, {
-          fix: "Wait for that run to end. If it is killed, its lock frees itself within a minute.",
+          fix: "Wait for that run to finish. If it is killed, its lock expires within a minute.",
         });
       }
       const silent = Date.now() - first.seen > (current.spec?.leaseDurationSeconds ?? DURATION_SECONDS) * SECOND;

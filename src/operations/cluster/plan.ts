@@ -38,7 +38,7 @@ export interface ClusterPlan {
   routeModel?: RouteModel;
 }
 
-/** The changes to charts and workloads. Without a cluster, everything is yet to be made. */
+/** The changes to charts and workloads. Without a cluster, every change is a creation. */
 export async function planCluster(
   context: Context,
   profile: ClusterProfile,
@@ -185,7 +185,7 @@ function objectUpdate(
   };
 }
 
-/** Other refusals can pass once what comes before is applied: a missing namespace or kind, a webhook's veto. */
+/** Other rejections can clear once earlier objects are applied: a missing namespace or kind, or a webhook's denial. */
 function isInvalid({ reason, message }: KubeError): boolean {
   return reason === "Invalid" || /failed to create typed patch object|strict decoding error/.test(message);
 }

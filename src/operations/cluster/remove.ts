@@ -23,9 +23,9 @@ import { listExposed } from "./routes/live.ts";
 const LOAD_BALANCER_TIMEOUT = 10 * MINUTE;
 
 interface DownRemovals extends Removals {
-  /** They go first, while the controllers that made their load balancers still run. */
+  /** These are deleted first, while the controllers that created their load balancers still run. */
   exposedResources: KubeObject[];
-  /** With `--delete-volumes` on a cluster that we made, the claims that only end with it. */
+  /** With `--delete-volumes` on an owned cluster, the other PersistentVolumeClaims, which are deleted with the cluster. */
   otherClaims: KubeObject[];
   inventory: Inventory | undefined;
 }
@@ -73,7 +73,7 @@ export async function removeCluster(
   return leftovers(cluster, kept);
 }
 
-/** No object outlives a cluster that we made. Its target lists the cloud's volumes, which do. */
+/** No object outlives an owned cluster. Its target lists the cloud volumes that do. */
 async function leftovers({ client, profile }: ClusterAccess, kept: readonly Kept[]): Promise<Leftover[]> {
   return profile.owned ? [] : keptList(client, kept);
 }
@@ -137,7 +137,7 @@ async function removeExposed(
     const message = "The load balancer controller cannot delete its load balancers; they will be found by their tags.";
     return context.emit({ type: "notice", message });
   }
-  // Elsewhere, a load balancer may rightly stay for others' Ingresses in its group.
+  // In an existing cluster, a load balancer may remain for foreign Ingresses in its group.
   if (!balancers || !profile.owned) return;
   const addresses = exposedResources.flatMap((exposed) => addressOf(exposed)?.toLowerCase() ?? []);
   const wait = {

@@ -57,7 +57,12 @@ export async function clusterStatus(
       objects.flatMap((object) => (isCronJob(object) ? [object] : [])),
     ),
     missing.map(
-      (head): Health => ({ layer: "workloads", name: objectAddress(head), healthy: false, detail: "it is not there" }),
+      (head): Health => ({
+        layer: "workloads",
+        name: objectAddress(head),
+        healthy: false,
+        detail: "it does not exist",
+      }),
     ),
     mapParallel([...byEndpoint], ([name, states]) => routeHealth(client, name, states)),
     certificates.map(

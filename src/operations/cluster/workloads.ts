@@ -39,7 +39,7 @@ export async function applyWorkloads(
   // A chart that was just applied may have created an IngressClass.
   const chartsChanged = diff.releases.some(({ syncStatus }) => syncStatus !== "same");
   const model = chartsChanged ? (await readRouteModel(client)).with(desired) : diff.routeModel;
-  /** Routes that are leaving normally serve until the end, but a controller may refuse the new ones beside them. */
+  /** Removed routes normally serve until the prune, but a controller may reject the new routes while they exist. */
   const deleteConflicting = async (conflicts: (stale: KubeObject) => boolean): Promise<boolean> => {
     const found = [...staleRoutes].filter(conflicts);
     for (const stale of found) staleRoutes.delete(stale);
@@ -65,7 +65,7 @@ export async function applyWorkloads(
   const { atOnce, warmUps, afterwards } = stageRouteChange(model, afterJobs, live);
   if (changed.length > 0) {
     await step(context, "Apply workloads", async (progress) => {
-      // An autoscaler that is leaving would undo the number of replicas that takes its place.
+      // A removed autoscaler would overwrite the fixed number of replicas that replaces it.
       await deleteObjects(
         context,
         client,
@@ -101,7 +101,7 @@ export async function applyWorkloads(
   let routes = routed ? await step(context, "Wait for routes", serving) : [];
   if (ports.last.length > 0) {
     routes = await step(context, "Close old ports", async (progress) => {
-      // A route that is leaving still names the old port, and the ALB's controller would refuse its whole group.
+      // A removed route still names the old port, and the load balancer controller would reject its whole group.
       const apps = new Set(ports.last.map((state) => state.desired.metadata.labels?.[APP_LABEL]));
       if (routed) await sleep(RELOAD_TIME, context.signal);
       await deleteObjects(

@@ -5,7 +5,7 @@ import type { Context } from "./context.ts";
 /** `down`'s refusal, whether the spec says `protect: true` or the platform was last applied with it. */
 export function protectedPlatform(name: string): SlipwayError {
   return new SlipwayError(`${name} has \`protect: true\`; nothing was removed.`, {
-    fix: "Take `protect` out of the spec and run `slipway up`; after that, `slipway down` works.",
+    fix: "Remove `protect` from the spec and run `slipway up`; after that, `slipway down` works.",
   });
 }
 
@@ -15,7 +15,7 @@ export function refuseDeletingVolumes({ loaded, permissions }: Context): void {
   throw new SlipwayError(
     `${loaded.spec.name} has \`protect: true\`, so --delete-volumes is refused; nothing was changed.`,
     {
-      fix: "Take `protect` out of the spec and run `slipway up`; after that, --delete-volumes works.",
+      fix: "Remove `protect` from the spec and run `slipway up`; after that, --delete-volumes works.",
     },
   );
 }
@@ -28,7 +28,7 @@ export function refuseProtectedDataLoss({ loaded, permissions }: Context, findin
     `${loaded.spec.name} has \`protect: true\`, which refuses --allow data-loss; nothing was changed.`,
     {
       findings: losses,
-      fix: "If the data may go, take `protect` out of the spec for this run.",
+      fix: "To delete the data, remove `protect` from the spec for this run.",
     },
   );
 }

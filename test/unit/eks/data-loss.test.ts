@@ -109,7 +109,7 @@ test("a stage may do what was shown, and to a previewed resource no more than th
   const [update, replace] = [[change("update", TABLE)], [change("replace", TABLE)]];
   expect(applying("replace", update, [])).toThrow(UnapprovedError);
   expect(applying("replace", [], update)).toThrow(UnapprovedError);
-  expect(applying("update", [], [])).toThrow("has moved");
+  expect(applying("update", [], [])).toThrow("has changed since the plan was shown");
   expect(applying("replace", replace, [])).not.toThrow();
   expect(applying("update", [], replace)).not.toThrow();
 });

@@ -31,7 +31,7 @@ import { helmFailure, installRedaction, redactStored } from "./errors.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = ROLLOUT_TIMEOUT / SECOND;
 
-/** Installs each chart as soon as those before it are ready, and waits until all of them are. */
+/** Installs each chart as soon as its dependencies are ready, and waits until all charts are ready. */
 export async function applyCharts(
   context: Context,
   cluster: ClusterAccess,
@@ -80,7 +80,7 @@ export async function uninstallCharts(
     requireLock(context);
     await step(context, `Uninstall chart ${release.name}`, async (progress) => {
       await uninstall(helm, release, DEFAULT_TIMEOUT_SECONDS);
-      // In a cluster of our own they went first; if any is left, its controller is not there to wait for.
+      // In an owned cluster they were deleted first. If one remains, its controller is not running, so waiting is pointless.
       const exposedResources = (await releaseObjects(release)).filter(isExposed);
       await awaitDeleted(
         context,
@@ -161,7 +161,7 @@ async function install(
   if (live?.status === "uninstalling") await uninstall(helm, live, installation.timeoutSeconds);
   const redact = installRedaction(context.loaded, helm, desired, installation);
   const attempt = async (): Promise<void> => {
-    // Read anew each time: the Helm of a killed run may still be at work.
+    // Read on each attempt: the Helm process of a killed run may still be running.
     const newest = await readRelease(client, desired);
     if (newest) await dropPendingRevision(client, newest);
     const first = !newest || ["pending-install", "uninstalled"].includes(newest.status);
@@ -196,7 +196,7 @@ async function awaitRelease(
   if (!probe) return;
   await whenAdmitted(context, progress, `objects through the webhook of ${desired.name}`, () =>
     cluster.client.create(probe, { dryRun: true }).catch((error: unknown) => {
-      // Any verdict on the probe, a refusal too, shows that the webhook was reached.
+      // Any response to the probe, even a denial, shows that the webhook is reachable.
       if (!(error instanceof KubeError) || error.status >= 500 || error.status === 404) throw error;
     }),
   );

@@ -9,7 +9,7 @@ import { listRoutes } from "../routes/live.ts";
 
 const API_SERVICES = kindOf("apiregistration.k8s.io/v1", "APIService");
 
-/** The object, not ours, which shows that a cluster already has what a built-in chart would bring. */
+/** The address of a foreign object which shows that the cluster already has what a built-in chart provides. */
 export async function providerOf(client: KubeClient, platform: string, chart: string): Promise<string | undefined> {
   const markers = await markersOf(client, chart);
   const marker = markers.find(
@@ -33,10 +33,10 @@ async function markersOf(client: KubeClient, chart: string): Promise<(KubeObject
   }
 }
 
-/** Others' objects that would stop working if one of our built-in releases were removed. */
+/** The foreign objects that would stop working if one of our built-in releases were uninstalled. */
 export async function dependentsOf(client: KubeClient, platform: string, release: ReleaseName): Promise<string[]> {
   const users = await usersOf(client, release);
-  // The Ingress that answers an ACME challenge goes with its Certificate.
+  // An ACME solver's Ingress is deleted with its Certificate.
   return users
     .filter((object) => platformOf(object) !== platform && !object.metadata.deletionTimestamp)
     .filter(({ metadata }) => !metadata.labels?.["acme.cert-manager.io/http01-solver"])

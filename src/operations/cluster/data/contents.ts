@@ -40,7 +40,7 @@ async function remainingOfKind(client: KubeClient, crd: KubeObject, { isDeleting
   const spec = (await client.get(crd, crd.metadata))?.spec;
   if (!spec) return [];
   const version = itemsOf(valueAt(spec, "versions")).find((one) => valueAt(one, "served") === true);
-  if (!version) return ["whatever is stored of its kind, which it does not serve"];
+  if (!version) return ["any stored objects of its kind, which cannot be listed"];
   const kind = {
     apiVersion: `${valueAt(spec, "group")}/${valueAt(version, "name")}`,
     kind: textOf(valueAt(spec, "names", "kind")) ?? "",
@@ -85,6 +85,6 @@ async function remainingInNamespace(
     ...lists.flat(),
     ...unread
       .filter((api) => !api.includes("metrics.k8s.io"))
-      .map((api) => `whatever ${api} has, which cannot be read`),
+      .map((api) => `any objects of ${api}, which cannot be listed`),
   ];
 }

@@ -11,7 +11,7 @@ import { type JobOutcome, outcomeOf, podsOf, startFailure } from "./state.ts";
 
 /** For a Job without `activeDeadlineSeconds`. */
 const JOB_TIMEOUT = 30 * MINUTE;
-const FIX = "Correct the cause, then run `slipway up` again, which runs the Job again. Running apps were not updated.";
+const FIX = "Fix the cause, then run `slipway up` again, which runs the Job again. Running apps were not updated.";
 
 export interface JobWait {
   jobs: readonly Job[];
@@ -35,7 +35,7 @@ export async function awaitJobs(context: Context, cluster: ClusterAccess, step: 
     timeoutMs: Math.max(0, ...deadlines),
     signal: context.signal,
     onPending: step.waiting,
-    fix: "The Job goes on running. Run `slipway up` again to wait for it, or give it a longer activeDeadlineSeconds.",
+    fix: "The Job is still running. Run `slipway up` again to wait for it, or give it a longer activeDeadlineSeconds.",
   };
   await waitFor(options, async () => {
     const pending: string[] = [];
@@ -43,7 +43,7 @@ export async function awaitJobs(context: Context, cluster: ClusterAccess, step: 
     for (const job of left) {
       const address = objectAddress(job);
       const live = await wait.current(job);
-      if (!live) throw new SlipwayError(`${address} was deleted before slipway saw how it ended.`, { fix: FIX });
+      if (!live) throw new SlipwayError(`${address} was deleted before slipway saw its result.`, { fix: FIX });
       const outcome = outcomeOf(live);
       if (outcome?.succeeded === false) failures.push(await failure(client, live, `failed: ${outcome.reason}`));
       if (outcome) await wait.onFinished(job, outcome);
@@ -71,7 +71,7 @@ async function failure(client: KubeClient, job: Job, what: string): Promise<Slip
   const exits = [...initContainerStatuses, ...containerStatuses].flatMap(({ name, state }) => {
     const { exitCode, reason } = state?.terminated ?? {};
     const log = `kubectl logs -n ${job.metadata.namespace} ${pod?.metadata.name} -c ${name}`;
-    return exitCode ? [`Container ${name} ended with exit code ${exitCode} (${reason}). Its log: ${log}`] : [];
+    return exitCode ? [`Container ${name} terminated with exit code ${exitCode} (${reason}). Its log: ${log}`] : [];
   });
   const events = await describeWarnings(client, pod ? [job, pod] : [job]);
   const detail = [...exits, ...events].join("\n") || undefined;

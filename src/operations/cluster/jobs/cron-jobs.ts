@@ -65,7 +65,7 @@ export async function awaitCronJobs(
     intervalMs: 2 * SECOND,
     signal: context.signal,
     onPending: step.waiting,
-    fix: "Correct the cause or suspend the CronJob, then run `slipway up` again.",
+    fix: "Fix the cause or suspend the CronJob, then run `slipway up` again.",
   };
   await waitFor(options, async () => {
     const inspect = cronJobInspector(client);

@@ -18,7 +18,7 @@ export function whenAdmitted<T>(
   write: () => Promise<T>,
   redact: (words: string) => Promise<string> | string = String,
 ): Promise<T> {
-  const fix = "See that the controller behind it is installed and runs, and that the control plane may reach its port.";
+  const fix = "Check that its controller is installed and running, and that the control plane can reach its port.";
   const wait = {
     what: `the cluster to admit ${what}`,
     timeoutMs: TIMEOUT,

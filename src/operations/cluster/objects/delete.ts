@@ -67,7 +67,7 @@ export async function awaitDeleted(
     signal: context.signal,
     onPending: step.waiting,
     explain: async (): Promise<string> => (await describeWarnings(client, left)).join("\n"),
-    fix: "See that the controller that holds the finalizer runs and has its permissions, then run the command again.",
+    fix: "Check that the controller that owns the finalizer is running and has its permissions, then run the command again.",
   };
   return waitFor<boolean>(wait, async () => {
     // While the first object still exists, there is no need to query the others.
@@ -77,7 +77,7 @@ export async function awaitDeleted(
         if (mode === "while-controller-ready" && (await abandoned(live))) return { done: false };
         const held = live.metadata.finalizers?.length ? `, held by ${live.metadata.finalizers.join(", ")}` : "";
         return {
-          pending: `${objectAddress(live)} to go${held}${andMore(left)}`,
+          pending: `${objectAddress(live)} to be deleted${held}${andMore(left)}`,
         };
       }
       left = left.slice(1);

@@ -29,9 +29,9 @@ export type SyncStatus =
   | "update"
   /** The spec is as it was applied, and the object is not. */
   | "drift"
-  /** It is there without our label. */
+  /** It exists without the platform's label. */
   | "foreign"
-  /** A namespace or an identity's service account that was there before us, which we use and leave alone. */
+  /** A namespace, or an identity's service account, that slipway uses but does not manage. */
   | "preexisting";
 
 export interface ObjectState {
@@ -48,7 +48,7 @@ export interface ObjectsDiff {
   stale: KubeObject[];
 }
 
-/** Compares what is wanted with what is there, in one list a kind when nothing has changed. */
+/** Compares the desired objects with the live ones. When nothing has changed, it takes one list for each kind. */
 export async function diffObjects(
   client: KubeClient,
   platform: string,
@@ -71,7 +71,7 @@ export async function diffObjects(
       const live = present.get(objectKey(object));
       return { desired: withLiveRevision(object, live), live, syncStatus: syncStatusOf(object, live, platform) };
     });
-  // The server respells values ("0.5" becomes "500m"), so only it can tell whether a difference is a real one.
+  // The API server normalises values ("0.5" becomes "500m"), so only a dry run can confirm a difference.
   await mapParallel(
     states.filter(({ syncStatus, live }) => syncStatus === "drift" && live && manualFieldManagers(live).length === 0),
     async (state) => {
@@ -93,7 +93,7 @@ export async function listOurs(
   return new Map(lists.flat().map((object) => [objectKey(object), object]));
 }
 
-/** What an apply would change, by the server's own dry run; or why the server would not try. */
+/** What an apply would change, according to a server-side dry run; or the server's rejection. */
 export async function tryApply(
   client: KubeClient,
   { desired, live }: Pick<ObjectState, "desired" | "live">,
@@ -129,14 +129,14 @@ function syncStatusOf(desired: KubeObject, live: KubeObject | undefined, platfor
   return manualFieldManagers(live).length > 0 || statedDifferences({ desired, live }).length > 0 ? "drift" : "same";
 }
 
-/** One that is asked for only so that something can be put into it. */
+/** A Namespace with no settings of its own, rendered only to contain other objects. */
 function isBareNamespace({ kind, metadata }: KubeObject): boolean {
   const own = (key: string): boolean =>
     key === PLATFORM_LABEL || key === READINESS_GATE_LABEL || key.startsWith("slipway.dev/");
   return kind === "Namespace" && Object.keys({ ...metadata.labels, ...metadata.annotations }).every(own);
 }
 
-/** What people write of an object, in the form in which the server stores it. */
+/** The user-written fields of an object, in the form in which the server stores them. */
 function content(object: KubeObject): Record<string, unknown> {
   const { metadata, status: _status, apiVersion: _version, stringData, ...rest } = object;
   const {
@@ -178,7 +178,7 @@ export async function withLiveScopes(client: KubeClient, objects: readonly KubeO
   });
 }
 
-/** Those of the objects that exist, whoever made them. */
+/** The objects that exist, whoever created them. */
 async function lookUp(client: KubeClient, objects: readonly KubeObject[]): Promise<Map<string, KubeObject>> {
   const candidates = await mapParallel([...groupBy(objects, kindKey).values()], async (members) => {
     const [sample] = members;

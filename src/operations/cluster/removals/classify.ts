@@ -84,9 +84,9 @@ export function classify(
     const chart = keptChartOf(object);
     if (isGuarded(object) && transition.deletesCluster) continue;
     if (isNamespace(object) && SYSTEM_NAMESPACES.includes(object.metadata.name)) continue;
-    if (chart) keep(`the chart ${chart} stays`, true);
+    if (chart) keep(`the chart ${chart} is kept`, true);
     else if (isCrd(object) && !deleteVolumes)
-      keep("it would take every object of its kind with it; --delete-volumes deletes it if there is none");
+      keep("deleting it would delete every object of its kind; --delete-volumes deletes it if there is none");
     else objects.push(object);
   }
   const isOurs = (object: KubeObject): boolean => platformOf(object) === loaded.spec.name || isExcludedFromHelm(object);

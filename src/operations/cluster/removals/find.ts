@@ -68,7 +68,10 @@ export async function findRemovals(
   const uninstalls = await mapParallel(transition.releases, async (release) => {
     const dependents = transition.superseded(release) ? [] : await dependentsOf(client, platform, release);
     if (dependents.length > 0)
-      needed.set(release, { reason: `${firstOf(dependents)} of others still needs it`, forOthers: true });
+      needed.set(release, {
+        reason: `${firstOf(dependents)}, which this platform does not manage, still needs it`,
+        forOthers: true,
+      });
     return { release, before: await storedObjects(client, release) };
   });
   const ofCharts = [...transition.charts, ...uninstalls].flatMap(({ before }) => before);

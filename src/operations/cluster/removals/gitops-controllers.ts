@@ -14,7 +14,7 @@ const GITOPS_CONTROLLERS = [
 ];
 
 export async function planStoppingGitOps(cluster: ClusterAccess): Promise<Change[]> {
-  const note = "scaled to zero first, or it would put back what is removed";
+  const note = "scaled to zero first, or it would recreate the deleted objects";
   return (await findGitOpsControllers(cluster))
     .flat()
     .map((one) => ({ stage: "workloads", layer: "workloads", action: "update", address: objectAddress(one), note }));
@@ -26,7 +26,7 @@ export async function stopGitOpsControllers(context: Context, cluster: ClusterAc
   for (const workloads of await findGitOpsControllers(cluster)) {
     if (workloads.length === 0) continue;
     await step(context, `Stop ${workloads.map(({ metadata }) => metadata.name).join(", ")}`, ({ waiting }) => {
-      const wait = { what: "their pods to end", timeoutMs: 5 * MINUTE, intervalMs: 500, signal: context.signal };
+      const wait = { what: "their pods to terminate", timeoutMs: 5 * MINUTE, intervalMs: 500, signal: context.signal };
       return waitFor({ ...wait, onPending: waiting }, async () => {
         const running = await Promise.all(
           workloads.map(async ({ apiVersion, kind, metadata, spec }) => {

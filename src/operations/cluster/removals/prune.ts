@@ -11,7 +11,7 @@ import { RELOAD_TIME } from "../routes/nginx-controller.ts";
 import { type Kept, type Removals, withoutNonEmpty } from "./find.ts";
 import { protectFromUninstall } from "./protect-data.ts";
 
-/** Deletes routes, then what they led to, then the charts, the volumes, and last the Namespaces. Returns what it kept. */
+/** Deletes routes, workloads, charts, volumes, CRDs and Namespaces, in that order. Returns what it kept. */
 export async function prune(context: Context, cluster: ClusterAccess, removals: Removals): Promise<Kept[]> {
   const { client } = cluster;
   const { objects, charts, releases } = removals;
@@ -33,7 +33,7 @@ export async function prune(context: Context, cluster: ClusterAccess, removals: 
   );
   await uninstallCharts(context, cluster, releases);
   await remove("Delete volumes", objects.filter(isVolume));
-  // Looked into again: minutes have passed, in which others may have put something there.
+  // Inspected again, since others may have created objects in them during the last minutes.
   const last = await withoutNonEmpty(context, client, removals);
   await remove("Delete CustomResourceDefinitions", last.objects.filter(isCrd));
   await remove("Delete namespaces", last.objects.filter(isNamespace));

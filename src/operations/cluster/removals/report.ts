@@ -81,8 +81,8 @@ export function removalFindings({ loaded, permissions }: Context, { hookData, ke
           rule: "not-ours",
           severity: "warning",
           resource: address,
-          message: `${address} has left the spec, but is kept: ${reason}.`,
-          fix: "It goes with the first `up` after nothing else depends on it.",
+          message: `${address} was removed from the spec, but is kept: ${reason}.`,
+          fix: "The next `up` deletes it once nothing else depends on it.",
         }),
       ),
   ];

@@ -107,6 +107,6 @@ async function failure(
   const message = `${objectAddress(head)} did not become ready in ${formatDuration(waited)}: ${cause?.text ?? rolloutPending(workload)}`;
   return new SlipwayError(message, {
     detail: events.join("\n") || undefined,
-    fix: "Mend the cause or go back to the earlier spec, then run `slipway up` again. Pods that were ready go on serving.",
+    fix: "Fix the cause or revert the spec, then run `slipway up` again. Pods that were ready keep serving.",
   });
 }

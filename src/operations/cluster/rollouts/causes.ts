@@ -24,7 +24,7 @@ export function podCause({ metadata, spec, status }: Pod): Cause | undefined {
     ...(status?.containerStatuses ?? []),
   ]) {
     const ended = lastState?.terminated;
-    const last = ended ? ` (last ended as ${ended.reason}, exit code ${ended.exitCode})` : "";
+    const last = ended ? ` (last terminated as ${ended.reason}, exit code ${ended.exitCode})` : "";
     const { reason, message } = state?.waiting ?? {};
     if (reason && !STARTING.includes(reason)) return cause(sentence(reason, message) + last, "persistent");
     // Between two back-offs, a crashing container is running.
@@ -37,7 +37,7 @@ export function podCause({ metadata, spec, status }: Pod): Cause | undefined {
   const gate = spec?.readinessGates?.find(({ conditionType }) => condition(conditionType)?.status !== "True");
   return (
     gate &&
-    cause(sentence("its load balancer does not find it healthy", condition(gate.conditionType)?.message), "unknown")
+    cause(sentence("it fails its load balancer's health check", condition(gate.conditionType)?.message), "unknown")
   );
 }
 

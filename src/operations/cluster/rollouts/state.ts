@@ -15,7 +15,7 @@ export function isWorkload(object: ObjectHead): object is Workload {
 
 /** What a rollout still lacks; undefined once only new pods run, and all are ready. */
 export function rolloutPending(workload: Workload | undefined): string | undefined {
-  if (!workload) return "it is not there";
+  if (!workload) return "it does not exist";
   if ((workload.status?.observedGeneration ?? 0) < (workload.metadata.generation ?? 0))
     return "its controller has not seen the change yet";
   const { wanted, updated, ready, old } = countPods(workload);

@@ -36,7 +36,7 @@ export function parseOwner(json: string, where: string): Owner {
     return OWNER.parse(JSON.parse(json));
   } catch (cause) {
     throw new SlipwayError(`The record of the platform's owner, ${where}, is damaged.`, {
-      fix: "Delete it and run `slipway up` from the platform's own project, which writes it anew.",
+      fix: "Delete it and run `slipway up` from the platform's own project, which recreates it.",
       cause,
     });
   }

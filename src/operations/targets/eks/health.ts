@@ -56,13 +56,13 @@ async function autoScalingGroupHealth(aws: Aws, name: string): Promise<Health> {
     layer: "infrastructure",
     name: `pool ${name}`,
     healthy,
-    detail: `${serving} of ${DesiredCapacity} machines in service`,
+    detail: `${serving} of ${DesiredCapacity} instances in service`,
   };
 }
 
 function healthOf(name: string, reported: Reported | undefined, summary: string | undefined): Health {
   if (!reported)
-    return { layer: "infrastructure", name, healthy: false, detail: "does not exist; `slipway up` makes it" };
+    return { layer: "infrastructure", name, healthy: false, detail: "does not exist; `slipway up` creates it" };
   const issues = (reported.health?.issues ?? []).map(({ code, message }) => `${code}: ${message}`);
   const healthy = (reported.status === "ACTIVE" || reported.status === "UPDATING") && issues.length === 0;
   return {

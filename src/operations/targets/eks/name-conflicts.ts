@@ -24,11 +24,11 @@ export function nameConflictError({ context, identity, store }: EksPlatform, nam
   const problem =
     nameConflict.made === "by slipway"
       ? {
-          message: `slipway has already made a ${nameConflict.what} for ${spec.name} in ${identity.region}, but ${store.where} has no record of it. Going on would make the rest a second time.`,
+          message: `slipway has already created a ${nameConflict.what} for ${spec.name} in ${identity.region}, but ${store.where} has no record of it. Continuing would create duplicate resources.`,
           fix: "Run from the folder that has its state, or set eks.state to where that is. If the state is lost, `slipway up --adopt` rebuilds it from the tags.",
         }
       : {
-          message: `A cluster named ${spec.name} already runs in ${identity.region}, and slipway did not make it. slipway cannot take over another tool's cluster.`,
+          message: `A cluster named ${spec.name} already runs in ${identity.region}, and slipway did not create it. slipway cannot take over another tool's cluster.`,
           fix: "Choose another name; or, to put charts and apps on that cluster, use `existing` in place of `eks`.",
         };
   const findings = [finding("not-ours", { ...problem, at: locate(["name"]) })];

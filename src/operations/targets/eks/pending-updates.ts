@@ -26,32 +26,26 @@ export async function awaitEksUpdates(
   wait: { signal: AbortSignal; onPending(pending: string): void },
 ): Promise<void> {
   const { client, sdk } = await aws.eks();
-  await waitFor(
-    { ...wait, what: "EKS to finish what it was asked for", timeoutMs: TIMEOUT, intervalMs: SECOND },
-    async () => {
-      const cluster = (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name: clusterName }))))
-        ?.cluster;
-      if (!cluster) return { done: true };
-      if (BUSY.includes(cluster.status ?? "")) return { pending: `the cluster is ${cluster.status}` };
-      for (const nodegroupName of await allPages(
-        sdk.paginateListNodegroups({ client }, { clusterName }),
-        (page) => page.nodegroups,
-      )) {
-        const group = await unlessNotFound(
-          client.send(new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName })),
-        );
-        const status = group?.nodegroup?.status ?? "";
-        if (BUSY.includes(status)) return { pending: `the node group ${nodegroupName} is ${status}` };
-      }
-      for (const addonName of await allPages(
-        sdk.paginateListAddons({ client }, { clusterName }),
-        (page) => page.addons,
-      )) {
-        const status = (await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName }))))
-          ?.addon?.status;
-        if (BUSY.includes(status ?? "")) return { pending: `the add-on ${addonName} is ${status}` };
-      }
-      return { done: true };
-    },
-  );
+  await waitFor({ ...wait, what: "EKS to finish its updates", timeoutMs: TIMEOUT, intervalMs: SECOND }, async () => {
+    const cluster = (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name: clusterName }))))?.cluster;
+    if (!cluster) return { done: true };
+    if (BUSY.includes(cluster.status ?? "")) return { pending: `the cluster is ${cluster.status}` };
+    for (const nodegroupName of await allPages(
+      sdk.paginateListNodegroups({ client }, { clusterName }),
+      (page) => page.nodegroups,
+    )) {
+      const group = await unlessNotFound(client.send(new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName })));
+      const status = group?.nodegroup?.status ?? "";
+      if (BUSY.includes(status)) return { pending: `the node group ${nodegroupName} is ${status}` };
+    }
+    for (const addonName of await allPages(
+      sdk.paginateListAddons({ client }, { clusterName }),
+      (page) => page.addons,
+    )) {
+      const status = (await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName }))))
+        ?.addon?.status;
+      if (BUSY.includes(status ?? "")) return { pending: `the add-on ${addonName} is ${status}` };
+    }
+    return { done: true };
+  });
 }

@@ -66,7 +66,7 @@ export class EksPlatform {
     if (unfinished) await platform.store.breakLockOfRun(unfinished);
     if (intent === "plan") {
       const message =
-        "The last run was interrupted, so this plan may show more than is left to do. `up` first puts the state in order.";
+        "The last run was interrupted, so this plan may show more than is left to do. `up` first repairs the state.";
       if (wasInterrupted(platform.dir)) context.emit({ type: "notice", message });
       return platform;
     }
@@ -87,7 +87,7 @@ export class EksPlatform {
       where: owner.where,
       read: async () => this.recorded && owner.read(),
       write: async (json: string): Promise<void> => {
-        if (this.store.pending) await step(this.context, "Put the state in S3", () => this.store.prepare());
+        if (this.store.pending) await step(this.context, "Move the state to S3", () => this.store.prepare());
         await owner.write(json);
       },
     };

@@ -30,7 +30,7 @@ export function stopBeforeExpiry(context: Context): NodeJS.Timeout | undefined {
   // An expiry in the past belongs to earlier credentials, since these have just worked.
   if (!variables.AWS_SESSION_TOKEN || !(left > 0 && left < LONGEST_SESSION)) return undefined;
   const message = `The AWS credentials expire at ${variables.AWS_CREDENTIAL_EXPIRATION}, so the run has stopped: ${signInHint(variables)}.`;
-  const error = new SlipwayError(message, { fix: "Then run the same command again; it goes on from here." });
+  const error = new SlipwayError(message, { fix: "Then run the same command again to resume." });
   return setTimeout(() => context.stop(error), Math.max(0, left - MARGIN)).unref();
 }
 
@@ -48,5 +48,5 @@ export async function withSessionCheck<T>(aws: Aws, running: Promise<T>): Promis
 
 function rerunHint({ loaded }: Context): string {
   const fromHere = loaded.spec.eks?.state ? " from this folder, which keeps any state that S3 refused" : "";
-  return `Then run the same command again${fromHere}; it goes on from here.`;
+  return `Then run the same command again${fromHere} to resume.`;
 }

@@ -44,7 +44,7 @@ export async function openExisting(context: Context, intent: Intent): Promise<Ta
   ]).catch((error: unknown) => {
     client.close();
     if (!hasStatus(error, 401, 403)) throw error;
-    throw new SlipwayError(`The cluster of the context "${name}" refuses you: ${error.message}`, {
+    throw new SlipwayError(`The cluster of the context "${name}" denied access: ${error.message}`, {
       fix: "Sign in again, as a user who may administer it.",
     });
   });
@@ -97,7 +97,7 @@ function movedFindings({ loaded }: Context, before: ClusterIdentity | undefined,
     {
       rule: "cluster-replaced",
       severity: "error",
-      message: `${loaded.spec.name} has been applied from this folder before, but ${moved}. It would be built a second time, and the first would go on running.`,
+      message: `${loaded.spec.name} has been applied from this folder before, but ${moved}. It would be created a second time, and the first would keep running.`,
       fix: "Run `slipway down` against the first cluster, or go ahead with --allow cluster-replaced.",
       at: loaded.locate(["existing", "context"]),
     },

@@ -30,7 +30,7 @@ export async function restartPodsWithoutIdentity(context: Context, client: KubeC
     if (!before.some(lacksCredentials)) continue;
     await step(
       context,
-      `Restart the pods of ${namespace}/${account}, which missed their identity`,
+      `Restart the pods of ${namespace}/${account}, which lack Pod Identity credentials`,
       ({ waiting, progress }) => {
         const wait = {
           what: "pods with credentials",
@@ -48,7 +48,9 @@ export async function restartPodsWithoutIdentity(context: Context, client: KubeC
           if (!next) return { done: true };
           const outcome = await client.evict(next.metadata);
           if (outcome === "evicted") progress(`evicted ${objectAddress(next)}`);
-          return { pending: outcome === "blocked" ? `the budget of ${objectAddress(next)}` : "its replacement" };
+          return {
+            pending: outcome === "blocked" ? `the PodDisruptionBudget of ${objectAddress(next)}` : "its replacement",
+          };
         });
       },
     );

@@ -32,7 +32,7 @@ async function hostedZone(aws: Aws, loaded: LoadedSpec, zone: string): Promise<s
   const message = `Route 53 has ${found ? "more than one" : "no"} hosted zone ${zone} in this account.`;
   const fix = found
     ? "Delete the one that is not in use."
-    : `slipway never makes or deletes one. Run \`aws route53 create-hosted-zone --name ${zone} --caller-reference ${zone}\`, and delegate to it.`;
+    : `slipway never creates or deletes a hosted zone. Run \`aws route53 create-hosted-zone --name ${zone} --caller-reference ${zone}\`, and delegate to it.`;
   throw new SlipwayError("Nothing was changed.", {
     findings: [{ rule: "spec-invalid", severity: "error", message, fix, at: loaded.locate(["dns", "zone"]) }],
   });

@@ -37,7 +37,7 @@ async function read(aws: Aws, loaded: LoadedSpec, Name: string, path: Path): Pro
   if (value !== undefined && (isRelease || /^ami-[0-9a-f]+$/.test(value))) return value;
   const message = `The SSM parameter ${Name} ${value === undefined ? `does not exist in ${aws.region}` : "does not hold an image id"}.`;
   const fix = Name.startsWith("/aws/service/")
-    ? "Check that AWS makes this image for this Kubernetes version, or choose another os."
+    ? "Check that AWS publishes this image for this Kubernetes version, or choose another os."
     : "Correct the path, or put an id such as ami-0a1b2c3d there.";
   throw new SlipwayError(message, {
     findings: [{ rule: "ami-family", severity: "error", message, fix, at: loaded.locate(path) }],

@@ -118,7 +118,7 @@ export class Engine {
     shown: readonly Change[],
     forceReplaced: readonly string[] = [],
   ): Promise<void> {
-    if (this.#store.pending) await step(this.#context, "Put the state in S3", () => this.#store.prepare());
+    if (this.#store.pending) await step(this.#context, "Move the state to S3", () => this.#store.prepare());
     else await this.#store.prepare();
     const cached = this.#cached;
     if (cached?.files === JSON.stringify(this.#filesToPlan(model)) && cached.serial === (await this.#serial())) return;
@@ -232,7 +232,7 @@ export class Engine {
       throw new SlipwayError(
         `Another run holds the lock on ${this.#store.where}: ${lock.Who}, since ${lock.Created}.`,
         {
-          fix: `Wait for it to end. If it is dead for certain: aws s3 rm ${this.#store.where}.tflock`,
+          fix: `Wait for that run to finish. If you are sure that it was killed: aws s3 rm ${this.#store.where}.tflock`,
         },
       );
     }

@@ -16,7 +16,7 @@ export function requireShown(planned: readonly Change[], isShown: (change: Chang
   requireApproved(planned.filter(isShown), planned);
   const unshown = planned.filter((change) => !isShown(change));
   if (unshown.length === 0) return;
-  throw new SlipwayError("The infrastructure has moved since the plan was shown, so this stage was not applied.", {
+  throw new SlipwayError("The infrastructure has changed since the plan was shown, so this stage was not applied.", {
     detail: unshown
       .flatMap(({ action, address, details = [] }) => [`${action} ${address}`, ...details.map((line) => `  ${line}`)])
       .join("\n"),

@@ -16,7 +16,7 @@ export function recordedModel(state: State | undefined, where: string): EksModel
   // An attribute of any type is stored with its type.
   const json = typeof input === "object" && input !== null && "value" in input ? input.value : undefined;
   if (typeof json === "string") return parseStoredModel(json);
-  throw new SlipwayError(`${where} holds resources, but no record that slipway made them. Nothing was changed.`, {
+  throw new SlipwayError(`${where} holds resources, but no record that slipway created them. Nothing was changed.`, {
     fix: "Give this platform a state of its own: another name, or another eks.state.key.",
   });
 }
@@ -38,11 +38,11 @@ export function requireSameIdentity(
   if (then.endpoint !== now.endpoint) {
     const [made, asked] = [then.endpoint, now.endpoint].map((endpoint) => endpoint ?? "AWS itself");
     throw new SlipwayError(
-      `${previous.name} was made at ${made}, but this shell points at ${asked}. Nothing was read or changed.`,
+      `${previous.name} was created at ${made}, but this shell points at ${asked}. Nothing was read or changed.`,
       {
         fix: then.endpoint
-          ? `Set AWS_ENDPOINT_URL to ${then.endpoint}; or, if that is gone for good, delete ${where}.`
-          : "Use a shell without AWS_ENDPOINT_URL and its kin, such as a new one.",
+          ? `Set AWS_ENDPOINT_URL to ${then.endpoint}; or, if that endpoint no longer exists, delete ${where}.`
+          : "Use a shell in which no AWS_ENDPOINT_URL variable is set.",
       },
     );
   }
@@ -56,7 +56,7 @@ export function requireSameIdentity(
   }
   if (then.region !== now.region) {
     const moved = finding("cluster-replaced", {
-      message: `${previous.name} runs in ${then.region}. In ${now.region} it would be a new cluster, VPC and load balancers, and all that runs would be lost.`,
+      message: `${previous.name} runs in ${then.region}. In ${now.region} it would be a new cluster, VPC and load balancers, and every running workload would be lost.`,
       fix: `Put ${then.region} back. To move, bring up a platform of another name in ${now.region}, or run \`slipway down\` with ${then.region} first.`,
       at: loaded.locate(["eks", "region"]),
     });

@@ -12,7 +12,7 @@ import { findUnrecorded, importing, missingFromState } from "./unrecorded.ts";
 export async function recover(platform: EksPlatform, model: EksModel, wasApplying: boolean): Promise<void> {
   const { context, aws, state } = platform;
   const configuration = terraformConfiguration(model);
-  const { found, idempotent } = await step(context, "Look for what was made but not recorded", async ({ waiting }) => {
+  const { found, idempotent } = await step(context, "Find resources missing from the state", async ({ waiting }) => {
     await awaitEksUpdates(aws, model.name, { signal: context.signal, onPending: waiting });
     return findUnrecorded(aws, model.name, missingFromState(configuration, state), state);
   });

@@ -20,7 +20,7 @@ import { resourceLabel, Sweeper, volumeDeletion } from "./sweeper.ts";
 
 const STAGE = "infrastructure";
 const KEEP_DATA =
-  "To keep it, put a `removed` block with `destroy = false` in its place and run `slipway up` first. If the data may go, pass `--allow data-loss`.";
+  "To keep it, put a `removed` block with `destroy = false` in its place and run `slipway up` first. To delete the data, pass `--allow data-loss`.";
 
 export async function planRemoval(platform: EksPlatform): Promise<RemovalPlan> {
   const { context, state, recorded, store } = platform;
@@ -61,7 +61,7 @@ export async function planRemoval(platform: EksPlatform): Promise<RemovalPlan> {
       await store.forget();
     }
     const isShown = ({ id }: CloudResource): boolean => volumes.some((volume) => volume.id === id);
-    const rest = await sweeper.sweep("Look for what is left", (found) => [
+    const rest = await sweeper.sweep("Find remaining resources", (found) => [
       ...found.orphans,
       ...(deleteVolumes ? found.volumes.filter(isShown) : []),
     ]);
@@ -99,7 +99,7 @@ function keptResources({ resources }: State): Map<string, Leftover> {
       kept.set(address, {
         kind: "DNS record",
         id: String(fqdn),
-        kept: "ACM renews other certificates for its name by it",
+        kept: "ACM may use it to renew other certificates for the same name",
       });
     }
   }

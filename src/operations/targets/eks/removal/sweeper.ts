@@ -71,9 +71,7 @@ export class Sweeper {
   /** Deletes the resources that would block the destroy. */
   async beforeDestroy(): Promise<void> {
     await terminateStandby(this.#platform, this.#platform.state.resources.keys());
-    await this.sweep("Remove what the cluster's controllers left", ({ orphans }) =>
-      orphans.filter(isDeletedBeforeDestroy),
-    );
+    await this.sweep("Delete orphaned AWS resources", ({ orphans }) => orphans.filter(isDeletedBeforeDestroy));
   }
 
   /** Keeps sweeping during the destroy: terminating nodes leak network interfaces, which would block the VPC's deletion. */
@@ -89,7 +87,7 @@ export class Sweeper {
             notify(`    deleted ${resourceLabel(resource)}`),
           );
         } catch (error) {
-          notify(`Could not remove what the cluster left; trying again: ${messageOf(error)}`);
+          notify(`Could not delete the orphaned AWS resources; retrying: ${messageOf(error)}`);
         }
         await sleep(SWEEP_INTERVAL, ended.signal).catch(() => undefined);
       }
