@@ -5,6 +5,7 @@ import { findInstaller, isInstalled, toolsetDir } from "../drivers/toolchain/ins
 import { TOOLSETS } from "../drivers/toolchain/packages.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { type OperationOptions, withTarget } from "./run/open.ts";
+import { targetOf } from "./targets/registry.ts";
 
 export interface Diagnosis {
   subject: string;
@@ -18,8 +19,8 @@ const OLDEST_NODE = 20;
 
 /** The programs that a spec needs; with no spec, those that most do. It installs nothing. */
 export async function diagnoseTools(variables: Variables, loaded: LoadedSpec | undefined): Promise<Diagnosis[]> {
-  const engine = loaded?.spec.eks?.engine === "terraform" ? "terraform" : "tofu";
-  const names: ToolName[] = loaded && !loaded.spec.eks ? ["helm"] : [engine, "helm"];
+  const engine = loaded ? (await targetOf(loaded.spec)).engineProgram?.(loaded.spec) : "tofu";
+  const names: ToolName[] = engine ? [engine, "helm"] : ["helm"];
   const installer = findInstaller(variables);
   const node = { subject: "node", detail: process.version };
   return [

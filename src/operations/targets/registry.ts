@@ -1,3 +1,4 @@
+import type { ToolName } from "../../drivers/environment.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
 import type { Context } from "../run/context.ts";
@@ -9,6 +10,8 @@ export interface TargetKind {
   resolveOffline(loaded: LoadedSpec): Resolved;
   /** The infrastructure's part of `render`, by path within the output folder. */
   renderFiles(loaded: LoadedSpec, resolved: Resolved): Record<string, string>;
+  /** The program that applies the infrastructure, if the target runs one. */
+  engineProgram?(spec: Spec): ToolName;
   open(context: Context, intent: Intent): Promise<Target>;
 }
 

@@ -4,6 +4,7 @@ import type { ReleaseName } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import { helmOwnership } from "../data/charts.ts";
 import { refusalText } from "../objects/apply.ts";
 
 /** A Secret's or ConfigMap's entries as the API server stores them, without the empty ones. */
@@ -40,16 +41,13 @@ export async function restoreConfiguration(
   release: ReleaseName,
   objects: readonly KubeObject[],
 ): Promise<void> {
+  const owned = helmOwnership(release);
   for (const object of objects) {
     const { labels, annotations } = object.metadata;
     const metadata = {
       ...object.metadata,
-      labels: { ...labels, "app.kubernetes.io/managed-by": "Helm" },
-      annotations: {
-        ...annotations,
-        "meta.helm.sh/release-name": release.name,
-        "meta.helm.sh/release-namespace": release.namespace,
-      },
+      labels: { ...labels, ...owned.labels },
+      annotations: { ...annotations, ...owned.annotations },
     };
     if (object.immutable) await client.delete(object, metadata);
     await client.apply({ ...object, metadata }, { fieldManager: "helm" }).catch((error: unknown) => {

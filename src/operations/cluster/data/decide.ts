@@ -40,7 +40,7 @@ export interface DataDecision {
   orphaned: { object: KubeObject; owners: string[] }[];
 }
 
-export const HOLDS_DATA = "it holds data; --delete-volumes deletes it";
+const HOLDS_DATA = "it holds data; --delete-volumes deletes it";
 
 /** How a run affects one volume. */
 interface Exposure {

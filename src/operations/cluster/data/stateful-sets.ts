@@ -4,6 +4,7 @@ import { PODS, STATEFUL_SETS } from "../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, waitFor } from "../../../drivers/wait.ts";
 import { type KubeObject, type ObjectHead, objectAddress, type StatefulSet } from "../../../kubernetes/objects.ts";
 import type { Context, Step } from "../../run/context.ts";
+import { releaseOf } from "./charts.ts";
 import { isVolumeClaim } from "./kinds.ts";
 
 /** The pods that a StatefulSet runs. */
@@ -60,7 +61,7 @@ export function ordinalsAfter(
       metadata.namespace === live.metadata.namespace &&
       fieldsOf(fieldsOf(spec).scaleTargetRef).name === live.metadata.name,
   );
-  const isHelmManaged = live.metadata.annotations?.["meta.helm.sh/release-name"] !== undefined;
+  const isHelmManaged = releaseOf(live) !== undefined;
   const fallsBack = wasStated && (isHelmManaged || !isAutoscaled) && !live.metadata.managedFields?.some(isScaler);
   return fallsBack ? stated : { ...stated, replicas: ordinalsOf(live).replicas };
 }

@@ -46,13 +46,8 @@ export async function chartJobsHealth(
 ): Promise<Health[]> {
   const jobs = await mapParallel(await chartJobs(client, platform, release, objects), (job) => jobHealth(client, job));
   const cronJobs = await mapParallel(objects.filter(isCronJob), ({ metadata }) => client.get(CRON_JOBS, metadata));
-  return [
-    ...jobs,
-    ...(await cronJobsHealth(
-      client,
-      cronJobs.flatMap((cronJob) => cronJob ?? []),
-    )),
-  ];
+  const existing = cronJobs.flatMap((cronJob) => cronJob ?? []);
+  return [...jobs, ...(await cronJobsHealth(client, existing))];
 }
 
 async function jobHealth(

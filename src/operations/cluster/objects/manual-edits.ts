@@ -1,9 +1,8 @@
-import { isMapping } from "../../../collections/fields.ts";
+import { type Fields, isMapping } from "../../../collections/fields.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import type { KubeObject, ObjectMeta } from "../../../kubernetes/objects.ts";
 
 type Manager = NonNullable<ObjectMeta["managedFields"]>[number];
-type FieldSet = Record<string, unknown>;
 
 const OUR_MANAGER = "slipway";
 /** `kubectl rollout restart` only annotates the pod template. Removing that annotation would restart the pods again. */
@@ -25,7 +24,7 @@ export async function takeOverManualFields(client: KubeClient, live: KubeObject)
   const edits = managers.filter(isManualEdit);
   const ours = managers.find(({ manager, operation }) => manager === OUR_MANAGER && operation === "Apply");
   if (edits.length === 0 || !ours) return;
-  const part = (entry: Manager, content: boolean): FieldSet =>
+  const part = (entry: Manager, content: boolean): Fields =>
     Object.fromEntries(Object.entries(entry.fieldsV1 ?? {}).filter(([key]) => CONTENT.includes(key) === content));
   const value = managers.map((entry) => {
     if (entry === ours)
@@ -41,7 +40,7 @@ function isManualEdit({ manager = "", subresource, fieldsV1 = {} }: Manager): bo
   return KUBECTL_MANAGER.test(manager) && !subresource && CONTENT.some((key) => key in fieldsV1);
 }
 
-function union(a: FieldSet, b: FieldSet): FieldSet {
+function union(a: Fields, b: Fields): Fields {
   const merged = Object.entries(b).map(([key, value]) => {
     const other = a[key];
     return [key, isMapping(other) && isMapping(value) ? union(other, value) : value];

@@ -4,6 +4,7 @@ import { type Deployment, objectAddress, type StatefulSet } from "../../../kuber
 import type { Change } from "../../report/reports.ts";
 import { type Context, step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
+import { selectorText } from "../rollouts/state.ts";
 
 type Workload = Deployment | StatefulSet;
 
@@ -32,10 +33,8 @@ export async function stopGitOpsControllers(context: Context, cluster: ClusterAc
           workloads.map(async ({ apiVersion, kind, metadata, spec }) => {
             // Patched on every poll, since a controller that manages itself may revert the patch while it terminates.
             await client.patch({ apiVersion, kind }, metadata, { spec: { replicas: 0 } });
-            const labels = Object.entries(spec?.selector.matchLabels ?? {}).map((pair) => pair.join("="));
-            return labels.length > 0
-              ? client.list(PODS, { namespace: metadata.namespace, labelSelector: labels.join(",") })
-              : [];
+            const labelSelector = selectorText(spec?.selector ?? {});
+            return labelSelector ? client.list(PODS, { namespace: metadata.namespace, labelSelector }) : [];
           }),
         );
         const pods = running.flat().filter(({ status }) => status?.phase === "Running" || status?.phase === "Pending");

@@ -1,6 +1,7 @@
 import type { Cluster } from "@aws-sdk/client-eks";
 import { counted } from "../../../diagnostics/words.ts";
-import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import type { Aws } from "../../../drivers/aws/clients.ts";
+import { describeAddon, describeAutoScalingGroup, describeNodegroup } from "../../../drivers/aws/describe.ts";
 import type { State } from "../../../drivers/opentofu/state.ts";
 import type { Health } from "../../report/reports.ts";
 
@@ -13,29 +14,20 @@ interface Reported {
 export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undefined): Promise<Health[]> {
   const own = healthOf("cluster", cluster, cluster?.version);
   if (!cluster) return [own];
-  const { client, sdk } = await aws.eks();
-  const clusterName = cluster.name;
+  const clusterName = cluster.name ?? "";
   const parts = [...state.resources].map(async ([address, attributes]): Promise<Health[]> => {
     if (address.startsWith("aws_eks_node_group.")) {
       const nodegroupName = String(attributes.node_group_name);
-      const answer = await unlessNotFound(
-        client.send(new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName })),
-      );
-      const group = answer?.nodegroup;
-      return [
-        healthOf(
-          `pool ${nodegroupName}`,
-          group,
-          `${counted(group?.scalingConfig?.desiredSize ?? 0, "node")}, ${group?.version}`,
-        ),
-      ];
+      const group = await describeNodegroup(aws, clusterName, nodegroupName);
+      const size = counted(group?.scalingConfig?.desiredSize ?? 0, "node");
+      return [healthOf(`pool ${nodegroupName}`, group, `${size}, ${group?.version}`)];
     }
     if (address.startsWith("aws_autoscaling_group."))
       return [await autoScalingGroupHealth(aws, String(attributes.name))];
     if (address.startsWith("aws_eks_addon.")) {
       const addonName = String(attributes.addon_name);
-      const answer = await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName })));
-      return [healthOf(`add-on ${addonName}`, answer?.addon, answer?.addon?.addonVersion)];
+      const addon = await describeAddon(aws, clusterName, addonName);
+      return [healthOf(`add-on ${addonName}`, addon, addon?.addonVersion)];
     }
     return [];
   });
@@ -44,9 +36,7 @@ export async function eksHealth(aws: Aws, state: State, cluster: Cluster | undef
 
 /** A self-managed pool. */
 async function autoScalingGroupHealth(aws: Aws, name: string): Promise<Health> {
-  const { client, sdk } = await aws.autoScaling();
-  const answer = await client.send(new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [name] }));
-  const [group] = answer.AutoScalingGroups ?? [];
+  const group = await describeAutoScalingGroup(aws, name);
   if (!group) return healthOf(`pool ${name}`, undefined, undefined);
   const { Instances = [], MinSize = 0, DesiredCapacity } = group;
   const serving = Instances.filter(({ LifecycleState }) => LifecycleState === "InService").length;
@@ -56,7 +46,7 @@ async function autoScalingGroupHealth(aws: Aws, name: string): Promise<Health> {
     layer: "infrastructure",
     name: `pool ${name}`,
     healthy,
-    detail: `${serving} of ${DesiredCapacity} instances in service`,
+    detail: `${serving} of ${DesiredCapacity} machines in service`,
   };
 }
 

@@ -7,6 +7,9 @@ import { renderTerraform } from "../../../render/eks/terraform.ts";
 import type { LoadedSpec } from "../../../spec/loaded.ts";
 import type { Context } from "../../run/context.ts";
 import type { Intent, Resolved, Target } from "../target.ts";
+import { engineProgram } from "./opentofu/program.ts";
+
+export { engineProgram };
 
 export function resolveOffline(loaded: LoadedSpec): Resolved {
   const model = resolveEks(loaded, undefined, {});
@@ -17,7 +20,7 @@ export function resolveOffline(loaded: LoadedSpec): Resolved {
 export function renderFiles(loaded: LoadedSpec, { model, profile }: Resolved): Record<string, string> {
   if (model?.target !== "eks") return {};
   return {
-    "README.md": renderReadme(model, loaded.spec.eks?.engine === "terraform" ? "terraform" : "tofu"),
+    "README.md": renderReadme(model, engineProgram(loaded.spec)),
     ...under("terraform", renderTerraform(model)),
     ...under("charts/terraform", renderChartsTerraform(loaded, model, profile)),
   };

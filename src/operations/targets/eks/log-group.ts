@@ -1,7 +1,8 @@
 import type { LogGroup } from "@aws-sdk/client-cloudwatch-logs";
 import { finding } from "../../../checks/rules/index.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
-import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { describeLogGroup, logGroupTags } from "../../../drivers/aws/describe.ts";
 import { MINUTE } from "../../../drivers/wait.ts";
 import type { EksModel } from "../../../model/eks/model.ts";
 import { logGroupName } from "../../../model/eks/names.ts";
@@ -21,9 +22,7 @@ export async function importLogGroup(platform: EksPlatform, model: EksModel): Pr
   const group = state.resources.has(LOG_GROUP_ADDRESS) ? undefined : await describeLogGroup(aws, name);
   if (!group) return [];
   (await platform.engine()).include([block("import", [], { to: ref(LOG_GROUP_ADDRESS), id: name })]);
-  const { client, sdk } = await aws.logs();
-  const resourceArn = group.arn?.replace(/:\*$/, "");
-  const { tags = {} } = await client.send(new sdk.ListTagsForResourceCommand({ resourceArn }));
+  const tags = await logGroupTags(aws, group);
   return importFindings(model, { ...group, tags }, context.permissions.adopt === true, Date.parse(context.today));
 }
 
@@ -57,10 +56,4 @@ export async function deleteRecreatedLogGroup(platform: EksPlatform, model: EksM
   if (!(await describeLogGroup(platform.aws, name)) || (await platform.describeCluster())) return;
   const { client, sdk } = await platform.aws.logs();
   await unlessNotFound(client.send(new sdk.DeleteLogGroupCommand({ logGroupName: name })));
-}
-
-async function describeLogGroup(aws: Aws, name: string): Promise<LogGroup | undefined> {
-  const { client, sdk } = await aws.logs();
-  const { logGroups = [] } = await client.send(new sdk.DescribeLogGroupsCommand({ logGroupNamePrefix: name }));
-  return logGroups.find((group) => group.logGroupName === name);
 }

@@ -1,4 +1,5 @@
-import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import type { Aws } from "../../../drivers/aws/clients.ts";
+import { describeAddon, describeCluster, describeNodegroup } from "../../../drivers/aws/describe.ts";
 import { allPages } from "../../../drivers/aws/resources.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import type { Observed } from "../../../model/eks/observed.ts";
@@ -27,24 +28,22 @@ export async function awaitEksUpdates(
 ): Promise<void> {
   const { client, sdk } = await aws.eks();
   await waitFor({ ...wait, what: "EKS to finish its updates", timeoutMs: TIMEOUT, intervalMs: SECOND }, async () => {
-    const cluster = (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name: clusterName }))))?.cluster;
+    const cluster = await describeCluster(aws, clusterName);
     if (!cluster) return { done: true };
     if (BUSY.includes(cluster.status ?? "")) return { pending: `the cluster is ${cluster.status}` };
     for (const nodegroupName of await allPages(
       sdk.paginateListNodegroups({ client }, { clusterName }),
       (page) => page.nodegroups,
     )) {
-      const group = await unlessNotFound(client.send(new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName })));
-      const status = group?.nodegroup?.status ?? "";
+      const status = (await describeNodegroup(aws, clusterName, nodegroupName))?.status ?? "";
       if (BUSY.includes(status)) return { pending: `the node group ${nodegroupName} is ${status}` };
     }
     for (const addonName of await allPages(
       sdk.paginateListAddons({ client }, { clusterName }),
       (page) => page.addons,
     )) {
-      const status = (await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName }))))
-        ?.addon?.status;
-      if (BUSY.includes(status ?? "")) return { pending: `the add-on ${addonName} is ${status}` };
+      const status = (await describeAddon(aws, clusterName, addonName))?.status ?? "";
+      if (BUSY.includes(status)) return { pending: `the add-on ${addonName} is ${status}` };
     }
     return { done: true };
   });

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import type { Cluster } from "@aws-sdk/client-eks";
 import { getCallerIdentity } from "../../../drivers/aws/caller.ts";
-import { type Aws, endpointOverride, unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { type Aws, endpointOverride } from "../../../drivers/aws/clients.ts";
+import { describeCluster } from "../../../drivers/aws/describe.ts";
 import { wasInterrupted } from "../../../drivers/opentofu/interruption.ts";
 import { unfinishedSince } from "../../../drivers/opentofu/root.ts";
 import type { State } from "../../../drivers/opentofu/state.ts";
@@ -131,10 +132,8 @@ export class EksPlatform {
   }
 
   /** The cluster that has this platform's name, whoever created it. */
-  async describeCluster(): Promise<Cluster | undefined> {
-    const { client, sdk } = await this.aws.eks();
-    const name = this.context.loaded.spec.name;
-    return (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name }))))?.cluster;
+  describeCluster(): Promise<Cluster | undefined> {
+    return describeCluster(this.aws, this.context.loaded.spec.name);
   }
 
   /** The cluster that the state holds, if it still exists. */

@@ -1,8 +1,10 @@
 import type { Action, LoadBalancer, Rule, RuleCondition } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { issuedCertificates } from "../../../../drivers/aws/certificates.ts";
 import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
+import { allPages } from "../../../../drivers/aws/resources.ts";
 import type { Balancer, BalancerRule, BalancerTarget, LoadBalancers } from "../../../cluster/routes/load-balancers.ts";
 
-const CLUSTER_TAG = "elbv2.k8s.aws/cluster";
+export const CONTROLLER_TAG = "elbv2.k8s.aws/cluster";
 /** The most ARNs that DescribeTags accepts. */
 const TAG_BATCH = 20;
 
@@ -42,41 +44,17 @@ class AwsLoadBalancers implements LoadBalancers {
     // A load balancer that is deleted between the two calls would fail a whole batch, so tags are read one by one.
     for (const { LoadBalancerArn = "" } of balancers) await unlessNotFound(this.#readTags([LoadBalancerArn]));
     return balancers
-      .filter(({ LoadBalancerArn = "" }) => this.#tags.get(LoadBalancerArn)?.[CLUSTER_TAG] === this.#clusterName)
+      .filter(({ LoadBalancerArn = "" }) => this.#tags.get(LoadBalancerArn)?.[CONTROLLER_TAG] === this.#clusterName)
       .map(({ DNSName = "" }) => DNSName);
   }
 
   async certifiedNames(): Promise<string[]> {
-    const { client, sdk } = await this.#aws.acm();
-    // Left to itself, ACM lists RSA certificates only.
-    const filter = {
-      CertificateStatuses: [sdk.CertificateStatus.ISSUED],
-      Includes: { keyTypes: Object.values(sdk.KeyAlgorithm) },
-    };
-    const names: string[] = [];
-    for await (const page of sdk.paginateListCertificates({ client }, filter)) {
-      for (const {
-        CertificateArn,
-        DomainName = "",
-        SubjectAlternativeNameSummaries: listed,
-        HasAdditionalSubjectAlternativeNames,
-      } of page.CertificateSummaryList ?? []) {
-        const whole =
-          listed && !HasAdditionalSubjectAlternativeNames
-            ? undefined
-            : await client.send(new sdk.DescribeCertificateCommand({ CertificateArn }));
-        names.push(DomainName, ...(whole?.Certificate?.SubjectAlternativeNames ?? listed ?? []));
-      }
-    }
-    return names;
+    return (await issuedCertificates(this.#aws)).flatMap(({ domains }) => domains);
   }
 
   async #all(): Promise<LoadBalancer[]> {
     const { client, sdk } = await this.#aws.elbv2();
-    const balancers: LoadBalancer[] = [];
-    for await (const page of sdk.paginateDescribeLoadBalancers({ client }, {}))
-      balancers.push(...(page.LoadBalancers ?? []));
-    return balancers;
+    return allPages(sdk.paginateDescribeLoadBalancers({ client }, {}), (page) => page.LoadBalancers);
   }
 
   async #rules({ LoadBalancerArn, Type }: LoadBalancer): Promise<BalancerRule[]> {

@@ -1,6 +1,7 @@
 import { SlipwayError } from "../../../../diagnostics/error.ts";
 import { getCallerIdentity } from "../../../../drivers/aws/caller.ts";
-import { type Aws, awsCode, unlessNotFound } from "../../../../drivers/aws/clients.ts";
+import { type Aws, awsCode } from "../../../../drivers/aws/clients.ts";
+import { describeAutoScalingGroup, describeCluster, describeNodegroup } from "../../../../drivers/aws/describe.ts";
 import { compareVersions } from "../../../../kubernetes/versions.ts";
 import { resolveAddons } from "../../../../model/eks/addons.ts";
 import type { EksModel, Pool } from "../../../../model/eks/model.ts";
@@ -30,8 +31,7 @@ export async function principalOf(aws: Aws): Promise<string> {
 }
 
 export async function observeControlPlane(aws: Aws, { name }: EksModel): Promise<Observed["cluster"]> {
-  const { client, sdk } = await aws.eks();
-  const cluster = (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name }))))?.cluster;
+  const cluster = await describeCluster(aws, name);
   return cluster?.version
     ? { version: cluster.version, kmsKey: cluster.encryptionConfig?.[0]?.provider?.keyArn, status: cluster.status }
     : undefined;
@@ -48,18 +48,14 @@ export async function observePools(aws: Aws, model: EksModel): Promise<Record<st
 }
 
 async function nodeGroup(aws: Aws, model: EksModel, pool: Pool): Promise<LivePool | undefined> {
-  const { client, sdk } = await aws.eks();
-  const request = new sdk.DescribeNodegroupCommand({ clusterName: model.name, nodegroupName: pool.id });
-  const group = (await unlessNotFound(client.send(request)))?.nodegroup;
+  const group = await describeNodegroup(aws, model.name, pool.id);
   if (!group) return undefined;
   const { scalingConfig, tags, version, releaseVersion: release, status } = group;
   return { ...livePool(scalingConfig?.desiredSize, tags?.[DESIRED_SIZE_TAG]), version, release, status };
 }
 
 async function autoScalingGroup(aws: Aws, model: EksModel, pool: Pool): Promise<LivePool | undefined> {
-  const { client, sdk } = await aws.autoScaling();
-  const request = new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [poolResourceName(model, pool)] });
-  const group = (await client.send(request)).AutoScalingGroups?.[0];
+  const group = await describeAutoScalingGroup(aws, poolResourceName(model, pool));
   return group && livePool(group.DesiredCapacity, group.Tags?.find(({ Key }) => Key === DESIRED_SIZE_TAG)?.Value);
 }
 

@@ -1,4 +1,5 @@
 import { SlipwayError } from "../../../../diagnostics/error.ts";
+import { issuedCertificates } from "../../../../drivers/aws/certificates.ts";
 import type { Aws } from "../../../../drivers/aws/clients.ts";
 import { hostsNeedingCertificates } from "../../../../model/eks/dns.ts";
 import type { Dns } from "../../../../model/eks/model.ts";
@@ -36,21 +37,4 @@ async function hostedZone(aws: Aws, loaded: LoadedSpec, zone: string): Promise<s
   throw new SlipwayError("Nothing was changed.", {
     findings: [{ rule: "spec-invalid", severity: "error", message, fix, at: loaded.locate(["dns", "zone"]) }],
   });
-}
-
-async function issuedCertificates(aws: Aws): Promise<Observed["certificates"]> {
-  const { client, sdk } = await aws.acm();
-  const found: NonNullable<Observed["certificates"]> = [];
-  // Without this, ACM lists only RSA 2048 certificates.
-  const Includes = { keyTypes: Object.values(sdk.KeyAlgorithm) };
-  for await (const page of sdk.paginateListCertificates({ client }, { CertificateStatuses: ["ISSUED"], Includes })) {
-    for (const {
-      DomainName = "",
-      SubjectAlternativeNameSummaries = [],
-      InUse = false,
-    } of page.CertificateSummaryList ?? []) {
-      found.push({ domains: [DomainName, ...SubjectAlternativeNameSummaries], inUse: InUse });
-    }
-  }
-  return found;
 }

@@ -14,6 +14,7 @@ import { type Context, step } from "../../../run/context.ts";
 import { awaitEksUpdates } from "../pending-updates.ts";
 import { withSessionCheck } from "../session.ts";
 import { Journal } from "./journal.ts";
+import { engineProgram } from "./program.ts";
 import { remainingChanges, requireShown, wasShown } from "./shown-changes.ts";
 import type { StateStore } from "./state-store.ts";
 import { RECORD_ADDRESS } from "./stored-model.ts";
@@ -55,7 +56,7 @@ export class Engine {
 
   static async open(context: Context, aws: Aws, store: StateStore, dir: string, readOnly: boolean): Promise<Engine> {
     const { environment, loaded, signal } = context;
-    const program = await environment.tool(loaded.spec.eks?.engine === "terraform" ? "terraform" : "tofu");
+    const program = await environment.tool(engineProgram(loaded.spec));
     const onCommand = (argv: readonly string[]): void => context.emit({ type: "command", argv });
     const root = new Root({ dir, program, variables: environment.variables, signal, onCommand });
     return new Engine(context, aws, store, root, readOnly);

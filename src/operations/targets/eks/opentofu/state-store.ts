@@ -11,12 +11,12 @@ import type { Change } from "../../../report/reports.ts";
 import type { OwnerRecord } from "../../../run/ownership/index.ts";
 
 /** What must happen before the engine can use the bucket that the spec names. */
-export interface PendingMove {
+interface PendingMove {
   createBucket: boolean;
   uploadLocal: boolean;
 }
 
-export interface StateLock {
+interface StateLock {
   ID: string;
   Who: string;
   Operation: string;

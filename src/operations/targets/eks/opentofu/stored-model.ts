@@ -1,4 +1,5 @@
 import { finding } from "../../../../checks/rules/index.ts";
+import { valueAt } from "../../../../collections/fields.ts";
 import { SlipwayError } from "../../../../diagnostics/error.ts";
 import type { State } from "../../../../drivers/opentofu/state.ts";
 import type { EksModel } from "../../../../model/eks/model.ts";
@@ -12,9 +13,8 @@ export const RECORD_ADDRESS = "terraform_data.slipway";
 /** The Model that was last applied, or that a run had begun to apply. */
 export function recordedModel(state: State | undefined, where: string): EksModel | undefined {
   if (!state || state.resources.size === 0) return undefined;
-  const input = state.resources.get(RECORD_ADDRESS)?.input;
   // An attribute of any type is stored with its type.
-  const json = typeof input === "object" && input !== null && "value" in input ? input.value : undefined;
+  const json = valueAt(state.resources.get(RECORD_ADDRESS), "input", "value");
   if (typeof json === "string") return parseStoredModel(json);
   throw new SlipwayError(`${where} holds resources, but no record that slipway created them. Nothing was changed.`, {
     fix: "Give this platform a state of its own: another name, or another eks.state.key.",

@@ -1,4 +1,13 @@
+import type { RouteTable } from "@aws-sdk/client-ec2";
 import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
+import {
+  describeAddon,
+  describeAutoScalingGroup,
+  describeCluster,
+  describeLogGroup,
+  describeNodegroup,
+  logGroupTags,
+} from "../../../../drivers/aws/describe.ts";
 import { findTagged } from "../../../../drivers/aws/find-tagged.ts";
 import { allPages, type CloudResource, tagMap } from "../../../../drivers/aws/resources.ts";
 import { ADDRESS_TAG, PLATFORM_TAG } from "../../../../model/tags.ts";
@@ -44,7 +53,7 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
     const present = (await tagged).filter(({ state }) => state?.toLowerCase() !== "deleting");
     return present.map(({ tags, id }) => ours(query, tags, id)).find(Boolean);
   };
-  const routeTable = async (query: ResourceQuery): Promise<import("@aws-sdk/client-ec2").RouteTable | undefined> => {
+  const routeTable = async (query: ResourceQuery): Promise<RouteTable | undefined> => {
     const id = query.argument("route_table_id");
     if (!id) return undefined;
     const { client, sdk } = await aws.ec2();
@@ -73,9 +82,7 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
       return present ? { importId: `${subnet}/${table?.RouteTableId}` } : undefined;
     },
     aws_autoscaling_group: async (query) => {
-      const { client, sdk } = await aws.autoScaling();
-      const input = { AutoScalingGroupNames: [query.argument("name") ?? ""] };
-      const group = (await client.send(new sdk.DescribeAutoScalingGroupsCommand(input))).AutoScalingGroups?.[0];
+      const group = await describeAutoScalingGroup(aws, query.argument("name") ?? "");
       return group?.Status ? undefined : ours(query, tagMap(group?.Tags), group?.AutoScalingGroupName);
     },
     aws_iam_role: async (query) => {
@@ -91,9 +98,8 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
       return ours(query, tagMap(profile?.Tags), profile?.InstanceProfileName);
     },
     aws_iam_openid_connect_provider: async (query) => {
-      const [eks, { client, sdk }] = await Promise.all([aws.eks(), aws.iam()]);
-      const answer = await unlessNotFound(eks.client.send(new eks.sdk.DescribeClusterCommand({ name: clusterName })));
-      const issuer = answer?.cluster?.identity?.oidc?.issuer?.replace("https://", "/");
+      const { client, sdk } = await aws.iam();
+      const issuer = (await describeCluster(aws, clusterName))?.identity?.oidc?.issuer?.replace("https://", "/");
       if (!issuer) return undefined;
       const { OpenIDConnectProviderList = [] } = await client.send(new sdk.ListOpenIDConnectProvidersCommand());
       const arn = OpenIDConnectProviderList.find(({ Arn }) => Arn?.endsWith(issuer))?.Arn;
@@ -101,25 +107,14 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
         arn && (await client.send(new sdk.GetOpenIDConnectProviderCommand({ OpenIDConnectProviderArn: arn })));
       return provider ? ours(query, tagMap(provider.Tags), arn) : undefined;
     },
-    aws_eks_cluster: async (query) => {
-      const { client, sdk } = await aws.eks();
-      const cluster = (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name: clusterName }))))
-        ?.cluster;
-      return ours(query, cluster?.tags, clusterName);
-    },
+    aws_eks_cluster: async (query) => ours(query, (await describeCluster(aws, clusterName))?.tags, clusterName),
     aws_eks_node_group: async (query) => {
-      const { client, sdk } = await aws.eks();
-      const nodegroupName = query.argument("node_group_name");
-      const answer = await unlessNotFound(
-        client.send(new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName })),
-      );
-      return ours(query, answer?.nodegroup?.tags, `${clusterName}:${nodegroupName}`);
+      const name = query.argument("node_group_name") ?? "";
+      return ours(query, (await describeNodegroup(aws, clusterName, name))?.tags, `${clusterName}:${name}`);
     },
     aws_eks_addon: async (query) => {
-      const { client, sdk } = await aws.eks();
-      const addonName = query.argument("addon_name");
-      const answer = await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName })));
-      return ours(query, answer?.addon?.tags, `${clusterName}:${addonName}`);
+      const name = query.argument("addon_name") ?? "";
+      return ours(query, (await describeAddon(aws, clusterName, name))?.tags, `${clusterName}:${name}`);
     },
     aws_eks_access_entry: async (query) => {
       const { client, sdk } = await aws.eks();
@@ -146,12 +141,8 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
       return ours(query, association?.tags, `${clusterName},${associationId}`);
     },
     aws_cloudwatch_log_group: async (query) => {
-      const { client, sdk } = await aws.logs();
-      const name = query.argument("name");
-      const { logGroups = [] } = await client.send(new sdk.DescribeLogGroupsCommand({ logGroupNamePrefix: name }));
-      const resourceArn = logGroups.find(({ logGroupName }) => logGroupName === name)?.arn?.replace(/:\*$/, "");
-      if (!resourceArn) return undefined;
-      return ours(query, (await client.send(new sdk.ListTagsForResourceCommand({ resourceArn }))).tags, name);
+      const group = await describeLogGroup(aws, query.argument("name") ?? "");
+      return group && ours(query, await logGroupTags(aws, group), group.logGroupName);
     },
     aws_sqs_queue: async (query) => {
       const { client, sdk } = await aws.sqs();

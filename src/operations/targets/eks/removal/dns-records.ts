@@ -1,4 +1,5 @@
 import type { ResourceRecordSet } from "@aws-sdk/client-route-53";
+import { groupBy } from "../../../../collections/maps.ts";
 import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
 import { allRecords } from "../../../../drivers/aws/dns-records.ts";
 import { dnsOwner, OWNER_RECORD_SUFFIX, WILDCARD_LABEL } from "../../../../model/eks/dns.ts";
@@ -12,8 +13,7 @@ export async function ownRecords(aws: Aws, model: EksModel | undefined): Promise
   if (!model?.dns?.zoneId) return [];
   const records = (await unlessNotFound(allRecords(aws, model.dns.zoneId))) ?? [];
   const owner = `external-dns/owner=${dnsOwner(model)}`;
-  const byName = new Map<string, ResourceRecordSet[]>();
-  for (const record of records) byName.set(record.Name ?? "", [...(byName.get(record.Name ?? "") ?? []), record]);
+  const byName = groupBy(records, ({ Name = "" }) => Name);
   const taken = new Set<ResourceRecordSet>();
   return records
     .filter(

@@ -4,6 +4,7 @@ import { removeResource } from "../../../../drivers/aws/remove.ts";
 import type { CloudResource, ResourceKind } from "../../../../drivers/aws/resources.ts";
 import { clusterTag } from "../../../../model/eks/names.ts";
 import { ADDRESS_TAG, PLATFORM_TAG } from "../../../../model/tags.ts";
+import { CONTROLLER_TAG } from "../cluster/load-balancers.ts";
 
 /** The cluster whose resources to find. Names are compared whole, so `shop` never matches the resources of `shop-2`. */
 export interface Owner {
@@ -23,7 +24,6 @@ export interface OwnedResources {
   declared: CloudResource[];
 }
 
-const CONTROLLER_TAG = "elbv2.k8s.aws/cluster";
 const CNI_TAG = "cluster.k8s.amazonaws.com/name";
 const KARPENTER_TAG = "karpenter.k8s.aws/cluster";
 const PERSISTENT_VOLUME_TAGS = ["kubernetes.io/created-for/pv/name", "CSIVolumeName"];

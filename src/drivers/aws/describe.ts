@@ -1,0 +1,44 @@
+import type { AutoScalingGroup } from "@aws-sdk/client-auto-scaling";
+import type { LogGroup } from "@aws-sdk/client-cloudwatch-logs";
+import type { Addon, Cluster, Nodegroup } from "@aws-sdk/client-eks";
+import { type Aws, unlessNotFound } from "./clients.ts";
+
+// Each of these returns undefined if the resource does not exist.
+
+export async function describeCluster(aws: Aws, name: string): Promise<Cluster | undefined> {
+  const { client, sdk } = await aws.eks();
+  return (await unlessNotFound(client.send(new sdk.DescribeClusterCommand({ name }))))?.cluster;
+}
+
+export async function describeNodegroup(
+  aws: Aws,
+  clusterName: string,
+  nodegroupName: string,
+): Promise<Nodegroup | undefined> {
+  const { client, sdk } = await aws.eks();
+  const request = new sdk.DescribeNodegroupCommand({ clusterName, nodegroupName });
+  return (await unlessNotFound(client.send(request)))?.nodegroup;
+}
+
+export async function describeAddon(aws: Aws, clusterName: string, addonName: string): Promise<Addon | undefined> {
+  const { client, sdk } = await aws.eks();
+  return (await unlessNotFound(client.send(new sdk.DescribeAddonCommand({ clusterName, addonName }))))?.addon;
+}
+
+export async function describeAutoScalingGroup(aws: Aws, name: string): Promise<AutoScalingGroup | undefined> {
+  const { client, sdk } = await aws.autoScaling();
+  const request = new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [name] });
+  return (await client.send(request)).AutoScalingGroups?.[0];
+}
+
+export async function describeLogGroup(aws: Aws, name: string): Promise<LogGroup | undefined> {
+  const { client, sdk } = await aws.logs();
+  const { logGroups = [] } = await client.send(new sdk.DescribeLogGroupsCommand({ logGroupNamePrefix: name }));
+  return logGroups.find((group) => group.logGroupName === name);
+}
+
+export async function logGroupTags(aws: Aws, { arn }: LogGroup): Promise<Record<string, string>> {
+  const { client, sdk } = await aws.logs();
+  const resourceArn = arn?.replace(/:\*$/, "");
+  return (await client.send(new sdk.ListTagsForResourceCommand({ resourceArn }))).tags ?? {};
+}
