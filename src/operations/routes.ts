@@ -11,7 +11,7 @@ import * as kinds from "../drivers/kubernetes/kinds.ts";
 import { type KubeObject, objectAddress } from "../kubernetes/objects.ts";
 import { renderCluster } from "../render/cluster.ts";
 import { findControllers } from "../routing/controllers.ts";
-import type { Entry, Loser, NginxController, Outcome, Row } from "../routing/entry.ts";
+import type { Entry, LosingRoute, NginxController, Outcome, Row } from "../routing/entry.ts";
 import { routeObjects } from "../routing/objects.ts";
 import type { Origin } from "../routing/problem.ts";
 import { type AskedRequest, parseRequest } from "../routing/request.ts";
@@ -51,7 +51,7 @@ export type RouteResult = EntryHead &
     /** Empty unless the action is `forward`. */
     backends: Extract<Outcome, { action: "forward" }>["backends"];
     /** The other routes that match the request, and why each loses. */
-    beat: (Omit<Loser, "origin"> & RouteSource)[];
+    beat: (Omit<LosingRoute, "origin"> & RouteSource)[];
   };
 
 export interface RoutesReport {
@@ -122,11 +122,11 @@ async function specFacts(loaded: LoadedSpec): Promise<Given> {
 async function fileFacts(paths: readonly string[], options: RoutesOptions): Promise<Given> {
   const { objects, specs, findings } = readManifests(paths, options);
   if (hasErrors(findings))
-    throw new SlipwayError("The routes cannot be told, since an input cannot be read.", { findings });
+    throw new SlipwayError("The routes cannot be determined, because an input cannot be read.", { findings });
   const [spec, other] = specs;
   if (spec && other) {
     throw new SlipwayError(`${spec.file} and ${other.file} are two platforms.`, {
-      fix: "Ask about one of them at a time.",
+      fix: "Pass one of them at a time.",
     });
   }
   if (!spec) return { objects };
@@ -141,7 +141,7 @@ async function fileFacts(paths: readonly string[], options: RoutesOptions): Prom
   };
 }
 
-/** An input replaces the live object of its name, but keeps that one's age, by which nginx settles clashes. */
+/** An input replaces the live object of its name, but keeps that one's age, by which nginx resolves conflicts. */
 async function overLive(
   { client, namespace = "default" }: LiveCluster,
   inputs: Given["objects"],

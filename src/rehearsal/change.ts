@@ -8,18 +8,18 @@ import type { OperationEvent } from "../operations/run/events.ts";
 import type { OperationOptions } from "../operations/run/open.ts";
 import { up } from "../operations/up.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { diagnose, type Served, workloadName } from "./diagnose.ts";
+import { diagnose, type Workload, workloadName } from "./diagnose.ts";
 import { Recorder } from "./recorder.ts";
 import type { RehearsalReport } from "./report.ts";
 import type { Route } from "./routes.ts";
 import { sendTraffic } from "./traffic.ts";
 
-/** A load balancer shows the harm of the last step only some seconds after it. */
-const AFTERMATH = 5 * SECOND;
+/** A load balancer shows the effect of the last step only some seconds after it. */
+const SETTLE_TIME = 5 * SECOND;
 
 export type Outcome = Omit<RehearsalReport, "name" | "standIns" | "sharedFiles">;
 
-/** Goes to the spec with the ordinary `up`, while requests flow to the routes and their workloads are watched. */
+/** Applies the spec with the ordinary `up`, while requests flow to the routes and their workloads are watched. */
 export async function changeUnderTraffic(
   to: LoadedSpec,
   options: OperationOptions,
@@ -27,15 +27,15 @@ export async function changeUnderTraffic(
   routes: readonly Route[],
   requestsPerSecond: number,
 ): Promise<Outcome> {
-  const budgets = await client.list(DISRUPTION_BUDGETS);
-  const informers: Pick<Informer<Served>, "list" | "onChange" | "stop">[] = [
+  const pdbs = await client.list(DISRUPTION_BUDGETS);
+  const informers: Pick<Informer<Workload>, "list" | "onChange" | "stop">[] = [
     await Informer.start(client, DEPLOYMENTS),
     await Informer.start(client, STATEFUL_SETS),
   ];
-  // Nodes move before workloads change, so it is the old workloads that have to stand it.
+  // Nodes are drained before workloads change, so the old workloads are the ones that are evicted.
   const before = informers.flatMap((informer) => informer.list());
   const recorder = new Recorder(routes, "plan");
-  const count = (current: Served | undefined, previous?: Served): void => {
+  const count = (current: Workload | undefined, previous?: Workload): void => {
     const workload = current ?? previous;
     if (workload) recorder.replicas(workloadName(workload), current && (current.status?.readyReplicas ?? 0));
   };
@@ -59,7 +59,7 @@ export async function changeUnderTraffic(
   };
   try {
     await up(to, { ...options, approve, onEvent });
-    await sleep(AFTERMATH, options.signal);
+    await sleep(SETTLE_TIME, options.signal);
   } catch (cause) {
     if (options.signal?.aborted || !(cause instanceof SlipwayError)) throw cause;
     const { message, detail, fix, findings } = cause;
@@ -75,7 +75,7 @@ export async function changeUnderTraffic(
     requestsPerSecond,
     ...recording,
     unsent,
-    diagnoses: diagnose(recording.routes, before, budgets),
+    diagnoses: diagnose(recording.routes, before, pdbs),
     plan,
     error,
   };

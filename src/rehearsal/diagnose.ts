@@ -3,61 +3,61 @@ import { APP_LABEL } from "../kubernetes/labels.ts";
 import { type Deployment, objectAddress, type PodDisruptionBudget, type StatefulSet } from "../kubernetes/objects.ts";
 import type { Diagnosis, RehearsedRoute } from "./report.ts";
 
-export type Served = Deployment | StatefulSet;
+export type Workload = Deployment | StatefulSet;
 
-export function workloadName({ metadata }: Served): string {
+export function workloadName({ metadata }: Workload): string {
   return `${metadata.namespace}/${metadata.name}`;
 }
 
-/** Names the workloads behind the failed requests, and what each lacks to lose a pod without notice. */
+/** Names the workloads behind the failed requests, and what each needs in order to lose a pod without failed requests. */
 export function diagnose(
   routes: readonly RehearsedRoute[],
-  workloads: readonly Served[],
-  budgets: readonly PodDisruptionBudget[],
+  workloads: readonly Workload[],
+  pdbs: readonly PodDisruptionBudget[],
 ): Diagnosis[] {
   const diagnoses = new Map<string, Diagnosis>();
   for (const { route, failed, errors, workloads: names } of routes.filter((one) => one.failed > 0)) {
     const behind = workloads.filter((workload) => names.includes(workloadName(workload)));
-    const weak = behind
-      .map((workload) => ({ workload, lacks: weaknesses(workload, budgets) }))
+    const unprotected = behind
+      .map((workload) => ({ workload, lacks: missingSafeguards(workload, pdbs) }))
       .filter(({ lacks }) => lacks.length > 0);
-    for (const { workload, lacks } of weak) {
+    for (const { workload, lacks } of unprotected) {
       const resource = objectAddress(workload);
       diagnoses.set(resource, {
         resource,
         failed: failed + (diagnoses.get(resource)?.failed ?? 0),
-        message: `${resource} has ${listed(lacks.map(([lack]) => lack))}, so requests fail when one of its pods is moved.`,
-        fix: `Give it ${listed(lacks.map(([, remedy]) => remedy))}.`,
+        message: `${resource} has ${listed(lacks.map(([lack]) => lack))}, so requests fail when one of its pods is evicted or replaced.`,
+        fix: `Give it ${listed(lacks.map(([, fix]) => fix))}.`,
       });
     }
-    if (weak.length > 0) continue;
+    if (unprotected.length > 0) continue;
     diagnoses.set(route, {
       resource: route,
       failed,
-      message: `Requests to ${route} failed (${Object.keys(errors).join(", ")}), though its workloads can spare a pod.`,
-      fix: "Look at what the failing stage does to the route itself, to its ingress controller, or to all its pods at once.",
+      message: `Requests to ${route} failed (${Object.keys(errors).join(", ")}), although its workloads tolerate the loss of a pod.`,
+      fix: "Check what the failing stage does to the route itself, to its ingress controller, or to all its pods at once.",
     });
   }
   return [...diagnoses.values()].sort((a, b) => b.failed - a.failed);
 }
 
-function weaknesses(
-  { metadata, spec }: Served,
-  budgets: readonly PodDisruptionBudget[],
-): [lack: string, remedy: string][] {
+function missingSafeguards(
+  { metadata, spec }: Workload,
+  pdbs: readonly PodDisruptionBudget[],
+): [lack: string, fix: string][] {
   const containers = spec?.template.spec?.containers ?? [];
-  const covered = budgets.some(
-    (budget) =>
-      budget.metadata.namespace === metadata.namespace &&
-      budget.spec?.selector &&
-      selectorMatches(budget.spec.selector, spec?.template.metadata?.labels),
+  const covered = pdbs.some(
+    (pdb) =>
+      pdb.metadata.namespace === metadata.namespace &&
+      pdb.spec?.selector &&
+      selectorMatches(pdb.spec.selector, spec?.template.metadata?.labels),
   );
   const single = (spec?.replicas ?? 1) < 2;
   // An app gets all the rest from slipway.
   if (metadata.labels?.[APP_LABEL]) return single ? [["one replica", "`replicas: 2` or more"]] : [];
   const checks: [boolean, string, string][] = [
     [single, "one replica", "`replicas: 2` or more"],
-    [!covered, "no disruption budget", "a PodDisruptionBudget with `maxUnavailable: 1`"],
+    [!covered, "no PodDisruptionBudget", "a PodDisruptionBudget with `maxUnavailable: 1`"],
     [!containers.some(({ lifecycle }) => lifecycle?.preStop), "no preStop pause", "a `preStop` sleep of 20 seconds"],
     [!containers.some(({ readinessProbe }) => readinessProbe), "no readiness probe", "a `readinessProbe`"],
     [
@@ -66,7 +66,7 @@ function weaknesses(
       "`RollingUpdate`",
     ],
   ];
-  return checks.filter(([lacks]) => lacks).map(([, lack, remedy]) => [lack, remedy]);
+  return checks.filter(([lacks]) => lacks).map(([, lack, fix]) => [lack, fix]);
 }
 
 function listed(items: readonly string[]): string {

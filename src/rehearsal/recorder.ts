@@ -1,7 +1,7 @@
 import { SECOND } from "../drivers/wait.ts";
 import type { Moment, RehearsalReport, RehearsedRoute, RehearsedStage, Tally } from "./report.ts";
 import type { Route } from "./routes.ts";
-import { type Answer, isFailure } from "./traffic.ts";
+import { isFailure, type RequestResult } from "./traffic.ts";
 
 export type Recording = Pick<RehearsalReport, "requests" | "failed" | "stages" | "routes" | "series">;
 
@@ -39,8 +39,8 @@ export class Recorder {
     this.#stages.push({ name, startsAt: this.#now(), seconds: 0, requests: 0, failed: 0, fewestReady });
   }
 
-  /** Returns what is to be told of the answer. */
-  sent({ name }: Route): (answer: Answer) => void {
+  /** Returns the callback for the request's result. */
+  sent({ name }: Route): (answer: RequestResult) => void {
     const route = this.#routes.get(name);
     const tallies = [this.#total, this.#stages.at(-1), this.#moment(), route].flatMap((tally) => tally ?? []);
     for (const tally of tallies) tally.requests++;

@@ -26,7 +26,7 @@ import { AwsStandIns } from "./stand-ins/aws.ts";
 import { withReachableCharts } from "./stand-ins/charts.ts";
 import { supplySecrets } from "./stand-ins/secrets.ts";
 
-const USUAL_RATE = 200;
+const DEFAULT_RATE = 200;
 
 export interface RehearseOptions extends Pick<OperationOptions, "allow" | "onEvent" | "signal" | "today"> {
   /** Over all routes together. Default: 200. */
@@ -39,7 +39,7 @@ export interface RehearseOptions extends Pick<OperationOptions, "allow" | "onEve
 
 type Note = (standIn: StandIn) => void;
 
-/** Builds `from` in a sandbox of its own, goes to `to` under traffic, and discards the sandbox. */
+/** Builds `from` in a sandbox of its own, applies `to` under traffic, and discards the sandbox. */
 export async function rehearse(
   from: LoadedSpec,
   to: LoadedSpec,
@@ -50,7 +50,7 @@ export async function rehearse(
   const note: Note = (standIn) => void standIns.set(JSON.stringify(standIn), standIn);
   for (const standIn of options.standIns ?? []) note(standIn);
   const dir = join(to.dir, ".slipway", "rehearsal");
-  const release = claim(to, dir);
+  const release = lock(to, dir);
   try {
     // One that was killed has left its sandbox running.
     await discard(dir);
@@ -78,7 +78,7 @@ async function inSandbox(
   const aws = new Aws(environment.variables, from.spec.eks?.region ?? "");
   const cloud = new AwsStandIns(aws, authority, note);
   const adapt = (loaded: LoadedSpec): Promise<LoadedSpec> =>
-    step(context, `Make stand-ins for ${loaded.file}`, async () => {
+    step(context, `Create stand-ins for ${loaded.file}`, async () => {
       await offerAddons(loaded, dir, note);
       return withReachableCharts(await cloud.adapt(loaded), environment, context.signal, note);
     });
@@ -88,7 +88,9 @@ async function inSandbox(
     const old = await adapt(from);
     supplying = withCluster(old, options, ended.signal, ({ client }) =>
       supplySecrets(client, authority, ended.signal, note),
-    ).catch((error: unknown) => ended.signal.aborted || notify(`No more Secrets are made: ${messageOf(error)}`));
+    ).catch(
+      (error: unknown) => ended.signal.aborted || notify(`Stopped creating stand-in Secrets: ${messageOf(error)}`),
+    );
     notify(`Building ${from.file}`);
     await up(old, options).catch((error: unknown) => {
       if (signal?.aborted || !(error instanceof SlipwayError)) throw error;
@@ -102,11 +104,11 @@ async function inSandbox(
     const next = await adapt(to);
     return await withCluster(old, options, context.signal, async ({ client }) => {
       const { objects } = renderCluster(next, (await targetOf(next.spec)).resolveOffline(next).profile);
-      const routes = await step(context, "Try the routes", () =>
+      const routes = await step(context, "Probe the routes", () =>
         findRoutes(environment, client, objects, context.signal),
       );
-      const rate = given.requestsPerSecond ?? USUAL_RATE;
-      notify(`Going to ${to.file}, at ${rate} requests a second`);
+      const rate = given.requestsPerSecond ?? DEFAULT_RATE;
+      notify(`Applying ${to.file}, at ${rate} requests a second`);
       return changeUnderTraffic(next, options, client, routes, rate);
     });
   } finally {
@@ -125,7 +127,7 @@ async function withCluster<T>(
 ): Promise<T> {
   for (;;) {
     const done = await withTarget(loaded, { ...options, onEvent: undefined }, "read", async (_context, target) => {
-      // The state is being written meanwhile, and the cluster may not let us in yet.
+      // The state is being written meanwhile, and the cluster may not accept our credentials yet.
       const cluster = await target.cluster().catch(() => undefined);
       const answers = await cluster?.client.list(NAMESPACES, { metadataOnly: true }).catch(() => undefined);
       return cluster && answers && { result: await work(cluster) };
@@ -135,7 +137,7 @@ async function withCluster<T>(
   }
 }
 
-/** What can be told at once is not left to be found after minutes of building. */
+/** Reports what can be detected offline before minutes are spent on building. */
 async function requireRehearsable(from: LoadedSpec, to: LoadedSpec, options: RehearseOptions): Promise<void> {
   if (from.spec.name !== to.spec.name) {
     throw new SlipwayError(
@@ -151,13 +153,13 @@ async function requireRehearsable(from: LoadedSpec, to: LoadedSpec, options: Reh
   }
 }
 
-function claim({ dir: specDir }: LoadedSpec, dir: string): () => void {
+function lock({ dir: specDir }: LoadedSpec, dir: string): () => void {
   mkdirSync(join(specDir, ".slipway"), { recursive: true });
   writeFileSync(join(specDir, ".slipway", ".gitignore"), "*\n");
   const attempt = tryFileLock(`${dir}.lock`);
   if ("release" in attempt) return attempt.release;
   throw new SlipwayError(`Another rehearsal is running in ${specDir}: ${describeHolder(attempt.holder)}.`, {
-    fix: "Wait for it to end.",
+    fix: "Wait for it to finish.",
   });
 }
 

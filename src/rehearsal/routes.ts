@@ -8,7 +8,7 @@ import { endpointsOf } from "../operations/cluster/routes/endpoints.ts";
 import { listRoutes, readRouteModel } from "../operations/cluster/routes/live.ts";
 import { isControllerService } from "../operations/cluster/routes/nginx-controller.ts";
 import type { Route as ClusterRoute, RoutePath } from "../routing/route.ts";
-import { ask, type Destination, isFailure } from "./traffic.ts";
+import { type Destination, isFailure, sendRequest } from "./traffic.ts";
 
 /** A proxy in the cluster may learn of a route a moment after the APIs call it ready. */
 const ATTEMPTS = 10;
@@ -64,15 +64,15 @@ export async function findRoutes(
       if (!candidates.has(name) || !skipped) candidates.set(name, { route, secureUrl: secure && at(secure) });
     }
   }
-  const routes = await mapParallel([...candidates.values()], ({ route, secureUrl }) => tried(route, secureUrl, signal));
+  const routes = await mapParallel([...candidates.values()], ({ route, secureUrl }) => probe(route, secureUrl, signal));
   return routes.sort((a, b) => a.name.localeCompare(b.name));
 }
 
-async function tried(route: Route, secureUrl: string | undefined, signal: AbortSignal): Promise<Route> {
+async function probe(route: Route, secureUrl: string | undefined, signal: AbortSignal): Promise<Route> {
   if (route.skipped) return route;
   let destination = route;
   for (let attempt = 1; ; attempt++) {
-    const answer = await ask(destination);
+    const answer = await sendRequest(destination);
     // A redirect to HTTPS is answered without any pod, and so would prove nothing.
     if (secureUrl && destination.url !== secureUrl && /^30/.test(String(answer.outcome))) {
       destination = { ...route, url: secureUrl };

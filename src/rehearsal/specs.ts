@@ -3,7 +3,7 @@ import { loadSpec, type SpecOptions } from "../drivers/files/spec-file.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import type { StandIn } from "./report.ts";
 
-/** Reads a spec for a rehearsal, in which a `${secret:NAME}` that is not set gets a made-up value. */
+/** Reads a spec for a rehearsal, in which a `${secret:NAME}` that is not set gets a placeholder value. */
 export async function loadForRehearsal(
   file: string,
   options: SpecOptions,
@@ -11,7 +11,7 @@ export async function loadForRehearsal(
 ): Promise<LoadedSpec> {
   const noted = new Set<string>();
   const unsetSecret = (reference: string): string => {
-    if (!noted.has(reference)) note({ kind: "secret variable", reference, standIn: "a made-up value" });
+    if (!noted.has(reference)) note({ kind: "secret variable", reference, standIn: "a placeholder value" });
     noted.add(reference);
     return "stand-in";
   };

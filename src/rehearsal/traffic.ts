@@ -7,7 +7,7 @@ import { SECOND } from "../drivers/wait.ts";
 const REQUEST_TIMEOUT = 30 * SECOND;
 const TICK = 10;
 /** More would overflow the queue of a listener that has fallen behind, and the resets would pass for the platform's. */
-const MOST_OPEN = 250;
+const MAX_OPEN_REQUESTS = 250;
 
 export interface Destination {
   url: string;
@@ -16,22 +16,22 @@ export interface Destination {
   headers?: Record<string, string> | undefined;
 }
 
-export interface Answer {
-  /** The status, or the system's name for what kept one from coming. */
+export interface RequestResult {
+  /** The status, or the error code if there was no response. */
   outcome: number | string;
   /** `namespace/name`, where a simulated pod answered. */
   workload?: string;
 }
 
-export function isFailure({ outcome }: Answer): boolean {
+export function isFailure({ outcome }: RequestResult): boolean {
   return typeof outcome === "string" || outcome >= 400;
 }
 
 let secure: Agent | undefined;
 
 /** One request on a connection of its own. It is never retried, and no redirect is followed. */
-export function ask({ url, host, headers }: Destination): Promise<Answer> {
-  // Certificates are stand-ins here, so they are not judged. The agent only remembers TLS sessions.
+export function sendRequest({ url, host, headers }: Destination): Promise<RequestResult> {
+  // Certificates are stand-ins here, so they are not verified. The agent only remembers TLS sessions.
   secure ??= new Agent({ keepAlive: false, rejectUnauthorized: false });
   const options = {
     headers: { "user-agent": "slipway-rehearsal", ...headers, ...(host && { host }) },
@@ -60,18 +60,18 @@ function workloadIn(body: string): string | undefined {
 }
 
 /**
- * Asks the destinations in turn, at a steady rate. A destination with its share of unanswered requests misses its turn.
- * `onSend` returns what is to be told of that request's answer. Returns the way to stop, which resolves when the last
+ * Sends requests to the destinations in turn, at a steady rate. A destination with its share of unanswered requests misses its turn.
+ * `onSend` returns the callback for that request's result. Returns a stop function, which resolves when the last
  * answer is in, with the number of turns that were missed.
  */
 export function sendTraffic<T extends Destination>(
   destinations: readonly T[],
   perSecond: number,
-  onSend: (destination: T) => (answer: Answer) => void,
+  onSend: (destination: T) => (answer: RequestResult) => void,
 ): () => Promise<number> {
   const started = performance.now();
   const lanes = destinations.map((destination) => ({ destination, open: new Set<Promise<void>>() }));
-  const share = Math.ceil(MOST_OPEN / lanes.length);
+  const share = Math.ceil(MAX_OPEN_REQUESTS / lanes.length);
   let turns = 0;
   let slept = 0;
   let missed = 0;
@@ -86,10 +86,10 @@ export function sendTraffic<T extends Destination>(
         missed++;
         continue;
       }
-      const asking: Promise<void> = ask(lane.destination)
+      const request: Promise<void> = sendRequest(lane.destination)
         .then(onSend(lane.destination))
-        .finally(() => lane.open.delete(asking));
-      lane.open.add(asking);
+        .finally(() => lane.open.delete(request));
+      lane.open.add(request);
     }
   }, TICK);
   return async () => {

@@ -18,7 +18,7 @@ export type Outcome =
 export const NOT_FOUND: Outcome = { action: "none", status: 404 };
 
 /** A route that matches a request, and yet does not get it. */
-export interface Loser {
+export interface LosingRoute {
   origin: Origin;
   rule: string;
   why: string;
@@ -30,7 +30,7 @@ export interface Decision {
   outcome: Outcome;
   winner: Origin | undefined;
   why: string;
-  beat: Loser[];
+  beat: LosingRoute[];
   /** The answer rests on an assumption, which `why` states. */
   uncertain?: boolean;
 }
@@ -50,7 +50,7 @@ export interface Row {
   origin: Origin | undefined;
 }
 
-/** A way into the cluster: one load balancer, or one ingress class. */
+/** An entry point of the cluster: one load balancer, or one ingress class. */
 export interface Entry {
   /** `alb/GROUP`, or the class's name. */
   name: string;

@@ -33,7 +33,7 @@ export interface RouteObjects {
   complete: boolean;
 }
 
-/** Other kinds are passed over. Of two objects with one name the later wins, as it does when they are applied. */
+/** Other kinds are ignored. Of two objects with one name the later wins, as it does when they are applied. */
 export function routeObjects(objects: Iterable<KubeObject>, { complete = false } = {}): RouteObjects {
   const ingresses = new Map<string, RouteIngress>();
   const services = new Map<string, RouteService>();
@@ -91,7 +91,7 @@ export function classNameOf(ingress: RouteIngress, objects: RouteObjects): strin
   return ingress.className ?? [...objects.classes.values()].find(({ isDefault }) => isDefault)?.name;
 }
 
-/** Whose an Ingress is when its class is not among the inputs: by the class's name, or else by its annotations. */
+/** An Ingress's controller when its class is not among the inputs: by the class's name, or else by its annotations. */
 export function presumedController({ annotations }: RouteIngress, className = ""): "alb" | "nginx" | undefined {
   if (/traefik|haproxy|kong|istio|contour|gce|azure|cilium/.test(className)) return undefined;
   const kinds = ["alb", "nginx"] as const;

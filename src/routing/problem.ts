@@ -25,7 +25,7 @@ export interface RouteProblem {
   message: string;
   fix: string;
   origin: Origin;
-  /** The other side of a clash. */
+  /** The other side of a conflict. */
   related?: Origin[];
 }
 

@@ -30,7 +30,7 @@ export function regexFinds(pattern: string, text: string): boolean {
 
 /** The same for a pattern that is tied to the start of the text and ignores case, as ingress paths are. */
 export function regexStarts(pattern: string, text: string): boolean {
-  // In a path without other signs, only the dots need the engine.
+  // In a path without other metacharacters, only the dots need the engine.
   if (/^[\w/-]*$/.test(pattern)) return text.toLowerCase().startsWith(pattern.toLowerCase());
   return regexFinds(`(?i)^${pattern}`, text);
 }
@@ -38,9 +38,9 @@ export function regexStarts(pattern: string, text: string): boolean {
 /** What every text that `regexStarts` accepts must begin with, in lower case. */
 export function literalStart(pattern: string): string {
   let depth = 0;
-  for (const sign of pattern.replace(/\\.|\[(\\.|[^\]\\]){0,200}\]/g, "")) {
-    depth += sign === "(" ? 1 : sign === ")" ? -1 : 0;
-    if (sign === "|" && depth === 0) return "";
+  for (const character of pattern.replace(/\\.|\[(\\.|[^\]\\]){0,200}\]/g, "")) {
+    depth += character === "(" ? 1 : character === ")" ? -1 : 0;
+    if (character === "|" && depth === 0) return "";
   }
   const [start = ""] = /^[\w/-]*/.exec(pattern) ?? [];
   return (/[*?{]/.test(pattern[start.length] ?? "") ? start.slice(0, -1) : start).toLowerCase();

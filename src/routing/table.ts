@@ -13,7 +13,7 @@ export interface RouteTable {
   unserved: RouteIngress[];
 }
 
-/** Every way into the cluster that these objects describe, as each controller would build it. */
+/** Every entry point of the cluster that these objects describe, as each controller would build it. */
 export function routeTable(
   objects: RouteObjects,
   nginx: NginxController = "ingress-nginx",

@@ -43,7 +43,7 @@ export function checkGroupChange(
   return placeFindings(found, [...live, ...desired, ...others]);
 }
 
-/** `what` says which load balancer would go, and why. */
+/** `what` says which load balancer would be deleted, and why. */
 export function lostAddress(what: string, address: string): Problem {
   return {
     message: `The load balancer of ${what}. Its address ${address} would stop answering.`,
@@ -60,7 +60,7 @@ function foreignMembers({ id, members }: AlbGroup, platform: string): RouteFindi
     .map((foreign) => ({
       rule: "alb-group-cross-namespace",
       message: `Ingress ${foreign.key} is not part of platform ${platform}, but has joined its group "${id}": it can take the group's requests, and a mistake in it freezes them all.`,
-      fix: "Move it to a group of its own, or shut other namespaces out with ingress.alb.namespaces.",
+      fix: "Move it to a group of its own, or exclude other namespaces with ingress.alb.namespaces.",
       origin: groupOrigin(foreign),
       related: [groupOrigin(ours)],
     }));
@@ -80,12 +80,12 @@ export function sharedGroup(group: AlbGroup): RouteFinding[] {
   return [{ rule: "alb-group-cross-namespace", message, origin: groupOrigin(other), related: [groupOrigin(first)] }];
 }
 
-/** The load balancers that would be deleted or made anew. Their names come from the group and the scheme. */
+/** The load balancers that would be deleted or replaced. Their names come from the group and the scheme. */
 export function replacedBalancers(before: AlbTable, after: AlbTable): RouteFinding[] {
   const byId = new Map(after.groups.map((group) => [group.id, group]));
   // The controller leaves a load balancer as it is while it refuses one of its Ingresses.
   const refused = new Set(after.refused.map(({ origin }) => origin.key));
-  const arrivals = arrivalsIn(after.groups, before.groups);
+  const newMembers = newMembersOf(after.groups, before.groups);
   return before.groups.flatMap((old): RouteFinding[] => {
     const ingresses = old.members.map(({ ingress }) => ingress);
     const [first] = ingresses;
@@ -96,46 +96,47 @@ export function replacedBalancers(before: AlbTable, after: AlbTable): RouteFindi
     ];
     const same = byId.get(old.id);
     if (same) {
-      if (same.scheme === old.scheme || !isSettled(same) || !isSettled(old)) return [];
+      if (same.scheme === old.scheme || !agreesOnScheme(same) || !agreesOnScheme(old)) return [];
       const stating = same.members.findLast(({ ingress }) => ingress.annotations.has(SCHEME)) ?? same.members[0];
       const origin = annotationOrigin(stating?.ingress ?? first, SCHEME);
       return lost(`replaced, since its scheme changes from ${old.scheme} to ${same.scheme}`, origin);
     }
-    const [moved] = ingresses.flatMap(marks).flatMap((mark) => arrivals.get(mark) ?? []);
+    const [moved] = ingresses.flatMap(identitiesOf).flatMap((identity) => newMembers.get(identity) ?? []);
     return moved
       ? lost(
           `deleted, since its routes move to "${moved.group.id}" (${moved.group.scheme})`,
           groupOrigin(moved.ingress),
         )
-      : lost("deleted, since no Ingress stays in it", groupOrigin(first));
+      : lost("deleted, since no Ingress remains in it", groupOrigin(first));
   });
 }
 
 /** Its members agree on a scheme. */
-function isSettled({ problems }: AlbGroup): boolean {
+function agreesOnScheme({ problems }: AlbGroup): boolean {
   return !problems.some(({ origin }) => origin.field.at(-1) === SCHEME);
 }
 
-/** The Ingresses that are new to their groups, by their marks. */
-function arrivalsIn(
+/** The Ingresses that are new to their groups, by each of their identities. */
+function newMembersOf(
   after: readonly AlbGroup[],
   before: readonly AlbGroup[],
 ): Map<string, { group: AlbGroup; ingress: RouteIngress }> {
   const known = new Set(
     before.flatMap(({ id, members }) =>
-      members.flatMap(({ ingress }) => marks(ingress).map((mark) => `${id} ${mark}`)),
+      members.flatMap(({ ingress }) => identitiesOf(ingress).map((identity) => `${id} ${identity}`)),
     ),
   );
-  const arrivals = new Map<string, { group: AlbGroup; ingress: RouteIngress }>();
+  const newMembers = new Map<string, { group: AlbGroup; ingress: RouteIngress }>();
   for (const group of after) {
     for (const { ingress } of group.members) {
-      for (const mark of marks(ingress)) if (!known.has(`${group.id} ${mark}`)) arrivals.set(mark, { group, ingress });
+      for (const identity of identitiesOf(ingress))
+        if (!known.has(`${group.id} ${identity}`)) newMembers.set(identity, { group, ingress });
     }
   }
-  return arrivals;
+  return newMembers;
 }
 
-/** What shows that an Ingress is the same as, or the heir of, another: its name, or a host and path in its namespace. */
-function marks({ key, namespace, rules }: RouteIngress): string[] {
+/** What shows that an Ingress is the same as, or the successor of, another: its name, or a host and path in its namespace. */
+function identitiesOf({ key, namespace, rules }: RouteIngress): string[] {
   return [key, ...rules.flatMap(({ paths = [] }) => paths.map(({ host, path }) => `${namespace} ${host}${path}`))];
 }

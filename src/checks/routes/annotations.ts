@@ -30,7 +30,7 @@ const TRAEFIK_READS = `affinity affinity-canary-behavior affinity-mode allowlist
 
 const WHOLE_NUMBERS = /^(proxy-(connect|read|send)-timeout|canary-weight(-total)?)$/;
 
-/** The known name that is a slip of the finger away. */
+/** The known name of which this one is probably a typo. */
 function misspelling(name: string, known: ReadonlySet<string>): string | undefined {
   const guess = known.has(name) ? undefined : nearest(name, known);
   return guess && Math.abs(guess.length - name.length) <= 2 ? guess : undefined;
@@ -80,7 +80,7 @@ export function unsupportedAnnotations(ingresses: readonly RouteIngress[]): Rout
       if (known.has(name)) return [];
       const guess = misspelling(name, known);
       const risk = /denylist|satisfy|modsecurity|owasp|auth-tls|limit/.test(name)
-        ? ", so what it keeps out would get in"
+        ? ", so requests that it blocks would be allowed"
         : "";
       return [
         {

@@ -6,7 +6,7 @@ import { portList, type RouteObjects } from "../../routing/objects.ts";
 import { type Origin, Problems } from "../../routing/problem.ts";
 import type { RouteFinding } from "./reporter.ts";
 
-/** The backends of an Ingress that lead nowhere. What stops a whole ALB group is among that group's own problems. */
+/** The backends of an Ingress that do not exist. Errors that block a whole ALB group are among that group's problems. */
 export function missingBackends(
   ingress: RouteIngress,
   dialect: "alb" | "nginx",

@@ -49,7 +49,7 @@ function checkAlb(objects: RouteObjects, { before = [], complete }: ObjectFacts,
     ...groups.flatMap((group) => [
       ...group.problems.map((problem) => ({
         ...problem,
-        message: `${problem.message} Until that is mended, no change to group "${group.id}" is applied.`,
+        message: `${problem.message} Until that is fixed, no change to group "${group.id}" is applied.`,
       })),
       ...albShadows(group),
       ...albQuotas(group),

@@ -5,11 +5,11 @@ import { NGINX_PREFIX, type NginxIngress, type ServicePath, servicePaths } from 
 import { isPlain, ownPaths, probe } from "./probes.ts";
 import type { RouteFinding } from "./reporter.ts";
 
-/** The paths that two Ingresses claim, and the plain ones that lose every request that they are there for. */
+/** The paths that two Ingresses declare, and the literal paths that never receive a request. */
 export function nginxShadows(entry: Entry, primaries: readonly NginxIngress[]): RouteFinding[] {
-  const claimed = new Map<string, ServicePath>();
+  const declared = new Map<string, ServicePath>();
   return primaries.flatMap(servicePaths).flatMap((path): RouteFinding[] => {
-    const first = ensure(claimed, `${path.host} ${path.path || "/"} ${path.pathType === "Exact"}`, () => path);
+    const first = ensure(declared, `${path.host} ${path.path || "/"} ${path.pathType === "Exact"}`, () => path);
     if (first !== path) return [duplicate(entry, path, first)];
     if (!isPlain(path.path)) return [];
     const decisions: Decision[] = [];
@@ -60,23 +60,23 @@ function hidden({ controller }: Entry, path: ServicePath, [decision, ...more]: r
 
 /** The hosts on which one Ingress turns others' paths into regular expressions. */
 export function spreadingRegexes(primaries: readonly NginxIngress[]): RouteFinding[] {
-  const hosts = new Map<string, { by?: NginxIngress; bystanders: ServicePath[] }>();
+  const hosts = new Map<string, { by?: NginxIngress; affected: ServicePath[] }>();
   for (const ingress of primaries) {
     for (const path of servicePaths(ingress)) {
-      const host = ensure(hosts, path.host, () => ({ bystanders: [] }));
+      const host = ensure(hosts, path.host, () => ({ affected: [] }));
       if (ingress.useRegex || (ingress.rewriteTarget && ingress.rewriteTarget !== path.path)) host.by ??= ingress;
       // The prefix `/` means the same either way.
-      else if (path.path.length > 1 || path.pathType === "Exact") host.bystanders.push(path);
+      else if (path.path.length > 1 || path.pathType === "Exact") host.affected.push(path);
     }
   }
-  return [...hosts].flatMap(([host, { by, bystanders }]): RouteFinding[] => {
-    const [first] = bystanders;
+  return [...hosts].flatMap(([host, { by, affected }]): RouteFinding[] => {
+    const [first] = affected;
     if (!by || !first) return [];
     const annotation = by.useRegex ? "use-regex" : "rewrite-target";
     const message =
       `The ${annotation} of Ingress ${by.key} makes every path of ${host || "the rules without a host"} a regular expression that ignores case: ` +
       `${first.path} of ${first.origin.key} then also takes ${first.path.toUpperCase()}X.`;
-    const related = bystanders.slice(0, 5).map(({ origin }) => origin);
+    const related = affected.slice(0, 5).map(({ origin }) => origin);
     return [{ rule: "nginx-regex-spreads", message, origin: annotationOrigin(by, NGINX_PREFIX + annotation), related }];
   });
 }

@@ -29,7 +29,7 @@ export function probe(
   };
 }
 
-/** The requests that a plain path is there to take. */
+/** The requests that a literal path is meant to match. */
 export function ownPaths({ path, pathType }: IngressPath): string[] {
   const stem = path.replace(/\/$/, "");
   return pathType === "Exact"
@@ -37,7 +37,7 @@ export function ownPaths({ path, pathType }: IngressPath): string[] {
     : [`${stem}/${UNUSED}`, `${stem}/`, ...(stem && stem === path ? [stem] : [])];
 }
 
-/** The requests at a path's edges, where two controllers are most likely to part. */
+/** The requests at a path's edges, where two controllers are most likely to differ. */
 export function edgePaths(ingressPath: IngressPath): string[] {
   const { path } = ingressPath;
   if (!isPlain(path)) return ["", "1", "a", "/", "/1", "/a", "a/a"].map((tail) => (literalStart(path) || "/") + tail);

@@ -6,12 +6,12 @@ import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { Origin } from "../../routing/problem.ts";
 import { type FindingDetails, finding, type RuleName } from "../rules/index.ts";
 
-/** A finding whose places are still fields of objects. */
+/** A finding whose locations are still fields of objects. */
 export interface RouteFinding extends Pick<FindingDetails, "message" | "fix" | "severity"> {
   rule: RuleName;
   origin: Origin;
   related?: Origin[];
-  /** Only a warning when its places are in different folders, which may never be applied together. */
+  /** Only a warning when its locations are in different folders, which may never be applied together. */
   mayBeAlternatives?: boolean;
 }
 
@@ -26,7 +26,7 @@ export function placeFindings(found: readonly RouteFinding[], objects: readonly 
   const locate = locator(objects);
   return found.map(({ rule, origin, related = [], mayBeAlternatives, ...details }) => {
     const others = related.flatMap((other) => locate(other) ?? []);
-    // When one side of a clash is live and the other is in a file, the file is what the user can mend.
+    // When one side of a conflict is live and the other is in a file, the file is what the user can fix.
     const at = locate(origin) ?? others.shift();
     const apart = mayBeAlternatives && others.some(({ file }) => dirname(file) !== dirname(at?.file ?? ""));
     return finding(rule, {

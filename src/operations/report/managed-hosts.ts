@@ -2,7 +2,7 @@ import { inZone } from "../../model/eks/dns.ts";
 import type { Spec } from "../../spec/schema/spec.ts";
 import type { Endpoint } from "./reports.ts";
 
-/** Marks the hosts whose records are made for the user, since they are in `dns.zone`. */
+/** Marks the hosts whose DNS records external-dns creates, since they are in `dns.zone`. */
 export function withManagedHosts({ dns }: Spec, endpoints: Endpoint[]): Endpoint[] {
   if (!dns) return endpoints;
   return endpoints.map((one) => ({ ...one, managedHosts: one.hosts.filter((host) => inZone(host, dns.zone)) }));

@@ -18,7 +18,7 @@ export interface TopologyNode {
   action?: Action;
 }
 
-/** The way of a request: from load balancers through routes and apps to pools and subnets. */
+/** The path of a request: from load balancers through routes and apps to pools and subnets. */
 export interface Topology {
   nodes: TopologyNode[];
   edges: [from: string, to: string][];

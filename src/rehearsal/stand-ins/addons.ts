@@ -9,6 +9,6 @@ export async function offerAddons({ spec }: LoadedSpec, dir: string, note: (stan
     const version = addon === true ? undefined : addon.version;
     if (!(await callDaemon(requireSandbox(dir).record, "offerAddon", { name, version }))) continue;
     const reference = version ? `${name} ${version}` : name;
-    note({ kind: "add-on", reference, standIn: "taken to fit; `slipway plan` asks EKS" });
+    note({ kind: "add-on", reference, standIn: "assumed to be compatible; `slipway plan` asks EKS" });
   }
 }

@@ -20,18 +20,18 @@ const ANYTHING = JSON.stringify({
   Version: "2012-10-17",
   Statement: [{ Effect: "Allow", Action: "*", Resource: "*" }],
 });
-/** A key's default policy would keep out Auto Scaling's own role, and no node would start. */
+/** A key's default policy would deny Auto Scaling's own role, and no node would start. */
 const ANYONE = JSON.stringify({
   Version: "2012-10-17",
   Statement: [{ Effect: "Allow", Principal: { AWS: "*" }, Action: "kms:*", Resource: "*" }],
 });
 
-/** Makes, in the sandbox, one of each thing that the specs expect to find in AWS. Both specs get the same ones. */
+/** Creates, in the sandbox, each resource that the specs expect to find in AWS. Both specs get the same ones. */
 export class AwsStandIns {
   readonly #aws: Aws;
   readonly #authority: Authority;
   readonly #note: (standIn: StandIn) => void;
-  readonly #made = new Map<string, string>();
+  readonly #created = new Map<string, string>();
   readonly #vpcs = new Map<string, StandInVpc>();
 
   constructor(aws: Aws, authority: Authority, note: (standIn: StandIn) => void) {
@@ -68,7 +68,7 @@ export class AwsStandIns {
         await this.#once("certificate", `for ${host}`, () => this.#certificate(host));
     }
 
-    const swap = (reference: string): string => this.#made.get(reference) ?? reference;
+    const swap = (reference: string): string => this.#created.get(reference) ?? reference;
     const swapped = <T>(value: T): T => mapTexts(value, (text) => text.replace(IDS, swap).replace(ARNS, swap));
     return {
       ...loaded,
@@ -77,10 +77,10 @@ export class AwsStandIns {
     };
   }
 
-  async #once(kind: string, reference: string, make: () => Promise<string | undefined>): Promise<void> {
-    if (this.#made.has(reference)) return;
-    const standIn = (await make()) ?? "";
-    this.#made.set(reference, standIn);
+  async #once(kind: string, reference: string, create: () => Promise<string | undefined>): Promise<void> {
+    if (this.#created.has(reference)) return;
+    const standIn = (await create()) ?? "";
+    this.#created.set(reference, standIn);
     this.#note({ kind, reference, standIn });
   }
 
@@ -124,7 +124,7 @@ export class AwsStandIns {
   /** Two of the user's images must not become one, or the change from one to the other would roll nothing. */
   async #unusedImage(recommended: () => Promise<string | undefined>): Promise<string | undefined> {
     const id = (await recommended()) ?? "";
-    if (![...this.#made.values()].includes(id)) return id;
+    if (![...this.#created.values()].includes(id)) return id;
     const { client, sdk } = await this.#aws.ec2();
     const [image] = (await client.send(new sdk.DescribeImagesCommand({ ImageIds: [id] }))).Images ?? [];
     const Filters = [{ Name: "name", Values: [`${image?.Name?.replace(/-v[^v]*$/, "")}-v*`] }];

@@ -24,7 +24,7 @@ export async function withReachableCharts(
   const all = Object.entries(spec.charts ?? {});
   const reachable = await Promise.all(all.map(([, chart]) => canFetch(chart, environment, signal)));
   for (const [name, { repository, chart, version }] of all.filter((_, index) => !reachable[index])) {
-    const standIn = "left out, since it cannot be fetched";
+    const standIn = "skipped, because it cannot be fetched";
     note({ kind: "chart", reference: `${name} (${repository}/${chart} ${version})`, standIn });
   }
   const charts = spec.charts && Object.fromEntries(all.filter((_, index) => reachable[index]));
@@ -38,7 +38,7 @@ export async function withReachableCharts(
     note({
       kind: "custom resource",
       reference: objectAddress(object),
-      standIn: "left out, since its definition may be missing",
+      standIn: "skipped, because its definition may be missing",
     });
     return false;
   });

@@ -11,7 +11,7 @@ export class StandInVpc {
   readonly #aws: Aws;
   readonly #tables = new Map<Tier, string>();
   readonly #placed = { public: 0, private: 0 };
-  #made = 0;
+  #created = 0;
 
   private constructor(aws: Aws, id: string) {
     this.#aws = aws;
@@ -46,7 +46,7 @@ export class StandInVpc {
 
   async #subnet(tier: Tier, AvailabilityZone: string | undefined): Promise<string> {
     const { client, sdk } = await this.#aws.ec2();
-    const request = { VpcId: this.id, AvailabilityZone, CidrBlock: subnetOf(RANGE, 5, this.#made++) };
+    const request = { VpcId: this.id, AvailabilityZone, CidrBlock: subnetOf(RANGE, 5, this.#created++) };
     const SubnetId = (await client.send(new sdk.CreateSubnetCommand(request))).Subnet?.SubnetId ?? "";
     await client.send(new sdk.AssociateRouteTableCommand({ SubnetId, RouteTableId: this.#tables.get(tier) }));
     if (tier === "public")
@@ -54,11 +54,11 @@ export class StandInVpc {
     return SubnetId;
   }
 
-  async #routeTable(tier: Tier, way: { GatewayId?: string; NatGatewayId?: string }): Promise<void> {
+  async #routeTable(tier: Tier, target: { GatewayId?: string; NatGatewayId?: string }): Promise<void> {
     const { client, sdk } = await this.#aws.ec2();
     const RouteTableId = (await client.send(new sdk.CreateRouteTableCommand({ VpcId: this.id }))).RouteTable
       ?.RouteTableId;
-    await client.send(new sdk.CreateRouteCommand({ RouteTableId, DestinationCidrBlock: "0.0.0.0/0", ...way }));
+    await client.send(new sdk.CreateRouteCommand({ RouteTableId, DestinationCidrBlock: "0.0.0.0/0", ...target }));
     this.#tables.set(tier, RouteTableId ?? "");
   }
 }

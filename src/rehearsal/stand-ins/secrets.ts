@@ -11,8 +11,8 @@ import type { StandIn } from "../report.ts";
 const VALUE = "stand-in";
 
 /**
- * Until `signal` aborts, makes the Secrets and ConfigMaps that pods and Ingresses ask for and nothing provides. They are
- * made on demand, since only then is it known that no chart brings them, and Helm would refuse one that is there already.
+ * Until `signal` aborts, creates the Secrets and ConfigMaps that pods and Ingresses reference and nothing provides. They are
+ * created on demand, since only then is it known that no chart brings them, and Helm would refuse one that is there already.
  */
 export async function supplySecrets(
   client: KubeClient,
@@ -44,12 +44,12 @@ export async function supplySecrets(
       { apiVersion: "v1", kind, metadata: { namespace, name }, ...contents },
       { fieldManager: "rehearsal" },
     );
-    note({ kind, reference: `${namespace}/${name}`, standIn: type ? "a certificate of our own" : "made-up values" });
+    note({ kind, reference: `${namespace}/${name}`, standIn: type ? "a test certificate" : "placeholder values" });
   };
   try {
     while (!signal.aborted) {
       for (const pod of pods.list()) {
-        const lack = lackOf(pod, { secret, configmap });
+        const lack = missingReference(pod, { secret, configmap });
         if (lack)
           await supply(lack.kind, pod.metadata.namespace ?? "", lack.name, lack.key ? { [lack.key]: VALUE } : {});
       }
@@ -70,7 +70,7 @@ export async function supplySecrets(
   }
 }
 
-function lackOf(pod: Pod, sources: Sources): { kind: string; name: string; key?: string } | undefined {
+function missingReference(pod: Pod, sources: Sources): { kind: string; name: string; key?: string } | undefined {
   const message = findStartError(pod, sources)?.message ?? "";
   const [, whole, name] = /(secret|configmap) "([^"]+)" not found/.exec(message) ?? [];
   if (name) return { kind: whole === "secret" ? "Secret" : "ConfigMap", name };

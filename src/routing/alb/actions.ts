@@ -5,7 +5,7 @@ import { JsonValue } from "./json-annotation.ts";
 import type { IngressCandidate } from "./membership.ts";
 import type { AlbAction, AlbFixedResponse } from "./table.ts";
 
-/** Where an action sends requests, before target groups are made for it. */
+/** Where an action sends requests, before target groups are created for it. */
 export type Destination = { backend: ServiceBackend; origin: Origin } | { external: string };
 
 export const USE_ANNOTATION = "use-annotation";

@@ -2,7 +2,7 @@ import type { Origin, Problems } from "../problem.ts";
 import type { IngressCandidate } from "./membership.ts";
 import type { Pairs } from "./table.ts";
 
-/** Settles what the members of a group must agree on. A member that says nothing takes what the others say. */
+/** Merges the settings that the members of a group must agree on. A member that omits one inherits it. */
 export class Agreement {
   readonly #members: readonly IngressCandidate[];
   readonly #problems: Problems;
@@ -21,22 +21,22 @@ export class Agreement {
     for (const member of this.#members) {
       const value = this.#problems.attempt(() => read(member));
       if (value === undefined) continue;
-      const claim = { value, origin: member.annotations.origin(annotation) };
-      first ??= claim;
-      this.#compare(what, first, claim);
+      const setting = { value, origin: member.annotations.origin(annotation) };
+      first ??= setting;
+      this.#compare(what, first, setting);
     }
     return first?.value;
   }
 
-  /** Unites `key=value` lists; only one key with two values is a clash. */
+  /** Merges `key=value` lists; only one key with two values is a conflict. */
   pairs(annotation: string, read: (member: IngressCandidate) => Pairs): Pairs {
     const merged = new Map<string, { value: string; origin: Origin }>();
     for (const member of this.#members) {
       for (const [key, value] of Object.entries(this.#problems.attempt(() => read(member)) ?? {})) {
-        const claim = { value, origin: member.annotations.origin(annotation) };
-        const first = merged.get(key) ?? claim;
+        const setting = { value, origin: member.annotations.origin(annotation) };
+        const first = merged.get(key) ?? setting;
         merged.set(key, first);
-        this.#compare(`"${key}" in ${annotation}`, first, claim);
+        this.#compare(`"${key}" in ${annotation}`, first, setting);
       }
     }
     return Object.fromEntries([...merged].map(([key, { value }]) => [key, value]));

@@ -59,7 +59,7 @@ export class Annotations {
     try {
       return text === undefined ? undefined : JSON.parse(text);
     } catch {
-      return this.refuse(name, "is not valid JSON", "Mend the JSON: double quotes, and no comma after the last item.");
+      return this.refuse(name, "is not valid JSON", "Fix the JSON: double quotes, and no comma after the last item.");
     }
   }
 

@@ -1,4 +1,4 @@
-import { type Decision, type Entry, type Loser, type Outcome, outcomeText, type Row, shares } from "../entry.ts";
+import { type Decision, type Entry, type LosingRoute, type Outcome, outcomeText, type Row, shares } from "../entry.ts";
 import type { RouteRequest } from "../request.ts";
 import { conditionHolds, redirectLocation } from "./evaluate.ts";
 import { valuesOf } from "./rules.ts";
@@ -44,7 +44,7 @@ function decide({ listeners, problems }: AlbGroup, request: RouteRequest): Decis
     winner: winner.origin,
     why: `Rule ${winner.priority} on ${listenerName(listener)} is the first that matches: ${conditionsText(winner.conditions)}.`,
     beat: losers.map(
-      (loser): Loser => ({
+      (loser): LosingRoute => ({
         origin: loser.origin,
         rule: conditionsText(loser.conditions),
         why: whyLater(loser, winner),

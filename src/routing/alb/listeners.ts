@@ -29,7 +29,7 @@ export function listenPorts(member: IngressCandidate): AlbMember["ports"] {
   return ports.size > 0 ? ports : json.refuse("names no port");
 }
 
-/** The members' ports are united; each port gets the rules of only those members that listen on it. */
+/** The members' ports are merged; each port gets the rules of only those members that listen on it. */
 export function buildListeners(
   members: readonly Member[],
   targetGroups: TargetGroups,

@@ -16,7 +16,7 @@ export interface IngressCandidate {
   params: Fields;
 }
 
-/** Undefined for another controller's Ingress. Throws a Refusal if its class shuts it out. */
+/** Undefined for another controller's Ingress. Throws a Refusal if its class does not admit it. */
 export function candidateOf(
   ingress: RouteIngress,
   objects: RouteObjects,

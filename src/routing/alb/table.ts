@@ -30,7 +30,7 @@ export interface AlbFixedResponse {
   body?: string | undefined;
 }
 
-/** A target group that the controller makes, or one that the Ingress only names, by ARN or by name. */
+/** A target group that the controller creates, or one that the Ingress only names, by ARN or by name. */
 export type AlbTarget = { group: AlbTargetGroup } | { external: string };
 
 export type AlbAction<Target = AlbTarget> =
@@ -103,7 +103,7 @@ export interface AlbGroup {
   /** In the order of their rules. */
   members: AlbMember[];
   scheme: Scheme;
-  /** From `load-balancer-name`; otherwise the controller makes one up. */
+  /** From `load-balancer-name`; otherwise the controller generates one. */
   name: string | undefined;
   ipAddressType: string;
   subnets: string[] | undefined;

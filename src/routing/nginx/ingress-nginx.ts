@@ -1,4 +1,4 @@
-import { type Decision, type Entry, type Loser, NOT_FOUND, type Row } from "../entry.ts";
+import { type Decision, type Entry, type LosingRoute, NOT_FOUND, type Row } from "../entry.ts";
 import { backendName, type RouteIngress, type ServiceBackend } from "../ingress.ts";
 import type { RouteObjects } from "../objects.ts";
 import { compileRegex, regexStarts, substitute } from "../regex.ts";
@@ -8,10 +8,10 @@ import { type Location, nginxServers, rewrites, type Server, type Servers } from
 import {
   annotatedRedirect,
   type Canary,
+  canaryByCookie,
+  canaryByHeader,
   canaryConditions,
-  cookieVerdict,
   forward,
-  headerVerdict,
   redirectTo,
   rewritten,
   type Served,
@@ -85,7 +85,7 @@ function decide(servers: Servers, objects: RouteObjects, request: RouteRequest):
   };
 }
 
-function losers(server: Server, locations: readonly Location[], why: string): Loser[] {
+function losers(server: Server, locations: readonly Location[], why: string): LosingRoute[] {
   return locations.flatMap((location) => {
     const rule = `${server.host}${location.path}`;
     const older = `the same path is in ${location.origin?.key}, which is older or, if as old, sorts later by name`;
@@ -138,15 +138,15 @@ function serve(
 
 /** The header decides first, then the cookie, then the weight. */
 function chooseSide(primary: ServiceBackend, canary: Canary, objects: RouteObjects, request: RouteRequest): Served {
-  const byHeader = headerVerdict(canary, request);
-  const verdict = byHeader ?? cookieVerdict(canary, request);
-  if (verdict === undefined) return splitByWeight(primary, canary, objects);
+  const byHeader = canaryByHeader(canary, request);
+  const toCanary = byHeader ?? canaryByCookie(canary, request);
+  if (toCanary === undefined) return splitByWeight(primary, canary, objects);
   const cause = byHeader === undefined ? `Cookie ${canary.cookie}` : `Header ${canary.header}`;
-  const because = `${cause} ${verdict ? "sends it to" : "keeps it from"} the canary ${canary.origin.key}.`;
+  const because = `${cause} ${toCanary ? "sends it to" : "keeps it from"} the canary ${canary.origin.key}.`;
   return {
-    ...forward(verdict ? canary.backend : primary, objects),
+    ...forward(toCanary ? canary.backend : primary, objects),
     because,
-    ...(verdict && { origin: canary.origin }),
+    ...(toCanary && { origin: canary.origin }),
   };
 }
 

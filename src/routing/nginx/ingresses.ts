@@ -36,7 +36,7 @@ export interface NginxIngress extends RouteIngress {
   aliases: string[];
 }
 
-/** A path whose backend is a Service; both controllers pass over any other. */
+/** A path whose backend is a Service; both controllers ignore any other. */
 export type ServicePath = IngressPath & { target: ServiceBackend };
 
 /** The Ingresses of each nginx class, oldest first. One that is not created yet is the newest. */
@@ -102,7 +102,7 @@ export function servicePaths({ rules }: RouteIngress): ServicePath[] {
   return found;
 }
 
-/** By default both controllers refuse a whole Ingress for one Exact or Prefix path with a sign of a regex in it. */
+/** By default both controllers refuse a whole Ingress for one Exact or Prefix path with a regex metacharacter in it. */
 export function strictPathProblems(ingress: RouteIngress): RouteProblem[] {
   return servicePaths(ingress)
     .filter(({ path, pathType }) => pathType !== "ImplementationSpecific" && !/^(\/[\w./-]*)?$/.test(path))

@@ -1,4 +1,4 @@
-// The routers that Traefik's ingress-nginx provider makes. Each ranks by the length of its rule's text.
+// The routers that Traefik's ingress-nginx provider creates. Each ranks by the length of its rule's text.
 
 import { ensure } from "../../collections/maps.ts";
 import { annotationOrigin, backendName, type RouteIngress, type ServiceBackend } from "../ingress.ts";
@@ -17,7 +17,7 @@ import {
   strictPathProblems,
   wwwTwin,
 } from "./ingresses.ts";
-import { type Canary, cookieVerdict, headerVerdict, isMissing } from "./serving.ts";
+import { type Canary, canaryByCookie, canaryByHeader, isMissing } from "./serving.ts";
 
 export interface PathMatcher {
   rule: string;
@@ -204,18 +204,18 @@ function canaryRouters(primary: Router): Router[] {
     const rule = `(${primary.rule}) && (${rules.join(" || ")})`;
     return rules.length > 0 ? [{ ...primary, rule, priority: rule.length, side }] : [];
   };
-  const verdicts = (request: RouteRequest): (boolean | undefined)[] => [
-    headerVerdict(canary, request),
-    cookieVerdict(canary, request),
+  const choices = (request: RouteRequest): (boolean | undefined)[] => [
+    canaryByHeader(canary, request),
+    canaryByCookie(canary, request),
   ];
   return [
     ...sided(toCanary, {
       toCanary: true,
-      holds: (request) => verdicts(request).includes(true) && headerVerdict(canary, request) !== false,
+      holds: (request) => choices(request).includes(true) && canaryByHeader(canary, request) !== false,
     }),
     ...sided(canary.weight > 0 ? toPrimary : [], {
       toCanary: false,
-      holds: (request) => verdicts(request).includes(false),
+      holds: (request) => choices(request).includes(false),
     }),
   ];
 }

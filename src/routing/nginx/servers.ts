@@ -17,19 +17,19 @@ import {
 } from "./ingresses.ts";
 import { type Canary, isMissing } from "./serving.ts";
 
-/** A path as an Ingress claims it. */
-interface Claim {
+/** A path as an Ingress declares it. */
+interface Declaration {
   path: string;
   exact: boolean;
   ingress: NginxIngress | undefined;
   /** Undefined: the controller's own 404. */
   backend: ServiceBackend | undefined;
   origin: Origin | undefined;
-  /** Later claims of the same path, which are dropped. */
+  /** Later declarations of the same path, which are dropped. */
   duplicates: Origin[];
 }
 
-export interface Location extends Claim {
+export interface Location extends Declaration {
   /** What nginx compares; a Prefix path becomes two locations. */
   pattern: string;
   /** Lower is tried first. */
@@ -56,7 +56,7 @@ export interface Servers {
   problems: RouteProblem[];
 }
 
-type Claims = Map<string, Claim>;
+type Declarations = Map<string, Declaration>;
 
 export function nginxServers(members: readonly RouteIngress[], objects: RouteObjects): Servers {
   const problems = members.flatMap(strictPathProblems);
@@ -69,13 +69,13 @@ export function nginxServers(members: readonly RouteIngress[], objects: RouteObj
   for (const ingress of ingresses) {
     for (const { target } of servicePaths(ingress)) ensure(firstUser, backendName(target), () => ingress);
   }
-  const hosts = rootClaims(primaries);
+  const hosts = rootDeclarations(primaries);
   for (const ingress of primaries) {
     for (const path of servicePaths(ingress)) {
       const owner = firstUser.get(backendName(path.target));
       if (owner?.canary) problems.push(takenByCanary(path, owner));
       else
-        claim(
+        addPath(
           ensure(hosts, path.host, () => new Map()),
           ingress,
           path,
@@ -98,7 +98,7 @@ export function nginxServers(members: readonly RouteIngress[], objects: RouteObj
 
   const secured = new Set(primaries.flatMap(({ tls, rules }) => (tls.length > 0 ? rules.map(({ host }) => host) : [])));
   const byName = new Map(
-    [...hosts].map(([host, claims]) => [host, serverOf(host, [...claims.values()], secured.has(host))]),
+    [...hosts].map(([host, declarations]) => [host, serverOf(host, [...declarations.values()], secured.has(host))]),
   );
   for (const { aliases, rules } of primaries) {
     const server = byName.get(rules[0]?.host ?? "");
@@ -116,8 +116,8 @@ function keyOf({ path, pathType }: ServicePath): string {
 }
 
 /** Each host starts with a `/` that leads to the defaultBackend of the oldest Ingress that names it. */
-function rootClaims(primaries: readonly NginxIngress[]): Map<string, Claims> {
-  const root = (ingress: NginxIngress | undefined): Claims => {
+function rootDeclarations(primaries: readonly NginxIngress[]): Map<string, Declarations> {
+  const root = (ingress: NginxIngress | undefined): Declarations => {
     const { target: backend, origin } = ingress?.defaultBackend ?? {};
     return new Map([["default", { path: "/", exact: false, ingress, backend, origin, duplicates: [] }]]);
   };
@@ -129,15 +129,15 @@ function rootClaims(primaries: readonly NginxIngress[]): Map<string, Claims> {
   return hosts;
 }
 
-function claim(claims: Claims, ingress: NginxIngress, path: ServicePath): void {
+function addPath(declarations: Declarations, ingress: NginxIngress, path: ServicePath): void {
   const key = keyOf(path);
-  const fallback = claims.get("default");
+  const fallback = declarations.get("default");
   // A rule-less defaultBackend holds the `/` of unknown hosts even against a rule.
-  const held = claims.get(key) ?? (key === "/" && fallback?.ingress?.rules.length === 0 ? fallback : undefined);
+  const held = declarations.get(key) ?? (key === "/" && fallback?.ingress?.rules.length === 0 ? fallback : undefined);
   if (held) return void held.duplicates.push(path.origin);
-  if (key === "/") claims.delete("default");
+  if (key === "/") declarations.delete("default");
   const { target: backend, origin } = path;
-  claims.set(key, {
+  declarations.set(key, {
     path: path.path || "/",
     exact: path.pathType === "Exact",
     ingress,
@@ -149,13 +149,13 @@ function claim(claims: Claims, ingress: NginxIngress, path: ServicePath): void {
 
 function attachCanary(
   path: ServicePath,
-  claims: Claims | undefined,
+  declarations: Declarations | undefined,
   owner: NginxIngress | undefined,
   canaries: Map<string, Canary>,
   objects: RouteObjects,
 ): RouteProblem | undefined {
   const key = keyOf(path);
-  const primary = (claims?.get(key) ?? (key === "/" ? claims?.get("default") : undefined))?.backend;
+  const primary = (declarations?.get(key) ?? (key === "/" ? declarations?.get("default") : undefined))?.backend;
   if (!primary) {
     return orphanProblem(
       path,
@@ -191,15 +191,15 @@ function takenByCanary({ host, path, target, origin }: ServicePath, canary: Ngin
   };
 }
 
-export function rewrites({ ingress, path }: Pick<Claim, "ingress" | "path">): boolean {
+export function rewrites({ ingress, path }: Pick<Declaration, "ingress" | "path">): boolean {
   return Boolean(ingress?.rewriteTarget) && ingress?.rewriteTarget !== path;
 }
 
-function serverOf(host: string, claims: Claim[], hasCertificate: boolean): Server {
-  const isRegex = (one: Claim): boolean => rewrites(one) || one.ingress?.useRegex === true;
-  const regexBy = claims.find(isRegex)?.ingress;
-  const exact = new Set(claims.flatMap((one) => (one.exact ? [one.path] : [])));
-  const expanded = claims
+function serverOf(host: string, declarations: Declaration[], hasCertificate: boolean): Server {
+  const isRegex = (one: Declaration): boolean => rewrites(one) || one.ingress?.useRegex === true;
+  const regexBy = declarations.find(isRegex)?.ingress;
+  const exact = new Set(declarations.flatMap((one) => (one.exact ? [one.path] : [])));
+  const expanded = declarations
     .sort((a, b) => b.path.length - a.path.length || byteOrder(b.path, a.path))
     .flatMap((one) => {
       if (one.exact || one.path === "/" || isRegex(one)) return [{ pattern: one.path, ...one }];

@@ -63,7 +63,7 @@ export function splitByWeight(primary: ServiceBackend, canary: Canary, objects: 
 }
 
 /** True: to the canary. False: to the primary. Undefined: the header does not decide. */
-export function headerVerdict(
+export function canaryByHeader(
   { header, headerValue, headerPattern }: CanaryPolicy,
   request: RouteRequest,
 ): boolean | undefined {
@@ -73,7 +73,7 @@ export function headerVerdict(
   return alwaysOrNever(values);
 }
 
-export function cookieVerdict({ cookie }: CanaryPolicy, request: RouteRequest): boolean | undefined {
+export function canaryByCookie({ cookie }: CanaryPolicy, request: RouteRequest): boolean | undefined {
   const pairs = (request.headers.get("cookie") ?? []).flatMap((line) => line.split(";")).map((pair) => pair.trim());
   return alwaysOrNever(
     pairs.filter((pair) => cookie && pair.startsWith(`${cookie}=`)).map((pair) => pair.slice(cookie.length + 1)),

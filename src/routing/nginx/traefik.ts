@@ -1,5 +1,5 @@
 import { ensure } from "../../collections/maps.ts";
-import { type Decision, type Entry, type Loser, NOT_FOUND, outcomeText, type Row } from "../entry.ts";
+import { type Decision, type Entry, type LosingRoute, NOT_FOUND, outcomeText, type Row } from "../entry.ts";
 import { backendName, type RouteIngress } from "../ingress.ts";
 import type { RouteObjects } from "../objects.ts";
 import { PrefixIndex } from "../prefix-index.ts";
@@ -66,7 +66,7 @@ function decide(
   const served = serve(winner, objects, request);
   const beat = others
     .filter(({ origin }) => origin !== winner.origin)
-    .map((other): Loser => {
+    .map((other): LosingRoute => {
       const { origin, rule, priority } = other;
       if (priority === winner.priority) {
         const tied = outcomeText(serve(other, objects, request).outcome) !== outcomeText(served.outcome);

@@ -72,7 +72,7 @@ describe("a rehearsal of a new instance type, on a spec full of outside referenc
       {
         resource: "Deployment/real/fragile",
         failed: report.failed,
-        message: expect.stringMatching(/one replica, no disruption budget, no preStop/),
+        message: expect.stringMatching(/one replica, no PodDisruptionBudget, no preStop/),
         fix: expect.stringMatching(/replicas: 2.*PodDisruptionBudget.*preStop/),
       },
     ]);

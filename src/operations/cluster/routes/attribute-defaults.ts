@@ -23,7 +23,7 @@ const SWITCHES: Readonly<Record<string, string>> = {
   [`${NLB}minimum-load-balancer-capacity`]: "CapacityUnits=0",
 };
 
-/** One value that the controller sets and never takes back. */
+/** One value that the controller sets and never resets. */
 interface Setting {
   annotation: string;
   /** Undefined where the annotation holds one value, and not a list of attributes. */
@@ -33,7 +33,7 @@ interface Setting {
 }
 
 /**
- * The AWS Load Balancer Controller leaves a setting as it is when its annotation goes. So a setting that our live
+ * The AWS Load Balancer Controller leaves a setting as it is when its annotation is removed. So a setting that our live
  * objects state, and that nothing states any more, stays in the annotation with its default. `others` are the
  * Ingresses that are not ours, with which a default must not conflict.
  */

@@ -16,7 +16,7 @@ import { describePending, type RouteState, routeStates } from "./states.ts";
 /** An ALB takes about three minutes to come up, and an NLB's targets as long again. */
 const ROUTES_TIMEOUT = 15 * MINUTE;
 const ADDRESS_TIMEOUT = 8 * MINUTE;
-/** New IAM permissions take some seconds to spread, so a controller's first refusals may pass. */
+/** New IAM permissions take some seconds to propagate, so a controller's first errors may be transient. */
 const REFUSAL_TIMEOUT = MINUTE;
 const DIAGNOSE_INTERVAL = 3 * SECOND;
 const REFUSALS = /^(FailedBuildModel|FailedDeployModel|FailedAddFinalizer|SyncLoadBalancerFailed)$/;
@@ -51,8 +51,8 @@ export async function awaitRoutes(
       )
     ).join("\n") || undefined;
   const fix = cluster.balancers
-    ? "Mend the cause, then run `slipway up` again."
-    : "See that something in the cluster gives Services of type LoadBalancer an address, then run `slipway up` again.";
+    ? "Fix the cause, then run `slipway up` again."
+    : "Check that a controller in the cluster assigns addresses to Services of type LoadBalancer, then run `slipway up` again.";
 
   const diagnose = async ({ route }: RouteState): Promise<void> => {
     diagnosed = Date.now();
@@ -62,7 +62,7 @@ export async function awaitRoutes(
       return;
     }
     refusal = { since: Date.now(), first: latest, ...refusal, text: sentence(latest.reason, latest.message) };
-    // An event stays for an hour. Only one that the controller has repeated while we watched is about the present.
+    // Events are kept for an hour, so only one that the controller repeats during the wait is current.
     const repeated = latest.metadata.resourceVersion !== refusal.first.metadata.resourceVersion;
     if (!repeated || Date.now() - refusal.since < REFUSAL_TIMEOUT) return;
     throw new SlipwayError(`The controller keeps refusing ${objectAddress(route.object)}: ${refusal.text}`, {

@@ -40,7 +40,7 @@ export async function unissued(
   });
 }
 
-/** Gives new certificates a moment. One that still waits is a warning: it needs DNS records that only now can be made. */
+/** Waits briefly for new certificates. One that is still pending is a warning: it needs DNS records that can only be created now. */
 export function awaitCertificates(
   context: Context,
   client: KubeClient,

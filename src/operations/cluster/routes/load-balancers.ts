@@ -1,4 +1,4 @@
-/** A cloud's own view of the load balancers that a controller in the cluster has made. */
+/** A cloud's own view of the load balancers that a controller in the cluster has created. */
 export interface LoadBalancers {
   /** Undefined when there is no load balancer of that DNS name. */
   describe(address: string): Promise<Balancer | undefined>;
@@ -22,13 +22,13 @@ export interface BalancerRule {
   isDefault: boolean;
   hosts: string[];
   paths: string[];
-  /** Empty for a redirect or a fixed answer. */
+  /** Empty for a redirect or a fixed response. */
   groups: TargetGroup[];
 }
 
 export interface TargetGroup {
   id: string;
-  /** What the controller made it for: `namespace/ingress-service:port`, or `namespace/service:port`. */
+  /** What the controller created it for: `namespace/ingress-service:port`, or `namespace/service:port`. */
   resource: string | undefined;
   weight: number;
 }

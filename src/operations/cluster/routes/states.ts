@@ -15,7 +15,7 @@ type Cluster = { client: KubeClient; balancers?: LoadBalancers | undefined };
 
 export interface RouteState {
   route: Route;
-  /** What keeps it from serving; undefined when it is ready. */
+  /** Why it does not serve traffic yet; undefined when it is ready. */
   pending: string | undefined;
 }
 
@@ -36,7 +36,7 @@ export async function routeStates(
       if (!address) return all("it has no address yet");
       if (!balancers) return all(undefined);
       const balancer = await balancers.describe(address);
-      if (!balancer) return all(`the load balancer ${address} is not there`);
+      if (!balancer) return all(`the load balancer ${address} does not exist`);
       if (balancer.state !== "active") return all(`its load balancer is ${balancer.state}`);
       if (members.some((member) => (member.scheme ?? balancer.scheme) !== balancer.scheme))
         return all(`its load balancer is still ${balancer.scheme}`);
@@ -100,7 +100,7 @@ async function loadBalancerStatus(
   const albStatus = (route: Route): Promise<string | undefined> | string => {
     const { missing, groups = [] } = matches.get(route) ?? {};
     if (missing) return missing;
-    if (late.has(route)) return "its rule is not in its place in the order yet";
+    if (late.has(route)) return "its listener rule does not have its final priority yet";
     return targetGroupProblem(
       groups.map(({ id, service }) => ({ id, service: `${route.object.metadata.namespace}/${service}` })),
     );

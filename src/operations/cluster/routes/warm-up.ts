@@ -7,15 +7,15 @@ import type { Backend } from "../../../routing/route.ts";
 import { isService } from "../../../routing/service/dialect.ts";
 import type { ObjectState } from "../objects/diff.ts";
 
-/** Behind every route that slipway orders. */
+/** After every `group.order` that slipway assigns. */
 const LAST_ORDER = "1000";
 const OF_RULES = /^alb\.ingress\.kubernetes\.io\/(actions|conditions)\./;
 
 /** How the Ingresses that need applying get there without a failed request. */
 export interface RouteChange {
-  /** They send traffic nowhere new. */
+  /** They send no traffic to a new backend. */
   atOnce: ObjectState[];
-  /** Forms that have the ALB make and fill the new target groups, and send nothing there yet. */
+  /** Interim versions that create the new target groups and register their targets, but send them no traffic yet. */
   warmUps: ObjectState[];
   /** They would take traffic from a route that serves, so they follow once their pods and targets are ready. */
   afterwards: ObjectState[];
@@ -109,7 +109,7 @@ function warmUpForm(
   };
 }
 
-/** The controller makes a target group for each Service and port that an Ingress names. */
+/** The controller creates a target group for each Service and port that an Ingress names. */
 function backendKey({ service, port }: Pick<Backend, "service" | "port">): string {
   return `${service}:${port}`;
 }
