@@ -11,6 +11,7 @@ import * as kinds from "../drivers/kubernetes/kinds.ts";
 import { type KubeObject, objectAddress } from "../kubernetes/objects.ts";
 import { renderCluster } from "../render/cluster.ts";
 import { findControllers } from "../routing/controllers.ts";
+import { CLASS_KINDS, ROUTE_KINDS } from "../routing/dialects.ts";
 import type { Entry, LosingRoute, NginxController, Outcome, Row } from "../routing/entry.ts";
 import { routeObjects } from "../routing/objects.ts";
 import type { Origin } from "../routing/problem.ts";
@@ -66,13 +67,11 @@ export interface RoutesReport {
 }
 
 const LIVE_KINDS: kinds.KindOf<KubeObject>[] = [
-  kinds.INGRESSES,
-  kinds.INGRESS_CLASSES,
-  kinds.SERVICES,
+  ...ROUTE_KINDS,
+  ...CLASS_KINDS,
   kinds.NAMESPACES,
   kinds.DEPLOYMENTS,
   kinds.DAEMON_SETS,
-  kinds.kindOf("elbv2.k8s.aws/v1beta1", "IngressClassParams"),
 ];
 
 /** The routes of a spec, or of files and folders of manifests, as their controllers would build them. */
@@ -149,7 +148,7 @@ async function overLive(
   const live = (await Promise.all(LIVE_KINDS.map((kind) => client.list(kind)))).flat();
   const ages = new Map(live.map((object) => [objectAddress(object), object.metadata.creationTimestamp]));
   const laid = inputs.map(({ object, locate }): Sourced<KubeObject> => {
-    const namespaced = object.kind === "Ingress" || object.kind === "Service";
+    const namespaced = ROUTE_KINDS.some(({ kind }) => kind === object.kind);
     const metadata = { ...object.metadata, ...(namespaced && { namespace: object.metadata.namespace || namespace }) };
     const creationTimestamp = ages.get(objectAddress({ ...object, metadata }));
     return { object: { ...object, metadata: { ...metadata, creationTimestamp } }, locate };

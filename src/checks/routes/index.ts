@@ -1,15 +1,13 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import { platformOf } from "../../kubernetes/labels.ts";
 import { objectAddress } from "../../kubernetes/objects.ts";
-import { albTable } from "../../routing/alb/build.ts";
-import type { AlbOptions } from "../../routing/alb/table.ts";
+import { isAlbEntry } from "../../routing/alb/entry.ts";
+import type { AlbTable } from "../../routing/alb/table.ts";
 import { findControllers } from "../../routing/controllers.ts";
-import type { NginxController } from "../../routing/entry.ts";
-import type { RouteIngress } from "../../routing/ingress.ts";
-import { ingressNginxEntry } from "../../routing/nginx/ingress-nginx.ts";
-import { nginxClasses, readNginxIngress } from "../../routing/nginx/ingresses.ts";
-import { traefikEntry } from "../../routing/nginx/traefik.ts";
+import { isNginxEntry, type NginxEntry } from "../../routing/nginx/dialect.ts";
+import { readNginxIngress } from "../../routing/nginx/ingresses.ts";
 import { type RouteObjects, routeObjects } from "../../routing/objects.ts";
+import { type RouteTable, routeTable } from "../../routing/table.ts";
 import type { ObjectFacts } from "../facts/objects.ts";
 import { finding } from "../rules/index.ts";
 import { replacedBalancers, sharedGroup } from "./alb-groups.ts";
@@ -26,11 +24,22 @@ import { traefikDifferences } from "./traefik-differences.ts";
 export function checkRoutes(facts: ObjectFacts): Finding[] {
   const controllers = findControllers(facts.objects.map(({ object }) => object));
   const nginx = facts.nginxController ?? controllers.nginx ?? "ingress-nginx";
+  const { before = [], complete } = facts;
+  const live = routeObjects(
+    before.map(({ object }) => object),
+    { complete },
+  );
+  const liveAlbs = albsOf(routeTable(live, nginx, controllers.alb));
   const found = overlays(facts.objects).flatMap((set) => {
-    const objects = routeObjects(set, { complete: facts.complete });
+    const objects = routeObjects(set, { complete });
+    const table = routeTable(objects, nginx, controllers.alb);
     return [
-      ...checkAlb(objects, facts, controllers.alb),
-      ...[...nginxClasses(objects)].flatMap(([name, members]) => checkNginx(name, members, objects, nginx)),
+      ...table.refused,
+      ...checkAlbs(albsOf(table), liveAlbs, objects),
+      // A dialect without checks of its own has its controller's problems reported.
+      ...table.entries
+        .filter((entry) => !isAlbEntry(entry))
+        .flatMap((entry) => (isNginxEntry(entry) ? checkNginx(entry, objects) : entry.problems)),
     ];
   });
   return [
@@ -39,13 +48,14 @@ export function checkRoutes(facts: ObjectFacts): Finding[] {
   ];
 }
 
-function checkAlb(objects: RouteObjects, { before = [], complete }: ObjectFacts, options: AlbOptions): RouteFinding[] {
-  const table = albTable(objects, options);
-  const { groups, refused } = table;
+function albsOf({ entries, refused }: RouteTable): AlbTable {
+  return { groups: entries.filter(isAlbEntry).map(({ group }) => group), refused };
+}
+
+function checkAlbs(table: AlbTable, live: AlbTable, objects: RouteObjects): RouteFinding[] {
+  const { groups } = table;
   const ingresses = groups.flatMap(({ members }) => members.map(({ ingress }) => ingress));
-  const live = before.map(({ object }) => object);
   return [
-    ...refused,
     ...groups.flatMap((group) => [
       ...group.problems.map((problem) => ({
         ...problem,
@@ -57,18 +67,13 @@ function checkAlb(objects: RouteObjects, { before = [], complete }: ObjectFacts,
     ]),
     ...ingresses.flatMap((ingress) => missingBackends(ingress, "alb", objects)),
     ...misspelledAlbAnnotations(ingresses),
-    ...replacedBalancers(albTable(routeObjects(live, { complete }), options), table),
+    ...replacedBalancers(live, table),
   ];
 }
 
-function checkNginx(
-  name: string,
-  members: readonly RouteIngress[],
-  objects: RouteObjects,
-  controller: NginxController,
-): RouteFinding[] {
-  const [nginx, traefik] = [ingressNginxEntry(name, members, objects), traefikEntry(name, members, objects)];
-  const entry = controller === "traefik" ? traefik : nginx;
+function checkNginx(entry: NginxEntry, objects: RouteObjects): RouteFinding[] {
+  const { members, controller } = entry;
+  const [nginx, traefik] = [entry.servedBy("ingress-nginx"), entry.servedBy("traefik")];
   const ingresses = members.map((member) => readNginxIngress(member, controller));
   const primaries = ingresses.filter(({ canary }) => !canary);
   const dropped = traefik.problems.filter(
