@@ -6,7 +6,7 @@ import type { LoadedSpec } from "../spec/loaded.ts";
 import type { Problem } from "../spec/written.ts";
 import { finding, isRuleName, RULES } from "./rules/index.ts";
 
-/** The findings that neither `--allow` nor the spec's `checks.allow` lifts. An unknown rule in `allow` is refused. */
+/** The findings that neither `--allow` nor the spec's `checks.allow` suppresses. An unknown rule in `allow` is an error. */
 export function withoutSuppressed(
   findings: readonly Finding[],
   allow: readonly string[] = [],
@@ -29,7 +29,7 @@ export function requireSuppressible(allow: readonly string[]): void {
 export function checkAllowList({ spec, locate }: LoadedSpec): Finding[] {
   return (spec.checks?.allow ?? []).flatMap((rule, index) => {
     const perRunOnly = {
-      message: `${rule} guards against losing data or what runs, so the spec cannot lift it for good.`,
+      message: `${rule} prevents the loss of data or running workloads, and cannot be suppressed in checks.allow.`,
       fix: `Remove it here, and pass --allow ${rule} to the one run that needs it.`,
     };
     const problem = notSuppressible(rule) ?? (isDestructive(rule) ? perRunOnly : undefined);
@@ -46,7 +46,7 @@ export function unknownRule(rule: string): Problem {
 }
 
 function notSuppressible(rule: string): Problem | undefined {
-  if (rule === "spec-invalid") return { message: "spec-invalid cannot be lifted.", fix: "Mend the spec instead." };
+  if (rule === "spec-invalid") return { message: "spec-invalid cannot be suppressed.", fix: "Fix the spec instead." };
   return isRuleName(rule) ? undefined : unknownRule(rule);
 }
 

@@ -10,7 +10,7 @@ import { REFERENCE } from "../spec/load/variables.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
 import { finding } from "./rules/index.ts";
 
-/** As `envsubst` fills it in. Names in lower case within other text are mostly nginx's, Terraform's or a regex's. */
+/** The syntax of `envsubst`. Names in lower case within other text are mostly nginx's, Terraform's or a regex's. */
 const VARIABLE = /(?<!\$)\$\{([A-Z_][A-Z\d_]*)(?::?[-?=][^}]*)?\}|^\s*\$\{([A-Za-z_]\w*)(?::?[-?=][^}]*)?\}\s*$/;
 const IN_IMAGE = /\$\{?([A-Za-z_]\w*)/;
 const SHELL_SYNTAX =
@@ -34,13 +34,13 @@ const FIXES = {
       "Write the value; or use the variable in `apps`, in `patches` or in a local chart's `values`. For one of the container's own variables, Kubernetes expands $(NAME).",
   },
   values: {
-    reference: "Move this key to the chart's `values` in the spec, where it is filled in.",
+    reference: "Move this key to the chart's `values` in the spec, where it is substituted.",
     variable:
-      "Move this key to the chart's `values` in the spec, where it is filled in. If the app expands it itself, write $${ there.",
+      "Move this key to the chart's `values` in the spec, where it is substituted. If the app expands it itself, write $${ there.",
   },
 };
 
-/** What would reach the cluster unfilled or undecrypted from the files that slipway applies as they are written. */
+/** What would reach the cluster unsubstituted or undecrypted from the files that slipway applies as they are written. */
 export function placeholderFindings(loaded: LoadedSpec): Finding[] {
   const inManifests = loaded.manifests.flatMap((manifest) => {
     const { object } = manifest;
@@ -75,7 +75,7 @@ function inUserData({ spec, files, locate }: LoadedSpec): Finding[] {
     if (reference === undefined) return [];
     return finding("spec-invalid", {
       at: locate(["eks", "pools", name, userData === undefined ? "userDataFile" : "userData"], "key"),
-      message: `The user data holds ${reference}, which is not filled in there; the nodes would get this very text.`,
+      message: `The user data contains ${reference}, which is not substituted there; the nodes would get the literal text.`,
       fix: "Have the script read the value from Secrets Manager or Parameter Store, with the node's role.",
     });
   });
@@ -98,7 +98,7 @@ function findingsOf({ object, locate }: Sourced<Fields>, texts: readonly Text[],
     const name = reference === undefined ? variableIn(object, { text, path }) : undefined;
     if (reference === undefined && name === undefined) return [];
     // A variable's default may be a password, so only its name is quoted.
-    const message = `${pathText(path)} holds ${reference ?? `\${${name}}`}, which is not filled in within ${place}; the cluster would get this very text as the value.`;
+    const message = `${pathText(path)} contains ${reference ?? `\${${name}}`}, which is not substituted in ${place}; the cluster would get the literal text as the value.`;
     const fix = FIXES[where][reference ? "reference" : "variable"];
     return [finding(reference ? "spec-invalid" : "placeholder-unexpanded", { at: locate(path), message, fix })];
   });

@@ -5,7 +5,7 @@ import { failureText } from "./print/failure.ts";
 import { hint } from "./print/output.ts";
 import { createProgram } from "./program.ts";
 
-// A reader that has left, as `| head` does, must not end an apply halfway.
+// A closed pipe, as with `| head`, must not abort an apply halfway.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on("error", (error) => {
     if (codeOf(error) !== "EPIPE" && codeOf(error) !== "EIO") throw error;

@@ -45,7 +45,7 @@ export function createProgram(): Command {
     .version(typeof SLIPWAY_VERSION === "string" ? SLIPWAY_VERSION : "unbuilt")
     .option("-f, --file <file>", "the spec", "slipway.yaml")
     .option("--env-file <file>", "read variables from this file; may be repeated", repeated)
-    .option("--sandbox", "use this folder's local cloud, and start it if need be")
+    .option("--sandbox", "use this folder's sandbox (a local cloud), and start it if needed")
     .option("--verbose", "show every command that slipway runs")
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError("(--help shows the usage)")

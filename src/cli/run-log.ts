@@ -3,7 +3,7 @@ import { join } from "node:path";
 
 const KEPT_LOGS = 50;
 
-/** A file with everything that one run told of itself, a JSON object a line. */
+/** A file with the events of one run, one JSON object per line. */
 export class RunLog {
   readonly path: string;
 

@@ -19,7 +19,7 @@ export async function sandboxRequest(options: GlobalOptions): Promise<[dir: stri
   ];
 }
 
-/** A spec may name a VPC that is yet to be made in the sandbox, so the sandbox must be usable before its spec is. */
+/** A spec may name a VPC that is yet to be created in the sandbox, so the sandbox must be usable before its spec is. */
 async function needsIfKnown(options: GlobalOptions): Promise<SandboxNeeds> {
   if (!existsSync(options.file)) return {};
   try {

@@ -16,7 +16,7 @@ const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /**
  * Runs an operation for a command: reads the spec, picks the environment, shows progress, keeps a log, and turns
- * Ctrl-C into an orderly stop. `precondition` is asked once the spec is known to be sound.
+ * Ctrl-C into an orderly stop. `precondition` runs once the spec is known to be valid.
  */
 export async function session<T>(
   command: Command,
@@ -42,11 +42,11 @@ export async function withProgress<T>(
   const stop = (): void => {
     if (stopping.signal.aborted) {
       progress.stop();
-      progress.line("Left at once. A tool that still runs will finish alone, and the next run waits for it.");
+      progress.line("Exited immediately. A tool that is still running finishes in the background, and the next run waits for it.");
       process.exit(1);
     }
-    progress.line("Stopping once what is under way has been saved. Press Ctrl-C again to leave at once.");
-    stopping.abort(new SlipwayError("Stopped on request.", { fix: "Run the same command again to finish." }));
+    progress.line("Stopping after the work in progress is saved. Press Ctrl-C again to exit immediately.");
+    stopping.abort(new SlipwayError("Stopped on request.", { fix: "Run the same command again to resume." }));
   };
   const onEvent = (event: OperationEvent): void => {
     log.write(event.type === "finding" ? { type: event.type, ...findingJson(event.finding) } : event);

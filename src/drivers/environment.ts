@@ -2,7 +2,7 @@ export type Variables = Readonly<Record<string, string>>;
 
 export type ToolName = "tofu" | "terraform" | "helm";
 
-/** Everything that an operation knows of the world around it. Operations never read `process.env`. */
+/** Everything that an operation knows of its environment. Operations never read `process.env`. */
 export interface Environment {
   /** All the variables that tools and SDKs see: credentials, endpoints, `KUBECONFIG`, `SLIPWAY_CHART_MIRROR`. */
   readonly variables: Variables;
@@ -10,7 +10,7 @@ export interface Environment {
   readonly workDir: string;
   /** The arguments that make another run of slipway, such as a kubeconfig's `token`, use this same environment. */
   readonly ownArguments?: readonly string[];
-  /** The path of a program, installed first if need be. */
+  /** The path of a program, installed first if needed. */
   tool(name: ToolName): Promise<string>;
   /** The URL, without a final slash, at which a load balancer's listener is reached. */
   loadBalancerUrl(address: string, protocol: "http" | "https" | "tcp", port: number): Promise<string>;

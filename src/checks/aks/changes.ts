@@ -56,21 +56,21 @@ export function checkImmutable(
     if (!old) return [];
     const { kind, azureName } = resource;
     if (NAMED_KINDS.includes(kind) && azureNameOf(old).toLowerCase() !== azureName.toLowerCase()) {
-      const message = `The ${kind} ${azureNameOf(old)} cannot be renamed to ${azureName}. Crossplane would make a second one, and abandon the first.`;
+      const message = `The ${kind} ${azureNameOf(old)} cannot be renamed to ${azureName}. Crossplane would create a second one, and orphan the first.`;
       return [resource.report("aks-immutable", undefined, { message, fix: keep(azureNameOf(old)) })];
     }
     // A borrowed group may be in another location than its resources.
     if (kind === "ResourceGroup" && groupBorrowed) return [];
     const fixed = Object.hasOwn(IMMUTABLE, kind) ? (IMMUTABLE[kind] ?? []) : [];
     const refused = changes(resource, old, kind === "Subnet" && subnetInUse ? [...fixed, "addressPrefixes"] : fixed)
-      // The DNS address follows the Services' range.
+      // The DNS address follows the service CIDR.
       .filter(
         ({ field }, _index, found) =>
           !field.endsWith("dnsServiceIp") || !found.some((other) => other.field.endsWith("serviceCidr")),
       )
       .map(({ field, was, wanted }) =>
         resource.report("aks-immutable", field, {
-          message: `Azure cannot change ${field} of the ${kind} ${azureName} from ${was} to ${wanted}. Crossplane would fail on it for ever.`,
+          message: `Azure cannot change ${field} of the ${kind} ${azureName} from ${was} to ${wanted}. Every Crossplane reconcile would fail.`,
           fix: field === "defaultNodePool.name" ? `Keep ${was} as the first pool.` : keep(was),
         }),
       );
@@ -79,7 +79,7 @@ export function checkImmutable(
 }
 
 function keep(value: string): string {
-  return `Put ${value} back; or build a platform of another name, and move over.`;
+  return `Restore ${value}; or create a platform with another name, and migrate to it.`;
 }
 
 function changes(
@@ -106,7 +106,7 @@ function checkRotation(resource: ManagedResource, old: KubeObject): Finding[] {
     ROTATED.map((field) => prefix + field),
   ).map(({ field, was, wanted }) =>
     resource.report("aks-immutable", field, {
-      message: `Azure cannot change ${field} of ${resource.azureName} from ${was} to ${wanted} in place. Crossplane would fail on it for ever.`,
+      message: `Azure cannot change ${field} of ${resource.azureName} from ${was} to ${wanted} in place. Every Crossplane reconcile would fail.`,
       fix: "Add a new pool and drain this one. temporaryNameForRotation also works, but drains nothing.",
     }),
   );
@@ -118,8 +118,8 @@ function checkGpu(resource: ManagedResource, old: KubeObject): Finding[] {
     .filter(({ was, wanted }) => gpuVendor(was) !== gpuVendor(wanted))
     .map(({ field, was, wanted }) =>
       resource.report("aks-immutable", field, {
-        message: `The first pool cannot go from ${was} to ${wanted}: the provider changes its GPU driver only by replacing the cluster.`,
-        fix: `Put ${was} back, and add a further pool of ${wanted}.`,
+        message: `The first pool cannot change from ${was} to ${wanted}: the provider changes its GPU driver only by replacing the cluster.`,
+        fix: `Restore ${was}, and add another pool of ${wanted}.`,
       }),
     );
 }
@@ -131,13 +131,13 @@ export function checkVersionChanges(all: readonly ManagedResource[], live: reado
     if (!wanted || !running) return [];
     const hasPatch = wanted.split(".").length > 2;
     if (hasPatch ? compareVersions(wanted, running) < 0 : minorOf(wanted) < minorOf(running)) {
-      const message = `${resource.azureName} runs Kubernetes ${running}, and AKS cannot take it back to ${wanted}.`;
+      const message = `${resource.azureName} runs Kubernetes ${running}, and AKS cannot downgrade it to ${wanted}.`;
       return [
         resource.report("version-downgrade", "kubernetesVersion", { message, fix: `Write ${running} or later.` }),
       ];
     }
     if (minorOf(wanted) <= minorOf(running) + 1) return [];
-    const message = `${resource.azureName} runs Kubernetes ${running}, and AKS would refuse to go straight to ${wanted}.`;
+    const message = `${resource.azureName} runs Kubernetes ${running}, and AKS cannot upgrade it directly to ${wanted}.`;
     return [resource.report("version-skip", "kubernetesVersion", { message })];
   });
 }

@@ -27,7 +27,7 @@ function checkSubnet(subnet: ManagedResource, all: readonly ManagedResource[]): 
     .filter((range) => space.length > 0 && !space.some((outer) => contains(outer, range)))
     .map((range) =>
       subnet.report("cidr-overlap", "addressPrefixes", {
-        message: `The subnet ${range} does not lie inside its network, ${space.join(", ")}, so Azure would refuse it.`,
+        message: `The subnet ${range} is not inside its virtual network, ${space.join(", ")}, so Azure would reject it.`,
         fix: `Choose a range inside ${space[0]}.`,
       }),
     );
@@ -44,16 +44,16 @@ function checkRanges(cluster: ManagedResource, all: readonly ManagedResource[]):
     owner ? rangesOf(owner, field).map((range) => ({ what, range, owner, field })) : [];
   const ranges = [
     ...(network ? named("the network", network, "addressSpace") : named("the subnet", subnet, "addressPrefixes")),
-    ...named("the Services' range", cluster, SERVICES),
-    ...named("the pods' range", cluster, PODS),
+    ...named("the service CIDR", cluster, SERVICES),
+    ...named("the pod CIDR", cluster, PODS),
   ];
   const clashes = ranges.flatMap(({ what, range, owner, field }, index) => {
     const reserved = RESERVED_RANGES.find((other) => overlap(range, other));
     const earlier = ranges.slice(0, index).find((other) => overlap(range, other.range));
     const other = reserved ? `${reserved}, which AKS reserves` : earlier && `${earlier.what}, ${earlier.range}`;
     if (!other) return [];
-    const message = `${range}, ${what}, overlaps ${other}. AKS would refuse the cluster.`;
-    const fix = reserved ? `Stay clear of ${RESERVED_RANGES.join(", ")}.` : "Choose ranges that are apart.";
+    const message = `${range}, ${what}, overlaps ${other}. AKS would reject the cluster.`;
+    const fix = reserved ? `Avoid ${RESERVED_RANGES.join(", ")}.` : "Choose CIDR blocks that do not overlap.";
     return [owner.report("cidr-overlap", field, { message, fix })];
   });
   return [...clashes, ...checkServiceRange(cluster)];
@@ -64,11 +64,11 @@ function checkServiceRange(cluster: ManagedResource): Finding[] {
   const dns = cluster.text("networkProfile.dnsServiceIp") ?? "";
   if (!range) return [];
   if (prefixOf(range) < WIDEST_SERVICE_PREFIX) {
-    const message = `AKS takes no Services' range as wide as ${range}.`;
+    const message = `AKS does not accept a service CIDR as large as ${range}.`;
     return [cluster.report("input-invalid", SERVICES, { message, fix: "Use a /13 or a narrower one." })];
   }
   if (!ipaddr.IPv4.isValid(dns) || contains(range, `${dns}/32`)) return [];
-  const message = `The DNS address ${dns} is not in the Services' range, ${range}, so AKS would refuse the cluster.`;
+  const message = `The DNS address ${dns} is not in the service CIDR, ${range}, so AKS would reject the cluster.`;
   return [
     cluster.report("input-invalid", "networkProfile.dnsServiceIp", { message, fix: "Use that range's tenth address." }),
   ];
@@ -82,7 +82,7 @@ function checkEndpoint(cluster: ManagedResource): Finding[] {
   return [
     cluster.report("endpoint-open", field, {
       message: `The Kubernetes API of ${cluster.azureName} is open to the whole internet.`,
-      fix: "List the ranges that need it: aks.endpoint.publicCidrs in a spec, authorizedIpRanges in a manifest.",
+      fix: "List the CIDR blocks that need access: aks.endpoint.publicCidrs in a spec, authorizedIpRanges in a manifest.",
     }),
   ];
 }

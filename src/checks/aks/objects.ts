@@ -47,13 +47,13 @@ function checkArchived({ object, locate }: Sourced<KubeObject>): Finding[] {
   const resource = objectAddress(object);
   if (ARCHIVED_GROUP.test(object.apiVersion)) {
     const successor = SUCCESSORS.get(object.kind);
-    const message = `${resource} belongs to the archived provider-azure, which gets no fixes and knows no current AKS version.`;
+    const message = `${resource} belongs to the archived provider-azure, which gets no fixes and supports no current AKS version.`;
     const fix = successor && `Use provider-upjet-azure's ${successor}, whose fields are under spec.forProvider.`;
     return [finding("crossplane-provider-archived", { message, fix, resource, at: locate(["apiVersion"]) })];
   }
   const image = object.apiVersion.startsWith("pkg.crossplane.io/") ? textOf(fieldsOf(object.spec).package) : undefined;
   if (!image || !ARCHIVED_PACKAGE.test(image)) return [];
-  const message = `${resource} installs the archived provider-azure, which gets no fixes and knows no current AKS version.`;
+  const message = `${resource} installs the archived provider-azure, which gets no fixes and supports no current AKS version.`;
   const fix = "Install provider-azure-containerservice, and the others of its family that you need.";
   return [finding("crossplane-provider-archived", { message, fix, resource, at: locate(["spec", "package"]) })];
 }
@@ -91,7 +91,7 @@ function checkVersions(resource: ManagedResource, all: readonly ManagedResource[
   const [version, nodes] = [cluster?.text("kubernetesVersion"), resource.text(`${prefix}orchestratorVersion`)];
   if (!version || Number.isNaN(minorOf(version))) return [];
   if (nodes && minorOf(nodes) > minorOf(version)) {
-    const message = `The nodes would run ${nodes}, which is newer than the control plane's ${version}. AKS refuses that.`;
+    const message = `The nodes would run ${nodes}, which is newer than the control plane's ${version}. AKS rejects that.`;
     return [resource.report("version-skew", `${prefix}orchestratorVersion`, { message })];
   }
   if (!prefix || aksVersion(version)) return [];
@@ -101,9 +101,9 @@ function checkVersions(resource: ManagedResource, all: readonly ManagedResource[
     resource.report("version-support", "kubernetesVersion", {
       severity: "error",
       message: ended
-        ? `AKS no longer supports Kubernetes ${version}, and would refuse the cluster.`
+        ? `AKS no longer supports Kubernetes ${version}, and would reject the cluster.`
         : `Kubernetes ${version} is not a version of AKS that this slipway knows; the newest is ${newest}.`,
-      fix: `Write "${ADVISED_AKS_VERSION}"${ended ? "" : ", or if AKS has it by now, allow version-support"}.`,
+      fix: `Write "${ADVISED_AKS_VERSION}"${ended ? "" : ", or if AKS offers it by now, suppress version-support"}.`,
     }),
   ];
 }

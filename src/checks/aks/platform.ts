@@ -60,7 +60,7 @@ const NAME_FIELDS: Readonly<Record<string, Path>> = {
   Subnet: ["aks", "network", "subnetName"],
 };
 
-/** What can be told of an AKS platform without asking anyone. */
+/** The rules for an AKS platform that need no API call. */
 export function checkAks(loaded: LoadedSpec, model: AksModel, today: string): Finding[] {
   return [
     ...checkCredentials(loaded),
@@ -72,7 +72,7 @@ export function checkAks(loaded: LoadedSpec, model: AksModel, today: string): Fi
   ];
 }
 
-/** What Azure would refuse of the way from the live resources to the Model. Skipped minors are staged, so they pass. */
+/** The changes from the live resources to the Model that Azure would reject. Skipped minor versions are staged, so they pass. */
 export function checkAksChange(loaded: LoadedSpec, model: AksModel, live: readonly KubeObject[]): Finding[] {
   // The role is replaced when its identity is, and a group counts even where it is only borrowed.
   const owned = { ...model, grant: undefined, resourceGroup: { ...model.resourceGroup, borrowed: false } };
@@ -117,24 +117,24 @@ function checkNames({ locate }: LoadedSpec, model: AksModel): Finding[] {
   const tags = keys.flatMap((key, index) => {
     const taken = [OWNER_TAG, ...keys.slice(0, index)].find((other) => other.toLowerCase() === key.toLowerCase());
     if (taken)
-      return [invalid(["tags", key], `To Azure, ${key} is the tag ${taken}, which is set already.`, "Rename it.")];
+      return [invalid(["tags", key], `Azure tag names are case-insensitive, so ${key} duplicates the tag ${taken}.`, "Rename it.")];
     if (!/[<>%&\\?/]/.test(key)) return [];
     return [
       invalid(
         ["tags", key],
-        `Azure takes none of < > % & \\ ? / in a tag's name, as in ${key}.`,
+        `Azure allows none of < > % & \\ ? / in a tag's name, as in ${key}.`,
         "Use . - or _ instead.",
       ),
     ];
   });
   if (keys.length > MAX_TAGS)
     tags.push(
-      invalid(["tags"], `Azure leaves room for ${MAX_TAGS} tags, and these are ${keys.length}.`, "Remove some."),
+      invalid(["tags"], `Azure allows ${MAX_TAGS} tags besides slipway's own, and the spec has ${keys.length}.`, "Remove some."),
     );
   if (model.firstPool.id !== ROTATION_POOL) return tags;
   return [
     ...tags,
-    invalid(["aks", "pools", ROTATION_POOL], "slipway keeps this name for a pool of its own.", "Rename it."),
+    invalid(["aks", "pools", ROTATION_POOL], "slipway reserves this name for its temporary node pool.", "Rename it."),
   ];
 }
 
@@ -160,11 +160,11 @@ function checkSupport({ locate }: LoadedSpec, { kubernetes }: AksModel, today: s
   const known = aksVersion(kubernetes);
   if (!known || today.slice(0, 7) <= known.supportedThrough) return [];
   const newer = known.version < ADVISED_AKS_VERSION ? `"${ADVISED_AKS_VERSION}"` : "a newer one";
-  const message = `AKS's support for Kubernetes ${known.version} ended in ${known.supportedThrough}. It creates no new cluster of that version, and may upgrade a running one unasked.`;
-  return [finding("version-support", { message, fix: `Move to ${newer}.`, at: locate(["kubernetes"]) })];
+  const message = `AKS's support for Kubernetes ${known.version} ended in ${known.supportedThrough}. It creates no new cluster of that version, and may upgrade a running one automatically.`;
+  return [finding("version-support", { message, fix: `Upgrade to ${newer}.`, at: locate(["kubernetes"]) })];
 }
 
-/** Each node takes one address of the subnet, and a /24 of the pods' range. */
+/** Each node takes one address of the subnet, and a /24 of the pod CIDR. */
 function checkAddressSpace({ locate }: LoadedSpec, model: AksModel): Finding[] {
   const { subnet, podCidr } = model.network;
   const pools = allPools(model);
@@ -176,7 +176,7 @@ function checkAddressSpace({ locate }: LoadedSpec, model: AksModel): Finding[] {
   const surge = Math.max(...surges);
   const limits = [
     { field: "subnet", what: `The subnet ${subnet}`, capacity: 2 ** (32 - prefixOf(subnet)) - RESERVED_ADDRESSES },
-    { field: "podCidr", what: `The pods' range ${podCidr}`, capacity: 2 ** (24 - prefixOf(podCidr)) },
+    { field: "podCidr", what: `The pod CIDR ${podCidr}`, capacity: 2 ** (24 - prefixOf(podCidr)) },
   ];
   const starting = pools.reduce((sum, { startSize }) => sum + startSize, 0);
   return limits
@@ -184,7 +184,7 @@ function checkAddressSpace({ locate }: LoadedSpec, model: AksModel): Finding[] {
     .map(({ field, what, capacity }) =>
       finding("subnet-capacity", {
         severity: capacity < starting ? "error" : "warning",
-        message: `${what} has room for ${capacity} nodes. The pools may have ${nodes}, and an upgrade adds ${surge}.`,
+        message: `${what} has addresses for ${capacity} nodes. The pools may have ${nodes}, and an upgrade adds ${surge}.`,
         fix: `Widen aks.network.${field}, which cannot change once the cluster exists; or lower the sizes.`,
         at: locate(["aks", "network", field]),
       }),

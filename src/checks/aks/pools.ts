@@ -19,13 +19,13 @@ interface PoolProblem extends FindingDetails {
 const MIN_PODS = 30;
 const GIB = 1024;
 
-/** What AKS refuses in a system pool, as errors, and what Microsoft advises against, as warnings. */
+/** What AKS rejects in a system pool, as errors, and what Microsoft advises against, as warnings. */
 function systemPoolProblems({ name, vmSize: size = "", nodes, maxPods, spot }: SystemPool): PoolProblem[] {
   const problems: PoolProblem[] = [];
   const add = (about: PoolProblem["about"], refused: boolean, what: string, fix: string): void => {
     const outcome = refused
-      ? "which AKS refuses"
-      : "which Microsoft does not support: the cluster's own pods may starve or have nowhere to go";
+      ? "which AKS rejects"
+      : "which Microsoft does not support: system pods may run out of resources or become unschedulable";
     problems.push({
       about,
       severity: refused ? "error" : "warning",
@@ -41,8 +41,8 @@ function systemPoolProblems({ name, vmSize: size = "", nodes, maxPods, spot }: S
   if (nodes !== undefined && nodes < 2)
     add("nodes", nodes < 1, nodes < 1 ? "may have no nodes" : "may have only one node", "Give it two or more.");
   if (maxPods !== undefined && maxPods < MIN_PODS)
-    add("maxPods", true, `allows only ${maxPods} pods a node`, `Allow ${MIN_PODS} or more.`);
-  if (spot) add("spot", true, "uses Spot machines", "Use Spot for user pools only.");
+    add("maxPods", true, `allows only ${maxPods} pods per node`, `Allow ${MIN_PODS} or more.`);
+  if (spot) add("spot", true, "uses Spot VMs", "Use Spot for user pools only.");
   return problems;
 }
 
@@ -80,6 +80,6 @@ export function checkPools(all: readonly ManagedResource[]): Finding[] {
 function checkUserPool(pool: ManagedResource, size: string): Finding[] {
   const resources = vmSize(size);
   if (!resources || (resources.vcpus >= 2 && resources.memoryMib >= 2 * GIB)) return [];
-  const message = `${size} has less than the 2 vCPUs and 2 GiB that AKS asks of any node.`;
+  const message = `${size} has less than the 2 vCPUs and 2 GiB that AKS requires of every node.`;
   return [pool.report("input-invalid", "vmSize", { message, fix: "Use a larger size." })];
 }

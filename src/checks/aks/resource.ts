@@ -22,7 +22,7 @@ export interface ManagedResource {
 const AZURE_GROUP = /^(\w+\.)?azure\.(m\.)?upbound\.io\//;
 export const NAME_PATH: Path = ["metadata", "annotations", EXTERNAL_NAME];
 
-/** Those that Crossplane would make or change. One that is only observed states nothing to judge. */
+/** Those that Crossplane would create or update. An observe-only resource has nothing to check. */
 export function managedResources(objects: readonly Sourced<KubeObject>[]): ManagedResource[] {
   return objects.flatMap(({ object, locate }): ManagedResource[] => {
     const { managementPolicies: policies, forProvider, initProvider } = fieldsOf(object.spec);

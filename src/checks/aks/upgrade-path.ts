@@ -9,7 +9,7 @@ import { fieldAt } from "./resource.ts";
 
 /**
  * AKS upgrades a cluster that is out of support to the oldest supported minor, with all its pools at once. The provider
- * can only move the control plane alone.
+ * can only upgrade the control plane alone.
  */
 export function checkUpgradePath(
   { locate }: LoadedSpec,

@@ -24,7 +24,7 @@ const UNITS: Readonly<Record<string, number>> = {
   Gi: 2 ** 30,
 };
 
-/** Every estimate here errs on the roomy side: pools at their `max`, of their largest type, with nothing reserved. */
+/** Every estimate here overestimates capacity: pools at their `max`, of their largest type, with nothing reserved. */
 export function checkCapacity(platform: EksPlatformFacts, objects: readonly KubeObject[]): Finding[] {
   const { loaded, model } = platform;
   const at = (...path: string[]): Finding["at"] => loaded.locate(["eks", "pools", ...path], "key");
@@ -36,7 +36,7 @@ export function checkCapacity(platform: EksPlatformFacts, objects: readonly Kube
     )
   ) {
     const message =
-      "No pool starts with an untainted node, so CoreDNS and the controllers have nowhere to run and `up` would wait in vain.";
+      "No pool starts with an untainted node, so CoreDNS and the controllers cannot be scheduled and `up` would time out.";
     return [
       ...found,
       finding("pool-capacity", { at: at(), message, fix: "Keep one pool without taints, with at least one node." }),
@@ -48,7 +48,7 @@ export function checkCapacity(platform: EksPlatformFacts, objects: readonly Kube
     const requestedTotal = sum(chosen.map(({ amounts }) => amounts));
     const short = MEASURES.find((measure) => requestedTotal[measure] > capacity[measure]);
     if (!short) return;
-    const message = `${subject} room for at most ${Math.floor(capacity[short])} ${short}, and the workloads ask for ${Math.ceil(requestedTotal[short])}: some pods would stay Pending.`;
+    const message = `${subject} capacity for at most ${Math.floor(capacity[short])} ${short}, and the workloads request ${Math.ceil(requestedTotal[short])}: some pods would stay Pending.`;
     found.push(finding("pool-capacity", { at: at(...path), message }));
   };
   for (const pool of model.pools) {
@@ -99,7 +99,7 @@ function quantity(value: unknown): number {
 
 function podsPerNode({ addons }: EksModel, { instanceTypes, kubelet, userData }: Pool): number {
   if (typeof kubelet.maxPods === "number") return kubelet.maxPods;
-  // Prefix delegation and the user's own settings lift the limit that interfaces set.
+  // Prefix delegation and the user's own settings raise the limit that interfaces set.
   if (userData || addons.some(({ name, configuration }) => name === "vpc-cni" && configuration)) return Infinity;
   return Math.max(...instanceTypes.map((type) => instanceType(type)?.maxPods ?? Infinity));
 }

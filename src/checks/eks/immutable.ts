@@ -5,7 +5,7 @@ import { controlPlaneZones } from "../../model/eks/network.ts";
 import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 
-/** Edits of what EKS fixes when a cluster is made. A plan would show some of these as harmless updates. */
+/** Changes to settings that are immutable in EKS. A plan would show some of these as harmless updates. */
 export function checkImmutableSettings({ loaded, model, previous, observed }: EksPlatformFacts): Finding[] {
   if (!previous || !observed.cluster) return [];
   const at = (...path: Path): Finding["at"] => loaded.locate(["eks", ...path]);
@@ -13,8 +13,8 @@ export function checkImmutableSettings({ loaded, model, previous, observed }: Ek
     finding("cluster-replaced", {
       at: at(...path),
       resource: "aws_eks_cluster.main",
-      message: `${what} would replace the cluster, and lose all that runs in it.`,
-      fix: `Keep ${before}, or build a second platform and move over.`,
+      message: `${what} would replace the cluster, and destroy every workload in it.`,
+      fix: `Keep ${before}, or create a second platform and migrate to it.`,
     });
   const found: Finding[] = [];
   const [zonesBefore, zonesAfter] = [controlPlaneZones(previous), controlPlaneZones(model)];
@@ -25,25 +25,25 @@ export function checkImmutableSettings({ loaded, model, previous, observed }: Ek
     found.push(
       finding("cluster-replaced", {
         at: at("network", model.network.kind === "own" ? "zones" : "privateSubnets"),
-        message: `The control plane is in ${zonesBefore.join(", ")}, and EKS never lets a cluster leave a zone.`,
+        message: `The control plane is in ${zonesBefore.join(", ")}, and EKS cannot remove an Availability Zone from a cluster.`,
         fix: "Keep those zones. To keep nodes out of one, give the pools their own zones.",
       }),
     );
   }
   const { serviceCidr } = previous.cluster;
   if (serviceCidr !== undefined && serviceCidr !== model.cluster.serviceCidr) {
-    found.push(replaces("A new range for Services", serviceCidr, "network", "serviceCidr"));
+    found.push(replaces("A new service CIDR", serviceCidr, "network", "serviceCidr"));
   }
   const key = observed.cluster.kmsKey;
   if (key === undefined || previous.kmsKey === undefined || previous.kmsKey === model.kmsKey) return found;
   if (model.kmsKey === undefined)
     return [...found, replaces("Removing kmsKey", `kmsKey: ${previous.kmsKey}`, "kmsKey")];
-  // It cannot be allowed: Terraform would leave the cluster on the old key, and delete that key if it made it.
+  // It cannot be suppressed: Terraform would leave the cluster on the old key, and delete that key if it created it.
   const message = `The cluster's Secrets are encrypted with ${key}, and EKS cannot change that key.`;
   return [...found, finding("spec-invalid", { at: at("kmsKey"), message, fix: `Keep kmsKey: ${previous.kmsKey}.` })];
 }
 
-/** The provider cannot take IOPS or throughput out of a launch template, and EC2 refuses them for another type. */
+/** The provider cannot take IOPS or throughput out of a launch template, and EC2 rejects them for another type. */
 export function checkDiskTypes({ loaded, model, previous }: EksPlatformFacts): Finding[] {
   return model.pools.flatMap(({ id, name, disk }) => {
     const before = previous?.pools.find((pool) => pool.id === id)?.disk;
@@ -53,7 +53,7 @@ export function checkDiskTypes({ loaded, model, previous }: EksPlatformFacts): F
     if (!stuck) return [];
     return finding("spec-invalid", {
       at: loaded.locate(["eks", "pools", name, "disk", "type"]),
-      message: `The launch template of pool "${name}" would keep its ${stuck}, which a ${disk.type} disk does not take, so no new node would start.`,
+      message: `The launch template of pool "${name}" would keep its ${stuck}, which a ${disk.type} volume does not support, so no new node would launch.`,
       fix: "Rename the pool in the same edit: slipway then adds a new one and drains the old.",
     });
   });

@@ -23,7 +23,7 @@ interface Planned {
   pods: Fields[];
 }
 
-/** Only in a VPC that exists: one that slipway makes has both tiers in every zone. */
+/** Only in a VPC that exists: one that slipway creates has both tiers in every zone. */
 export function checkLoadBalancerZones(platform: EksPlatformFacts, objects: readonly KubeObject[]): Finding[] {
   const { loaded, model } = platform;
   if (model.network.kind !== "existing") return [];
@@ -50,8 +50,8 @@ export function checkLoadBalancerZones(platform: EksPlatformFacts, objects: read
     return [...sources].map(([source, lacking]) =>
       finding("load-balancer-zones", {
         at,
-        message: `The load balancer of ${name} has no ${tier} subnet in ${listed(lacking, "and")}, where ${source} may run its pods. They would get no traffic there, and never turn Ready.`,
-        fix: `Add one to eks.network.${tier}Subnets, or ${source === "Karpenter" ? "patch the subnetSelectorTerms of EC2NodeClass/default" : "set the pool's zones"} to keep nodes out of there.`,
+        message: `The load balancer of ${name} has no ${tier} subnet in ${listed(lacking, "and")}, where ${source} may run its pods. They would get no traffic there, and never become Ready.`,
+        fix: `Add one to eks.network.${tier}Subnets, or ${source === "Karpenter" ? "patch the subnetSelectorTerms of EC2NodeClass/default" : "set the pool's zones"} to keep nodes out of those zones.`,
       }),
     );
   });

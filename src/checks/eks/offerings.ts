@@ -13,7 +13,7 @@ export function checkOfferings({ loaded, model, observed: { offerings, pools = {
     const at = loaded.locate(["eks", "pools", name, "instanceTypes"]);
     const absent = instanceTypes.filter((type) => offerings[type]?.length === 0);
     if (absent.length > 0) {
-      const message = `Pool "${name}" asks for ${listed(absent, "and")}, which EC2 does not offer in ${model.region}.`;
+      const message = `Pool "${name}" uses ${listed(absent, "and")}, which EC2 does not offer in ${model.region}.`;
       return [finding("instance-type-unavailable", { at, message, fix: "Choose a type that the region offers." })];
     }
     const offered = [...new Set(instanceTypes.flatMap((type) => offerings[type] ?? []))].sort();

@@ -75,6 +75,6 @@ function misuse({ body }: Patch, matched: readonly string[]): Problem | undefine
     ? undefined
     : {
         message: `slipway finds this resource by ${field}, so a patch cannot change it.`,
-        fix: "Take it out of the patch.",
+        fix: "Remove it from the patch.",
       };
 }

@@ -62,7 +62,7 @@ const NEEDS: Readonly<Record<string, PrivateNeeds>> = {
 
 const PUBLIC_REGISTRIES = ["docker.io", "ghcr.io", "quay.io", "gcr.io", "registry.k8s.io", "public.ecr.aws"];
 
-/** What runs on nodes without a route out, in a VPC that exists. That the nodes can join is checked with the pools. */
+/** What runs on nodes without an outbound route, in a VPC that exists. That the nodes can join is checked with the pools. */
 export function checkPrivateCluster(platform: EksPlatformFacts, objects: readonly KubeObject[]): Finding[] {
   const { loaded, model, observed } = platform;
   const { subnets = [], endpoints = [] } = observed.vpc ?? {};
@@ -72,7 +72,7 @@ export function checkPrivateCluster(platform: EksPlatformFacts, objects: readonl
   const report = (pod: Fields, path: string[], problem: string, fix: string): Finding[] => {
     const pool = poolsFor(model, pod).find((one) => one.subnets.some((id) => isolated.includes(id)));
     if (!pool) return [];
-    const message = `Pool "${pool.name}" has no route out, and ${problem}.`;
+    const message = `Pool "${pool.name}" has no outbound route, and ${problem}.`;
     const severity = mayHaveProxy(pool) ? "warning" : "error";
     return [finding("node-no-egress", { at: loaded.locate(path, "key"), message, fix, severity })];
   };

@@ -62,20 +62,20 @@ function region({ loaded, model }: EksPlatformFacts): Finding[] {
 
 function state({ loaded, model }: EksPlatformFacts): Finding[] {
   if (model.state) return [];
-  const message = "The state is a file under .slipway/: if it is lost, so is the record of what was made.";
+  const message = "The state is a file under .slipway/: if it is lost, so is the record of the created resources.";
   return [finding("state-local", { at: loaded.locate(["eks"], "key"), message })];
 }
 
 function addons({ loaded, model }: EksPlatformFacts): Finding[] {
   const at = (name: string): Finding["at"] => loaded.locate(["eks", "addons", name], "key");
   const needed = {
-    "vpc-cni": "nodes never turn Ready, and a CNI from `charts` would come only after them",
+    "vpc-cni": "nodes never become Ready, and a CNI from `charts` would come only after them",
     "eks-pod-identity-agent": "the load balancer controller gets no credentials",
   };
   const missing = Object.entries(needed)
     .filter(([name]) => !model.addons.some((addon) => addon.name === name))
     .map(([name, why]) =>
-      finding("addon-order", { at: at(name), message: `Without ${name}, ${why}.`, fix: "Leave it on." }),
+      finding("addon-order", { at: at(name), message: `Without ${name}, ${why}.`, fix: "Keep the add-on enabled." }),
     );
   const misspelt = model.addons.flatMap(({ name }) => {
     const guess = model.identity || eksAddon(name) ? undefined : nearest(name, Object.keys(EKS_ADDONS));
@@ -140,11 +140,11 @@ function karpenter({ loaded, model }: EksPlatformFacts): Finding[] {
   const found: Finding[] = [];
   if (compareVersions(model.cluster.version, KARPENTER_NEWEST_KUBERNETES) > 0) {
     const message = `Karpenter ${KARPENTER_CHART.version} is known to work up to Kubernetes ${KARPENTER_NEWEST_KUBERNETES}.`;
-    found.push(finding("version-support", { at, message, fix: "Upgrade slipway, which brings a newer one." }));
+    found.push(finding("version-support", { at, message, fix: "Upgrade slipway, which includes a newer Karpenter." }));
   }
   if (model.network.kind === "own" && model.network.nat === "none") {
     const message =
-      "Karpenter's nodes go in the private subnets, which have no NAT, so they could not reach AWS and join.";
+      "Karpenter launches nodes in the private subnets, which have no NAT, so they could not reach AWS and join.";
     found.push(finding("node-no-egress", { at, message, fix: "Set network.nat to single or per-zone." }));
   }
   return found;
@@ -155,8 +155,8 @@ function vpcDns({ loaded, observed }: EksPlatformFacts): Finding[] {
   return [
     finding("node-no-egress", {
       at: loaded.locate(["eks", "network", "vpcId"]),
-      message: "This VPC has DNS hostnames turned off, so nodes may not find the cluster's private endpoint.",
-      fix: "Turn them on with aws ec2 modify-vpc-attribute --enable-dns-hostnames.",
+      message: "This VPC has DNS hostnames disabled, so nodes may not resolve the cluster's private endpoint.",
+      fix: "Enable them with aws ec2 modify-vpc-attribute --enable-dns-hostnames.",
       severity: "warning",
     }),
   ];
@@ -191,7 +191,7 @@ function certificates({ loaded, model, previous, observed }: EksPlatformFacts): 
       finding("spec-invalid", {
         at: loaded.locate(["dns"], "key"),
         message: `This would delete the certificate for ${host}, which a load balancer still uses.`,
-        fix: `Keep dns.zone: ${previous?.dns?.zone} until that route is gone or has another certificate.`,
+        fix: `Keep dns.zone: ${previous?.dns?.zone} until that route is removed or has another certificate.`,
       }),
     );
 }
@@ -200,7 +200,7 @@ function certificateNames({ loaded, model: { dns } }: EksPlatformFacts): Finding
   return (dns?.certificates.filter((host) => commonName(host, dns.zone) === undefined) ?? []).map((host) =>
     finding("spec-invalid", {
       at: loaded.locate(["dns", "zone"]),
-      message: `The certificate for ${host} needs one name of at most 64 characters, and this zone has no room for one.`,
+      message: `The certificate for ${host} needs one name of at most 64 characters, and this zone's name is too long for one.`,
       fix: "Request the certificate yourself, with a shorter first name from another zone; the load balancer controller then finds it.",
     }),
   );

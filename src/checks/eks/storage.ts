@@ -18,7 +18,7 @@ const ADDON_BY_PROVISIONER = new Map([
 /** EKS puts the class gp2 in every cluster, and made it the default in clusters created before this version. */
 const FIRST_WITHOUT_DEFAULT = "1.30";
 const STORAGE_NAME = /csi|storage|provisioner|volume|\b(ebs|efs|fsx|nfs|ceph|rook|longhorn|openebs|portworx)\b/i;
-const ADD_EBS = `Add \`${EBS_DRIVER}: {}\` to eks.addons, which brings the driver and a default StorageClass.`;
+const ADD_EBS = `Add \`${EBS_DRIVER}: {}\` to eks.addons, which installs the driver and a default StorageClass.`;
 
 interface StorageClass {
   name: string;
@@ -88,12 +88,12 @@ function problemOf(
     );
     return problems.every(Boolean) ? problems[0] : undefined;
   }
-  // These ask for a PersistentVolume that someone else makes.
+  // These ask for a PersistentVolume that is provisioned statically.
   if (volumeName || asked === "") return undefined;
   if (!storageClass) {
     const names = listed(classes.map(({ name }) => name));
     return {
-      message: `${asked === undefined ? "names no StorageClass, and the cluster will have no default one" : `asks for the StorageClass ${asked}, which the cluster will not have`}, so it would stay Pending`,
+      message: `${asked === undefined ? "names no StorageClass, and the cluster will have no default one" : `requests the StorageClass ${asked}, which the cluster will not have`}, so it would stay Pending`,
       fix: drivers.has(EBS_PROVISIONER) ? `Use ${names}, or add the StorageClass to manifests.` : ADD_EBS,
     };
   }
@@ -101,7 +101,7 @@ function problemOf(
   const shared = textsOf(accessModes).find((mode) => mode.endsWith("Many"));
   if ([EBS_PROVISIONER, IN_TREE_EBS].includes(provisioner) && shared && volumeMode !== "Block") {
     return {
-      message: `asks for ${shared}, which an EBS file system of the StorageClass ${name} cannot give, so it would stay Pending`,
+      message: `requests ${shared}, which an EBS file system of the StorageClass ${name} does not support, so it would stay Pending`,
       fix: "Use ReadWriteOnce, or a StorageClass of the aws-efs-csi-driver add-on.",
     };
   }

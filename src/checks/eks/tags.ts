@@ -16,18 +16,18 @@ export function checkTags({ loaded, model }: EksPlatformFacts): Finding[] {
         return [
           finding("spec-invalid", {
             at,
-            message: `The tag ${quoted(key)} is AWS's or slipway's to set.`,
+            message: `The tag ${quoted(key)} is reserved for AWS or slipway.`,
             fix: "Use another key.",
           }),
         ];
       }
       if (isPlain(key + value)) return [];
-      const message = `The tag ${quoted(key)} has characters that EC2 takes but IAM refuses, so AWS would not make the roles.`;
+      const message = `The tag ${quoted(key)} has characters that EC2 accepts but IAM rejects, so the IAM roles could not be created.`;
       return [
         finding("spec-invalid", {
           at,
           message,
-          fix: "Keep to letters, digits, spaces and _ . : / = + - @.",
+          fix: "Use only letters, digits, spaces and _ . : / = + - @.",
           severity: "warning",
         }),
       ];
@@ -36,7 +36,7 @@ export function checkTags({ loaded, model }: EksPlatformFacts): Finding[] {
   const tooMany = (name: string): Finding =>
     finding("spec-invalid", {
       at: loaded.locate(["tags"], "key"),
-      message: `Pool "${name}" has more than ${MAX_TAGS} tags. With AWS's and slipway's own, an instance may pass its limit of 50.`,
+      message: `Pool "${name}" has more than ${MAX_TAGS} tags. With AWS's and slipway's own, an instance may exceed its limit of 50.`,
       fix: "Remove some.",
       severity: "warning",
     });

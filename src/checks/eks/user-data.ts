@@ -30,7 +30,7 @@ function formProblem({ os, userData: text }: Pool): Problem | undefined {
   }
   const type = partType(text);
   if (type === undefined) {
-    const fix = "Start it with #!/bin/bash or #cloud-config. Give it bare: slipway adds the MIME wrapping.";
+    const fix = "Start it with #!/bin/bash or #cloud-config. Omit the MIME headers: slipway adds the MIME wrapping.";
     return ["user-data-format", "is not a script, a cloud-config or a NodeConfig, so it would never run", fix];
   }
   if (os === "al2" && type === "application/node.eks.aws") {
@@ -49,7 +49,7 @@ function formProblem({ os, userData: text }: Pool): Problem | undefined {
     ];
   }
   if (!/^[ \t]*(sudo +)?(\/usr\/bin\/)?nodeadm +init\b/m.test(text)) return undefined;
-  return ["user-data-bootstrap", "runs nodeadm init, which the image does by itself", "Remove the call."];
+  return ["user-data-bootstrap", "runs nodeadm init, which the AMI does automatically", "Remove the call."];
 }
 
 function sizeProblem(pool: Pool, name: string): Problem | undefined {
@@ -63,6 +63,6 @@ function sizeProblem(pool: Pool, name: string): Problem | undefined {
   };
   const bytes = Buffer.byteLength(userData(pool, details) ?? "");
   if (bytes <= MAX_USER_DATA_BYTES) return undefined;
-  const what = `comes to ${bytes} bytes with its wrapping, and EC2 takes 16 KB (${MAX_USER_DATA_BYTES})`;
+  const what = `comes to ${bytes} bytes with its wrapping, and EC2's limit is 16 KB (${MAX_USER_DATA_BYTES})`;
   return ["user-data-format", what, "Shorten it, or have it fetch the rest from S3."];
 }

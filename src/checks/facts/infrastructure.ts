@@ -1,14 +1,14 @@
 import type { NodeOs } from "../../catalog/machine-images.ts";
 import type { Finding, SourceRange } from "../../diagnostics/finding.ts";
 
-/** Where a thing comes from, so that a finding can point at one of its fields. */
+/** Where a resource is defined, so that a finding can point at one of its fields. */
 export interface Origin<Field extends string> {
   /** Its Terraform address. */
   resource?: string;
   at(field: Field): SourceRange | undefined;
 }
 
-/** One EKS cluster, read from a spec or from a plan. What is undefined is unknown, and no rule speaks of it. */
+/** One EKS cluster, read from a spec or from a plan. An undefined field is unknown, and no rule reports on it. */
 export interface InfrastructureFacts {
   /** Decides which fields a fix names. */
   source: "spec" | "plan";

@@ -5,7 +5,7 @@ import type { KubeObject } from "../../kubernetes/objects.ts";
 export interface ObjectFacts {
   /** Only `apiVersion`, `kind` and `metadata.name` are sure to be well-formed. */
   objects: readonly Sourced<KubeObject>[];
-  /** The version to judge against, if it is known. */
+  /** The version to check against, if it is known. */
   kubernetes: string | undefined;
   /** These are all of the cluster's objects, so one that is not here does not exist. */
   complete: boolean;

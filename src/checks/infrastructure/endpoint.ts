@@ -8,11 +8,11 @@ export function reservedEndpointRanges(cluster: ClusterFacts): Finding[] {
   const unroutable = within(NON_PUBLIC_RANGES, cluster.publicCidrs).map((cidr) =>
     finding("endpoint-reserved", {
       ...about(cluster, "endpoint"),
-      message: `${cidr} is in a reserved range that the internet does not route, and EKS refuses it.`,
+      message: `${cidr} is in a reserved range that the internet does not route, and EKS rejects it.`,
       severity: "error",
     }),
   );
-  return [...unroutable, ...documentationRanges(cluster.publicCidrs, about(cluster, "endpoint"), "EKS refuses it")];
+  return [...unroutable, ...documentationRanges(cluster.publicCidrs, about(cluster, "endpoint"), "EKS rejects it")];
 }
 
 /** Warnings, since a placeholder does no harm until the cloud itself is asked. */

@@ -40,11 +40,11 @@ function serviceRange({ cluster, vpc }: InfrastructureFacts): Finding[] {
   const where = about(cluster, "serviceCidr");
   const overlapping = vpc?.cidrs?.find((cidr) => overlap(cidr, serviceCidr));
   if (overlapping) {
-    const message = `The Services' range ${serviceCidr} overlaps the VPC's ${overlapping}, which EKS refuses.`;
+    const message = `The service CIDR ${serviceCidr} overlaps the VPC's ${overlapping}, which EKS rejects.`;
     return [finding("cidr-overlap", { ...where, message })];
   }
   if (PRIVATE_RANGES.some((range) => contains(range, serviceCidr))) return [];
-  const message = `The Services' range ${serviceCidr} is not private, which EKS refuses.`;
+  const message = `The service CIDR ${serviceCidr} is not private, which EKS rejects.`;
   return [finding("cidr-overlap", { ...where, message, fix: `Choose one within ${listed(PRIVATE_RANGES)}.` })];
 }
 
@@ -57,7 +57,7 @@ function publicAddresses({ source }: InfrastructureFacts, pool: PoolFacts): Find
     withoutPublicIp.map(({ name }) => name),
     "and",
   );
-  const message = `Pool "${pool.name}" is in ${names}: public, but assigning no public addresses. Its nodes would have no way out (Ec2SubnetInvalidConfiguration).`;
+  const message = `Pool "${pool.name}" is in ${names}: public, but not auto-assigning public IP addresses. Its nodes would have no outbound access (Ec2SubnetInvalidConfiguration).`;
   const fix =
     source === "spec"
       ? `Use private subnets, or run: aws ec2 modify-subnet-attribute --map-public-ip-on-launch --subnet-id ${withoutPublicIp[0]?.name}`

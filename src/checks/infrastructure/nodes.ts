@@ -17,7 +17,7 @@ function size(pool: PoolFacts): Finding[] {
   const report = (problem: string, fix?: string): Finding[] => [
     finding("pool-size", {
       ...about(pool, "size"),
-      message: `Pool "${pool.name}" has ${problem}, which AWS refuses.`,
+      message: `Pool "${pool.name}" has ${problem}, which AWS rejects.`,
       fix,
     }),
   ];
@@ -36,7 +36,7 @@ function family({ cluster, source }: InfrastructureFacts, pool: PoolFacts): Find
   return [
     finding("ami-family", {
       ...about(pool, "os"),
-      message: `Pool "${pool.name}" asks for Amazon Linux 2, whose last EKS image is for Kubernetes ${LAST_AL2_VERSION}; this cluster is ${version}.`,
+      message: `Pool "${pool.name}" uses Amazon Linux 2, whose last EKS-optimized AMI is for Kubernetes ${LAST_AL2_VERSION}; this cluster is ${version}.`,
       fix: source === "spec" ? "Set os to al2023 or bottlerocket." : "Use an AL2023 or Bottlerocket ami_type.",
     }),
   ];
@@ -48,31 +48,31 @@ function types(pool: PoolFacts): Finding[] {
     finding("ami-family", { ...about(pool, "instanceTypes"), message, fix, severity }),
   ];
   const unknown = instanceTypes.filter((type) => !instanceType(type));
-  // An unknown type's architecture is a guess from its name, and a guess refuses nothing.
+  // An unknown type's architecture is a guess from its name, and a guess must not cause an error.
   const known = instanceTypes.filter((type) => !unknown.includes(type));
   const [first] = known;
   const other = known.find((type) => architectureOf(type) !== architectureOf(first ?? ""));
   if (first && other) {
-    const message = `Pool "${name}" mixes ${first} (${architectureOf(first)}) and ${other} (${architectureOf(other)}), and one image cannot boot both.`;
+    const message = `Pool "${name}" mixes ${first} (${architectureOf(first)}) and ${other} (${architectureOf(other)}), and one AMI cannot boot both.`;
     return report(message, "Give each architecture a pool of its own.");
   }
   const built = IMAGE_FAMILIES.find((candidate) => candidate.amiType === amiType)?.architecture;
   if (first && built && built !== architectureOf(first) && unknown.length === 0) {
     return report(
       `Pool "${name}" boots ${amiType} on ${first}, which is ${architectureOf(first)}.`,
-      "Choose the image for that architecture.",
+      "Choose the AMI type for that architecture.",
     );
   }
   const accelerators = [...new Set(known.flatMap((type) => acceleratorOf(type) ?? []))];
   if (!pool.customImage && accelerators.length > 1) {
     return report(
-      `Pool "${name}" mixes NVIDIA and Neuron types, which need different images.`,
+      `Pool "${name}" mixes NVIDIA and Neuron types, which need different AMIs.`,
       "Give each a pool of its own.",
     );
   }
   if (!pool.customImage && first && os && !imageFamily(os, architectureOf(first), accelerators[0])) {
     return report(
-      `AWS makes no ${os} image with the drivers for ${first}, of pool "${name}".`,
+      `AWS publishes no ${os} AMI with the drivers for ${first}, of pool "${name}".`,
       "Use AL2023 or Bottlerocket.",
     );
   }
@@ -91,7 +91,7 @@ function egress({ vpc, source }: InfrastructureFacts, pool: PoolFacts): Finding[
   return [
     finding("node-no-egress", {
       ...about(pool, "subnets"),
-      message: `Pool "${pool.name}" is in ${listed(isolated, "and")}, with no route out, so its nodes could not reach AWS and join.`,
+      message: `Pool "${pool.name}" is in ${listed(isolated, "and")}, with no outbound route, so its nodes could not reach AWS and join.`,
       fix: `Route them through a NAT gateway, ${source === "spec" ? "set subnets: public on the pool, " : ""}${privately}.`,
     }),
   ];

@@ -25,7 +25,7 @@ export function checkVersions(facts: InfrastructureFacts): Finding[] {
 function downgrade({ cluster }: InfrastructureFacts, version: string): Finding[] {
   const { versionBefore } = cluster;
   if (versionBefore === undefined || minorOf(version) >= minorOf(versionBefore)) return [];
-  const message = `The cluster runs Kubernetes ${versionBefore}, and an update cannot take it back to ${version}.`;
+  const message = `The cluster runs Kubernetes ${versionBefore}, and cannot be downgraded to ${version}.`;
   return [finding("version-downgrade", { ...about(cluster, "version"), message, fix: `Keep ${versionBefore}.` })];
 }
 
@@ -35,13 +35,13 @@ function support({ cluster, today }: InfrastructureFacts, version: string): Find
   const known = eksVersion(version);
   const where = about(cluster, "version");
   if (state === undefined) {
-    const message = `Kubernetes ${version} is newer than this slipway knows (${NEWEST_EKS_VERSION}), so some checks cannot judge it.`;
+    const message = `Kubernetes ${version} is newer than this slipway knows (${NEWEST_EKS_VERSION}), so some checks do not cover it.`;
     return [finding("version-support", { ...where, message, fix: "Check that EKS offers it, and upgrade slipway." })];
   }
   const message =
     state === "extended"
-      ? `Kubernetes ${version} is in extended support, where the control plane costs six times as much. After ${known?.extendedUntil}, AWS upgrades it unasked.`
-      : `EKS's support for Kubernetes ${version} has ended${known ? ` (${known.extendedUntil})` : ""}: it makes no new cluster of that version, and upgrades old ones unasked.`;
+      ? `Kubernetes ${version} is in extended support, where the control plane costs six times as much. After ${known?.extendedUntil}, AWS upgrades it automatically.`
+      : `EKS's support for Kubernetes ${version} has ended${known ? ` (${known.extendedUntil})` : ""}: EKS no longer creates clusters of that version, and upgrades existing ones automatically.`;
   const fix =
     minorOf(version) < minorOf(OLDEST_EKS_VERSION)
       ? `Write a version from ${OLDEST_EKS_VERSION} to ${NEWEST_EKS_VERSION}.`
@@ -52,7 +52,7 @@ function support({ cluster, today }: InfrastructureFacts, version: string): Find
 function skew(pool: PoolFacts, version: string): Finding[] {
   const behind = minorOf(version) - minorOf(pool.version ?? version);
   if (!(behind < 0 || behind > KUBELET_SKEW)) return [];
-  const gap = behind < 0 ? "newer than" : `${behind} minors behind`;
+  const gap = behind < 0 ? "newer than" : `${behind} minor versions behind`;
   const message = `Pool "${pool.name}" would run Kubernetes ${pool.version}, ${gap} its control plane's ${version}.`;
   return [finding("version-skew", { ...about(pool, "version"), message })];
 }
@@ -68,19 +68,19 @@ function addonVersion(addon: AddonFacts, kubernetes: string): Finding[] {
   const where = about(addon, "version");
   if (offered) {
     const message = `EKS does not offer ${name} ${version} for Kubernetes ${kubernetes}.`;
-    const fix = `Leave the version out, or pin one that it offers, such as ${offered.slice(0, 3).join(", ")}.`;
+    const fix = `Omit the version, or pin one that it offers, such as ${offered.slice(0, 3).join(", ")}.`;
     return [finding("addon-version", { ...where, message, fix })];
   }
   if (name === "kube-proxy") {
     const behind = minorOf(kubernetes) - minorOf(version);
     if (!(behind < 0 || behind > KUBELET_SKEW)) return [];
-    const message = `kube-proxy ${version} does not fit Kubernetes ${kubernetes}: it may be neither newer nor more than ${KUBELET_SKEW} minors older.`;
+    const message = `kube-proxy ${version} is not compatible with Kubernetes ${kubernetes}: it may be neither newer nor more than ${KUBELET_SKEW} minor versions older.`;
     return [finding("addon-version", { ...where, message })];
   }
-  // Offline there is only a sample of EKS's list. CoreDNS's lines follow Kubernetes closely enough to judge by it.
+  // Offline there is only a sample of EKS's list. CoreDNS's minor versions track Kubernetes closely enough to use it.
   const oldest = name === "coredns" ? sampleAddonVersions(name, kubernetes).at(-1) : undefined;
   const linesBehind = oldest ? minorOf(oldest) - minorOf(version) : 0;
   if (!(linesBehind > 1)) return [];
-  const message = `CoreDNS ${version} is much older than the v1.${minorOf(oldest ?? "")} that goes with Kubernetes ${kubernetes}.`;
+  const message = `CoreDNS ${version} is much older than the v1.${minorOf(oldest ?? "")} that ships with Kubernetes ${kubernetes}.`;
   return [finding("addon-version", { ...where, message, severity: linesBehind > 2 ? "error" : "warning" })];
 }

@@ -31,7 +31,7 @@ function because({ replacedFor }: Resource): string {
 
 function clusterChange(plan: Plan, cluster: Resource, field: string): Finding[] {
   if (cluster.replaced) {
-    const message = `This plan replaces ${cluster.address}${because(cluster)}, and all that runs in the cluster is lost.`;
+    const message = `This plan replaces ${cluster.address}${because(cluster)}, and every workload in the cluster is lost.`;
     return [finding("cluster-replaced", { ...plan.about(cluster), message })];
   }
   const [from, to] = [minorIn(textOf(cluster.before(field))), minorIn(cluster.text(field))];
@@ -42,8 +42,8 @@ function clusterChange(plan: Plan, cluster: Resource, field: string): Finding[] 
       ...plan.about(cluster),
       // Azure lets a cluster that is out of support, or on long-term support, skip.
       severity: cluster.type === "aws_eks_cluster" ? "error" : "warning",
-      message: `${cluster.address} would go ${secret ? "up two minors or more" : `from Kubernetes ${from} to ${to}`}, but a control plane moves one minor at a time.`,
-      fix: `Apply ${secret ? "the next minor" : `1.${minorOf(from) + 1}`} first, with the nodes and add-ons, and go on from there.`,
+      message: `${cluster.address} would go ${secret ? "up two or more minor versions" : `from Kubernetes ${from} to ${to}`}, but a control plane is upgraded one minor version at a time.`,
+      fix: `Apply ${secret ? "the next minor version" : `1.${minorOf(from) + 1}`} first, with the nodes and add-ons, and continue from there.`,
     }),
   ];
 }
@@ -53,15 +53,15 @@ function poolChange(plan: Plan, pool: Resource, live: number, planned: number | 
   if (pool.replaced) {
     const gap = pool.action === "replace-first";
     const effects = [
-      gap ? "Its nodes are deleted before any new one exists" : "The new group is made first",
-      shrinks && `it comes back with ${planned} nodes where ${live} run now`,
+      gap ? "Its nodes are terminated before any new one exists" : "The new node group is created first",
+      shrinks && `it is recreated with ${planned} nodes where ${live} run now`,
     ].filter(Boolean);
     return [
       finding("pool-replaced", {
         ...plan.about(pool),
         severity: live !== 0 && (gap || shrinks) ? "error" : "warning",
         message: `This plan replaces ${pool.address}${because(pool)}. ${effects.join(", and ")}.`,
-        fix: "Add a second group at the live size, drain the old one, and remove it in a later apply.",
+        fix: "Add a second node group at the current size, drain the old one, and delete it in a later apply.",
       }),
     ];
   }
@@ -70,7 +70,7 @@ function poolChange(plan: Plan, pool: Resource, live: number, planned: number | 
     finding("pool-size", {
       ...plan.about(pool),
       severity: "warning",
-      message: `${pool.address} runs ${live} nodes, and this plan sets it to ${planned}. The others are ended without regard for disruption budgets.`,
+      message: `${pool.address} runs ${live} nodes, and this plan sets it to ${planned}. The others are terminated without respecting PodDisruptionBudgets.`,
       fix: "If an autoscaler sizes it, list the desired size under ignore_changes. Otherwise drain those nodes first.",
     }),
   ];

@@ -101,7 +101,7 @@ function checkCluster(
         message: `${one.message} The plan does not show for certain that it uses these subnets.`,
       };
     }
-    // A VPC that exists may have endpoints and subnets that another configuration made.
+    // A VPC that exists may have endpoints and subnets that another configuration created.
     const partial =
       one.rule === "node-no-egress" ? !vpc?.resource.isNew : one.rule === "subnet-tags" && !vpc?.resource.managed;
     return partial ? { ...one, severity: "warning" } : one;
@@ -139,6 +139,6 @@ function clusterFacts({ plan, references }: Links, cluster: Resource): ClusterFa
 function conflictingAmi({ plan }: Links, { resource, template }: PlannedPool): Finding[] {
   const amiType = resource.text("ami_type");
   if (!resource.isNew || !template?.text("image_id") || amiType === undefined || amiType === "CUSTOM") return [];
-  const message = `${resource.address} sets ami_type ${amiType}, but ${template.address} names an image, and EKS refuses to have both.`;
-  return [finding("ami-family", { ...plan.about(resource), message, fix: "Leave out ami_type, or set it to CUSTOM." })];
+  const message = `${resource.address} sets ami_type ${amiType}, but ${template.address} specifies an AMI, and EKS does not accept both.`;
+  return [finding("ami-family", { ...plan.about(resource), message, fix: "Omit ami_type, or set it to CUSTOM." })];
 }

@@ -37,7 +37,7 @@ export function checkPlan(document: PlanDocument, today: string, kubernetes?: st
   ];
   if (value.errored === true) {
     const message = "Planning failed partway, so the resources that it did not reach were not checked.";
-    findings.push(finding("not-checked", { at, message, fix: "Mend the plan's own error, and plan again." }));
+    findings.push(finding("not-checked", { at, message, fix: "Fix the plan's own error, and plan again." }));
   }
   return findings.map((one) => plan.withoutSecrets(one));
 }

@@ -73,7 +73,7 @@ function objectsOf(resource: Resource): KubeObject[] {
   if (hidden || resource.sensitive("metadata") || (kind !== "Deployment" && resource.sensitive("spec"))) return [];
   const { name, namespace, labels, annotations } = fieldsOf(resource.value("metadata", 0));
   const unknown = Object.keys(fieldsOf(resource.unknowns("metadata", 0, "annotations")));
-  // Without these, the rules would judge the Ingress by defaults that do not hold.
+  // Without these, the rules would check the Ingress against defaults that do not hold.
   if (
     resource.unknowns("metadata", 0, "annotations") === true ||
     unknown.some((key) => /group\.|target-type|actions\.|conditions\.|certificate/.test(key))

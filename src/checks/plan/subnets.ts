@@ -24,7 +24,7 @@ export function subnetsOfCluster(subnets: readonly SubnetFacts[], cluster: strin
   );
 }
 
-/** With no role tag anywhere, the controller goes by the route tables, and old versions find nothing. */
+/** With no role tag anywhere, the controller uses the route tables, and old versions find nothing. */
 export function checkUntagged({ resource, subnets }: Vpc, cluster: string | undefined): Finding[] {
   const [first] = subnets;
   const untagged = subnets.every(({ tags }) => tags && !Object.values(ROLE_TAGS).some((role) => role in tags));
@@ -52,9 +52,9 @@ export function checkSubnetRanges({ resource, subnets, cidrs = [] }: Vpc, allRan
       finding("cidr-overlap", { at: origin.at("range"), resource: name, message }),
     ];
     if (widest && overlap(widest.cidr, cidr))
-      return report(`${name} (${cidr}) overlaps ${widest.name} (${widest.cidr}), which AWS refuses.`);
+      return report(`${name} (${cidr}) overlaps ${widest.name} (${widest.cidr}), which AWS rejects.`);
     widest = subnet;
     if (!allRangesKnown || cidrs.length === 0 || cidrs.some((range) => contains(range, cidr))) return [];
-    return report(`${name} (${cidr}) lies outside ${resource.address} (${cidrs.join(", ")}), which AWS refuses.`);
+    return report(`${name} (${cidr}) is outside ${resource.address} (${cidrs.join(", ")}), which AWS rejects.`);
   });
 }

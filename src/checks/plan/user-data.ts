@@ -31,14 +31,14 @@ export function checkUserData(plan: Plan, pool: PlannedPool): Finding[] {
 
 function problemsOf(pool: PlannedPool, encoded: string): Problem[] {
   if (!/^[\w+/=\s-]*$/.test(encoded)) {
-    return [["user-data-format", "is not base64, which EC2 refuses", "Wrap it in base64encode()."]];
+    return [["user-data-format", "is not base64, which EC2 rejects", "Wrap it in base64encode()."]];
   }
   const bytes = Buffer.from(encoded, "base64");
   if (bytes.length > MAX_USER_DATA_BYTES) {
     return [
       [
         "user-data-format",
-        `has ${bytes.length} bytes, and EC2 takes ${MAX_USER_DATA_BYTES}`,
+        `has ${bytes.length} bytes, and EC2's limit is ${MAX_USER_DATA_BYTES}`,
         "Shorten it, or have it fetch the rest.",
       ],
     ];
@@ -83,7 +83,7 @@ function doubleJoin({ facts: { os } }: PlannedPool, text: string): Problem | und
   if (os === "al2" && NODE_CONFIG.test(text)) {
     return [
       "user-data-bootstrap",
-      "holds a NodeConfig, which Amazon Linux 2 does not read",
+      "contains a NodeConfig, which Amazon Linux 2 does not read",
       "Move the group to AL2023.",
       "warning",
     ];
@@ -109,7 +109,7 @@ function bootstrapOnAl2023(): Problem {
 function joinProblem({ facts: { os } }: PlannedPool, text: string): Problem | undefined {
   const joinFailure = (lack: string, fix: string, severity?: Severity): Problem => [
     "user-data-bootstrap",
-    `${lack}. EKS adds nothing when the template names the image, so the nodes would never join`,
+    `${lack}. EKS adds nothing when the launch template specifies the AMI, so the nodes would never join`,
     fix,
     severity,
   ];
@@ -142,7 +142,7 @@ function joinProblem({ facts: { os } }: PlannedPool, text: string): Problem | un
           "Set cluster-name, api-server and cluster-certificate.",
         );
   }
-  const fix = "Give AL2023 a NodeConfig, or call /etc/eks/bootstrap.sh on an image that has it.";
+  const fix = "Give AL2023 a NodeConfig, or call /etc/eks/bootstrap.sh on an AMI that has it.";
   if (text.trim() === "") return joinFailure("is empty", fix);
   return JOINS_SOMEHOW.test(text)
     ? undefined

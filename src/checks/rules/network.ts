@@ -3,14 +3,14 @@ import type { Rules } from "./rule.ts";
 export const NETWORK_RULES = {
   "cluster-replaced": {
     severity: "error",
-    mistake: "A change can be made only by deleting the cluster and making a new one.",
-    consequence: "Every workload and all that the cluster stores is lost.",
-    fix: "Keep the old value, or build a second platform and move over.",
+    mistake: "A change requires deleting and recreating the cluster.",
+    consequence: "All workloads and all data stored in the cluster are lost.",
+    fix: "Keep the old value, or create a second platform and migrate to it.",
   },
   "subnet-no-public-ip": {
     severity: "error",
-    mistake: "Nodes are in a public subnet that assigns no public addresses.",
-    consequence: "They cannot reach the internet, and the node group fails.",
+    mistake: "Nodes are in a public subnet that does not auto-assign public IP addresses.",
+    consequence: "The nodes cannot reach the internet, and node group creation fails.",
     fix: "Set `map_public_ip_on_launch`, or use private subnets.",
   },
   "subnet-tags": {
@@ -21,46 +21,46 @@ export const NETWORK_RULES = {
   },
   "subnet-capacity": {
     severity: "error",
-    mistake: "The subnets have too few addresses or zones for the cluster, its pods or a load balancer.",
-    consequence: "Pods get no address, or the resource cannot be made.",
+    mistake: "The subnets have too few IP addresses or Availability Zones for the cluster, its pods or a load balancer.",
+    consequence: "Pods get no IP address, or the resource cannot be created.",
     fix: "Use larger subnets, in two zones or more.",
   },
   "cidr-overlap": {
     severity: "error",
-    mistake: "Two ranges overlap that must not, such as the Services' range and the network's.",
-    consequence: "The cloud refuses them, or traffic goes to the wrong place.",
-    fix: "Choose ranges that are apart.",
+    mistake: "Two CIDR blocks overlap, such as the service CIDR and the VPC's or virtual network's.",
+    consequence: "The cloud provider rejects them, or traffic is misrouted.",
+    fix: "Choose CIDR blocks that do not overlap.",
   },
   "endpoint-open": {
     severity: "warning",
     mistake: "The Kubernetes API is open to the whole internet.",
-    consequence: "A leaked credential or a flaw in the server can be used from anywhere.",
-    fix: "List the ranges that need it.",
+    consequence: "A leaked credential or an API server vulnerability can be exploited from anywhere.",
+    fix: "List the CIDR blocks that need access.",
   },
   "endpoint-reserved": {
     severity: "warning",
-    mistake: "A range that may reach the Kubernetes API is reserved, as the placeholder `203.0.113.7/32` is.",
+    mistake: "A CIDR block with access to the Kubernetes API is in a reserved range, such as the placeholder `203.0.113.7/32`.",
     consequence:
-      "It is nobody's address, and EKS refuses it once the VPC is built. Against AWS itself, `plan` and `up` therefore refuse it first, whatever is allowed.",
-    fix: "Write your own address with /32 after it; `curl https://checkip.amazonaws.com` prints it.",
+      "No client has that address, and EKS rejects it after the VPC is created. Against AWS itself, `plan` and `up` therefore fail first, even if this rule is suppressed.",
+    fix: "Use your public IP address with /32 after it; `curl https://checkip.amazonaws.com` prints it.",
   },
   "load-balancer-zones": {
     severity: "error",
     mistake: "A load balancer has too few subnets, or none in a zone where its pods may run.",
-    consequence: "It is never created, or the pods in that zone get no traffic and never turn Ready.",
+    consequence: "The load balancer is never created, or the pods in that zone get no traffic and never become Ready.",
     fix: "Give it a subnet in every zone that has nodes, or keep the nodes out of that zone.",
   },
   "instance-type-unavailable": {
     severity: "error",
     mistake:
       "The region does not offer one of a pool's instance types, or one of the pool's zones offers none of them.",
-    consequence: "EKS refuses the node group, after the control plane is built.",
+    consequence: "EKS rejects the node group, after the control plane is created.",
     fix: "Choose other types, or set the pool's `zones`.",
   },
   "state-local": {
     severity: "warning",
-    mistake: "The state is a local file.",
-    consequence: "If the file is lost, so is the record of what was made; and a second machine cannot share it.",
+    mistake: "The Terraform state is a local file.",
+    consequence: "If the file is lost, so is the record of the created resources. Other users and CI cannot share it.",
     fix: "Set `eks.state.bucket`.",
   },
 } satisfies Rules;

@@ -3,15 +3,15 @@ import type { Rules } from "./rule.ts";
 export const NODES_RULES = {
   "pool-size": {
     severity: "error",
-    mistake: "A pool's sizes are out of order, or `min` is raised above the live desired size.",
-    consequence: "The cloud refuses the change.",
+    mistake: "A pool's sizes violate min ≤ desired ≤ max, or `min` is raised above the live desired size.",
+    consequence: "The cloud provider rejects the change.",
     fix: "Keep min ≤ desired ≤ max; raise desired first.",
   },
   "pool-replaced": {
     severity: "error",
     mistake: "A change replaces a node group in place.",
-    consequence: "Its nodes all go at once, and it comes back at its configured size, not its live one.",
-    fix: "Add a new group at the live size, drain the old one, then remove it. `slipway up` does so by itself.",
+    consequence: "All its nodes are terminated at once, and it is recreated at its configured size instead of its current size.",
+    fix: "Add a new node group at the current size, drain the old one, then delete it. `slipway up` does this automatically.",
   },
   "volume-zone": {
     severity: "error",
@@ -27,39 +27,39 @@ export const NODES_RULES = {
   },
   "pool-capacity": {
     severity: "warning",
-    mistake: "The pools cannot hold the pods that are asked for.",
+    mistake: "The pools lack the capacity for the workloads' replicas and resource requests.",
     consequence: "Pods stay Pending.",
     fix: "Use more or larger nodes.",
   },
   "pool-unscaled": {
     severity: "warning",
     mistake: "A pool's `max` is above its `min`, and nothing scales it.",
-    consequence: "It stays at its first size while pods wait for room.",
-    fix: "Set `eks.autoscaler: true`, or give the pool one size.",
+    consequence: "The pool stays at its initial size while pods are Pending.",
+    fix: "Set `eks.autoscaler: true`, or give the pool a fixed size.",
   },
   "ami-family": {
     severity: "error",
-    mistake: "A pool's image family does not exist for this Kubernetes version, or does not fit its instance types.",
-    consequence: "The node group cannot be made or upgraded.",
+    mistake: "A pool's AMI family is not available for this Kubernetes version, or is not compatible with its instance types.",
+    consequence: "The node group cannot be created or upgraded.",
     fix: "Use AL2023 or Bottlerocket, and instance types of one architecture.",
   },
   "user-data-format": {
     severity: "error",
     mistake:
-      "User data is not in the form that the pool's image and kind need, such as MIME multi-part for a managed group.",
+      "User data is not in the format that the pool requires, such as MIME multi-part for a managed node group.",
     consequence: "The node group fails, or the script never runs.",
     fix: "Wrap the script as MIME multi-part; give Bottlerocket TOML.",
   },
   "user-data-bootstrap": {
     severity: "error",
-    mistake: "User data does not join the node to the cluster in the way that its image needs.",
-    consequence: "Instances start, and never become nodes.",
+    mistake: "User data does not join the node to the cluster in the way that its AMI requires.",
+    consequence: "Instances launch, but never join the cluster.",
     fix: "Give AL2023 a NodeConfig, and call `bootstrap.sh` on AL2 only.",
   },
   "node-no-egress": {
     severity: "error",
-    mistake: "Nodes have no way out to the control plane and the image registries.",
-    consequence: "They never join the cluster.",
+    mistake: "Nodes have no outbound access to the control plane and the image registries.",
+    consequence: "The nodes never join the cluster.",
     fix: "Give their subnets a NAT gateway or VPC endpoints, and their security groups an egress rule.",
   },
 } satisfies Rules;

@@ -40,7 +40,7 @@ function replicasSet(autoscaler: Item, workload: Item): Finding[] {
     finding("hpa-replicas-set", {
       ...about(workload, "spec", "replicas"),
       related: other && [other],
-      message: `${addressOf(workload)} sets replicas, but ${addressOf(autoscaler)} scales it. Each apply resets the count, whatever the load.`,
+      message: `${addressOf(workload)} sets replicas, but ${addressOf(autoscaler)} scales it. Each apply resets the replica count, regardless of load.`,
     }),
   ];
 }
@@ -65,7 +65,7 @@ function noRequest(
       ...about(item, ...lacking.path, "resources"),
       related: other && [other],
       severity: ambiguous ? "warning" : "error",
-      message: `${addressOf(autoscaler)} scales on the share of requested ${resource} that is used, but container ${name} of ${addressOf(item)} requests none. It would never scale on it.`,
+      message: `${addressOf(autoscaler)} scales on ${resource} utilization, but container ${name} of ${addressOf(item)} requests none. The autoscaler cannot compute that metric.`,
       fix: `Set resources.requests.${resource} on container ${name}.`,
     }),
   ];
@@ -73,7 +73,7 @@ function noRequest(
 
 function utilizations({ object }: Item): Utilization[] {
   const metrics = itemsOf(valueAt(object, "spec", "metrics"));
-  // Without metrics it aims at CPU; autoscaling/v1 keeps any others in an annotation.
+  // Without metrics it targets CPU; autoscaling/v1 keeps any others in an annotation.
   if (metrics.length === 0) {
     const others = valueAt(object, "metadata", "annotations", "autoscaling.alpha.kubernetes.io/metrics");
     return others && !valueAt(object, "spec", "targetCPUUtilizationPercentage") ? [] : [{ resource: "cpu" }];

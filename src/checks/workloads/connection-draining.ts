@@ -10,7 +10,7 @@ const ALB_TARGET_TYPE = "alb.ingress.kubernetes.io/target-type";
 const NLB = "service.beta.kubernetes.io/aws-load-balancer-";
 const DEFAULT_GRACE_SECONDS = 30;
 
-/** A load balancer whose targets are pods goes on sending to one for some seconds after it was told to stop. */
+/** A load balancer whose targets are pods keeps sending requests to a terminating pod for some seconds. */
 export function checkDraining({ objects }: ObjectFacts, workloadIndex: WorkloadIndex): Finding[] {
   const routed = new Map<string, string | undefined>();
   for (const { object } of ofKind(objects, "Ingress", /^(networking\.k8s\.io|extensions)\//)) {
@@ -39,7 +39,7 @@ function missingPreStop(workload: Item, service: Item): Finding[] {
   const hooks = containers.map(({ container }) => valueAt(container, "lifecycle", "preStop")).filter(Boolean);
   const opening = `The pods of ${addressOf(workload)} are a load balancer's targets through ${addressOf(service)}`;
   if (hooks.length === 0) {
-    const message = `${opening}, and have no preStop pause. Unless the program goes on serving after SIGTERM, each rollout and drain fails some requests.`;
+    const message = `${opening}, and have no preStop sleep. Unless the program keeps serving after SIGTERM, each rollout and drain fails some requests.`;
     return [finding("drain-drops-requests", { ...about(workload, ...(containers[0]?.path ?? [])), message })];
   }
   const gracePath = ["spec", "template", "spec", "terminationGracePeriodSeconds"];
@@ -49,7 +49,7 @@ function missingPreStop(workload: Item, service: Item): Finding[] {
   return [
     finding("drain-drops-requests", {
       ...about(workload, ...gracePath),
-      message: `${opening}, and are killed after ${grace} s, before their ${pause} s pause ends. Requests in flight are then cut off.`,
+      message: `${opening}, and are killed after ${grace} s, before their ${pause} s preStop sleep ends. Requests in flight then fail.`,
       fix: `Set terminationGracePeriodSeconds above ${pause}.`,
     }),
   ];

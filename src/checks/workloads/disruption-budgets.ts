@@ -7,7 +7,7 @@ import { type FindingDetails, finding } from "../rules/index.ts";
 import { about, addressOf, countOf, type Item, isLive, ofKind } from "./read.ts";
 import type { Match, WorkloadIndex } from "./workload-index.ts";
 
-const DRAIN_BLOCKED = "so a drain of its nodes would never end";
+const DRAIN_BLOCKED = "so a drain of its nodes would never complete";
 
 export function checkDisruptionBudgets(facts: ObjectFacts, workloadIndex: WorkloadIndex): Finding[] {
   const budgets = ofKind(facts.objects, "PodDisruptionBudget", /^policy\//).map((budget) => ({
@@ -42,7 +42,7 @@ function isDrained({ item }: Match): boolean {
   return item.object.kind !== "DaemonSet";
 }
 
-/** A live budget's status counts the real pods, whatever made them. Undefined when there is none to go by. */
+/** A live PodDisruptionBudget's status counts the real pods. Undefined when it has no current status. */
 function blockedNow(budget: Item, workloads: readonly Match[]): FindingDetails[] | undefined {
   const status = fieldsOf(budget.object.status);
   const current = isLive(budget) && status.observedGeneration === (budget.object.metadata.generation ?? 1);
@@ -63,7 +63,7 @@ function blockedNow(budget: Item, workloads: readonly Match[]): FindingDetails[]
       ...subject,
       severity: "warning",
       message: `${addressOf(budget)} allows no eviction now: ${healthy} of its ${expected} pods are healthy, and it needs ${needed}.`,
-      fix: "Bring its pods back to health before a drain.",
+      fix: "Fix the unhealthy pods before a drain.",
     },
   ];
 }
@@ -148,7 +148,7 @@ function overlappingBudgets(first: Item, second: Item, { item, ambiguous }: Matc
     ...about(second, "spec", "selector"),
     related: other && [other],
     severity: ambiguous ? "warning" : "error",
-    message: `${addressOf(first)} and ${addressOf(second)} both select the pods of ${addressOf(item)}. Kubernetes refuses to evict a pod that has two budgets, ${DRAIN_BLOCKED}.`,
+    message: `${addressOf(first)} and ${addressOf(second)} both select the pods of ${addressOf(item)}. Kubernetes refuses to evict a pod that has two PodDisruptionBudgets, ${DRAIN_BLOCKED}.`,
     fix: "Remove one of them, or narrow its selector.",
   };
 }

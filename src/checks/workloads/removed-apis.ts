@@ -28,7 +28,7 @@ export function checkRemovedApis(objects: readonly Item[], kubernetes: string): 
       kubernetes,
     );
     if (!applied) return [];
-    const message = `${addressOf(item)} was last applied as ${describeRemoval(applied)}. The object lives on, but on ${kubernetes} its file cannot be applied again.`;
+    const message = `${addressOf(item)} was last applied as ${describeRemoval(applied)}. The object is unaffected, but on ${kubernetes} its file cannot be applied again.`;
     return [finding("api-removed", { ...about(item), severity: "warning", message, fix: fixFor(applied) })];
   });
 }
@@ -41,7 +41,7 @@ export function checkReleases(releases: readonly StoredRelease[], kubernetes: st
       if (!api) return [];
       return finding("api-removed", {
         resource: `HelmRelease/${namespace}/${name}`,
-        message: `Revision ${revision} of the Helm release ${namespace}/${name} holds ${objectAddress(object)} as ${describeRemoval(api)}. On ${kubernetes}, Helm could neither upgrade it nor roll it back.`,
+        message: `Revision ${revision} of the Helm release ${namespace}/${name} contains ${objectAddress(object)} as ${describeRemoval(api)}. On ${kubernetes}, Helm could neither upgrade it nor roll it back.`,
         fix: `Upgrade the release to a chart that ${api.replacement ? `uses ${api.replacement}` : "drops it"} while the cluster still serves the old version. If it no longer does, use the mapkubeapis plugin.`,
       });
     }),

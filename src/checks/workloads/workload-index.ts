@@ -93,7 +93,7 @@ function fileOf({ locate }: Item): string {
   return locate([])?.file ?? "";
 }
 
-/** One that another object owns, as a Deployment owns its ReplicaSets, is judged through its owner. */
+/** One that another object owns, as a Deployment owns its ReplicaSets, is checked through its owner. */
 function isWorkload({ object }: Item): boolean {
   const builtIn = WORKLOAD_KINDS.has(object.kind) && /^(v1$|apps\/|extensions\/)/.test(object.apiVersion);
   return builtIn && !(object.kind === "ReplicaSet" && itemsOf(object.metadata.ownerReferences).length > 0);

@@ -76,7 +76,7 @@ function summary({ findings, checked, kubernetes }: Partial<CheckReport> & Pick<
     `${result}.`,
     parts.length > 0 &&
       `Checked ${parts.join(", ")}${objects + liveObjects > 0 ? `, against Kubernetes ${kubernetes}` : ""}.`,
-    passedOver > 0 && `Passed over ${counted(passedOver, "other file")}.`,
+    passedOver > 0 && `Skipped ${counted(passedOver, "other file")}.`,
     findings.some(({ rule }) => rule === "not-checked") && "Not everything was checked.",
   ]
     .filter(Boolean)

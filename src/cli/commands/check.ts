@@ -7,14 +7,14 @@ export function register(program: Command): void {
     .command("check")
     .description("find mistakes in a spec, in manifests, in a Terraform plan or in a cluster")
     .argument("[paths...]", "files, folders, or - for standard input; by default the spec")
-    .option("--kubernetes <version>", "the version to judge objects against")
-    .option("--live", "judge the cluster, as it would be after applying the paths; it is only read")
+    .option("--kubernetes <version>", "the Kubernetes version to check objects against")
+    .option("--live", "check the live cluster as it would be after applying the paths (read-only)")
     .addOption(
-      new Option("--context <name>", "with this kubeconfig context, which needs no spec").implies({ live: true }),
+      new Option("--context <name>", "check the cluster of this kubeconfig context; needs no spec").implies({ live: true }),
     )
-    .addOption(new Option("--format <format>", "how to print").choices(["text", "json", "sarif"]).default("text"))
+    .addOption(new Option("--format <format>", "the output format").choices(["text", "json", "sarif"]).default("text"))
     .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
-    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
+    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
     .option("--strict", "fail on warnings too")
     .addHelpText(
       "after",

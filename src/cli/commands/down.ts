@@ -14,11 +14,11 @@ interface DownFlags {
 export function register(program: Command): void {
   program
     .command("down")
-    .description("remove all that the spec made, then show that nothing is left")
-    .option("-y, --yes", "do not ask")
+    .description("delete everything that the spec created, then verify that nothing is left")
+    .option("-y, --yes", "skip the confirmation prompt")
     .option("--delete-volumes", "also delete the volumes and snapshots, as the plan lists them")
-    .option("--allow <rule>", "go on despite this rule's findings, such as data-loss; may be repeated", repeated)
-    .option("--adopt", "remove the platform of this name even if another project owns it")
+    .option("--allow <rule>", "suppress this rule's findings, such as data-loss; may be repeated", repeated)
+    .option("--adopt", "delete the platform of this name even if another project owns it")
     .option("--uninstall-crossplane", "on AKS, also remove Crossplane and its providers if nothing else uses them")
     .addHelpText("after", examples("slipway down", "slipway down --sandbox --yes"))
     .action(async ({ yes, ...permissions }: DownFlags, command: Command) => {

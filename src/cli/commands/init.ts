@@ -9,7 +9,7 @@ type InitFlags = Partial<Omit<Answers, "target">> & { yes?: boolean };
 export function register(program: Command): void {
   program
     .command("init")
-    .description("write a short spec to start from; on a terminal it asks for what the flags leave open")
+    .description("write a short spec to start from; on a terminal it prompts for values that no flag gives")
     .addArgument(new Argument("[target]", "where the platform runs; by default eks").choices(TARGETS))
     .option("--name <name>", "the platform's name; by default the project folder's")
     .option("--kubernetes <version>", "by default the newest known")
@@ -18,9 +18,9 @@ export function register(program: Command): void {
     .option("--context <name>", "existing: the cluster's kubeconfig context; aks: the management cluster's")
     .option(
       "--cidr <range>",
-      "eks and aks: who may reach the Kubernetes API; by default a placeholder, which lets nobody in",
+      "eks and aks: the CIDR block with access to the Kubernetes API; by default a placeholder, which allows no access",
     )
-    .option("-y, --yes", "take the defaults, and ask nothing")
+    .option("-y, --yes", "accept the defaults without prompting")
     .addHelpText(
       "after",
       examples(

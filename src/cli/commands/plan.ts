@@ -23,16 +23,16 @@ export function register(program: Command): void {
     .description("show every change in all layers, with drift, findings and monthly cost")
     .option("--json", "print JSON")
     .addOption(new Option("--markdown", "print Markdown, for a pull request comment").conflicts("json"))
-    .option("--html <file>", "also write one page with a diagram, the stages, the findings and the cost")
-    .option("--out <file>", "save the plan for `up --plan`; it holds no secret")
+    .option("--html <file>", "also write an HTML report with a diagram, the stages, the findings and the cost")
+    .option("--out <file>", "save the plan for `up --plan`; it contains no secrets")
     .option("--detailed-exitcode", "exit 2 when there are changes")
-    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
+    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
     .option(
       "--adopt",
-      "plan to take over a same-named platform of another project, and objects that slipway did not make",
+      "plan to take over a same-named platform of another project, and objects that slipway did not create",
     )
-    .option("--refresh-images", "look up the pools' images again")
-    .option("--delete-volumes", "plan to delete the volumes and snapshots that have left the spec")
+    .option("--refresh-images", "look up the pools' latest node images")
+    .option("--delete-volumes", "plan to delete the volumes and snapshots that were removed from the spec")
     .addHelpText("after", examples("slipway plan", "slipway plan --detailed-exitcode   # a nightly drift check"))
     .action(async (flags: PlanFlags, command: Command) => {
       const [{ session }, { plan }, { planText }] = await Promise.all([

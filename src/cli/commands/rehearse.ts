@@ -19,12 +19,12 @@ interface RehearseFlags {
 export function register(program: Command): void {
   program
     .command("rehearse")
-    .description("in a throw-away sandbox, build an earlier spec, then go to this one under traffic")
+    .description("in a temporary sandbox, apply an earlier spec, then apply this one under traffic")
     .requiredOption("--from <file>", "the spec as it is applied now")
     .option("--json", "print JSON")
-    .option("--html <file>", "also write one page with the traffic over time, the diagram and the stages")
-    .option("--rate <number>", "requests a second, over all routes together (default: 200)", rate)
-    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
+    .option("--html <file>", "also write an HTML report with the traffic over time, the diagram and the stages")
+    .option("--rate <number>", "requests per second, across all routes (default: 200)", rate)
+    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
     .addHelpText("after", examples("git worktree add ../before HEAD", "slipway rehearse --from ../before/slipway.yaml"))
     .action(async (flags: RehearseFlags, command: Command) => {
       const [{ withProgress }, { rehearse }, { loadForRehearsal }, { rehearsalText }] = await Promise.all([

@@ -21,8 +21,8 @@ export function register(program: Command): void {
     .description("write Terraform, chart values and manifests that apply without slipway")
     .option("--out <dir>", "the folder to write to")
     .addOption(new Option("--spec", "print the spec with `extends` and variables resolved").conflicts(["out", "live"]))
-    .option("--live", "use the choices that were applied, so that the files plan empty against the same state")
-    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
+    .option("--live", "use the values that were last applied, so that the files plan no changes against the same state")
+    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
     .addHelpText(
       "after",
       examples("slipway render --out rendered", "slipway render --out rendered --live", "slipway render --spec"),

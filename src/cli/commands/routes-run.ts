@@ -30,7 +30,7 @@ export async function runRoutes(paths: string[], flags: RoutesFlags, command: Co
     print(routesText(report));
     if (findings.length > 0) hint(`\n${findingsText(findings, process.stderr)}`);
     if (unserved.length > 0)
-      hint(printable(`Left out, since no ALB or nginx class serves them: ${unserved.join(", ")}.`));
+      hint(printable(`Not shown, because no ALB or nginx class serves them: ${unserved.join(", ")}.`));
   }
   // An orphaned canary only does nothing; every other error here is a controller's refusal.
   if (hasErrors(findings.filter(({ rule }) => rule !== "nginx-canary-orphan"))) process.exitCode = 1;

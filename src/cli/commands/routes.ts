@@ -9,12 +9,12 @@ export function register(program: Command): void {
     .argument("[paths...]", "files, folders, or - for standard input; by default the spec")
     .option("--url <url>", "explain this request")
     .option("--header <header>", "a header of that request, as 'Name: value'; may be repeated", repeated)
-    .option("--method <method>", "its method; by default GET")
-    .option("--source-ip <address>", "the address that it comes from")
+    .option("--method <method>", "the request's method; by default GET")
+    .option("--source-ip <address>", "the request's source IP address")
     .addOption(
-      new Option("--controller <controller>", "what serves the nginx classes").choices(["ingress-nginx", "traefik"]),
+      new Option("--controller <controller>", "the controller that serves the nginx IngressClasses").choices(["ingress-nginx", "traefik"]),
     )
-    .option("--live", "use the cluster's routes, with the paths laid over them; it is only read")
+    .option("--live", "use the live cluster's routes, with the paths applied on top (read-only)")
     .addOption(
       new Option("--context <context>", "with --live: a kubeconfig context, instead of the spec's cluster").implies({
         live: true,

@@ -9,7 +9,7 @@ import { table } from "../print/table.ts";
 export function registerAzure(sandbox: Command): void {
   const azure = sandbox
     .command("azure")
-    .description("show and delete what the sandbox's Azure holds, as the portal would")
+    .description("list and delete the sandbox's Azure resources, as the portal would")
     .addHelpText(
       "after",
       examples("slipway sandbox azure list", "slipway sandbox azure delete KubernetesCluster shop"),
@@ -28,7 +28,7 @@ export function registerAzure(sandbox: Command): void {
           table(
             resources.map(({ kind, name, id }) => [kind, name, id]),
             "",
-          ).join("\n") || "The sandbox's Azure holds nothing.",
+          ).join("\n") || "The sandbox has no Azure resources.",
         );
     });
 
@@ -46,8 +46,8 @@ export function registerAzure(sandbox: Command): void {
 
   azure
     .command("capacity")
-    .description("limit each cluster's vCPUs, so that allocating more machines fails")
-    .argument("[vcpus]", "the limit; left out, there is none")
+    .description("limit each cluster's vCPUs, so that allocating more VMs fails")
+    .argument("[vcpus]", "the limit; omit it to remove the limit")
     .action(async (text: string | undefined, _: object, command: Command) => {
       if (text !== undefined && !/^\d+$/.test(text))
         throw new SlipwayError(`"${text}" is not a number of vCPUs.`, { fix: "Give a whole number, such as 8." });

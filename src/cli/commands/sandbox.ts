@@ -44,7 +44,7 @@ export function register(program: Command): void {
 
   sandbox
     .command("status")
-    .description("show whether the sandbox runs, and all that its cloud holds")
+    .description("show whether the sandbox is running, and list its resources")
     .option("--json", "print JSON")
     .action(async (flags: { json?: boolean }, command: Command) => {
       const [{ sandboxStatus }, { sandboxFolder }] = await load();
@@ -55,10 +55,10 @@ export function register(program: Command): void {
 
   sandbox
     .command("fault")
-    .description("make the sandbox's cloud misbehave")
+    .description("inject a fault into the sandbox")
     .addArgument(new Argument("<kind>").choices(Object.keys(FAULTS)))
     .option("--calls <pattern>", "the calls to fail, such as 'ec2:Describe*' (default: all)")
-    .option("--rate <share>", "the share of them that fail (default: 0.25, or 1 with --count)", share)
+    .option("--rate <share>", "the fraction of those calls that fail (default: 0.25, or 1 with --count)", share)
     .option("--count <number>", "how many times it happens", count)
     .addHelpText("after", () => ["\nKinds:", ...table(Object.entries(FAULTS))].join("\n"))
     .addHelpText(
@@ -72,14 +72,14 @@ export function register(program: Command): void {
     .action(async (kind: FaultRequest["kind"], flags: Omit<FaultRequest, "kind">, command: Command) => {
       const [{ callDaemon, requireSandbox }, { sandboxFolder }] = await load();
       await callDaemon(requireSandbox(sandboxFolder(globalOptions(command))).record, "fault", { ...flags, kind });
-      print(kind === "clear" ? "The faults have ended." : `In the sandbox, ${FAULTS[kind]}.`);
+      print(kind === "clear" ? "The faults were cleared." : `In the sandbox, ${FAULTS[kind]}.`);
     });
 
   registerAzure(sandbox);
 
   sandbox
     .command("stop")
-    .description("stop the sandbox, and discard all that it holds")
+    .description("stop the sandbox, and discard all its resources")
     .action(async (_: object, command: Command) => {
       const [{ stopSandbox }, { sandboxFolder }] = await load();
       const stopped = await stopSandbox(sandboxFolder(globalOptions(command)));

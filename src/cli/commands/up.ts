@@ -17,14 +17,14 @@ interface UpFlags {
 export function register(program: Command): void {
   program
     .command("up")
-    .description("check, show the plan, ask, apply, and wait until the routes are ready")
-    .option("-y, --yes", "do not ask")
-    .option("--allow <rule>", "go on despite this rule's findings; may be repeated", repeated)
+    .description("check, show the plan, ask for confirmation, apply, and wait until the routes are ready")
+    .option("-y, --yes", "skip the confirmation prompt")
+    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
     .option("--until <stage>", "stop after this stage of the plan")
-    .option("--plan <file>", "apply what `plan --out` saved, without asking; refuse if anything has moved since")
-    .option("--adopt", "take over a same-named platform of another project, and objects that slipway did not make")
-    .option("--refresh-images", "look up the pools' images again, and roll the nodes if they changed")
-    .option("--delete-volumes", "delete the volumes and snapshots that have left the spec, as the plan lists them")
+    .option("--plan <file>", "apply what `plan --out` saved, without a prompt; fail if anything has changed since")
+    .option("--adopt", "take over a same-named platform of another project, and objects that slipway did not create")
+    .option("--refresh-images", "look up the pools' latest node images, and replace the nodes if the images changed")
+    .option("--delete-volumes", "delete the volumes and snapshots that were removed from the spec, as the plan lists them")
     .addHelpText("after", examples("slipway up --sandbox", "slipway up -f production.yaml --yes"))
     .action(async (flags: UpFlags, command: Command) => {
       const { allow, until, adopt, refreshImages, deleteVolumes } = flags;
@@ -51,7 +51,7 @@ export function register(program: Command): void {
       );
       const { name } = result.plan;
       const outcome = result.stoppedAfter
-        ? `Stopped after stage ${result.stoppedAfter}. Run \`slipway up\` to take ${name} the rest of the way.`
+        ? `Stopped after stage ${result.stoppedAfter}. Run \`slipway up\` to apply the remaining stages of ${name}.`
         : `${name} is up.`;
       const authority = await (await import("../environment.ts")).privateAuthority(globalOptions(command));
       print([outcome, ...keptLines(result.kept), ...endpointLines(result.endpoints, authority)].join("\n"));

@@ -17,7 +17,7 @@ const QUESTIONS: readonly [field: keyof Answers, question: string, targets: read
   ["context", "Which kubeconfig context will run Crossplane?", ["aks"]],
   [
     "cidr",
-    `Which range may reach the Kubernetes API? (Yours is what \`${OWN_ADDRESS_COMMAND}\` prints, with /32.)`,
+    `Which CIDR block may reach the Kubernetes API? (Yours is what \`${OWN_ADDRESS_COMMAND}\` prints, with /32.)`,
     ["eks", "aks"],
   ],
 ];
@@ -52,7 +52,7 @@ export async function gatherAnswers(file: string, given: Partial<Answers>, ask: 
   const inapplicable = Object.keys(given).find((field) => !asked.has(field));
   if (inapplicable)
     throw new SlipwayError(`--${inapplicable} does not apply to ${answers.target}.`, {
-      fix: "Leave it out, or name another target.",
+      fix: "Omit it, or name another target.",
     });
   return answers;
 }

@@ -19,5 +19,5 @@ export function failureText(error: unknown, verbose: boolean): string {
   if (verbose && error instanceof Error) return `${headline}\n${error.stack}`;
   return explainsItself
     ? headline
-    : `${headline}\nThis is a fault in slipway. --verbose shows where; please report it.`;
+    : `${headline}\nThis is a bug in slipway. --verbose shows the stack trace; please report it.`;
 }

@@ -29,7 +29,7 @@ export function keptLines(kept: readonly Leftover[]): string[] {
   return ["Kept on purpose:", ...table(kept.map(leftoverCells))];
 }
 
-/** Its kind, its name, what it goes on costing, and why it is kept. */
+/** Its kind, its name, its ongoing cost, and why it is kept. */
 export function leftoverCells({ kind, id, size, monthlyUsd, priceRegion, kept = "" }: Leftover): string[] {
   const price =
     monthlyUsd === undefined ? size && "price unknown" : `${dollars(monthlyUsd)} a month at ${priceRegion} prices`;

@@ -30,7 +30,7 @@ export function rehearsalText(report: RehearsalReport, stream: NodeJS.WriteStrea
     .join("\n\n");
 }
 
-/** What the verdict does not cover. */
+/** What the result does not cover. */
 export function caveats({ unsent, failed, sharedFiles }: RehearsalReport): string[] {
   const cause = failed > 0 ? "a route hung, or this machine was too busy" : "this machine was too busy";
   return [
@@ -44,7 +44,7 @@ export function caveats({ unsent, failed, sharedFiles }: RehearsalReport): strin
 function stageRow({ name, seconds, requests, failed, fewestReady }: RehearsedStage): string[] {
   const lowest = Object.entries(fewestReady).sort(([, a], [, b]) => a - b);
   const shown = lowest.slice(0, MAX_WORKLOADS).map(([workload, ready]) => `${workload} ${ready}`);
-  const more = lowest.length > MAX_WORKLOADS ? ` and ${lowest.length - MAX_WORKLOADS} with no fewer` : "";
+  const more = lowest.length > MAX_WORKLOADS ? ` and ${lowest.length - MAX_WORKLOADS} more` : "";
   return [name, formatDuration(seconds * SECOND), String(requests), String(failed), shown.join(", ") + more];
 }
 
@@ -58,6 +58,6 @@ function resultLine({ requests, failed, error }: RehearsalReport, colours: Colou
   if (error)
     return colours.red(`The change stopped in stage ${error.stage}; ${failed} of ${requests} requests failed.`);
   if (failed > 0) return colours.red(`${failed} of ${requests} requests failed.`);
-  if (requests === 0) return colours.yellow("The change went through, but there was no route to send requests to.");
-  return colours.green(`The change went through, and none of ${requests} requests failed.`);
+  if (requests === 0) return colours.yellow("The change was applied, but there was no route to send requests to.");
+  return colours.green(`The change was applied, and none of ${requests} requests failed.`);
 }

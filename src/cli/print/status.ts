@@ -12,7 +12,7 @@ export function statusText(status: StatusReport, authority?: string): string {
   const version = status.kubernetes ? `, Kubernetes ${status.kubernetes}` : "";
   const outputs = Object.entries(status.outputs).map(([name, value]) => {
     const text = typeof value === "string" ? value : JSON.stringify(value);
-    return [name, text.length > MAX_OUTPUT_LENGTH ? `${text.slice(0, MAX_OUTPUT_LENGTH)}… (whole with --json)` : text];
+    return [name, text.length > MAX_OUTPUT_LENGTH ? `${text.slice(0, MAX_OUTPUT_LENGTH)}… (--json shows the full value)` : text];
   });
   return [
     `${bold(status.name)} is ${status.healthy ? green("healthy") : red("not healthy")}: ${status.place}${version}`,
@@ -70,6 +70,6 @@ export function leftoverLines(name: string, leftovers: readonly Leftover[]): str
     ...keptLines(kept),
     ...(stuck.length === 0
       ? [`Nothing else is left of ${name}.`]
-      : ["Still there, and should not be:", ...table(stuck.map(leftoverCells))]),
+      : ["Could not be deleted:", ...table(stuck.map(leftoverCells))]),
   ];
 }

@@ -24,7 +24,7 @@ export function rehearsalPage(report: RehearsalReport): string {
   });
   return page(`Rehearsal of ${report.name}`, [
     html`<p class="soft">${report.requestsPerSecond} requests a second, from a client that never retries</p><div class="tiles">
-${tile(passed ? "Passed" : "Failed", "verdict", resultMark)}${tile(requests.toLocaleString("en"), "requests")}
+${tile(passed ? "Passed" : "Failed", "result", resultMark)}${tile(requests.toLocaleString("en"), "requests")}
 ${tile(failed.toLocaleString("en"), "failed", failed > 0 ? "delete" : "")}${tile(formatDuration(series.length * SECOND), "under traffic")}</div>`,
     caveats(report).map((note) => html`<div class="finding warning"><p>${note}</p></div>`),
     causes(report),

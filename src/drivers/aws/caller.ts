@@ -9,7 +9,7 @@ export interface Caller {
 
 const BAD_CREDENTIALS = /InvalidClientTokenId|SignatureDoesNotMatch|UnrecognizedClient|AuthFailure/;
 
-/** Who we are to AWS. As the first call of every run, it is where bad credentials get their one line. */
+/** The caller's AWS identity. It is the first call of every run, so invalid credentials are reported here. */
 export async function getCallerIdentity(aws: Aws): Promise<Caller> {
   const { client, sdk } = await aws.sts();
   try {

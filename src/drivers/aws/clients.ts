@@ -220,7 +220,7 @@ export class Aws {
   }
 }
 
-/** Makes a call again, with new credentials, if AWS refuses its session as expired. Such a call has had no effect. */
+/** Makes a call again, with new credentials, if AWS rejects its session as expired. Such a call has had no effect. */
 function renewing(credentials: CredentialSource): Middleware {
   return (next) => async (input) => {
     const used = await credentials();

@@ -59,7 +59,7 @@ export function credentialSource(
     if (latest?.accessKeyId === refused.accessKeyId) chain = latest = undefined;
     if ((await current()).accessKeyId === refused.accessKeyId) throw expired();
   };
-  // Without `memoized`, each client of the SDK would keep its own copy, and go on signing with that.
+  // Without `memoized`, each client of the SDK would keep its own copy, and keep signing with that.
   return Object.assign(current, { renew, memoized: true });
 }
 

@@ -111,7 +111,7 @@ async function inLoadBalancing(aws: Aws): Promise<CloudResource[]> {
   });
 }
 
-/** Kubernetes itself makes these for a LoadBalancer Service that no controller has claimed. */
+/** Kubernetes itself creates these for a LoadBalancer Service that no controller handles. */
 async function inClassicLoadBalancing(aws: Aws): Promise<CloudResource[]> {
   const { client, sdk } = await aws.classicElb();
   const balancers = await allPages(

@@ -3,7 +3,7 @@ import { allPages, type CloudResource, type ResourceKind } from "./resources.ts"
 
 type Remover = (aws: Aws, id: string) => Promise<unknown>;
 
-/** The kinds that controllers make behind OpenTofu's back. */
+/** The kinds that controllers create outside OpenTofu. */
 const REMOVERS: Partial<Record<ResourceKind, Remover>> = {
   async "load balancer"(aws: Aws, LoadBalancerArn: string): Promise<unknown> {
     const { client, sdk } = await aws.elbv2();
@@ -40,14 +40,14 @@ const REMOVERS: Partial<Record<ResourceKind, Remover>> = {
   },
 };
 
-/** Asks AWS once to delete the resource. One that is gone already is no failure. */
+/** Asks AWS once to delete the resource. One that is already deleted is not an error. */
 export async function removeResource(aws: Aws, { kind, id }: CloudResource): Promise<void> {
   const remover = REMOVERS[kind];
-  if (!remover) throw new Error(`A ${kind} is OpenTofu's to remove.`);
+  if (!remover) throw new Error(`A ${kind} can only be deleted by OpenTofu.`);
   await unlessNotFound(remover(aws, id));
 }
 
-/** A group cannot be deleted while a rule of another names it. Only those rules go; the other groups stay. */
+/** A group cannot be deleted while a rule of another references it. Only those rules are revoked. */
 async function revokeRulesNaming(aws: Aws, id: string): Promise<void> {
   const { client, sdk } = await aws.ec2();
   const own = (await client.send(new sdk.DescribeSecurityGroupsCommand({ GroupIds: [id] }))).SecurityGroups?.[0];

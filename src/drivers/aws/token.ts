@@ -12,7 +12,7 @@ export interface ClusterToken {
 /** EKS honours a token for 15 minutes, whatever its URL says. */
 const LIFETIME = 14 * MINUTE;
 
-/** What `aws eks get-token` gives: a presigned call to STS, which the cluster makes to learn who we are. */
+/** What `aws eks get-token` gives: a presigned call to STS, which the cluster sends to identify the caller. */
 export async function clusterToken(cluster: string, region: string, source: CredentialSource): Promise<ClusterToken> {
   const [{ SignatureV4 }, credentials] = await Promise.all([import("@smithy/signature-v4"), source()]);
   // EKS accepts only STS's own hosts, so an endpoint override plays no part here.
@@ -34,7 +34,7 @@ export async function clusterToken(cluster: string, region: string, source: Cred
   return { token: `k8s-aws-v1.${Buffer.from(url).toString("base64url")}`, expires: new Date(expires) };
 }
 
-/** Presents a token that is made again shortly before it ends, and when the cluster refuses it. */
+/** Presents a token that is renewed shortly before it expires, and when the cluster rejects it. */
 export function tokenAuthentication(cluster: string, aws: Aws): Pick<Connection, "headers" | "renew"> {
   let cached: ClusterToken | undefined;
   return {

@@ -16,7 +16,7 @@ export function rewriteText(path: string, original: Uint8Array, text: string): v
   try {
     writeAtomically(path, encoding === "utf-16be" ? bytes.swap16() : bytes, statSync(path).mode);
   } catch (cause) {
-    throw new SlipwayError(`${path} could not be written (${messageOf(cause)}), and is as it was.`, {
+    throw new SlipwayError(`${path} could not be written (${messageOf(cause)}), and is unchanged.`, {
       fix: "Check the folder's permissions and the free space.",
       cause,
     });

@@ -56,7 +56,7 @@ export function unreadablePath(path: string, cause: unknown): SlipwayError {
     ENOENT: ["does not exist", "Correct the path."],
     ENOTDIR: ["has a file where a folder belongs", "Correct the path."],
     EISDIR: ["is a folder, not a file", "Name a file in it."],
-    EACCES: ["may not be read by this user", "Change its permissions."],
+    EACCES: ["is not readable by this user", "Change its permissions."],
     ELOOP: ["is a symbolic link that leads back to itself", "Remove the link, or point it at a file."],
   };
   const [reason, fix] = known[codeOf(cause) ?? ""] ?? [`cannot be read (${messageOf(cause)})`, "Check the path."];

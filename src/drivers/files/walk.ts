@@ -4,7 +4,7 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import { LIMITS } from "../../documents/limits.ts";
 import { unreadablePath } from "./text.ts";
 
-/** Other tools' stores, which hold nothing that the user wrote. */
+/** Other tools' data folders, which contain nothing that the user wrote. */
 const SKIPPED_FOLDERS = new Set([".git", ".hg", ".svn", ".terraform", ".terragrunt-cache", ".slipway", "node_modules"]);
 
 export interface Walked {

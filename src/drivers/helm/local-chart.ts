@@ -37,7 +37,7 @@ function refuseReferences(file: string, text: string): void {
     const reference = REFERENCE.exec(line.replace(/(^|\s)#.*|\/\*.*/, ""))?.[0];
     if (reference === undefined) continue;
     throw new SlipwayError(
-      `${file}:${index + 1} holds ${reference}, which is not filled in within a chart's own files.`,
+      `${file}:${index + 1} contains ${reference}, which is not substituted in a chart's own files.`,
       {
         fix: "Read it from .Values there, and give it in the chart's `values` in the spec.",
       },

@@ -80,7 +80,7 @@ export async function readRelease(
   };
 }
 
-/** A killed Helm leaves its revision pending, and refuses to go on until that revision is gone. */
+/** A killed Helm leaves its revision pending, and refuses to continue until that revision is deleted. */
 export async function dropPendingRevision(client: KubeClient, release: StoredRelease): Promise<void> {
   if (!release.status.startsWith("pending-")) return;
   await client.delete(SECRETS, { namespace: release.namespace, name: release.secretName });
@@ -117,7 +117,7 @@ export function decodeRecord(data: string, secret: string): ReleaseRecord {
   try {
     return JSON.parse(gunzipSync(Buffer.from(Buffer.from(data, "base64").toString(), "base64")).toString());
   } catch (cause) {
-    const fix = "Delete that Secret; Helm then goes on from the revision before it.";
+    const fix = "Delete that Secret; Helm then continues from the previous revision.";
     throw new SlipwayError(`Helm's record in the Secret ${secret} cannot be read.`, { fix, cause });
   }
 }

@@ -15,7 +15,7 @@ export interface ChartSource {
 export function chartMirrorOf({ SLIPWAY_CHART_MIRROR: url }: Partial<Variables>): string | undefined {
   if (!url?.includes("@")) return url || undefined;
   throw new SlipwayError(
-    "SLIPWAY_CHART_MIRROR holds credentials, which would reach command lines and rendered files.",
+    "SLIPWAY_CHART_MIRROR contains credentials, which would reach command lines and rendered files.",
     {
       fix: "Give the URL alone, and log in with `helm repo add` or `helm registry login`.",
     },

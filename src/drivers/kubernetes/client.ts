@@ -42,7 +42,7 @@ const PATCH_TYPES = {
 const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const PAGE_SIZE = "500";
 
-/** Reads and writes any kind of object. Passing faults and the server's short absence are waited out. */
+/** Reads and writes any kind of object. Transient errors and short outages of the server are retried. */
 export class KubeClient {
   readonly transport: Transport;
   readonly discovery: Discovery;
@@ -135,7 +135,7 @@ export class KubeClient {
     return answer !== undefined;
   }
 
-  /** Asks once. `blocked` is a disruption budget's "not now"; a refusal that will not pass is thrown. */
+  /** Tries once. `blocked` means that a PodDisruptionBudget denied the eviction; other errors are thrown. */
   async evict({ name, namespace }: ObjectName): Promise<"evicted" | "gone" | "blocked"> {
     const path = await this.path({ apiVersion: "v1", kind: "Pod" }, { name, namespace }, "eviction");
     const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };

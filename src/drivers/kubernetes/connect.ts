@@ -83,7 +83,7 @@ function storedToken({ token, tokenFile, "auth-provider": provider }: Fields): u
   return token ?? (isMapping(provider) && isMapping(provider.config) ? provider.config["id-token"] : undefined);
 }
 
-/** Runs the plugin again shortly before its credential ends, and when the server refuses it. */
+/** Runs the plugin again shortly before its credential expires, and when the server refuses it. */
 function credentialPlugin(
   exec: Fields,
   cluster: Fields,
@@ -109,7 +109,7 @@ function credentialPlugin(
       return { ...JSON.parse(stdout).status };
     } catch {
       throw new SlipwayError(`The kubeconfig's credential plugin ${exec.command} did not print a credential.`, {
-        fix: "See that kubectl works with this context.",
+        fix: "Check that kubectl works with this context.",
       });
     }
   };

@@ -43,7 +43,7 @@ export function readText(file: string): string {
     return readFileSync(file, "utf8");
   } catch (cause) {
     throw new SlipwayError(`${file} cannot be read: ${messageOf(cause)}.`, {
-      fix: "Mend that path in your kubeconfig.",
+      fix: "Fix that path in your kubeconfig.",
       cause,
     });
   }
@@ -59,7 +59,7 @@ function parse(text: string, source: string): Fields {
   const config: unknown = document.errors.length === 0 ? (document.toJS() ?? {}) : undefined;
   if (isMapping(config)) return config;
   const line = document.errors[0]?.linePos?.[0].line ?? 1;
-  throw new SlipwayError(`${source}:${line} is not a valid kubeconfig.`, { fix: "Mend that line." });
+  throw new SlipwayError(`${source}:${line} is not a valid kubeconfig.`, { fix: "Fix that line." });
 }
 
 function addEntries(entries: Entries, config: Fields, folder: string): void {

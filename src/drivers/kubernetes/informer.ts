@@ -11,7 +11,7 @@ export type ChangeListener<T> = (current: T | undefined, previous: T | undefined
 type WatchEvent<T> = { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: T } | { type: "ERROR" };
 
 const WATCH_SECONDS = 240;
-/** An API server answers 401 for a moment when its authenticator restarts. This many in a row are no such moment. */
+/** An API server answers 401 for a moment when its authenticator restarts. This many in a row mean that the credentials are invalid. */
 const MAX_UNAUTHORIZED = 15;
 
 /** A live copy of a collection: one list, then a watch, listing again whenever the watch breaks. */
@@ -89,7 +89,7 @@ export class Informer<T extends ObjectHead> {
     return resourceVersion;
   }
 
-  /** Follows one watch to its end. Returns where to go on from, or undefined if the server has forgotten that. */
+  /** Follows one watch to its end. Returns the resourceVersion to resume from, or undefined if it has expired. */
   async #watch(from: string): Promise<string | undefined> {
     const { namespace, labelSelector, fieldSelector } = this.#options;
     const query = {

@@ -43,7 +43,7 @@ function mergedText(text: string, config: Kubeconfig, path: string): string {
   if (document.errors.length > 0 || !isMap(document.contents)) {
     const line = document.errors[0]?.linePos?.[0].line ?? 1;
     throw new SlipwayError(`${path}:${line} is not a valid kubeconfig, so it was left as it is.`, {
-      fix: "Mend that line, or run `slipway kubeconfig` without --merge and keep the result in a file of its own.",
+      fix: "Fix that line, or run `slipway kubeconfig` without --merge and keep the result in a file of its own.",
     });
   }
   for (const section of ["clusters", "users", "contexts"] as const) {

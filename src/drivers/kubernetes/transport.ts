@@ -14,19 +14,19 @@ export interface ApiRequest {
   body?: unknown;
   contentType?: string;
   accept?: string;
-  /** How long to keep trying while the server is away or overloaded; 0 tries once. */
+  /** How long to keep trying while the server is unavailable or overloaded; 0 tries once. */
   retryForMs?: number;
   signal?: AbortSignal | undefined;
 }
 
 export interface TransportOptions {
   signal?: AbortSignal | undefined;
-  /** How long a server that has answered before may stay away, as it does during its upgrade. */
+  /** How long a server that has answered before may be unavailable, as during its upgrade. */
   retryForMs?: number;
   onRetry?: ((reason: string) => void) | undefined;
 }
 
-/** The API server's refusal. */
+/** An error response from the API server. */
 export class KubeError extends SlipwayError {
   readonly status: number;
   /** `NotFound`, `Conflict`, `Invalid` and so on. */
@@ -145,7 +145,7 @@ export class Transport {
           ? httpRequest(url, { ...options, ...(this.#connection.proxy && { agent }) })
           : httpsRequest(url, { ...options, ...certificate, agent });
       // This takes over from the shorter timeout once the socket has connected.
-      outgoing.setTimeout(idleMs, () => outgoing.destroy(new Error("no answer in time")));
+      outgoing.setTimeout(idleMs, () => outgoing.destroy(new Error("the request timed out")));
       outgoing.on("response", resolve).on("error", (error) => reject(this.#unreachable(error)));
       outgoing.end(body);
     });

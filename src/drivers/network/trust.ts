@@ -36,7 +36,7 @@ export function defaultAuthorities({ SSL_CERT_FILE, SSL_CERT_DIR = "", NODE_EXTR
   return [...rootCertificates, ...files.flatMap((file) => (file ? readOrSkip(file) : []))];
 }
 
-/** Go passes over a file that it cannot read. */
+/** Go skips a file that it cannot read. */
 function readOrSkip(file: string): string[] {
   try {
     return [readFileSync(file, "utf8")];

@@ -13,10 +13,10 @@ export interface Interruption {
   addresses: string[];
 }
 
-/** Go's words for a call that was given up on request. */
+/** Go's error text for a canceled call. */
 const CANCELED = /context canceled|request cancell?ed/i;
 
-/** Notes the run in its folder, if it was interrupted. The engine has no error codes, so its own words must tell. */
+/** Notes the run in its folder, if it was interrupted. The engine has no error codes, so its error text is matched. */
 export function noteInterruption(dir: string, started: number, report: RunReport): void {
   const isInterruption = (text: string): boolean => EXPIRED_CODES.test(text) || CANCELED.test(text);
   if (!isInterruption(report.errorText())) return;

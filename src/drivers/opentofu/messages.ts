@@ -6,7 +6,7 @@ export type PlannedAction = "create" | "update" | "replace" | "delete";
 export interface PlannedChange {
   address: string;
   action: PlannedAction;
-  /** The resource differs from the state: someone changed it behind our back. */
+  /** The resource differs from the state: it was changed outside the engine. */
   drifted: boolean;
 }
 

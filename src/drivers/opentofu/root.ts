@@ -38,7 +38,7 @@ const PLAN_FILE = "next.tfplan";
 const PLAN_TIMEOUT = 30 * MINUTE;
 /** Each resource has the provider's own deadline; this one only catches an engine that hangs. */
 const APPLY_TIMEOUT = 12 * 60 * MINUTE;
-/** Variables that would add arguments behind our back, or move the state or the data folder elsewhere. */
+/** Variables that would silently add arguments, or move the state or the data folder elsewhere. */
 const OVERRIDES = /^TF_(CLI_ARGS|WORKSPACE$|DATA_DIR$)/;
 
 /** One root module in a working folder, run by OpenTofu or Terraform. The caller holds the folder's lock. */
@@ -105,7 +105,7 @@ export class Root {
     return JSON.parse((await run(program, ["show", "-json", PLAN_FILE], options)).stdout);
   }
 
-  /** Applies the kept plan and nothing else. The engine refuses it if the state has moved since. */
+  /** Applies the kept plan and nothing else. The engine refuses it if the state has changed since. */
   async apply(listener: RunListener): Promise<void> {
     const args = ["apply", "-json", "-input=false", PLAN_FILE];
     const { exitCode, report } = await this.#run(args, APPLY_TIMEOUT, listener);
@@ -117,7 +117,7 @@ export class Root {
     return this.#applyAutoApproved(["-destroy"], listener);
   }
 
-  /** Applies only these addresses and what they refer to. It is for mending the state, never for a stage. */
+  /** Applies only these addresses and what they refer to. It is for repairing the state, never for a stage. */
   applyTargets(addresses: readonly string[], listener: RunListener): Promise<void> {
     return this.#applyAutoApproved(
       addresses.map((address) => `-target=${address}`),
@@ -162,7 +162,7 @@ export class Root {
 
   #failure(command: string, report: RunReport): EngineError {
     const fix =
-      command === "apply" ? "What was done is recorded. Mend the cause, then run the same command again." : undefined;
+      command === "apply" ? "The completed changes are saved in the state. Fix the cause, then run the same command again." : undefined;
     return new EngineError(`\`${basename(this.#options.program)} ${command}\` failed in ${this.dir}.`, report, fix);
   }
 
@@ -179,7 +179,7 @@ function runRecordFile(dir: string): string {
   return join(dir, "running.json");
 }
 
-/** When the engine started that was last run in `dir`, if nobody saw it end in order. */
+/** When the engine started that was last run in `dir`, if its exit was never recorded. */
 export function unfinishedSince(dir: string): Date | undefined {
   return statSync(runRecordFile(dir), { throwIfNoEntry: false })?.mtime;
 }
@@ -189,7 +189,7 @@ export function isStillRunning(dir: string): boolean {
   return isDetachedRunning(runRecordFile(dir));
 }
 
-/** Waits for an engine that a killed run left working in `dir`, and ends the providers that a dead one left. */
+/** Waits for an engine that a killed run left working in `dir`, and kills the providers that a dead one left. */
 export async function awaitUnfinishedRun(
   dir: string,
   signal: AbortSignal,

@@ -37,7 +37,7 @@ export function parseState(text: string, where: string): State {
   }
   if (file?.version !== 4) {
     throw new SlipwayError(`${where} is not a state file that slipway can read. Nothing was changed.`, {
-      fix: "Put back its last good copy: the .backup file beside it, or the object's previous version in S3.",
+      fix: "Restore its last good copy: the .backup file beside it, or the object's previous version in S3.",
     });
   }
   const resources = new Map<string, Record<string, unknown>>();

@@ -13,7 +13,7 @@ export interface DetachedOptions {
   cwd: string;
   variables: Variables;
   timeoutMs: number;
-  /** Both output streams go to this file: a pipe would end the program along with us. */
+  /** Both output streams go to this file: with a pipe, the program would die when slipway does. */
   logFile: string;
   /** Names the process while it runs, for whoever comes after us. */
   recordFile: string;
@@ -100,14 +100,14 @@ export async function awaitDetached(
   killOrphans(record);
 }
 
-/** Ends the children that a dead program left running. They are known by the mark in their environment. */
+/** Kills the orphaned children of a dead program. They are identified by the mark in their environment. */
 function killOrphans({ mark }: DetachedRecord): void {
   if (process.platform !== "linux") return;
   for (const pid of readdirSync("/proc").filter((entry) => /^\d+$/.test(entry))) {
     try {
       if (readFileSync(`/proc/${pid}/environ`).includes(`${MARK}=${mark}`)) process.kill(Number(pid), "SIGKILL");
     } catch {
-      // It has ended, or is another user's.
+      // It has exited, or is another user's.
     }
   }
 }

@@ -69,7 +69,7 @@ export function userName(): string {
   }
 }
 
-/** Clears away the claims of dead holders on the way. */
+/** Also deletes the files of dead holders. */
 function runningHolder(path: string): LockHolder | undefined {
   for (const holderId of unlessMissing(() => readdirSync(path)) ?? []) {
     const holder = unlessMissing((): LockHolder => JSON.parse(readFileSync(join(path, holderId), "utf8")));

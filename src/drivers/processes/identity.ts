@@ -22,7 +22,7 @@ export function signalProcess(identity: ProcessIdentity, signal: NodeJS.Signals,
   try {
     process.kill(scope === "group" ? -identity.pid : identity.pid, signal);
   } catch {
-    // It ended between the look and the signal.
+    // It exited between the check and the signal.
   }
 }
 

@@ -26,7 +26,7 @@ export interface RunResult {
   stderr: string;
 }
 
-/** Runs a program to its end, with no shell. A failure carries the program's own words. */
+/** Runs a program to its end, with no shell. A failure includes the program's output. */
 export async function run(command: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
   const { execa } = await import("execa");
   options.signal?.throwIfAborted();
@@ -54,7 +54,7 @@ export async function run(command: string, args: readonly string[], options: Run
   const outcome = result.timedOut
     ? `did not finish in ${formatDuration(options.timeoutMs)}`
     : exitCode === undefined
-      ? `did not run to its end (${result.signal ?? result.code})`
+      ? `did not complete (${result.signal ?? result.code})`
       : `failed with exit code ${exitCode}`;
   throw new SlipwayError(`\`${name}\` ${outcome}.`, { detail: lastLines(stderr || stdout || "", 40) });
 }

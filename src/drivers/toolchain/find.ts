@@ -32,7 +32,7 @@ export async function findTool(name: ToolName, options: ToolchainOptions): Promi
   if (!isInstalled(TOOLSETS[name], options.variables) && !findInstaller(options.variables)) {
     const state = found ? `${found.path} is version ${found.version ?? "unknown"}` : "it is not on PATH";
     throw new SlipwayError(`slipway needs ${name} ${OLDEST[name]} or later, and ${state}.`, {
-      fix: `Install ${name}; or install micromamba, mamba or conda, and slipway gets it for you.`,
+      fix: `Install ${name}; or install micromamba, mamba or conda, and slipway installs it for you.`,
     });
   }
   return ensureProgram(TOOLSETS[name], name, options);

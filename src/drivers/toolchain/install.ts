@@ -19,7 +19,7 @@ export interface ToolchainOptions {
 }
 
 const INSTALL_TIMEOUT = 30 * MINUTE;
-/** Written last. A folder without it is what an interrupted install left, and is made again. */
+/** Written last. A folder without it is what an interrupted install left, and is reinstalled. */
 const COMPLETE = ".complete";
 
 export function slipwayHome(variables: Variables): string {
@@ -79,7 +79,7 @@ export async function ensureToolset(toolset: Toolset, options: ToolchainOptions)
   return dir;
 }
 
-/** The path of one program of a toolset, installed first if need be. */
+/** The path of one program of a toolset, installed first if needed. */
 export async function ensureProgram(toolset: Toolset, program: string, options: ToolchainOptions): Promise<string> {
   return join(await ensureToolset(toolset, options), "bin", program);
 }

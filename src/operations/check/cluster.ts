@@ -84,8 +84,8 @@ export class ClusterReader {
     return behind.map(({ metadata, status }) =>
       finding("version-skew", {
         resource: `Node/${metadata.name}`,
-        message: `Node ${metadata.name} runs ${status?.nodeInfo?.kubeletVersion}, more than ${KUBELET_SKEW} minors behind ${kubernetes}.`,
-        fix: "Upgrade the nodes before the control plane gets there.",
+        message: `Node ${metadata.name} runs ${status?.nodeInfo?.kubeletVersion}, more than ${KUBELET_SKEW} minor versions behind ${kubernetes}.`,
+        fix: "Upgrade the nodes before the control plane.",
       }),
     );
   }
@@ -100,7 +100,7 @@ export class ClusterReader {
       return [{ name: labels.name ?? name, namespace, revision, objects: objects.map(({ object }) => object) }];
     } catch {
       const message = `The Helm release in ${kind} ${namespace}/${name} was not checked: it cannot be decoded.`;
-      this.notChecked.push(finding("not-checked", { message, fix: "See whether `helm get manifest` can read it." }));
+      this.notChecked.push(finding("not-checked", { message, fix: "Check whether `helm get manifest` can read it." }));
       return [];
     }
   }
@@ -120,7 +120,7 @@ export class ClusterReader {
     const own = this.#namespace === undefined ? undefined : await attempt(this.#namespace);
     const where = own ? ` outside namespace ${this.#namespace}` : "";
     this.notChecked.push(
-      finding("not-checked", { message: `${what} were not checked${where}: this user may not list them.` }),
+      finding("not-checked", { message: `${what} were not checked${where}: this user has no permission to list them.` }),
     );
     return own ?? [];
   }
@@ -133,7 +133,7 @@ export async function drainBlockers(client: KubeClient): Promise<Finding[]> {
   return [...findings.filter(({ rule }) => rule === "pdb-blocks-drain"), ...reader.notChecked];
 }
 
-/** What uses an API that is gone in that version: live objects as they were last applied, and Helm's releases. */
+/** What uses an API that is removed in that version: live objects as they were last applied, and Helm's releases. */
 export async function removedApiUses(client: KubeClient, kubernetes: string): Promise<Finding[]> {
   const reader = new ClusterReader(client);
   const [objects, inReleases] = await Promise.all([reader.objects(), reader.checkReleases(kubernetes)]);

@@ -16,21 +16,21 @@ import type { LoadedSpec } from "../../spec/loaded.ts";
 import type { LiveCluster } from "./live.ts";
 
 export interface CheckOptions extends SpecOptions {
-  /** The version to judge objects against. By default the spec's, else the cluster's, else the newest known. */
+  /** The Kubernetes version to check objects against. By default the spec's, else the cluster's, else the newest known. */
   kubernetes?: string | undefined;
-  /** Rules to lift. */
+  /** Rules to suppress. */
   allow?: readonly string[] | undefined;
   /** What the path `-` stands for. */
   standardInput?: string | undefined;
-  /** Judge this cluster, as it would be after applying the inputs. It is only read. */
+  /** Check this cluster, as it would be after applying the inputs. It is only read. */
   live?: LiveCluster | undefined;
-  /** The date that support windows are judged against, as YYYY-MM-DD. */
+  /** The date that support windows are checked against, as YYYY-MM-DD. */
   today?: string | undefined;
 }
 
 export interface CheckReport {
   findings: Finding[];
-  /** The version that objects were judged against. */
+  /** The version that objects were checked against. */
   kubernetes: string;
   checked: { files: number; specs: number; plans: number; objects: number; liveObjects: number; passedOver: number };
 }

@@ -22,7 +22,7 @@ export interface LiveResult {
   objects: number;
 }
 
-/** Judges a cluster, read-only, as it would be after the given objects were applied to it. */
+/** Checks a cluster, read-only, as it would be after the given objects were applied to it. */
 export async function checkLive(cluster: LiveCluster, facts: ObjectFacts): Promise<LiveResult> {
   const { client, namespace } = cluster;
   const running = `1.${minorOf(cluster.kubernetes ?? (await client.version()))}`;
@@ -72,6 +72,6 @@ function identity({ object: { apiVersion, kind, metadata } }: Sourced<KubeObject
 function skippedMinors(running: string, wanted: string): Finding[] {
   const steps = minorOf(wanted) - minorOf(running);
   if (steps < 2) return [];
-  const message = `The cluster runs ${running}, so ${wanted} is ${steps} upgrades away: a control plane moves one minor at a time.`;
+  const message = `The cluster runs ${running}, so ${wanted} is ${steps} upgrades away: a control plane is upgraded one minor version at a time.`;
   return [finding("version-skip", { severity: "warning", message })];
 }

@@ -53,7 +53,7 @@ export class Routing {
   }
 
   #ofTable(table: Resource): Egress {
-    // A table that exists also lists the routes that were made apart from it, even one that this plan deletes.
+    // A table that exists also lists the routes that were created separately, even one that this plan deletes.
     const inline = itemsOf(table.value("route"))
       .map((_, index) => ({ owner: table, path: ["route", index], to: table.text("route", index, "cidr_block") }))
       .filter(({ to }) => to !== ANYWHERE || !this.#deletedRoutes.has(table.text("id")));

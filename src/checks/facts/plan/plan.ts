@@ -68,13 +68,13 @@ export class Plan {
     return { ...source.range(offset, offset), excerpt: undefined };
   }
 
-  /** A finding with each sensitive value that the rules have read struck out. */
+  /** A finding with each sensitive value that the rules have read redacted. */
   withoutSecrets(finding: Finding): Finding {
     const secrets = [...this.#secrets].filter(Boolean).sort((a, b) => b.length - a.length);
     const redacted = (text: string): string =>
       secrets.reduce((rest, secret) => {
         if (!rest.includes(secret)) return rest;
-        // A short value, such as a count, is struck only where it stands alone.
+        // A short value, such as a count, is redacted only where it stands alone.
         const alone =
           /^[\w.]{1,3}$/.test(secret) && new RegExp(`(?<![\\w.])${secret.replaceAll(".", "\\.")}(?!\\.?\\w)`, "g");
         return rest.replaceAll(alone || secret, "(sensitive)");

@@ -80,7 +80,7 @@ export class References {
     return trace;
   }
 
-  /** Whether the apply waits for a resource that passes the test before it makes this one. */
+  /** Whether the apply waits for a resource that passes the test before it creates this one. */
   waitsFor(resource: Resource, test: (other: Resource) => boolean): boolean {
     const met = new Set([resource]);
     const seen = new Set<string>();

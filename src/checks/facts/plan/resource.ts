@@ -16,7 +16,7 @@ export class Resource {
   readonly #change: Fields;
   readonly #secrets: Set<string>;
 
-  /** Each sensitive text that is read goes into `secrets`, to be struck from the findings. */
+  /** Each sensitive text that is read goes into `secrets`, to be redacted from the findings. */
   constructor(entry: Fields, module: string, change: Fields, secrets: Set<string>) {
     this.address = textOf(entry.address) ?? "";
     this.module = module;
@@ -45,7 +45,7 @@ export class Resource {
     return itemsOf(this.#change.actions).includes("delete");
   }
 
-  /** It is made by this plan, so nothing outside the plan can have added to it. */
+  /** It is created by this plan, so nothing outside the plan can have added to it. */
   get isNew(): boolean {
     return this.action === "create" || this.replaced;
   }
