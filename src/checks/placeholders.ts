@@ -1,4 +1,4 @@
-import { type Fields, isMapping, itemsOf, textsOf, valueAt } from "../collections/fields.ts";
+import { type Fields, memberAt, textsOf, valueAt } from "../collections/fields.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import { type Path, pathText } from "../diagnostics/source.ts";
 import type { Sourced } from "../diagnostics/sourced.ts";
@@ -141,8 +141,4 @@ function textsIn(root: Fields): Text[] {
   };
   visit(root);
   return found;
-}
-
-export function memberAt(root: unknown, path: Path): unknown {
-  return path.reduce((value, step) => (isMapping(value) ? value[step] : itemsOf(value)[Number(step)]), root);
 }

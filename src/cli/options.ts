@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 
 /** The options that every command takes, before or after its name. */
 export interface GlobalOptions {
@@ -15,6 +15,10 @@ export function globalOptions(command: Command): GlobalOptions {
 /** The parser of an option that may be given more than once. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+export function allowOption(): Option {
+  return new Option("--allow <rule>", "suppress this rule's findings; may be repeated").argParser(repeated);
 }
 
 export function examples(...lines: string[]): string {

@@ -42,7 +42,9 @@ export async function withProgress<T>(
   const stop = (): void => {
     if (stopping.signal.aborted) {
       progress.stop();
-      progress.line("Exited immediately. A tool that is still running finishes in the background, and the next run waits for it.");
+      progress.line(
+        "Exited immediately. A tool that is still running finishes in the background, and the next run waits for it.",
+      );
       process.exit(1);
     }
     progress.line("Stopping after the work in progress is saved. Press Ctrl-C again to exit immediately.");

@@ -37,3 +37,19 @@ export function valueAt(root: unknown, ...path: string[]): unknown {
   for (const key of path) value = fieldsOf(value)[key];
   return value;
 }
+
+/** As `valueAt`, for a path that also has list indexes. */
+export function memberAt(root: unknown, path: readonly (string | number)[]): unknown {
+  return path.reduce((value, step) => (Array.isArray(value) ? value[Number(step)] : fieldsOf(value)[step]), root);
+}
+
+/** The strings and numbers in a value, at any depth. */
+export function scalarsOf(value: unknown): string[] {
+  if (typeof value === "string" || typeof value === "number") return [String(value)];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(scalarsOf) : [];
+}
+
+/** Whether a value is `true` or contains it at any depth, as a Terraform plan marks unknown and sensitive values. */
+export function containsTrue(value: unknown): boolean {
+  return value === true || (typeof value === "object" && value !== null && Object.values(value).some(containsTrue));
+}

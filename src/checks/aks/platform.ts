@@ -117,7 +117,13 @@ function checkNames({ locate }: LoadedSpec, model: AksModel): Finding[] {
   const tags = keys.flatMap((key, index) => {
     const taken = [OWNER_TAG, ...keys.slice(0, index)].find((other) => other.toLowerCase() === key.toLowerCase());
     if (taken)
-      return [invalid(["tags", key], `Azure tag names are case-insensitive, so ${key} duplicates the tag ${taken}.`, "Rename it.")];
+      return [
+        invalid(
+          ["tags", key],
+          `Azure tag names are case-insensitive, so ${key} duplicates the tag ${taken}.`,
+          "Rename it.",
+        ),
+      ];
     if (!/[<>%&\\?/]/.test(key)) return [];
     return [
       invalid(
@@ -129,7 +135,11 @@ function checkNames({ locate }: LoadedSpec, model: AksModel): Finding[] {
   });
   if (keys.length > MAX_TAGS)
     tags.push(
-      invalid(["tags"], `Azure allows ${MAX_TAGS} tags besides slipway's own, and the spec has ${keys.length}.`, "Remove some."),
+      invalid(
+        ["tags"],
+        `Azure allows ${MAX_TAGS} tags besides slipway's own, and the spec has ${keys.length}.`,
+        "Remove some.",
+      ),
     );
   if (model.firstPool.id !== ROTATION_POOL) return tags;
   return [

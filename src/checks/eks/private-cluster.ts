@@ -6,7 +6,7 @@ import type { Pool } from "../../model/eks/model.ts";
 import { renderReleases } from "../../render/charts/releases.ts";
 import { eksProfile } from "../../render/eks/profile.ts";
 import { placedRoutes, usesNginx } from "../../spec/routes.ts";
-import type { EksPlatformFacts } from "../facts/spec/eks.ts";
+import { type EksPlatformFacts, hasCustomImage } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 import { poolsFor } from "./placement.ts";
 
@@ -111,10 +111,8 @@ export function checkPrivateCluster(platform: EksPlatformFacts, objects: readonl
 }
 
 /** User data or an image of the user's own can set a proxy or a registry mirror. */
-function mayHaveProxy({ userData, image }: Pool): boolean {
-  const isOwn =
-    image.source === "given" || (image.source === "parameter" && !image.parameter.startsWith("/aws/service/"));
-  return isOwn || /proxy|mirror|certs\.d/i.test(userData ?? "");
+function mayHaveProxy(pool: Pool): boolean {
+  return hasCustomImage(pool) || /proxy|mirror|certs\.d/i.test(pool.userData ?? "");
 }
 
 /** A name without a registry's host is Docker Hub's. */

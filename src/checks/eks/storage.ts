@@ -4,6 +4,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { EBS_DRIVER } from "../../render/eks/addons.ts";
+import type { Problem } from "../../spec/written.ts";
 import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";
 import { about, addressOf, type Item, ofKind } from "../workloads/read.ts";
@@ -32,8 +33,6 @@ interface Claim {
   name: string;
   claim: unknown;
 }
-
-type Problem = { message: string; fix: string };
 
 export function checkStorage(platform: EksPlatformFacts, items: readonly Item[]): Finding[] {
   const claims = items.flatMap(claimsOf);

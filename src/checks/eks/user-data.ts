@@ -3,7 +3,7 @@ import type { Pool } from "../../model/eks/model.ts";
 import { eksOf } from "../../model/eks/resolve.ts";
 import { partType, tomlProblem, userData } from "../../render/eks/user-data.ts";
 import type { EksPlatformFacts } from "../facts/spec/eks.ts";
-import { CALLS_BOOTSTRAP, MAX_USER_DATA_BYTES } from "../infrastructure/user-data.ts";
+import { CALLS_BOOTSTRAP, MAX_USER_DATA_BYTES, type UserDataProblem } from "../infrastructure/user-data.ts";
 import { finding } from "../rules/index.ts";
 
 /** No message quotes user data, which may hold a secret. */
@@ -18,9 +18,7 @@ export function checkUserData({ loaded, model }: EksPlatformFacts): Finding[] {
   });
 }
 
-type Problem = [rule: "user-data-format" | "user-data-bootstrap", what: string, fix: string];
-
-function formProblem({ os, userData: text }: Pool): Problem | undefined {
+function formProblem({ os, userData: text }: Pool): UserDataProblem | undefined {
   if (!text) return undefined;
   if (os === "bottlerocket") {
     // A script of comments and assignments alone would pass for TOML.
@@ -52,7 +50,7 @@ function formProblem({ os, userData: text }: Pool): Problem | undefined {
   return ["user-data-bootstrap", "runs nodeadm init, which the AMI does automatically", "Remove the call."];
 }
 
-function sizeProblem(pool: Pool, name: string): Problem | undefined {
+function sizeProblem(pool: Pool, name: string): UserDataProblem | undefined {
   // As long as a real cluster's.
   const details = {
     name,

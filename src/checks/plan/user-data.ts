@@ -1,13 +1,11 @@
 import { gunzipSync } from "node:zlib";
-import type { Finding, Severity } from "../../diagnostics/finding.ts";
+import type { Finding } from "../../diagnostics/finding.ts";
 import { listed } from "../../diagnostics/words.ts";
 import { tomlProblem } from "../../render/eks/user-data.ts";
 import type { Plan } from "../facts/plan/plan.ts";
 import type { PlannedPool } from "../facts/plan/pools.ts";
-import { CALLS_BOOTSTRAP, MAX_USER_DATA_BYTES } from "../infrastructure/user-data.ts";
+import { CALLS_BOOTSTRAP, MAX_USER_DATA_BYTES, type UserDataProblem } from "../infrastructure/user-data.ts";
 import { finding } from "../rules/index.ts";
-
-type Problem = [rule: "user-data-format" | "user-data-bootstrap", what: string, fix: string, severity?: Severity];
 
 const NODE_CONFIG = /\bkind"?: *["']?NodeConfig\b/;
 const JOINS_SOMEHOW =
@@ -29,7 +27,7 @@ export function checkUserData(plan: Plan, pool: PlannedPool): Finding[] {
   );
 }
 
-function problemsOf(pool: PlannedPool, encoded: string): Problem[] {
+function problemsOf(pool: PlannedPool, encoded: string): UserDataProblem[] {
   if (!/^[\w+/=\s-]*$/.test(encoded)) {
     return [["user-data-format", "is not base64, which EC2 rejects", "Wrap it in base64encode()."]];
   }
@@ -58,7 +56,7 @@ function unzipped(bytes: Buffer): string | undefined {
   }
 }
 
-function formProblem({ facts, ownImage }: PlannedPool, text: string): Problem | undefined {
+function formProblem({ facts, ownImage }: PlannedPool, text: string): UserDataProblem | undefined {
   if (text.trim() === "") return undefined;
   if (facts.os === "bottlerocket") {
     const fix = "Write Bottlerocket settings, and run scripts in a bootstrap container.";
@@ -79,7 +77,7 @@ function formProblem({ facts, ownImage }: PlannedPool, text: string): Problem | 
 }
 
 /** EKS joins the node itself when it chooses the image. */
-function doubleJoin({ facts: { os } }: PlannedPool, text: string): Problem | undefined {
+function doubleJoin({ facts: { os } }: PlannedPool, text: string): UserDataProblem | undefined {
   if (os === "al2" && NODE_CONFIG.test(text)) {
     return [
       "user-data-bootstrap",
@@ -98,7 +96,7 @@ function doubleJoin({ facts: { os } }: PlannedPool, text: string): Problem | und
   ];
 }
 
-function bootstrapOnAl2023(): Problem {
+function bootstrapOnAl2023(): UserDataProblem {
   return [
     "user-data-bootstrap",
     "calls bootstrap.sh, which AL2023 does not have",
@@ -106,8 +104,8 @@ function bootstrapOnAl2023(): Problem {
   ];
 }
 
-function joinProblem({ facts: { os } }: PlannedPool, text: string): Problem | undefined {
-  const joinFailure = (lack: string, fix: string, severity?: Severity): Problem => [
+function joinProblem({ facts: { os } }: PlannedPool, text: string): UserDataProblem | undefined {
+  const joinFailure = (lack: string, fix: string, severity?: "warning"): UserDataProblem => [
     "user-data-bootstrap",
     `${lack}. EKS adds nothing when the launch template specifies the AMI, so the nodes would never join`,
     fix,

@@ -1,5 +1,5 @@
+import { memberAt } from "../../collections/fields.ts";
 import type { Origin } from "../../routing/problem.ts";
-import { memberAt } from "../placeholders.ts";
 import { RULES } from "../rules/index.ts";
 import type { RouteFinding } from "./reporter.ts";
 

@@ -50,8 +50,7 @@ export const INPUT_RULES = {
   "duplicate-key": {
     severity: "error",
     mistake: "One map has the same key twice.",
-    consequence:
-      "Most tools keep the last value and silently drop the first; strict validation rejects the object.",
+    consequence: "Most tools keep the last value and silently drop the first; strict validation rejects the object.",
     fix: "Keep one of the two, or merge them.",
   },
 } satisfies Rules;

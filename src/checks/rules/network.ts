@@ -21,7 +21,8 @@ export const NETWORK_RULES = {
   },
   "subnet-capacity": {
     severity: "error",
-    mistake: "The subnets have too few IP addresses or Availability Zones for the cluster, its pods or a load balancer.",
+    mistake:
+      "The subnets have too few IP addresses or Availability Zones for the cluster, its pods or a load balancer.",
     consequence: "Pods get no IP address, or the resource cannot be created.",
     fix: "Use larger subnets, in two zones or more.",
   },
@@ -39,7 +40,8 @@ export const NETWORK_RULES = {
   },
   "endpoint-reserved": {
     severity: "warning",
-    mistake: "A CIDR block with access to the Kubernetes API is in a reserved range, such as the placeholder `203.0.113.7/32`.",
+    mistake:
+      "A CIDR block with access to the Kubernetes API is in a reserved range, such as the placeholder `203.0.113.7/32`.",
     consequence:
       "No client has that address, and EKS rejects it after the VPC is created. Against AWS itself, `plan` and `up` therefore fail first, even if this rule is suppressed.",
     fix: "Use your public IP address with /32 after it; `curl https://checkip.amazonaws.com` prints it.",

@@ -10,7 +10,8 @@ export const NODES_RULES = {
   "pool-replaced": {
     severity: "error",
     mistake: "A change replaces a node group in place.",
-    consequence: "All its nodes are terminated at once, and it is recreated at its configured size instead of its current size.",
+    consequence:
+      "All its nodes are terminated at once, and it is recreated at its configured size instead of its current size.",
     fix: "Add a new node group at the current size, drain the old one, then delete it. `slipway up` does this automatically.",
   },
   "volume-zone": {
@@ -39,14 +40,14 @@ export const NODES_RULES = {
   },
   "ami-family": {
     severity: "error",
-    mistake: "A pool's AMI family is not available for this Kubernetes version, or is not compatible with its instance types.",
+    mistake:
+      "A pool's AMI family is not available for this Kubernetes version, or is not compatible with its instance types.",
     consequence: "The node group cannot be created or upgraded.",
     fix: "Use AL2023 or Bottlerocket, and instance types of one architecture.",
   },
   "user-data-format": {
     severity: "error",
-    mistake:
-      "User data is not in the format that the pool requires, such as MIME multi-part for a managed node group.",
+    mistake: "User data is not in the format that the pool requires, such as MIME multi-part for a managed node group.",
     consequence: "The node group fails, or the script never runs.",
     fix: "Wrap the script as MIME multi-part; give Bottlerocket TOML.",
   },

@@ -23,8 +23,10 @@ export const ROUTES_RULES = {
   },
   "route-refused": {
     severity: "error",
-    mistake: "An Ingress names an IngressClass that does not exist, or whose `namespaceSelector` excludes its namespace.",
-    consequence: "The Ingress gets no load balancer. If it already has one, its whole IngressGroup stops being reconciled.",
+    mistake:
+      "An Ingress names an IngressClass that does not exist, or whose `namespaceSelector` excludes its namespace.",
+    consequence:
+      "The Ingress gets no load balancer. If it already has one, its whole IngressGroup stops being reconciled.",
     fix: "Use an IngressClass that allows the namespace.",
   },
   "route-host-split": {
@@ -41,13 +43,15 @@ export const ROUTES_RULES = {
   },
   "alb-group-conflict": {
     severity: "error",
-    mistake: "Two Ingresses of one IngressGroup have different values for a setting that applies to the whole load balancer.",
+    mistake:
+      "Two Ingresses of one IngressGroup have different values for a setting that applies to the whole load balancer.",
     consequence: "The controller stops reconciling the whole IngressGroup.",
     fix: "Give both the same value, set it on one only, or split the group.",
   },
   "alb-group-cross-namespace": {
     severity: "warning",
-    mistake: "An IngressGroup has Ingresses from several namespaces, or an Ingress from outside the platform has joined the platform's group.",
+    mistake:
+      "An IngressGroup has Ingresses from several namespaces, or an Ingress from outside the platform has joined the platform's group.",
     consequence: "Anyone who can create an Ingress in one of those namespaces can override the others' routes.",
     fix: "Limit the IngressClass to trusted namespaces, or use one IngressGroup per namespace.",
   },

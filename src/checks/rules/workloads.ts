@@ -22,13 +22,16 @@ export const WORKLOADS_RULES = {
   },
   "hpa-no-requests": {
     severity: "error",
-    mistake: "A HorizontalPodAutoscaler targets CPU or memory utilization, and a container has no request for that resource.",
-    consequence: "Utilization is a percentage of the request, so the autoscaler cannot compute the metric and never scales on it.",
+    mistake:
+      "A HorizontalPodAutoscaler targets CPU or memory utilization, and a container has no request for that resource.",
+    consequence:
+      "Utilization is a percentage of the request, so the autoscaler cannot compute the metric and never scales on it.",
     fix: "Set that resource under `resources.requests` in every container.",
   },
   "pvc-no-provisioner": {
     severity: "error",
-    mistake: "No StorageClass or CSI driver of the spec's EKS cluster can provision a volume for a PersistentVolumeClaim.",
+    mistake:
+      "No StorageClass or CSI driver of the spec's EKS cluster can provision a volume for a PersistentVolumeClaim.",
     consequence: "The PersistentVolumeClaim and its pods stay Pending, and `up` fails after the cluster is created.",
     fix: "Add `aws-ebs-csi-driver: {}` to `eks.addons`, and name its StorageClass or none.",
   },
@@ -47,7 +50,8 @@ export const WORKLOADS_RULES = {
   "drain-drops-requests": {
     severity: "warning",
     mistake: "Pods that are a load balancer's direct targets have no `preStop` sleep.",
-    consequence: "The load balancer deregisters a terminating pod with a delay, so each rollout and drain fails some requests.",
+    consequence:
+      "The load balancer deregisters a terminating pod with a delay, so each rollout and drain fails some requests.",
     fix: "Add a `preStop` sleep of 10 seconds or more, within `terminationGracePeriodSeconds`.",
   },
 } satisfies Rules;

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { examples, repeated } from "../options.ts";
+import { allowOption, examples } from "../options.ts";
 import type { CheckFlags } from "./check-run.ts";
 
 export function register(program: Command): void {
@@ -10,11 +10,13 @@ export function register(program: Command): void {
     .option("--kubernetes <version>", "the Kubernetes version to check objects against")
     .option("--live", "check the live cluster as it would be after applying the paths (read-only)")
     .addOption(
-      new Option("--context <name>", "check the cluster of this kubeconfig context; needs no spec").implies({ live: true }),
+      new Option("--context <name>", "check the cluster of this kubeconfig context; needs no spec").implies({
+        live: true,
+      }),
     )
     .addOption(new Option("--format <format>", "the output format").choices(["text", "json", "sarif"]).default("text"))
     .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
-    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
+    .addOption(allowOption())
     .option("--strict", "fail on warnings too")
     .addHelpText(
       "after",

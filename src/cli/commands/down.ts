@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { PlanReport } from "../../operations/report/reports.ts";
-import { examples, repeated } from "../options.ts";
+import { allowOption, examples } from "../options.ts";
 import { print } from "../print/output.ts";
 
 interface DownFlags {
@@ -17,7 +17,7 @@ export function register(program: Command): void {
     .description("delete everything that the spec created, then verify that nothing is left")
     .option("-y, --yes", "skip the confirmation prompt")
     .option("--delete-volumes", "also delete the volumes and snapshots, as the plan lists them")
-    .option("--allow <rule>", "suppress this rule's findings, such as data-loss; may be repeated", repeated)
+    .addOption(allowOption())
     .option("--adopt", "delete the platform of this name even if another project owns it")
     .option("--uninstall-crossplane", "on AKS, also remove Crossplane and its providers if nothing else uses them")
     .addHelpText("after", examples("slipway down", "slipway down --sandbox --yes"))

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { findingJson, hasErrors } from "../../diagnostics/finding.ts";
-import { examples, repeated } from "../options.ts";
+import { allowOption, examples } from "../options.ts";
 import { print, printJson } from "../print/output.ts";
 
 interface PlanFlags {
@@ -26,7 +26,7 @@ export function register(program: Command): void {
     .option("--html <file>", "also write an HTML report with a diagram, the stages, the findings and the cost")
     .option("--out <file>", "save the plan for `up --plan`; it contains no secrets")
     .option("--detailed-exitcode", "exit 2 when there are changes")
-    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
+    .addOption(allowOption())
     .option(
       "--adopt",
       "plan to take over a same-named platform of another project, and objects that slipway did not create",

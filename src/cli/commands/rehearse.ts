@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { findingJson } from "../../diagnostics/finding.ts";
 import type { RehearsalReport, StandIn } from "../../rehearsal/report.ts";
-import { examples, globalOptions, repeated } from "../options.ts";
+import { allowOption, examples, globalOptions } from "../options.ts";
 import { print, printJson } from "../print/output.ts";
 
 const MAX_RATE = 2000;
@@ -24,7 +24,7 @@ export function register(program: Command): void {
     .option("--json", "print JSON")
     .option("--html <file>", "also write an HTML report with the traffic over time, the diagram and the stages")
     .option("--rate <number>", "requests per second, across all routes (default: 200)", rate)
-    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
+    .addOption(allowOption())
     .addHelpText("after", examples("git worktree add ../before HEAD", "slipway rehearse --from ../before/slipway.yaml"))
     .action(async (flags: RehearseFlags, command: Command) => {
       const [{ withProgress }, { rehearse }, { loadForRehearsal }, { rehearsalText }] = await Promise.all([

@@ -4,7 +4,7 @@ import { counted } from "../../diagnostics/words.ts";
 import { writeOutputFolder } from "../../drivers/files/output-folder.ts";
 import type { Rendered } from "../../operations/render.ts";
 import { readSpec } from "../environment.ts";
-import { examples, globalOptions, repeated } from "../options.ts";
+import { allowOption, examples, globalOptions } from "../options.ts";
 import { findingsText } from "../print/findings.ts";
 import { hint, print } from "../print/output.ts";
 
@@ -22,7 +22,7 @@ export function register(program: Command): void {
     .option("--out <dir>", "the folder to write to")
     .addOption(new Option("--spec", "print the spec with `extends` and variables resolved").conflicts(["out", "live"]))
     .option("--live", "use the values that were last applied, so that the files plan no changes against the same state")
-    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
+    .addOption(allowOption())
     .addHelpText(
       "after",
       examples("slipway render --out rendered", "slipway render --out rendered --live", "slipway render --spec"),

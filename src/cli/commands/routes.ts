@@ -12,7 +12,10 @@ export function register(program: Command): void {
     .option("--method <method>", "the request's method; by default GET")
     .option("--source-ip <address>", "the request's source IP address")
     .addOption(
-      new Option("--controller <controller>", "the controller that serves the nginx IngressClasses").choices(["ingress-nginx", "traefik"]),
+      new Option("--controller <controller>", "the controller that serves the nginx IngressClasses").choices([
+        "ingress-nginx",
+        "traefik",
+      ]),
     )
     .option("--live", "use the live cluster's routes, with the paths applied on top (read-only)")
     .addOption(

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { PlanReport } from "../../operations/report/reports.ts";
 import type { SavedPlan } from "../../operations/report/saved-plan.ts";
-import { examples, globalOptions, repeated } from "../options.ts";
+import { allowOption, examples, globalOptions } from "../options.ts";
 import { print } from "../print/output.ts";
 
 interface UpFlags {
@@ -19,12 +19,15 @@ export function register(program: Command): void {
     .command("up")
     .description("check, show the plan, ask for confirmation, apply, and wait until the routes are ready")
     .option("-y, --yes", "skip the confirmation prompt")
-    .option("--allow <rule>", "suppress this rule's findings; may be repeated", repeated)
+    .addOption(allowOption())
     .option("--until <stage>", "stop after this stage of the plan")
     .option("--plan <file>", "apply what `plan --out` saved, without a prompt; fail if anything has changed since")
     .option("--adopt", "take over a same-named platform of another project, and objects that slipway did not create")
     .option("--refresh-images", "look up the pools' latest node images, and replace the nodes if the images changed")
-    .option("--delete-volumes", "delete the volumes and snapshots that were removed from the spec, as the plan lists them")
+    .option(
+      "--delete-volumes",
+      "delete the volumes and snapshots that were removed from the spec, as the plan lists them",
+    )
     .addHelpText("after", examples("slipway up --sandbox", "slipway up -f production.yaml --yes"))
     .action(async (flags: UpFlags, command: Command) => {
       const { allow, until, adopt, refreshImages, deleteVolumes } = flags;

@@ -4,7 +4,7 @@ import type { TARGETS } from "../../spec/targets.ts";
 
 export const CREDENTIALS_FILE = "azure-credentials.json";
 /** A documentation address, which allows no access. `endpoint-reserved` asks for the user's own. */
-export const PLACEHOLDER_CIDR = "203.0.113.7/32";
+const PLACEHOLDER_CIDR = "203.0.113.7/32";
 export const OWN_ADDRESS_COMMAND = "curl https://checkip.amazonaws.com";
 
 /** What `slipway init` asks. */

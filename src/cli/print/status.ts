@@ -12,7 +12,10 @@ export function statusText(status: StatusReport, authority?: string): string {
   const version = status.kubernetes ? `, Kubernetes ${status.kubernetes}` : "";
   const outputs = Object.entries(status.outputs).map(([name, value]) => {
     const text = typeof value === "string" ? value : JSON.stringify(value);
-    return [name, text.length > MAX_OUTPUT_LENGTH ? `${text.slice(0, MAX_OUTPUT_LENGTH)}… (--json shows the full value)` : text];
+    return [
+      name,
+      text.length > MAX_OUTPUT_LENGTH ? `${text.slice(0, MAX_OUTPUT_LENGTH)}… (--json shows the full value)` : text,
+    ];
   });
   return [
     `${bold(status.name)} is ${status.healthy ? green("healthy") : red("not healthy")}: ${status.place}${version}`,

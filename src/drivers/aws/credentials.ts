@@ -10,12 +10,9 @@ export interface Credentials {
 
 export interface CredentialSource {
   (): Promise<Credentials>;
-  /** Replaces credentials that AWS has refused as expired, or throws a `CredentialsExpiredError`. */
+  /** Replaces credentials that AWS has refused as expired, or throws if there are no newer ones. */
   renew?(refused: Credentials): Promise<void>;
 }
-
-/** The credentials have expired, and their source has no newer ones. */
-export class CredentialsExpiredError extends SlipwayError {}
 
 /** The codes by which the services refuse an expired session. EC2's is the last. */
 export const EXPIRED_CODES = /\b(ExpiredToken|ExpiredTokenException|RequestExpired)\b/;
@@ -27,15 +24,15 @@ export const EXPIRED_CODES = /\b(ExpiredToken|ExpiredTokenException|RequestExpir
 export function credentialSource(
   variables: Variables,
   region: string,
-  onExpired?: (error: CredentialsExpiredError) => void,
+  onExpired?: (error: SlipwayError) => void,
 ): CredentialSource {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = variables;
   let chain: Promise<CredentialSource> | undefined;
   let latest: Credentials | undefined;
   let worked = false;
-  const expired = (cause?: unknown): CredentialsExpiredError => {
+  const expired = (cause?: unknown): SlipwayError => {
     const message = `The AWS credentials have expired: ${signInHint(variables)}.`;
-    const error = new CredentialsExpiredError(message, { cause, detail: cause ? messageOf(cause) : undefined });
+    const error = new SlipwayError(message, { cause, detail: cause ? messageOf(cause) : undefined });
     onExpired?.(error);
     return error;
   };

@@ -59,12 +59,6 @@ export function redact(output: string, { sensitive, known }: Provenance): string
   return shown.replace(/\(redacted\)(\s+\(redacted\))+/g, REDACTED);
 }
 
-/** The strings and numbers in some values, at any depth. */
-export function scalarsOf(value: unknown): string[] {
-  if (typeof value === "string" || typeof value === "number") return [String(value)];
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(scalarsOf) : [];
-}
-
 export function keysOf(value: unknown): string[] {
   if (typeof value !== "object" || value === null) return [];
   return Object.entries(value).flatMap(([key, member]) => [key, ...keysOf(member)]);

@@ -1,12 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { parseDocument } from "yaml";
 import { type Fields, isMapping } from "../../collections/fields.ts";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import { nearest } from "../../diagnostics/nearest.ts";
 import type { Variables } from "../environment.ts";
-import type { Kubeconfig } from "./kubeconfig-file.ts";
+import { type Kubeconfig, kubeconfigFiles } from "./kubeconfig-file.ts";
 
 type Section = "clusters" | "users" | "contexts";
 type Entries = Record<Section, Map<string, Fields>>;
@@ -16,8 +15,7 @@ const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key"
 
 /** One context of the user's kubeconfig files, merged as kubectl merges them: the first to name a thing wins. */
 export function readContext(variables: Variables, name: string): Kubeconfig {
-  const listed = (variables.KUBECONFIG ?? "").split(delimiter).filter(Boolean);
-  const files = listed.length > 0 ? listed : [join(variables.HOME || homedir(), ".kube", "config")];
+  const files = kubeconfigFiles(variables);
   const entries = noEntries();
   for (const file of files.filter(existsSync)) addEntries(entries, parse(readText(file), file), dirname(file));
   if (entries.contexts.has(name)) return select(entries, name);

@@ -17,14 +17,20 @@ export interface Kubeconfig {
   contexts: { name: string; context: { cluster: string; user: string; namespace?: string } }[];
 }
 
+/** The files that kubectl reads, in its order. */
+export function kubeconfigFiles({ KUBECONFIG = "", HOME }: NodeJS.ProcessEnv): [string, ...string[]] {
+  const [first = join(HOME || homedir(), ".kube", "config"), ...rest] = KUBECONFIG.split(delimiter).filter(Boolean);
+  return [first, ...rest];
+}
+
 export function kubeconfigText(config: Kubeconfig): string {
   return stringify(config, { version: "1.1", lineWidth: 0 });
 }
 
 /** Adds the entries to the file that kubectl would write to, keeping all else in it. Returns that file's path. */
 export async function mergeKubeconfig(config: Kubeconfig, variables: NodeJS.ProcessEnv): Promise<string> {
-  const listed = (variables.KUBECONFIG ?? "").split(delimiter).filter(Boolean);
-  const named = listed.find(existsSync) ?? listed[0] ?? join(variables.HOME || homedir(), ".kube", "config");
+  const files = kubeconfigFiles(variables);
+  const named = files.find(existsSync) ?? files[0];
   const path = existsSync(named) ? realpathSync(named) : named;
   if (existsSync(path) && !statSync(path).isFile()) {
     throw new SlipwayError(`${named} is not a file.`, { fix: "Point KUBECONFIG at a file, or unset it." });

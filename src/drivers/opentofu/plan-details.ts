@@ -1,3 +1,4 @@
+import { containsTrue } from "../../collections/fields.ts";
 /** One attribute of a resource that a plan changes. */
 export interface AttributeDifference {
   /** Its attribute names, map keys and list indexes, outermost first. */
@@ -84,7 +85,7 @@ function differences(sides: Sides, path: string[]): { path: string[]; text: stri
     );
   }
   if (!unknown && show(before, Number.POSITIVE_INFINITY) === show(after, Number.POSITIVE_INFINITY)) return [];
-  const secret = hidden || marksAny(sides.before_sensitive) || marksAny(sides.after_sensitive);
+  const secret = hidden || containsTrue(sides.before_sensitive) || containsTrue(sides.after_sensitive);
   const next = unknown ? "(known after apply)" : show(after, MAX_VALUE_LENGTH);
   return [{ path, text: secret ? "(sensitive)" : `${show(before, MAX_VALUE_LENGTH)} -> ${next}`, unknown }];
 }
@@ -97,10 +98,6 @@ function isBranch(value: unknown): boolean {
 
 function child(value: unknown, key: string): unknown {
   return typeof value === "object" && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
-}
-
-function marksAny(marks: unknown): boolean {
-  return marks === true || (typeof marks === "object" && marks !== null && Object.values(marks).some(marksAny));
 }
 
 function show(value: unknown, longest: number): string {

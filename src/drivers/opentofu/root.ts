@@ -162,7 +162,9 @@ export class Root {
 
   #failure(command: string, report: RunReport): EngineError {
     const fix =
-      command === "apply" ? "The completed changes are saved in the state. Fix the cause, then run the same command again." : undefined;
+      command === "apply"
+        ? "The completed changes are saved in the state. Fix the cause, then run the same command again."
+        : undefined;
     return new EngineError(`\`${basename(this.#options.program)} ${command}\` failed in ${this.dir}.`, report, fix);
   }
 

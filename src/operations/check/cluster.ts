@@ -120,7 +120,9 @@ export class ClusterReader {
     const own = this.#namespace === undefined ? undefined : await attempt(this.#namespace);
     const where = own ? ` outside namespace ${this.#namespace}` : "";
     this.notChecked.push(
-      finding("not-checked", { message: `${what} were not checked${where}: this user has no permission to list them.` }),
+      finding("not-checked", {
+        message: `${what} were not checked${where}: this user has no permission to list them.`,
+      }),
     );
     return own ?? [];
   }

@@ -1,4 +1,3 @@
-import { checkAks } from "../../checks/aks/platform.ts";
 import { withoutSuppressed } from "../../checks/allow.ts";
 import { objectFactsOf } from "../../checks/facts/spec/objects.ts";
 import { checkObjects } from "../../checks/objects.ts";
@@ -34,7 +33,6 @@ export function checkTarget(
   resolved: Resolved,
   objects: readonly KubeObject[],
 ): Finding[] {
-  if (resolved.model?.target === "aks") return [...checkSpec(loaded), ...checkAks(loaded, resolved.model, today)];
   return [...checkSpec(loaded), ...(resolved.check?.(objects, today) ?? [])];
 }
 

@@ -43,7 +43,6 @@ export interface Resolved {
   profile: ClusterProfile;
   /** Absent for a target that creates no infrastructure. */
   model?: Model;
-  previous?: Model | undefined;
   /** Runs the target's own rules. `today` is the date for support windows, as YYYY-MM-DD. */
   check?(objects: readonly KubeObject[], today: string): Finding[];
   /** Its pools and subnets, for the plan's diagram. */

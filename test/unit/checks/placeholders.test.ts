@@ -110,7 +110,7 @@ test("a local chart's own files may name a secret only in a comment", async () =
   folder.write("chart/values.yaml", "password: '' # from ${secret:DB}\n");
   await expect(chartDigest(folder.path("chart"))).resolves.toHaveLength(40);
   folder.write("chart/templates/secret.yaml", "stringData:\n  password: ${secret:DB}\n");
-  await expect(chartDigest(folder.path("chart"))).rejects.toThrow("secret.yaml:2 holds ${secret:DB}");
+  await expect(chartDigest(folder.path("chart"))).rejects.toThrow("secret.yaml:2 contains ${secret:DB}");
 });
 
 test("a route error is a warning only when the field that it is about holds a placeholder", async () => {

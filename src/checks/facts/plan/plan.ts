@@ -1,8 +1,8 @@
-import { type Fields, fieldsOf, itemsOf, textOf, valueAt } from "../../../collections/fields.ts";
+import { type Fields, fieldsOf, itemsOf, scalarsOf, textOf, valueAt } from "../../../collections/fields.ts";
 import { groupBy } from "../../../collections/maps.ts";
 import type { Finding, SourceRange } from "../../../diagnostics/finding.ts";
 import type { PlanDocument } from "../../../manifests/input.ts";
-import { Resource, textsIn } from "./resource.ts";
+import { Resource } from "./resource.ts";
 
 /** The output of `terraform show -json`, with its resources found by type and by name. No field's type is trusted. */
 export class Plan {
@@ -36,7 +36,7 @@ export class Plan {
     this.#deleted = groupBy(all, ({ type, action }) => (action === "delete" ? [type] : []));
     for (const [name, variable] of Object.entries(fieldsOf(this.configuration.variables))) {
       if (fieldsOf(variable).sensitive !== true) continue;
-      for (const text of textsIn(valueAt(value, "variables", name, "value"))) this.#secrets.add(text);
+      for (const text of scalarsOf(valueAt(value, "variables", name, "value"))) this.#secrets.add(text);
     }
   }
 

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, isMapping, itemsOf, textOf } from "../../../collections/fields.ts";
+import { containsTrue, type Fields, fieldsOf, itemsOf, scalarsOf, textOf } from "../../../collections/fields.ts";
 import type { Path } from "../../../diagnostics/source.ts";
 
 export type InstanceKey = string | number | undefined;
@@ -86,7 +86,7 @@ export class Resource {
 
   /** Whether it, or any part of it, is known only after the apply. */
   unknown(...path: Path): boolean {
-    return flagged(flagAt(this.#change.after_unknown, path));
+    return containsTrue(flagAt(this.#change.after_unknown, path));
   }
 
   /** The plan's marks of what is unknown below a path. */
@@ -95,21 +95,16 @@ export class Resource {
   }
 
   sensitive(...path: Path): boolean {
-    return flagged(flagAt(this.#change.after_sensitive, path));
+    return containsTrue(flagAt(this.#change.after_sensitive, path));
   }
 
   #read(side: "before" | "after", path: Path): unknown {
     const value = path.reduce(step, this.#change[side]) ?? undefined;
-    if (flagged(flagAt(this.#change[`${side}_sensitive`], path))) {
-      for (const text of textsIn(value)) this.#secrets.add(text);
+    if (containsTrue(flagAt(this.#change[`${side}_sensitive`], path))) {
+      for (const text of scalarsOf(value)) this.#secrets.add(text);
     }
     return value;
   }
-}
-
-export function textsIn(value: unknown): string[] {
-  if (typeof value === "object" && value !== null) return Object.values(value).flatMap(textsIn);
-  return typeof value === "string" || typeof value === "number" ? [String(value)] : [];
 }
 
 function step(value: unknown, key: string | number): unknown {
@@ -119,8 +114,4 @@ function step(value: unknown, key: string | number): unknown {
 /** A mark on a block holds for all that is in it. */
 function flagAt(marks: unknown, path: Path): unknown {
   return path.reduce((mark, key) => (mark === true ? true : step(mark, key)), marks);
-}
-
-function flagged(mark: unknown): boolean {
-  return mark === true || ((isMapping(mark) || Array.isArray(mark)) && Object.values(mark).some(flagged));
 }

@@ -67,7 +67,7 @@ function origin<Field extends string>(
 }
 
 function poolFacts(loaded: LoadedSpec, { network }: EksModel, pool: Pool, subnets: SubnetFacts[]): PoolFacts {
-  const { name, managed, version, os, instanceTypes, size, image } = pool;
+  const { name, managed, version, os, instanceTypes, size } = pool;
   const at = (field: string): Path => ["eks", "pools", name, field];
   const lacksNat = network.kind === "own" && network.nat === "none" && pool.tier === "private";
   const paths = {
@@ -77,8 +77,7 @@ function poolFacts(loaded: LoadedSpec, { network }: EksModel, pool: Pool, subnet
     instanceTypes: at("instanceTypes"),
     subnets: lacksNat ? ["eks", "network", "nat"] : at("subnets"),
   };
-  const customImage =
-    image.source === "given" || (image.source === "parameter" && !image.parameter.startsWith("/aws/service/"));
+  const customImage = hasCustomImage(pool);
   const amiType = customImage ? undefined : familyOf(pool).amiType;
   return {
     origin: origin(loaded, paths, poolAddress(pool)),
@@ -92,6 +91,10 @@ function poolFacts(loaded: LoadedSpec, { network }: EksModel, pool: Pool, subnet
     size,
     subnets,
   };
+}
+
+export function hasCustomImage({ image }: Pool): boolean {
+  return image.source === "given" || (image.source === "parameter" && !image.parameter.startsWith("/aws/service/"));
 }
 
 function ownSubnets(loaded: LoadedSpec, { name, pools }: EksModel, network: OwnNetwork): Map<SubnetKey, SubnetFacts> {

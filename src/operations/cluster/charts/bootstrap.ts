@@ -1,7 +1,6 @@
 import { finding } from "../../../checks/rules/index.ts";
-import { fieldsOf } from "../../../collections/fields.ts";
+import { memberAt } from "../../../collections/fields.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
-import type { Path } from "../../../diagnostics/source.ts";
 import { referencesIn } from "../../../render/references.ts";
 import type { Context } from "../../run/context.ts";
 import { releaseAddress } from "../inventory.ts";
@@ -16,7 +15,7 @@ export function undeliveredSecrets(context: Context, releases: readonly ReleaseS
     );
     const values = secrets.length > 0 ? plainValues(context, desired) : {};
     return secrets
-      .filter(({ path }) => valueAt(values, path) !== valueAt(live.values, path))
+      .filter(({ path }) => memberAt(values, path) !== memberAt(live.values, path))
       .map(({ name, path }) =>
         finding("bootstrap-secret-changed", {
           resource: releaseAddress(desired),
@@ -25,8 +24,4 @@ export function undeliveredSecrets(context: Context, releases: readonly ReleaseS
         }),
       );
   });
-}
-
-function valueAt(values: unknown, path: Path): unknown {
-  return path.reduce((value, step) => (Array.isArray(value) ? value[Number(step)] : fieldsOf(value)[step]), values);
 }

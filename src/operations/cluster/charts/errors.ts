@@ -1,6 +1,7 @@
+import { scalarsOf } from "../../../collections/fields.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import type { Helm, Installation } from "../../../drivers/helm/helm.ts";
-import { keysOf, REDACTED, redact, scalarsOf } from "../../../drivers/helm/redact.ts";
+import { keysOf, REDACTED, redact } from "../../../drivers/helm/redact.ts";
 import type { StoredRelease } from "../../../drivers/helm/releases.ts";
 import { valuesFilesOf } from "../../../render/charts/releases.ts";
 import type { ChartRelease } from "../../../render/cluster-contents.ts";

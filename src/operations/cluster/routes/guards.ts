@@ -1,4 +1,4 @@
-import { tracedToSpec } from "../../../checks/platform.ts";
+import { tracedToSpec } from "../../../checks/facts/spec/objects.ts";
 import { checkGroupChange, lostAddress } from "../../../checks/routes/alb-groups.ts";
 import { finding } from "../../../checks/rules/index.ts";
 import { isMapping, textMapOf, valueAt } from "../../../collections/fields.ts";

@@ -1,3 +1,4 @@
+import { checkAks } from "../../../checks/aks/platform.ts";
 import { resolveAks } from "../../../model/aks/resolve.ts";
 import { crossplaneFiles } from "../../../render/aks/files.ts";
 import { aksProfile } from "../../../render/aks/profile.ts";
@@ -7,7 +8,7 @@ import type { Intent, Resolved, Target } from "../target.ts";
 
 export function resolveOffline(loaded: LoadedSpec): Resolved {
   const model = resolveAks(loaded, undefined, {});
-  return { model, profile: aksProfile(model, undefined) };
+  return { model, check: (_, today) => checkAks(loaded, model, today), profile: aksProfile(model, undefined) };
 }
 
 export function renderFiles(loaded: LoadedSpec, { model }: Resolved): Record<string, string> {

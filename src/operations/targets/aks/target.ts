@@ -1,3 +1,4 @@
+import { checkAks } from "../../../checks/aks/platform.ts";
 import { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { connectKubeconfig } from "../../../drivers/kubernetes/connect.ts";
 import { parseKubeconfig } from "../../../drivers/kubernetes/contexts.ts";
@@ -65,7 +66,8 @@ export async function openAks(context: Context, intent: Intent): Promise<Target>
     async resolve(): Promise<Resolved> {
       const { model, resources } = await opening();
       const previous = management.recorded;
-      return { model, previous, profile: aksProfile(model, outputsOf(resources)), layout: aksLayout(model, previous) };
+      const check: Resolved["check"] = (_, today) => checkAks(context.loaded, model, today);
+      return { model, check, profile: aksProfile(model, outputsOf(resources)), layout: aksLayout(model, previous) };
     },
     plan: async (): Promise<InfrastructurePlan> => planAks(management, await opening(), cluster),
     planRemoval: async (): Promise<RemovalPlan> => (await import("./removal.ts")).planRemoval(management, cluster),

@@ -1,1 +1,0 @@
-export { tracedToSpec } from "./facts/spec/objects.ts";
