@@ -1,4 +1,5 @@
-import type { Form, RawRequest } from "./call.ts";
+import type { RawRequest } from "./call.ts";
+import type { Form } from "./forms.ts";
 
 /** The calls of REST services, as `METHOD path Action`. */
 const ROUTES: Readonly<Record<string, string>> = {

@@ -6,13 +6,12 @@ import {
   AwsError,
   type Interceptors,
   isRead,
-  itemsOf,
   jsonOf,
-  listOf,
   type Principal,
   type Reply,
   type Tags,
 } from "./call.ts";
+import { itemsOf, listOf } from "./forms.ts";
 import type { Identities } from "./identities.ts";
 import type { Ec2Instances } from "./instances.ts";
 import type { Permission } from "./policy.ts";

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../diagnostics/error.ts";
 import { inBackground, type Log } from "../processes/log.ts";
-import { type AwsCall, AwsError, below, type Form, type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
+import { type AwsCall, AwsError, type Interceptors, type Reply } from "./call.ts";
 import { by } from "./ec2-queries.ts";
-import { unflatten } from "./forms.ts";
+import { below, type Form, itemsOf, listOf, unflatten } from "./forms.ts";
 import type { Ec2Instances } from "./instances.ts";
 import { templateVersion } from "./launch-templates.ts";
 import { queryReply } from "./replies.ts";

@@ -1,4 +1,30 @@
-import { below, type Form } from "./call.ts";
+/** The flat parameters of the query protocol, such as `Filter.1.Name`. */
+export type Form = Record<string, string>;
+
+/** The values of `prefix.1`, `prefix.2`, and so on. */
+export function listOf(form: Form, prefix: string, suffix = ""): string[] {
+  const values: string[] = [];
+  for (;;) {
+    const value = form[`${prefix}.${values.length + 1}${suffix}`];
+    if (value === undefined) return values;
+    values.push(value);
+  }
+}
+
+/** The parameters below each of `prefix.1.`, `prefix.2.`, and so on. */
+export function itemsOf(form: Form, prefix: string): Form[] {
+  const items: Form[] = [];
+  for (;;) {
+    const item = below(form, `${prefix}.${items.length + 1}`);
+    if (Object.keys(item).length === 0) return items;
+    items.push(item);
+  }
+}
+
+export function below(form: Form, prefix: string): Form {
+  const entries = Object.entries(form).filter(([key]) => key.startsWith(`${prefix}.`));
+  return Object.fromEntries(entries.map(([key, value]) => [key.slice(prefix.length + 1), value]));
+}
 
 export type Tree = { [name: string]: string | Tree | (string | Tree)[] };
 

@@ -3,15 +3,8 @@ import { buffer } from "node:stream/consumers";
 import { awsCode } from "../../drivers/aws/clients.ts";
 import { describeFailure, type Log } from "../processes/log.ts";
 import { identifyCall } from "./actions.ts";
-import {
-  type AwsCall,
-  AwsError,
-  type Form,
-  type Interceptor,
-  type Interceptors,
-  type RawRequest,
-  type Reply,
-} from "./call.ts";
+import { type AwsCall, AwsError, type Interceptor, type Interceptors, type RawRequest, type Reply } from "./call.ts";
+import type { Form } from "./forms.ts";
 import type { Moto } from "./moto.ts";
 import type { Keyring } from "./principals.ts";
 import { errorReply } from "./replies.ts";

@@ -8,18 +8,14 @@ import type { Node } from "../../kubernetes/objects.ts";
 import {
   type AwsCall,
   AwsError,
-  below,
-  type Form,
   type Forward,
   type Interceptors,
-  itemsOf,
-  listOf,
   type Reply,
   succeeded,
   type Tags,
   tagList,
 } from "./call.ts";
-import { flatten } from "./forms.ts";
+import { below, type Form, flatten, itemsOf, listOf } from "./forms.ts";
 import type { Images } from "./images.ts";
 import { templateVersion } from "./launch-templates.ts";
 import { checkDisk } from "./limits.ts";

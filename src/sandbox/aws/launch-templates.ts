@@ -1,6 +1,7 @@
 import type { LaunchTemplateVersion } from "@aws-sdk/client-ec2";
-import { type AwsCall, AwsError, type Interceptors, itemsOf, type Reply, succeeded } from "./call.ts";
+import { type AwsCall, AwsError, type Interceptors, type Reply, succeeded } from "./call.ts";
 import { withItems } from "./ec2-xml.ts";
+import { itemsOf } from "./forms.ts";
 import { elementsOf } from "./replies.ts";
 import type { ServiceClients } from "./service-clients.ts";
 

@@ -1,13 +1,5 @@
-import {
-  type AwsCall,
-  AwsError,
-  type Form,
-  type Interceptor,
-  type Interceptors,
-  itemsOf,
-  jsonOf,
-  type Reply,
-} from "./call.ts";
+import { type AwsCall, AwsError, type Interceptor, type Interceptors, jsonOf, type Reply } from "./call.ts";
+import { type Form, itemsOf } from "./forms.ts";
 import type { ServiceClients } from "./service-clients.ts";
 
 const MAX_TAGS = 50;

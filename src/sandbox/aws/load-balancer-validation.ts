@@ -1,16 +1,7 @@
 import type { Action, Rule } from "@aws-sdk/client-elastic-load-balancing-v2";
-import {
-  type AwsCall,
-  AwsError,
-  type Form,
-  type Forward,
-  type Interceptors,
-  itemsOf,
-  listOf,
-  type Reply,
-  succeeded,
-} from "./call.ts";
+import { type AwsCall, AwsError, type Forward, type Interceptors, type Reply, succeeded } from "./call.ts";
 import { by } from "./ec2-queries.ts";
+import { type Form, itemsOf, listOf } from "./forms.ts";
 import type { ServiceInterfaces } from "./network-interfaces.ts";
 import { elementsOf } from "./replies.ts";
 import type { ServiceClients } from "./service-clients.ts";

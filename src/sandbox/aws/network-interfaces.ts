@@ -1,15 +1,7 @@
 import type { NetworkInterface } from "@aws-sdk/client-ec2";
-import {
-  type AwsCall,
-  AwsError,
-  type Forward,
-  type Interceptors,
-  itemsOf,
-  listOf,
-  type Reply,
-  succeeded,
-} from "./call.ts";
+import { type AwsCall, AwsError, type Forward, type Interceptors, type Reply, succeeded } from "./call.ts";
 import { type Item, withItems } from "./ec2-xml.ts";
+import { itemsOf, listOf } from "./forms.ts";
 import { elementsOf } from "./replies.ts";
 import type { ServiceClients } from "./service-clients.ts";
 

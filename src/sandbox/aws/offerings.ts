@@ -1,6 +1,7 @@
 import type { DescribeInstanceTypeOfferingsRequest } from "@aws-sdk/client-ec2";
-import { type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
+import type { Interceptors, Reply } from "./call.ts";
 import { by } from "./ec2-queries.ts";
+import { itemsOf, listOf } from "./forms.ts";
 import { ec2Reply, elementsOf } from "./replies.ts";
 import type { ServiceClients } from "./service-clients.ts";
 

@@ -1,7 +1,7 @@
 import { globMatches } from "../../collections/glob.ts";
-import { type Interceptors, itemsOf, listOf, type Reply } from "./call.ts";
+import type { Interceptors, Reply } from "./call.ts";
 import { type Item, itemsIn, withItems } from "./ec2-xml.ts";
-import { flatten } from "./forms.ts";
+import { flatten, itemsOf, listOf } from "./forms.ts";
 
 /** EC2's `tag-key` filter matches any one of its values. moto wants all of them, or no others. */
 export const TAG_KEY_FILTERS: Interceptors = {

@@ -10,9 +10,8 @@ export async function mayEncryptWith(moto: Moto, region: string, key: string, ro
   if (key.includes("alias/aws/") || (key.startsWith("arn:") && key.split(":")[4] !== ACCOUNT)) return true;
   const kms = <T>(action: string, input: object): Promise<T> =>
     moto.json("kms", region, `TrentService.${action}`, input);
-  const described = kms<{ KeyMetadata: { KeyId: string; KeyState: string } }>("DescribeKey", { KeyId: key });
-  const { KeyId, KeyState } = (await described.catch(() => undefined))?.KeyMetadata ?? {};
-  if (KeyState !== "Enabled") return false;
+  const KeyId = await enabledKeyId(moto, region, key);
+  if (!KeyId) return false;
   const { Grants } = await kms<{ Grants: { GranteePrincipal: string }[] }>("ListGrants", { KeyId });
   if (Grants.some(({ GranteePrincipal }) => GranteePrincipal === role)) return true;
   const { Policy } = await kms<{ Policy: string }>("GetKeyPolicy", { KeyId, PolicyName: "default" });
@@ -26,4 +25,11 @@ export async function mayEncryptWith(moto: Moto, region: string, key: string, ro
     (action) =>
       decide([JSON.parse(Policy)], { action, resource: key, context, principal: { AWS: [role] } }) === "allowed",
   );
+}
+
+/** Undefined if the KMS key does not exist, or is not enabled. */
+export async function enabledKeyId(moto: Moto, region: string, KeyId: string | undefined): Promise<string | undefined> {
+  type Described = { KeyMetadata: { KeyId: string; KeyState: string } };
+  const key = await moto.json<Described>("kms", region, "TrentService.DescribeKey", { KeyId }).catch(() => undefined);
+  return key?.KeyMetadata.KeyState === "Enabled" ? key.KeyMetadata.KeyId : undefined;
 }

@@ -1,5 +1,6 @@
 import { json } from "node:stream/consumers";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
+import { eksArn } from "../aws/eks/state.ts";
 import { awsInventory } from "../aws/inventory.ts";
 import { serve } from "../processes/http.ts";
 import { describeFailure, type Log } from "../processes/log.ts";
@@ -24,7 +25,8 @@ export function controlApi(services: Services): ControlApi {
       const { region, eksCluster, aksCluster, existingContext, kubernetes, chartVersions = {} } = needs;
       for (const [chart, version] of Object.entries(chartVersions)) if (version) services.mirror.offer(chart, version);
       if (existingContext) await supplied.ensure(existingContext, kubernetes);
-      const current = aksCluster ?? existingContext ?? (region && eksCluster && eks.arnOf(region, eksCluster));
+      const current =
+        aksCluster ?? existingContext ?? (region && eksCluster && eksArn(region, `cluster/${eksCluster}`));
       if (current) kubeconfig.prefer(current);
       const substitution = kubernetes && substitutionNotice(kubernetes);
       if (substitution && !notes.includes(substitution)) notes.push(substitution);

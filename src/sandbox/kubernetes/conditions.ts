@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import type { ObjectHead } from "../../kubernetes/objects.ts";
+import { ignoreStatus } from "./api-errors.ts";
 import { timestamp } from "./events.ts";
 
 export interface Condition {
@@ -47,9 +48,7 @@ export async function reportStatus(
   if (isDeepStrictEqual(status, object.status)) return;
   await client
     .replace({ ...object, status }, { subresource: "status", fieldManager: "controller" })
-    .catch((error: unknown) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
+    .catch(ignoreStatus(404));
 }
 
 /** Adds or removes a finalizer, and returns the object as it then is. Fails with 409 if it changed meanwhile. */

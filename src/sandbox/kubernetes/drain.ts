@@ -1,7 +1,7 @@
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
-import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import { SECOND, sleep } from "../../drivers/wait.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
+import { ignoreStatus } from "./api-errors.ts";
 import { hasCondition } from "./conditions.ts";
 import type { SimulatedCluster } from "./simulated-cluster.ts";
 
@@ -12,9 +12,7 @@ export async function cordon(plane: SimulatedCluster, names: readonly string[], 
     spec: { unschedulable },
   };
   for (const name of names) {
-    await plane.client.patch(NODES, { name }, patch, { fieldManager: "eks" }).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
+    await plane.client.patch(NODES, { name }, patch, { fieldManager: "eks" }).catch(ignoreStatus(404));
   }
 }
 

@@ -2,9 +2,9 @@ import { messageOf } from "../../diagnostics/error.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import type { Informer } from "../../drivers/kubernetes/informer.ts";
 import { NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
-import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { AddressBook } from "./addresses.ts";
+import { ignoreStatus } from "./api-errors.ts";
 import { type PodHost, SimulatedPod } from "./pods/simulated-pod.ts";
 import type { Sources } from "./pods/start-errors.ts";
 import type { LoopOwner } from "./reconcile.ts";
@@ -74,9 +74,7 @@ export class Kubelet {
     const deletions = orphans.map(({ metadata }) =>
       client
         .delete(PODS, metadata, { gracePeriodSeconds: 0, preconditions: { uid: metadata.uid } })
-        .catch((error: unknown) => {
-          if (!hasStatus(error, 409)) throw error;
-        }),
+        .catch(ignoreStatus(409)),
     );
     await Promise.all(deletions);
   }
@@ -85,9 +83,8 @@ export class Kubelet {
     this.#programs.push(program);
   }
 
-  onPodState(listener: (pod: Pod, state: PodState) => void): () => void {
+  onPodState(listener: (pod: Pod, state: PodState) => void): void {
     this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
   }
 
   pods(): SimulatedPod[] {

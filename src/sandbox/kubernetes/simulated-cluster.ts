@@ -141,8 +141,8 @@ export interface SimulatedCluster {
   addProgram(program: PodProgram): void;
   /** The matching pods that run and pass their probes now. One that is shutting down is left out. */
   readyPods(matches: (pod: Pod) => boolean): Pod[];
-  /** Called when a pod's containers start, become ready or unready, or stop. Returns the way to stop listening. */
-  onPodState(listener: (pod: Pod, state: PodState) => void): () => void;
+  /** Called when a pod's containers start, become ready or unready, or stop. */
+  onPodState(listener: (pod: Pod, state: PodState) => void): void;
   /** Adds a line to what `kubectl logs` shows. */
   writePodLog(pod: Pod, line: string): void;
   /** What each running pod uses now. */

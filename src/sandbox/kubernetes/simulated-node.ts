@@ -1,8 +1,8 @@
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { LEASES, NODES } from "../../drivers/kubernetes/kinds.ts";
-import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import { SECOND } from "../../drivers/wait.ts";
 import type { Node } from "../../kubernetes/objects.ts";
+import { ignoreStatus } from "./api-errors.ts";
 import { timestamp } from "./events.ts";
 import { type LoopOwner, reconcileLoop } from "./reconcile.ts";
 import type { NodeOptions } from "./simulated-cluster.ts";
@@ -56,12 +56,10 @@ export class SimulatedNode {
     const { name } = this.options;
     if (this.#hasNetwork && !this.#reportedReady) {
       const patch = { status: { conditions: [readyCondition(true)] } };
-      try {
-        await this.#client.patch(NODES, { name }, patch, { ...WRITER, subresource: "status", type: "strategic" });
-      } catch (error) {
-        // Someone deleted the Node, and a kubelet registers only once.
-        if (!hasStatus(error, 404)) throw error;
-      }
+      // Someone deleted the Node, and a kubelet registers only once.
+      await this.#client
+        .patch(NODES, { name }, patch, { ...WRITER, subresource: "status", type: "strategic" })
+        .catch(ignoreStatus(404));
       this.#reportedReady = true;
     }
     const metadata = {

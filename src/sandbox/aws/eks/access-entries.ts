@@ -10,17 +10,8 @@ import type {
 import { partitionOf } from "../../../catalog/aws-regions.ts";
 import { ACCOUNT } from "../call.ts";
 import { ACCESS_POLICY_NAMES } from "./access-policies.ts";
-import {
-  clusterNamed,
-  type EksCluster,
-  eksArn,
-  inUse,
-  invalid,
-  invalidRequest,
-  notFound,
-  type Operations,
-  type Request,
-} from "./state.ts";
+import { inUse, invalid, invalidRequest, notFound } from "./errors.ts";
+import { clusterNamed, type EksCluster, eksArn, type Operations, type Request } from "./state.ts";
 
 type Entry = NonNullable<ReturnType<EksCluster["entries"]["get"]>>;
 type EntryName = Pick<CreateAccessEntryRequest, "clusterName" | "principalArn">;

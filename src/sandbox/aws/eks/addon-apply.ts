@@ -2,7 +2,7 @@ import type { ResolveConflicts } from "@aws-sdk/client-eks";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
-import { EksFailure } from "./updates.ts";
+import { EksFailure } from "./errors.ts";
 
 const FIELD_MANAGER = "eks";
 

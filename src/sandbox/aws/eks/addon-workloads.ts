@@ -1,5 +1,5 @@
 import { eksAddon } from "../../../catalog/eks-addons.ts";
-import type { KubeObject, Pod } from "../../../kubernetes/objects.ts";
+import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { metricsApiObjects } from "../../controllers/metrics-server/chart.ts";
 import { runsImage } from "../../kubernetes/pods/spec.ts";
 
@@ -54,9 +54,7 @@ const WORKLOADS: Readonly<Record<string, readonly Workload[]>> = {
   ],
 };
 
-export function isCniPod(pod: Pod): boolean {
-  return runsImage(CNI_IMAGE)(pod);
-}
+export const isCniPod = runsImage(CNI_IMAGE);
 
 export function addonNamespace(addon: string): string {
   return eksAddon(addon)?.identity?.namespace ?? "kube-system";

@@ -14,20 +14,18 @@ import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { inBackground } from "../../processes/log.ts";
 import { applyAddon } from "./addon-apply.ts";
 import { type AddonConfiguration, addonNamespace, addonObjects } from "./addon-workloads.ts";
+import { EksFailure, inUse, invalid, notFound } from "./errors.ts";
 import { associate } from "./pod-identity.ts";
 import {
   clusterNamed,
   type EksState,
   eksArn,
-  inUse,
-  invalid,
-  notFound,
   type Operations,
   type Request,
   type RunningCluster,
   runningCluster,
 } from "./state.ts";
-import { beginUpdate, EksFailure, simulateLatency } from "./updates.ts";
+import { beginUpdate, simulateLatency } from "./updates.ts";
 
 type AddonName = Pick<CreateAddonRequest, "clusterName" | "addonName">;
 

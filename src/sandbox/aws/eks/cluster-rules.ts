@@ -7,7 +7,8 @@ import { AwsError } from "../call.ts";
 import type { Cloud } from "../cloud.ts";
 import { by } from "../ec2-queries.ts";
 import { trustsService } from "../identities.ts";
-import { invalid, invalidRequest } from "./state.ts";
+import { enabledKeyId } from "../volume-keys.ts";
+import { invalid, invalidRequest } from "./errors.ts";
 
 const ADDRESSES_PER_SUBNET = 6;
 const MAX_PUBLIC_CIDRS = 40;
@@ -99,14 +100,7 @@ export async function checkEncryption(
 ): Promise<void> {
   for (const { provider } of configs) {
     const KeyId = provider?.keyArn;
-    const described = cloud.moto.json<{ KeyMetadata: { KeyState: string } }>(
-      "kms",
-      region,
-      "TrentService.DescribeKey",
-      { KeyId },
-    );
-    const state = (await described.catch(() => undefined))?.KeyMetadata.KeyState;
-    if (state !== "Enabled")
+    if (!(await enabledKeyId(cloud.moto, region, KeyId)))
       throw invalidRequest(`The KeyArn in encryptionConfig provider ${KeyId} is not found, or is not enabled`);
   }
 }

@@ -17,18 +17,16 @@ import {
   zonesOf,
 } from "./cluster-rules.ts";
 import { changedLogging } from "./clusters.ts";
+import { EksFailure, inUse, invalid, invalidRequest } from "./errors.ts";
 import {
   clusterNamed,
   type EksState,
-  inUse,
-  invalid,
-  invalidRequest,
   type Operations,
   type Request,
   type RunningCluster,
   runningCluster,
 } from "./state.ts";
-import { beginUpdate, EksFailure, type UpdatePlan } from "./updates.ts";
+import { beginUpdate, type UpdatePlan } from "./updates.ts";
 
 const ROLLBACK_WINDOW = 7 * 24 * 60 * MINUTE;
 const ADDRESSES_FOR_UPGRADE = 5;

@@ -21,16 +21,8 @@ import {
   subnetsNamed,
   zonesOf,
 } from "./cluster-rules.ts";
-import {
-  clusterNamed,
-  type EksCluster,
-  eksArn,
-  inUse,
-  invalid,
-  invalidRequest,
-  type Operations,
-  type Request,
-} from "./state.ts";
+import { inUse, invalid, invalidRequest } from "./errors.ts";
+import { clusterNamed, type EksCluster, eksArn, type Operations, type Request } from "./state.ts";
 import { simulateLatency } from "./updates.ts";
 
 const LOG_TYPES: readonly LogType[] = ["api", "audit", "authenticator", "controllerManager", "scheduler"];

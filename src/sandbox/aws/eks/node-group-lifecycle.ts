@@ -12,8 +12,8 @@ import type { Instance } from "../instances.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
 import { addEntry } from "./access-entries.ts";
 import { subnetsNamed } from "./cluster-rules.ts";
+import { EksFailure } from "./errors.ts";
 import type { EksState, ManagedGroup, RunningCluster } from "./state.ts";
-import { EksFailure } from "./updates.ts";
 import { mimeParts } from "./user-data.ts";
 
 /** How long the next node may take to join when no cause of failure is known. */

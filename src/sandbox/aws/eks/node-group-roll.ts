@@ -3,9 +3,9 @@ import { MINUTE, SECOND } from "../../../drivers/wait.ts";
 import { cordon, drain } from "../../kubernetes/drain.ts";
 import type { Instance } from "../instances.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
+import { EksFailure } from "./errors.ts";
 import { awaitNodes } from "./node-group-lifecycle.ts";
 import type { EksState, RunningCluster } from "./state.ts";
-import { EksFailure } from "./updates.ts";
 
 export interface Roll {
   scaling: ScalingGroup;

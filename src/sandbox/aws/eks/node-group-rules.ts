@@ -16,7 +16,8 @@ import { trustsService } from "../identities.ts";
 import type { NodeImage } from "../images.ts";
 import { templateVersion } from "../launch-templates.ts";
 import { zonesOffering } from "../offerings.ts";
-import { type EksCluster, invalid, invalidRequest } from "./state.ts";
+import { invalid, invalidRequest } from "./errors.ts";
+import type { EksCluster } from "./state.ts";
 
 const RESERVED_LABELS = ["kubernetes.io/", "k8s.io/", "eks.amazonaws.com/"];
 const LABEL_NAME = /^([a-z0-9.-]+\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;

@@ -5,6 +5,7 @@ import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import { minorOf } from "../../../kubernetes/versions.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
 import { kubernetesTaint } from "../taints.ts";
+import { EksFailure, inUse, invalid } from "./errors.ts";
 import { writeOwnTemplate } from "./node-group-lifecycle.ts";
 import { rollNodes } from "./node-group-roll.ts";
 import {
@@ -18,15 +19,13 @@ import {
 import { current, groupNamed } from "./node-groups.ts";
 import {
   type EksState,
-  inUse,
-  invalid,
   type ManagedGroup,
   type Operations,
   type Request,
   type RunningCluster,
   runningCluster,
 } from "./state.ts";
-import { beginUpdate, EksFailure, type UpdatePlan } from "./updates.ts";
+import { beginUpdate, type UpdatePlan } from "./updates.ts";
 
 export const NODE_GROUP_UPDATES: Operations = {
   UpdateNodegroupConfig(input: UpdateNodegroupConfigRequest, request: Request): object {

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { AMITypes, CreateNodegroupRequest, DescribeNodegroupRequest, Nodegroup } from "@aws-sdk/client-eks";
 import { inBackground } from "../../processes/log.ts";
 import { subnetsNamed } from "./cluster-rules.ts";
+import { inUse, invalid, notFound } from "./errors.ts";
 import { launchGroup, removeGroup } from "./node-group-lifecycle.ts";
 import {
   checkAgainstTemplate,
@@ -15,17 +16,7 @@ import {
   chosenImage,
   defaultAmiType,
 } from "./node-group-rules.ts";
-import {
-  clusterNamed,
-  eksArn,
-  inUse,
-  invalid,
-  type ManagedGroup,
-  notFound,
-  type Operations,
-  type Request,
-  runningCluster,
-} from "./state.ts";
+import { clusterNamed, eksArn, type ManagedGroup, type Operations, type Request, runningCluster } from "./state.ts";
 import { simulateLatency } from "./updates.ts";
 
 /** A group's creation, which its deletion must wait for. */

@@ -1,6 +1,7 @@
 import { type Aws, unlessNotFound } from "../../../drivers/aws/clients.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import type { PodCredentials } from "../../controllers/aws-controller.ts";
+import { environmentOf } from "../../controllers/aws-controller.ts";
 import { runsImage } from "../../kubernetes/pods/spec.ts";
 import { ACCOUNT, type Principal } from "../call.ts";
 import { type Role, sessionOf } from "../identities.ts";
@@ -37,10 +38,9 @@ export function podCredentials(state: EksState, cluster: RunningCluster): PodCre
 /** Goes through the SDKs' chain: a web identity, the Pod Identity agent, and last the instance's own role. */
 async function principalOf(state: EksState, cluster: RunningCluster, pod: Pod): Promise<Principal | undefined> {
   const { namespace } = pod.metadata;
-  const { serviceAccountName = "default", nodeName, containers = [], hostNetwork } = pod.spec ?? {};
-  const variable = (wanted: string): string | undefined =>
-    containers[0]?.env?.find(({ name }) => name === wanted)?.value;
-  const irsaRole = variable(IRSA_VARIABLE);
+  const { serviceAccountName = "default", nodeName, hostNetwork } = pod.spec ?? {};
+
+  const irsaRole = environmentOf(pod, IRSA_VARIABLE);
   if (irsaRole) {
     const role = await roleForWebIdentity(
       state,
@@ -50,7 +50,7 @@ async function principalOf(state: EksState, cluster: RunningCluster, pod: Pod): 
     );
     return role && sessionOf(role, serviceAccountName);
   }
-  if (variable(POD_IDENTITY_VARIABLE)) {
+  if (environmentOf(pod, POD_IDENTITY_VARIABLE)) {
     const isAgent = runsImage("eks-pod-identity-agent");
     const agents = cluster.plane.readyPods((other) => other.spec?.nodeName === nodeName && isAgent(other));
     const association = agents.length > 0 ? associationFor(cluster, namespace, serviceAccountName) : undefined;

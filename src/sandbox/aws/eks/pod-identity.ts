@@ -6,14 +6,12 @@ import type {
   UpdatePodIdentityAssociationRequest,
 } from "@aws-sdk/client-eks";
 import { type Role, trustsService } from "../identities.ts";
+import { inUse, invalid, notFound } from "./errors.ts";
 import {
   clusterNamed,
   type EksCluster,
   type EksState,
   eksArn,
-  inUse,
-  invalid,
-  notFound,
   type Operations,
   type Request,
   runningCluster,

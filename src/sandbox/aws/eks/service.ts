@@ -14,7 +14,7 @@ import { lateLogs } from "./late-logs.ts";
 import { NODE_GROUP_UPDATES } from "./node-group-updates.ts";
 import { NODE_GROUPS } from "./node-groups.ts";
 import { POD_IDENTITY } from "./pod-identity.ts";
-import { type EksCluster, type EksParts, type EksState, eksArn, type Operations, type Request } from "./state.ts";
+import type { EksCluster, EksParts, EksState, Operations, Request } from "./state.ts";
 import { UPDATES } from "./updates.ts";
 import { webIdentity } from "./web-identity.ts";
 
@@ -64,10 +64,6 @@ export class Eks {
       lateLogs(this.state),
     );
     joinInstances(this.state);
-  }
-
-  arnOf(region: string, name: string): string {
-    return eksArn(region, `cluster/${name}`);
   }
 
   /** A connection to a pod or node in a VPC. Two VPCs may hold the same address. */

@@ -13,10 +13,11 @@ import type { ControlPlanes } from "../../kubernetes/control-planes.ts";
 import type { SharedKubeconfig } from "../../kubernetes/kubeconfig.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import type { EksFault } from "../../protocol/faults.ts";
-import { ACCOUNT, type AwsCall, AwsError } from "../call.ts";
+import { ACCOUNT, type AwsCall } from "../call.ts";
 import type { Cloud } from "../cloud.ts";
 import type { ScalingGroup } from "../scaling-groups.ts";
 import type { AddonVersions } from "./addon-versions.ts";
+import { invalidRequest, notFound } from "./errors.ts";
 
 /** The parts of the sandbox that EKS is built on. */
 export interface EksParts {
@@ -74,22 +75,6 @@ export type Operations = Record<string, (input: never, request: Request) => Prom
 
 export function eksArn(region: string, resource: string): string {
   return `arn:${partitionOf(region)}:eks:${region}:${ACCOUNT}:${resource}`;
-}
-
-export function invalid(message: string): AwsError {
-  return new AwsError("InvalidParameterException", message);
-}
-
-export function invalidRequest(message: string): AwsError {
-  return new AwsError("InvalidRequestException", message);
-}
-
-export function inUse(message: string): AwsError {
-  return new AwsError("ResourceInUseException", message, 409);
-}
-
-export function notFound(message: string): AwsError {
-  return new AwsError("ResourceNotFoundException", message, 404);
 }
 
 export function clusterNamed({ state, call }: Request, name: string | undefined): EksCluster {

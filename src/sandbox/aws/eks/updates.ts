@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type {
   DescribeUpdateRequest,
-  ErrorCode,
   ListUpdatesRequest,
   Update,
   UpdateParamType,
@@ -10,19 +9,8 @@ import type {
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
 import { describeFailure } from "../../processes/log.ts";
-import { clusterNamed, type EksCluster, type EksState, notFound, type Operations, type Request } from "./state.ts";
-
-/** Fails an update or a creation with one of EKS's own error codes. */
-export class EksFailure extends Error {
-  readonly code: ErrorCode;
-  readonly resourceIds: string[];
-
-  constructor(code: ErrorCode, message: string, resourceIds: string[] = []) {
-    super(message);
-    this.code = code;
-    this.resourceIds = resourceIds;
-  }
-}
+import { EksFailure, notFound } from "./errors.ts";
+import { clusterNamed, type EksCluster, type EksState, type Operations, type Request } from "./state.ts";
 
 export interface UpdatePlan {
   type: UpdateType;

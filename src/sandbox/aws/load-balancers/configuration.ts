@@ -1,9 +1,10 @@
 import type { Listener, LoadBalancer, TargetGroup } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
-import { tagMap } from "../../../drivers/aws/resources.ts";
+import { allPages, tagMap } from "../../../drivers/aws/resources.ts";
 import { type ArnAction, actionFromApi, conditionFromApi } from "../../../routing/alb/elbv2.ts";
 import type { AlbCondition } from "../../../routing/alb/table.ts";
-import type { Form, Tags } from "../call.ts";
+import type { Tags } from "../call.ts";
+import type { Form } from "../forms.ts";
 import { PromiseCache } from "../promise-cache.ts";
 import { type LoadBalancerOptions, regionOf } from "./options.ts";
 
@@ -71,11 +72,7 @@ export class Configuration {
   #list(region: string): Promise<LoadBalancer[]> {
     return this.#regions.read(region, async () => {
       const { client, sdk } = await this.#options.aws(region).elbv2();
-      const balancers: LoadBalancer[] = [];
-      for await (const page of sdk.paginateDescribeLoadBalancers({ client }, {})) {
-        balancers.push(...(page.LoadBalancers ?? []));
-      }
-      return balancers;
+      return allPages(sdk.paginateDescribeLoadBalancers({ client }, {}), (page) => page.LoadBalancers);
     });
   }
 
@@ -96,8 +93,7 @@ export class Configuration {
   async #readListener(listener: Listener): Promise<ListenerConfiguration> {
     const { ListenerArn = "", Port = 0, Protocol = "", Certificates = [], DefaultActions } = listener;
     const { client, sdk } = await this.#options.aws(regionOf(ListenerArn)).elbv2();
-    const rules = [];
-    for await (const page of sdk.paginateDescribeRules({ client }, { ListenerArn })) rules.push(...(page.Rules ?? []));
+    const rules = await allPages(sdk.paginateDescribeRules({ client }, { ListenerArn }), (page) => page.Rules);
     const others =
       Certificates.length > 0
         ? await client.send(new sdk.DescribeListenerCertificatesCommand({ ListenerArn }))

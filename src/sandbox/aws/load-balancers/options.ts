@@ -3,7 +3,6 @@ import type { Aws } from "../../../drivers/aws/clients.ts";
 import type { KeyPair } from "../../certificates/authority.ts";
 
 export interface TargetAddress {
-  region: string;
   vpcId: string;
   /** An IP address or an instance id. */
   id: string;

@@ -1,4 +1,5 @@
-import type { AwsCall, Form, Forward, Reply } from "../call.ts";
+import type { AwsCall, Forward, Reply } from "../call.ts";
+import type { Form } from "../forms.ts";
 
 /** AWS takes only ASCII in a condition, so no value of a user's starts with this. */
 const MARK = "®";

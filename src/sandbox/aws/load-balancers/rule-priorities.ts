@@ -1,4 +1,5 @@
-import { type AwsCall, AwsError, type Form, type Forward, itemsOf, type Reply } from "../call.ts";
+import { type AwsCall, AwsError, type Forward, type Reply } from "../call.ts";
+import { type Form, itemsOf } from "../forms.ts";
 import { elementsOf } from "../replies.ts";
 
 /** Past the highest priority that AWS allows, so no rule is ever there. */

@@ -1,7 +1,8 @@
 import { randomInt } from "node:crypto";
 import { isIP } from "node:net";
 import { SECOND } from "../../../drivers/wait.ts";
-import { type AwsCall, AwsError, itemsOf, type Reply } from "../call.ts";
+import { type AwsCall, AwsError, type Reply } from "../call.ts";
+import { itemsOf } from "../forms.ts";
 import { queryReply } from "../replies.ts";
 import type { Configuration, GroupConfiguration } from "./configuration.ts";
 import type { LoadBalancerOptions, TargetAddress } from "./options.ts";
@@ -113,7 +114,6 @@ export class Targets {
     this.#groups.set(arn, members);
     const { VpcId: vpcId = "", Port: groupPort } = found.group;
     const named = itemsOf(form, "Targets.member").map(({ Id: id = "", Port }) => ({
-      region,
       vpcId,
       id,
       port: Number(Port ?? groupPort),

@@ -1,8 +1,8 @@
 import { AZURE_KINDS, definitionName } from "../../../catalog/crossplane.ts";
 import { DEPLOYMENTS } from "../../../drivers/kubernetes/kinds.ts";
-import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import { MINUTE, waitFor } from "../../../drivers/wait.ts";
 import type { KubeObject, Pod } from "../../../kubernetes/objects.ts";
+import { ignoreStatus } from "../../kubernetes/api-errors.ts";
 import { condition, reportStatus } from "../../kubernetes/conditions.ts";
 import { argumentOf, containersOf, runsImage } from "../../kubernetes/pods/spec.ts";
 import { reconcileEach, reconcileLoop } from "../../kubernetes/reconcile.ts";
@@ -55,9 +55,7 @@ async function initialize(cluster: SimulatedCluster, pod: Pod, signal: AbortSign
 }
 
 async function createOnce({ client }: SimulatedCluster, object: KubeObject): Promise<void> {
-  await client.create(object, WRITER).catch((error: unknown) => {
-    if (!hasStatus(error, 409)) throw error;
-  });
+  await client.create(object, WRITER).catch(ignoreStatus(409));
 }
 
 function packageName(image: string): string {

@@ -8,8 +8,8 @@ import type { StandInChart } from "./chart.ts";
 export interface ChartMirror {
   /** The value of `SLIPWAY_CHART_MIRROR`. */
   readonly url: string;
-  /** Offers a known chart at one more version, such as one that a spec pins. False if the chart is unknown. */
-  offer(name: string, version: string): boolean;
+  /** Offers a known chart at one more version, such as one that a spec pins.  */
+  offer(name: string, version: string): void;
   stop(): Promise<void>;
 }
 
@@ -50,10 +50,9 @@ export async function startChartMirror(charts: readonly StandInChart[]): Promise
 
   return {
     url: `http://${LOOPBACK}:${port}`,
-    offer(name: string, version: string): boolean {
+    offer(name: string, version: string): void {
       const known = [...releases.values()].find(({ chart }) => chart.name === name);
       if (known) addVersion(known.chart, version);
-      return known !== undefined;
     },
     async stop(): Promise<void> {
       server.closeAllConnections();

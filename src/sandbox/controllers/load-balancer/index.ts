@@ -39,15 +39,9 @@ export function startLoadBalancerController(cluster: SimulatedCluster, access: P
       throw error;
     });
   });
-  const stopListening = cluster.onPodState((pod) => isControllerPod(pod) && elect());
-  const stopWatching = cluster.pods.onChange(
-    (pod) => pod?.metadata.deletionTimestamp && isControllerPod(pod) && elect(),
-  );
-  cluster.signal.addEventListener("abort", () => {
-    stopListening();
-    stopWatching();
-    leader?.resign();
-  });
+  cluster.onPodState((pod) => isControllerPod(pod) && elect());
+  cluster.pods.onChange((pod) => pod?.metadata.deletionTimestamp && isControllerPod(pod) && elect());
+  cluster.signal.addEventListener("abort", () => leader?.resign());
 }
 
 /** Pods here cannot reach instance metadata, as on nodes with a hop limit of 1, so nothing can be left to it. */

@@ -1,8 +1,8 @@
 import { fieldsOf, itemsOf } from "../../../collections/fields.ts";
 import { INGRESS_CLASSES, INGRESSES, NAMESPACES } from "../../../drivers/kubernetes/kinds.ts";
-import { hasStatus } from "../../../drivers/kubernetes/transport.ts";
 import type { ObjectHead } from "../../../kubernetes/objects.ts";
 import { routeObjects } from "../../../routing/objects.ts";
+import { ignoreStatus } from "../../kubernetes/api-errors.ts";
 import { reconcileLoop } from "../../kubernetes/reconcile.ts";
 import { deployStack } from "./aws/deploy.ts";
 import { resolveStack } from "./aws/resolve.ts";
@@ -101,9 +101,7 @@ async function setAddress(leader: Leader, object: ObjectHead, hostname: string |
   const [address] = itemsOf(fieldsOf(fieldsOf(fieldsOf(object).status).loadBalancer).ingress);
   if (fieldsOf(address).hostname === hostname) return;
   const status = { loadBalancer: { ingress: hostname ? [{ hostname }] : null } };
-  try {
-    await leader.cluster.client.patch(object, object.metadata, { status }, { ...AS_CONTROLLER, subresource: "status" });
-  } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
-  }
+  await leader.cluster.client
+    .patch(object, object.metadata, { status }, { ...AS_CONTROLLER, subresource: "status" })
+    .catch(ignoreStatus(404));
 }

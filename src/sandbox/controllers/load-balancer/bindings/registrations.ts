@@ -1,7 +1,7 @@
 import type { TargetHealth } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { PODS } from "../../../../drivers/kubernetes/kinds.ts";
-import { hasStatus } from "../../../../drivers/kubernetes/transport.ts";
 import type { Pod } from "../../../../kubernetes/objects.ts";
+import { ignoreStatus } from "../../../kubernetes/api-errors.ts";
 import { timestamp } from "../../../kubernetes/events.ts";
 import { AS_CONTROLLER, type Leader } from "../leader.ts";
 import type { Endpoint } from "./endpoints.ts";
@@ -67,9 +67,7 @@ export async function setGate(leader: Leader, pod: Pod, type: string, health: Ta
     lastTransitionTime: timestamp(),
   };
   const options = { ...AS_CONTROLLER, type: "strategic", subresource: "status" } as const;
-  try {
-    await leader.cluster.client.patch(PODS, pod.metadata, { status: { conditions: [condition] } }, options);
-  } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
-  }
+  await leader.cluster.client
+    .patch(PODS, pod.metadata, { status: { conditions: [condition] } }, options)
+    .catch(ignoreStatus(404));
 }
