@@ -9,11 +9,12 @@ import type { Endpoint, Leftover, PlanReport } from "./report/reports.ts";
 import { requireSamePlan, type SavedPlan } from "./report/saved-plan.ts";
 import { recordAppliedPlatform } from "./run/applied-platforms.ts";
 import { failOnErrors, filterFindings } from "./run/checks.ts";
-import { type Context, stage } from "./run/context.ts";
+import type { Context } from "./run/context.ts";
 import { type OperationOptions, withTarget } from "./run/open.ts";
 import { ownerInCluster } from "./run/ownership/in-cluster.ts";
 import { recordOwner } from "./run/ownership/index.ts";
 import type { ClusterAccess, Stage, Target } from "./targets/target.ts";
+import { runStages } from "./upgrade/runner.ts";
 
 export interface UpOptions extends OperationOptions {
   /** Sees the plan before anything changes; false stops there. Left out, every plan without errors is applied. */
@@ -58,11 +59,8 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
     recordAppliedPlatform(context, target.place);
 
     const stopped = (stoppedAfter?: string): UpResult => ({ plan, endpoints: [], kept: plan.kept ?? [], stoppedAfter });
-    const applyStages = async (): Promise<void> => {
-      for (const next of stages.slice(0, last === undefined ? undefined : last + 1)) {
-        await (next.changes.length > 0 ? stage(context, next.name, next.apply) : next.apply());
-      }
-    };
+    const applyStages = (): Promise<void> =>
+      runStages(context, stages.slice(0, last === undefined ? undefined : last + 1));
     const applyInCluster = async (): Promise<UpResult> => {
       if (last !== undefined) return stopped(until);
       const cluster = await requireCluster(target);

@@ -27,7 +27,7 @@ describe("replacements that go wrong", () => {
       types("t3.large");
       const failed = await box.attempt("up --yes");
       expect(failed.exitCode).toBe(1);
-      expect(failed.stderr).toContain("the old ones still serve");
+      expect(failed.stderr).toContain("the old nodes are still running");
       expect([(await box.groups()).length, await cordoned()]).toEqual([2, []]);
       await fault("clear");
       types("t3.medium");

@@ -5,6 +5,7 @@ import { SlipwayError } from "../../diagnostics/error.ts";
 import { definedVariables, type Environment } from "../../drivers/environment.ts";
 import { hostEnvironment } from "../../drivers/host-environment.ts";
 import { describeHolder, tryFileLock } from "../../drivers/processes/file-lock.ts";
+import { SYSTEM_CLOCK } from "../../drivers/wait.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 import { targetOf } from "../targets/registry.ts";
 import type { Intent, Target } from "../targets/target.ts";
@@ -34,6 +35,8 @@ export function createContext(loaded: LoadedSpec, options: OperationOptions): Co
     permissions: options,
     today: options.today ?? new Date().toISOString().slice(0, 10),
     signal,
+    clock: SYSTEM_CLOCK,
+    retryCommand: "slipway up",
     stop: (reason: SlipwayError): void => stopping.abort(reason),
     emit,
   };

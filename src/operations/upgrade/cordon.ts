@@ -3,8 +3,8 @@ import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import type { Node } from "../../kubernetes/objects.ts";
-import { type Context, step } from "../run/context.ts";
-import type { ClusterAccess } from "../targets/target.ts";
+import type { ClusterConnection } from "../cluster/connection.ts";
+import { type RunContext, step } from "../run/context.ts";
 
 /** Marks a cordon as ours, so that a revert lifts it and leaves those of people and other tools alone. */
 export const CORDONED_LABEL = "slipway.dev/cordoned";
@@ -27,7 +27,11 @@ export async function excludeFromLoadBalancers(client: KubeClient, nodes: readon
 }
 
 /** Gives back the nodes that a drain of ours has closed, for when they are to stay after all. */
-export async function uncordonNodes(context: Context, { client }: ClusterAccess, selector: string): Promise<void> {
+export async function uncordonNodes(
+  context: RunContext,
+  { client }: ClusterConnection,
+  selector: string,
+): Promise<void> {
   const nodes = await client.list(NODES, { labelSelector: `${selector},${CORDONED_LABEL}` });
   if (nodes.length === 0) return;
   await step(context, "Uncordon the nodes that stay", () =>

@@ -3,10 +3,10 @@ import { mapParallel } from "../../collections/parallel.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import { counted, firstOf } from "../../diagnostics/words.ts";
 import { NODES } from "../../drivers/kubernetes/kinds.ts";
-import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
+import { MINUTE, SECOND, type WaitOptions } from "../../drivers/wait.ts";
 import type { Node, Pod } from "../../kubernetes/objects.ts";
-import { type Context, type Step, step } from "../run/context.ts";
-import type { ClusterAccess } from "../targets/target.ts";
+import type { ClusterConnection } from "../cluster/connection.ts";
+import { type RunContext, type Step, step, waitUntil } from "../run/context.ts";
 import { cordon, excludeFromLoadBalancers } from "./cordon.ts";
 import { holdsLeaderLease, isLoadBalancerController } from "./load-balancer-controller.ts";
 import { controllerOf, instanceIdOf, isReady, type NodeSet, needsEviction } from "./node-status.ts";
@@ -18,20 +18,15 @@ import { type DrainContext, nameOf, WorkloadEvictor } from "./workload-evictor.t
 const NODE_TIMEOUT = 15 * MINUTE;
 
 /** The nodes to drain: those of the cloud's instances, or where it does not name them, a selector's and their number. */
-export type Drain = { pool: string; instances(): Promise<readonly string[]> } | (NodeSet & { size: number });
+export type Drain = { pool: string; instances(): Promise<readonly string[]> } | (NodeSet & { size(): Promise<number> });
 
-type Until = (what: string, probe: () => Promise<string[]> | string[], more?: Partial<Pace>) => Promise<void>;
-
-interface Pace {
-  timeoutMs: number;
-  intervalMs: number;
-}
+type Until = (what: string, probe: () => Promise<string[]> | string[], more?: Partial<WaitOptions>) => Promise<void>;
 
 /**
- * Cordons the nodes and empties them one after another. A workload gives up its next pod only when the last one's
- * replacement is ready and a healthy load balancer target. When this resolves, the machines can be ended.
+ * Cordons the nodes and drains them one after another. A workload's next pod is evicted only when the replacement of
+ * the last is Ready and a healthy load balancer target. When this resolves, the instances can be terminated.
  */
-export async function drainNodes(context: Context, cluster: ClusterAccess, drain: Drain): Promise<void> {
+export async function drainNodes(context: RunContext, cluster: ClusterConnection, drain: Drain): Promise<void> {
   const { client } = cluster;
   const select = async (): Promise<Node[]> => {
     if ("selector" in drain) return client.list(NODES, { labelSelector: drain.selector });
@@ -40,15 +35,17 @@ export async function drainNodes(context: Context, cluster: ClusterAccess, drain
     return all.filter((node) => instances.includes(instanceIdOf(node)));
   };
   let nodes = await select();
-  if (nodes.length === 0 && "selector" in drain && drain.size > 0) {
+  if (nodes.length === 0) {
+    if (!("selector" in drain)) return;
+    const size = await drain.size();
+    if (size === 0) return;
     throw new SlipwayError(
-      `Pool ${drain.pool} has ${counted(drain.size, "instance")}, but no node matches ${drain.selector}, so it was not drained or removed.`,
+      `Pool ${drain.pool} has ${counted(size, "instance")}, but no node matches ${drain.selector}, so it was not drained or removed.`,
       {
-        fix: "Restore that label on its nodes. If its instances never joined the cluster, scale the pool to zero. Then run `slipway up` again.",
+        fix: `Restore that label on its nodes. If its instances never joined the cluster, scale the pool to zero. Then run \`${context.retryCommand}\` again.`,
       },
     );
   }
-  if (nodes.length === 0) return;
   await step(context, `Drain ${drain.pool}`, async (progress) => {
     const targets = await TargetGroupHealth.read(cluster.balancers);
     const owners = await Owners.watch(client);
@@ -56,7 +53,7 @@ export async function drainNodes(context: Context, cluster: ClusterAccess, drain
     try {
       // An autoscaler may add nodes to the pool while it is being emptied.
       while (nodes.length > 0) {
-        await drainBatch({ client, owners, targets }, nodes, progress, waiter(context, progress));
+        await drainBatch({ client, owners, targets, clock: context.clock }, nodes, progress, waiter(context, progress));
         for (const { metadata } of nodes) drained.add(metadata.name);
         nodes = (await select()).filter(({ metadata }) => !drained.has(metadata.name));
       }
@@ -146,15 +143,15 @@ function workloadKey(pod: Pod): string {
   return controllerOf(pod)?.uid ?? pod.metadata.uid ?? "";
 }
 
-function waiter({ signal }: Context, { waiting }: Step): Until {
-  const fix =
-    "No node was removed. Mend the cause and run `slipway up` again, or put the spec back and run it to undo the change.";
+function waiter(context: RunContext, { waiting }: Step): Until {
+  const fix = `No node was removed. Fix the cause or revert the change, then run \`${context.retryCommand}\` again.`;
   return (what, probe, more) =>
-    waitFor<void>(
-      { what, timeoutMs: NODE_TIMEOUT, intervalMs: 200, signal, onPending: waiting, fix, ...more },
+    waitUntil(
+      context,
+      { what, timeoutMs: NODE_TIMEOUT, intervalMs: 200, onPending: waiting, fix, ...more },
       async () => {
         const pending = await probe();
-        return pending.length === 0 ? { done: undefined } : { pending: firstOf(pending) };
+        return pending.length === 0 ? undefined : firstOf(pending);
       },
     );
 }

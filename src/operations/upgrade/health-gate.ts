@@ -1,13 +1,13 @@
 import { firstOf } from "../../diagnostics/words.ts";
 import { DAEMON_SETS, DEPLOYMENTS, NODES, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
-import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
+import { MINUTE, SECOND } from "../../drivers/wait.ts";
 import { objectAddress } from "../../kubernetes/objects.ts";
 import type { Route } from "../../routing/route.ts";
+import type { ClusterConnection } from "../cluster/connection.ts";
 import { countPods, rolloutCause, type Workload } from "../cluster/rollouts/state.ts";
 import { listRoutes } from "../cluster/routes/live.ts";
 import { routeStates } from "../cluster/routes/states.ts";
-import { type Context, step } from "../run/context.ts";
-import type { ClusterAccess } from "../targets/target.ts";
+import { type RunContext, step, waitUntil } from "../run/context.ts";
 import { isReady } from "./node-status.ts";
 
 const GATE_TIMEOUT = 10 * MINUTE;
@@ -21,13 +21,13 @@ interface HealthProblem {
 }
 
 /**
- * Notes what is unhealthy already, and gives the gate to pass after each stage: it waits until all other nodes,
+ * Records what is unhealthy already, and returns the gate to pass after each stage: it waits until all other nodes,
  * workloads and routes are healthy. An app that was broken before must not hold up an upgrade.
  */
-export async function openHealthGate(context: Context, cluster: ClusterAccess): Promise<() => Promise<void>> {
+export async function openHealthGate(context: RunContext, cluster: ClusterConnection): Promise<() => Promise<void>> {
   const addressed = new Set<string>();
-  const before = await troubles(cluster, addressed, new Set());
-  const excused = new Set(before.map(keyOf));
+  const before = await healthProblems(cluster, addressed, new Set());
+  const baseline = new Set(before.map(keyOf));
   if (before.length > 0) {
     const message = `Unhealthy before the change, and not waited for: ${firstOf(before.map(describe))}`;
     context.emit({ type: "notice", message });
@@ -37,33 +37,33 @@ export async function openHealthGate(context: Context, cluster: ClusterAccess): 
       let found: HealthProblem[] = [];
       const settled = new Set<string>();
       const explain = async (): Promise<string> => {
-        const lines = found.slice(0, 10).map(async (trouble) => {
-          const cause = trouble.workload && (await rolloutCause(cluster.client, trouble.workload));
-          return `${describe(trouble)}${cause ? `; ${cause.text}` : ""}`;
+        const lines = found.slice(0, 10).map(async (problem) => {
+          const cause = problem.workload && (await rolloutCause(cluster.client, problem.workload));
+          return `${describe(problem)}${cause ? `; ${cause.text}` : ""}`;
         });
         return (await Promise.all(lines)).join("\n");
       };
-      const fix = "No later stage was begun. Mend the cause, then run `slipway up` to go on.";
+      const fix = `The remaining stages did not run. Fix the cause, then run \`${context.retryCommand}\` to resume.`;
       const wait = { what: "the platform to be healthy again", timeoutMs: GATE_TIMEOUT, intervalMs: SECOND };
-      return waitFor<void>({ ...wait, signal: context.signal, onPending: waiting, explain, fix }, async () => {
-        const now = await troubles(cluster, addressed, settled);
-        // What has recovered is held to the same standard from now on.
-        for (const key of excused) if (!now.some((one) => keyOf(one) === key)) excused.delete(key);
-        found = now.filter((one) => !excused.has(keyOf(one)));
-        return found.length === 0 ? { done: undefined } : { pending: firstOf(found.map(describe)) };
+      return waitUntil(context, { ...wait, onPending: waiting, explain, fix }, async () => {
+        const now = await healthProblems(cluster, addressed, settled);
+        // What has recovered must stay healthy from now on.
+        for (const key of baseline) if (!now.some((one) => keyOf(one) === key)) baseline.delete(key);
+        found = now.filter((one) => !baseline.has(keyOf(one)));
+        return found.length === 0 ? undefined : firstOf(found.map(describe));
       });
     });
 }
 
 /** Every route, whoever applied it. One of an unknown controller counts once it has had an address: `addressed`. */
-async function watchedRoutes({ client }: ClusterAccess, addressed: Set<string>): Promise<Route[]> {
+async function watchedRoutes({ client }: ClusterConnection, addressed: Set<string>): Promise<Route[]> {
   const routes = await listRoutes(client);
   for (const { object, address } of routes) if (address) addressed.add(objectAddress(object));
   return routes.filter(({ object, expectsAddress }) => expectsAddress || addressed.has(objectAddress(object)));
 }
 
-async function troubles(
-  cluster: ClusterAccess,
+async function healthProblems(
+  cluster: ClusterConnection,
   addressed: Set<string>,
   settled: Set<string>,
 ): Promise<HealthProblem[]> {

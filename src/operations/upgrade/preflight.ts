@@ -1,22 +1,26 @@
-import type { Finding } from "../../diagnostics/finding.ts";
+import { SlipwayError } from "../../diagnostics/error.ts";
+import { type Finding, hasErrors } from "../../diagnostics/finding.ts";
+import { countFindings } from "../../diagnostics/format.ts";
 import { drainBlockers, removedApiUses } from "../check/cluster.ts";
-import { failOnErrors, filterFindings } from "../run/checks.ts";
-import { type Context, step } from "../run/context.ts";
-import type { ClusterAccess } from "../targets/target.ts";
+import type { ClusterConnection } from "../cluster/connection.ts";
+import { type RunContext, step } from "../run/context.ts";
 import { incompatibleCharts } from "./chart-compatibility.ts";
 import { type DrainScope, drainScopeFindings } from "./drain-scope.ts";
 
 export interface PreflightScope {
-  /** The minor that the control plane goes to, if it moves. */
+  /** The minor version that the control plane is upgraded to, if it is. */
   kubernetes?: string | undefined;
   /** Given if pods will be evicted. */
   drains?: DrainScope | undefined;
 }
 
-/** What in the running cluster would make the move fail halfway. It only reads. */
+/** Drops the findings of the rules that the user has suppressed. */
+export type FindingFilter = (findings: readonly Finding[]) => Finding[];
+
+/** Finds what in the running cluster would make the change fail halfway. It only reads. */
 export async function preflight(
-  context: Context,
-  { client }: ClusterAccess,
+  context: RunContext,
+  { client }: ClusterConnection,
   scope: PreflightScope,
 ): Promise<Finding[]> {
   const { kubernetes, drains } = scope;
@@ -32,7 +36,14 @@ export async function preflight(
   });
 }
 
-/** For the start of a stage: hours may have passed since the plan. Lifted rules stay lifted. */
-export async function requirePreflight(context: Context, cluster: ClusterAccess, scope: PreflightScope): Promise<void> {
-  failOnErrors(filterFindings(context, await preflight(context, cluster, scope)), "this stage was not begun");
+/** For the start of a stage: hours may have passed since the plan. */
+export async function requirePreflight(
+  context: RunContext,
+  cluster: ClusterConnection,
+  scope: PreflightScope,
+  unsuppressed: FindingFilter,
+): Promise<void> {
+  const findings = unsuppressed(await preflight(context, cluster, scope));
+  if (hasErrors(findings))
+    throw new SlipwayError(`Preflight found ${countFindings(findings)}; this stage did not start.`, { findings });
 }

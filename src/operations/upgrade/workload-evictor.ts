@@ -2,7 +2,7 @@ import { messageOf } from "../../diagnostics/error.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { NAMESPACES } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus, UnreachableError } from "../../drivers/kubernetes/transport.ts";
-import { SECOND } from "../../drivers/wait.ts";
+import { type Clock, SECOND } from "../../drivers/wait.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { podCause } from "../cluster/rollouts/causes.ts";
 import { DO_NOT_DISRUPT } from "./node-status.ts";
@@ -19,6 +19,7 @@ export interface DrainContext {
   client: KubeClient;
   owners: Owners;
   targets: TargetGroupHealth;
+  clock: Clock;
 }
 
 /** Moves the pods of one workload, or one pod that has none, so that it never loses more than it can spare. */
@@ -45,21 +46,22 @@ export class WorkloadEvictor {
 
   /** Does what can be done now for these pods. Says what it waits for, or nothing once they are replaced. */
   async advance(pods: readonly Pod[]): Promise<string | undefined> {
-    const owner = this.#drainContext.owners.of(this.#sample);
-    this.#startedAt ??= Date.now();
+    const { owners, clock } = this.#drainContext;
+    const owner = owners.of(this.#sample);
+    this.#startedAt ??= clock.now();
     const short = owner && !this.#settled ? await this.#shortfall(owner) : undefined;
-    if (short && (this.#minReady !== undefined || Date.now() - this.#startedAt < STARTUP_GRACE)) return short;
+    if (short && (this.#minReady !== undefined || clock.now() - this.#startedAt < STARTUP_GRACE)) return short;
     this.#settled = true;
     const remaining = pods.filter((pod) => {
-      const now = this.#drainContext.owners.current(pod);
-      return now && !now.metadata.deletionTimestamp && !this.#evicted.has(pod.metadata.uid);
+      const live = owners.current(pod);
+      return live && !live.metadata.deletionTimestamp && !this.#evicted.has(pod.metadata.uid);
     });
     if (remaining.length === 0) return undefined;
-    if (this.#refusal && Date.now() < this.#refusal.until) return this.#refusal.text;
+    if (this.#refusal && clock.now() < this.#refusal.until) return this.#refusal.text;
     const ready = owner ? this.#stillReady(owner).length : 0;
     for (const pod of remaining.slice(0, Math.max(1, Math.floor(ready * MAX_UNAVAILABLE)))) {
       const refusal = await this.#evict(pod);
-      this.#refusal = refusal === undefined ? undefined : { text: refusal, until: Date.now() + RETRY_INTERVAL };
+      this.#refusal = refusal === undefined ? undefined : { text: refusal, until: clock.now() + RETRY_INTERVAL };
       if (refusal) return refusal;
       this.#minReady = ready - this.#unserved;
       this.#settled = false;
@@ -73,7 +75,7 @@ export class WorkloadEvictor {
   }
 
   async #shortfall(owner: Owner): Promise<string | undefined> {
-    const { targets } = this.#drainContext;
+    const { targets, clock } = this.#drainContext;
     const needed = Math.min(owner.wanted, this.#minReady ?? owner.wanted);
     const ready = this.#stillReady(owner);
     for (const group of targets.groupsOf(owner.pods)) this.#groups.add(group);
@@ -82,8 +84,8 @@ export class WorkloadEvictor {
       return `${owner.name} has ${ready.length} of ${needed} pods ready${cause ? `; ${cause.text}` : ""}`;
     }
     if (this.#groups.size === 0) return undefined;
-    if (Date.now() - this.#targetsRead < SECOND) return this.#targetsPending;
-    this.#targetsRead = Date.now();
+    if (clock.now() - this.#targetsRead < SECOND) return this.#targetsPending;
+    this.#targetsRead = clock.now();
     const serving = await targets.serving(ready, [...this.#groups]);
     this.#unserved = Math.max(0, needed - serving);
     this.#targetsPending = `${owner.name} has ${serving} of ${needed} pods as healthy load balancer targets`;
@@ -97,7 +99,7 @@ export class WorkloadEvictor {
     }
     try {
       if ((await this.#drainContext.client.evict(pod.metadata)) === "blocked") {
-        return `a disruption budget does not let ${nameOf(pod)} go yet`;
+        return `a PodDisruptionBudget blocks the eviction of ${nameOf(pod)}`;
       }
     } catch (error) {
       // A terminating namespace refuses evictions, and deletes its pods itself.

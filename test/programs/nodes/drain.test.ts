@@ -8,6 +8,7 @@ import {
   NODES,
   PODS,
 } from "../../../src/drivers/kubernetes/kinds.ts";
+import { SYSTEM_CLOCK } from "../../../src/drivers/wait.ts";
 import { uncordonNodes } from "../../../src/operations/upgrade/cordon.ts";
 import { drainNodes } from "../../../src/operations/upgrade/drain.ts";
 import { openHealthGate } from "../../../src/operations/upgrade/health-gate.ts";
@@ -29,7 +30,7 @@ function start(operation) {
     if (waitingFor) run.waits.push(waitingFor);
     if (type === "notice") run.notices.push(message);
   };
-  const context = { signal: stop.signal, emit };
+  const context = { signal: stop.signal, clock: SYSTEM_CLOCK, retryCommand: "slipway up", emit };
   run.done = operation(context).finally(() => {
     run.ended = true;
   });
@@ -37,7 +38,9 @@ function start(operation) {
 }
 
 const drain = (pool, balancers) =>
-  start((context) => drainNodes(context, { client, balancers }, { pool, selector: `pool=${pool}`, size: 2 }));
+  start((context) =>
+    drainNodes(context, { client, balancers }, { pool, selector: `pool=${pool}`, size: async () => 2 }),
+  );
 const pods = (app) => plane.pods.list().filter(({ metadata }) => metadata.labels?.app === app);
 const poolsOf = (app) => [...new Set(pods(app).map(({ spec }) => spec.nodeName?.[0]))];
 const saying = (run, text) => eventually(() => expect(run.waits.at(-1)).toContain(text));
@@ -103,7 +106,7 @@ test("a PodDisruptionBudget is honoured and named, and a drain that was stopped 
     spec: { minAvailable: 3, selector: { matchLabels: { app: "web" } } },
   });
   const run = drain("b");
-  await saying(run, "a disruption budget does not let pod default/web-");
+  await saying(run, "a PodDisruptionBudget blocks the eviction of pod default/web-");
   run.abort();
   await expect(run.done).rejects.toThrow();
   expect(poolsOf("web")).toEqual(["b"]);
@@ -174,7 +177,9 @@ test("the health gate waits for a route that someone else applied, of any class"
 
 test("a drain stops if the pool has instances and its selector matches no node", async () => {
   await expect(drain("unlabelled").done).rejects.toThrow("has 2 instances, but no node matches pool=unlabelled");
-  await start((context) => drainNodes(context, { client }, { pool: "empty", selector: "pool=empty", size: 0 })).done;
+  await start((context) =>
+    drainNodes(context, { client }, { pool: "empty", selector: "pool=empty", size: async () => 0 }),
+  ).done;
 });
 
 test("a drain finds a node by its instance, whatever its labels", async () => {

@@ -1,8 +1,8 @@
 import { CREATE_PENDING, PAUSED, RECONCILE_REQUEST } from "../../../catalog/crossplane.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
-import { MINUTE, SECOND, sleep, waitFor } from "../../../drivers/wait.ts";
+import { MINUTE, SECOND } from "../../../drivers/wait.ts";
 import { type KubeObject, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
-import type { Step } from "../../run/context.ts";
+import { type Step, waitUntil } from "../../run/context.ts";
 import type { AsyncFailures } from "./async-failures.ts";
 import type { ManagementCluster } from "./management.ts";
 import { conditionOf, failureOf, isPaused, isTrue, isUpgradeStopped, pendingOf, stateText, titleOf } from "./state.ts";
@@ -46,7 +46,6 @@ export async function awaitResources(
     what: "Azure",
     timeoutMs: AZURE_TIMEOUT,
     intervalMs: 500,
-    signal: context.signal,
     onPending: progress.waiting,
   };
   const probe = async (head: ObjectHead): Promise<string[]> => {
@@ -73,18 +72,18 @@ export async function awaitResources(
       // Crossplane stops lest it make a second one. Ours have fixed names, so looking again finds the first.
       await annotate(management, live, { [CREATE_PENDING]: null });
     }
-    const since = failingSince.get(head) ?? Date.now();
+    const since = failingSince.get(head) ?? context.clock.now();
     failingSince.set(head, since);
-    if (Date.now() - since < (TRANSIENT.test(failure) ? TRANSIENT_GRACE : FAILURE_GRACE))
+    if (context.clock.now() - since < (TRANSIENT.test(failure) ? TRANSIENT_GRACE : FAILURE_GRACE))
       return [`${title}: ${pending}: ${failure}`];
     throw new SlipwayError(`${title} fails in Azure: ${stateText(live)}.`, {
       detail: failure,
       fix: `${fixFor(failure)} Crossplane keeps trying meanwhile, as ${objectAddress(live)}.`,
     });
   };
-  await waitFor<true>(wait, async () => {
+  await waitUntil(context, wait, async () => {
     const pending = (await Promise.all([...open].map(probe))).flat();
-    return pending.length === 0 ? { done: true } : { pending: pending.join("; ") };
+    return pending.length === 0 ? undefined : pending.join("; ");
   });
 }
 
@@ -108,7 +107,7 @@ export async function refresh(management: ManagementCluster, resources: readonly
   const token = new Date().toISOString();
   const asking = resources.filter((resource) => !isPaused(resource));
   await Promise.all(asking.map((resource) => annotate(management, resource, { [RECONCILE_REQUEST]: token })));
-  await sleep(OBSERVE_PAUSE, management.context.signal);
+  await management.context.clock.sleep(OBSERVE_PAUSE, management.context.signal);
 }
 
 export async function annotate(

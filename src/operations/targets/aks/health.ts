@@ -7,9 +7,9 @@ import { type Kubelet, runningPool, unfinishedPool } from "../../../model/aks/un
 import { azureResources } from "../../../render/aks/resources.ts";
 import type { Health } from "../../report/reports.ts";
 import { sameObject } from "./adopt.ts";
-import type { OpenCluster } from "./converge.ts";
 import { findCrossplane, providerProblem } from "./crossplane.ts";
 import type { ManagementCluster, Snapshot } from "./management.ts";
+import type { OpenCluster } from "./pools.ts";
 import { poolResource, readKubelets, unfinishedText } from "./pools.ts";
 import { exists, failureOf, isPaused, pendingOf, reported, stateText } from "./state.ts";
 

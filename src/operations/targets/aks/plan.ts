@@ -14,16 +14,17 @@ import { azureResources } from "../../../render/aks/resources.ts";
 import type { Change } from "../../report/reports.ts";
 import { failOnErrors, filterFindings } from "../../run/checks.ts";
 import { step } from "../../run/context.ts";
-import { openHealthGate } from "../../upgrade/health-gate.ts";
-import { type PreflightScope, preflight, requirePreflight } from "../../upgrade/preflight.ts";
+import { type PreflightScope, preflight } from "../../upgrade/preflight.ts";
+import { UpgradeRunner } from "../../upgrade/runner.ts";
 import type { InfrastructurePlan, Stage } from "../target.ts";
 import { observeBeforeManaging } from "./adopt.ts";
+import { applyAksStep } from "./apply-step.ts";
 import { liveDiff, stageChanges } from "./changes.ts";
-import { applyAksStep, converge, type OpenCluster } from "./converge.ts";
+import { converge } from "./converge.ts";
 import { crossplaneChanges, diffCrossplane, MANAGEMENT_STAGE, setUpCrossplane } from "./crossplane.ts";
 import { drainScope } from "./drain-scope.ts";
 import type { ManagementCluster, Snapshot } from "./management.ts";
-import { readKubelets } from "./pools.ts";
+import { type OpenCluster, readKubelets } from "./pools.ts";
 
 const OBSERVES_FIRST =
   "`up` first looks at Azure: it adopts what carries this platform's tag, and refuses what does not";
@@ -53,16 +54,10 @@ export function planAks(
       if (accessDiff.changes.length > 0)
         for (const object of access) await management.client.apply(object, { strict: true });
     };
-    let gate: (() => Promise<void>) | undefined;
-    const guarded = async (move: PreflightScope, apply: () => Promise<void>): Promise<void> => {
-      const cluster = await openCluster();
-      if (cluster) {
-        gate ??= await openHealthGate(context, cluster);
-        await requirePreflight(context, cluster, move);
-      }
-      await apply();
-      await gate?.();
-    };
+    const runner = new UpgradeRunner(context, openCluster, (found) => filterFindings(context, found));
+    // A stage's steps wait for their own nodes.
+    const guarded = (scope: PreflightScope, applySteps: () => Promise<void>): Promise<void> =>
+      runner.run({ ...scope, apply: () => applySteps().then(() => []) });
     const firstChanges = [
       ...diff.changes.map((change) => noted(change, recorded)),
       ...(first ? stageChanges(first, opening, resources) : []),
@@ -169,7 +164,7 @@ async function applyFirst(
 }
 
 async function applyStage(management: ManagementCluster, openCluster: OpenCluster, { steps }: AksStage): Promise<void> {
-  for (const move of steps) await applyAksStep(management, openCluster, move);
+  for (const next of steps) await applyAksStep(management, openCluster, next);
   const model = steps.at(-1)?.model;
   if (model) await management.record({ ...model, grant: (await management.snapshot()).observed.grant });
 }

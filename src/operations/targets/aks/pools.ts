@@ -10,12 +10,11 @@ import { poolObjectName } from "../../../model/aks/names.ts";
 import type { UnfinishedPool } from "../../../model/aks/stages.ts";
 import { type Kubelet, unfinishedPool } from "../../../model/aks/unfinished.ts";
 import { step } from "../../run/context.ts";
-import { awaitNodes } from "../../upgrade/await-nodes.ts";
 import { kubeletOf, type NodeSet } from "../../upgrade/node-status.ts";
 import type { ClusterAccess } from "../target.ts";
 import type { AsyncFailures } from "./async-failures.ts";
 import { awaitResources } from "./await-resources.ts";
-import type { OpenCluster } from "./converge.ts";
+
 import type { ManagementCluster } from "./management.ts";
 
 /** AKS gives a node 30 minutes to drain, and goes on with an upgrade after the provider has stopped waiting for it. */
@@ -23,6 +22,8 @@ const NODE_TIMEOUT = 40 * MINUTE;
 /** The provider has given up waiting, or has met an operation that is under way. */
 const STILL_RUNNING = /context deadline exceeded|in ?progress/i;
 const RESUMED_TAG = "slipway-resumed-at";
+
+export type OpenCluster = () => Promise<ClusterAccess | undefined>;
 
 interface PoolChange {
   model: AksModel;
@@ -86,8 +87,8 @@ export async function resumePool(
   });
 }
 
-/** Waits until the pool has `count` ready nodes and no outdated one. Ends with Azure's error if its operation failed. */
-export async function awaitPool(
+/** Waits until the pool has `count` nodes and no outdated one. Throws Azure's error if its operation failed. */
+export async function awaitPoolOperation(
   { context }: ManagementCluster,
   cluster: ClusterAccess,
   { model, pool, failures, count }: PoolChange & { count: number },
@@ -100,6 +101,7 @@ export async function awaitPool(
     );
   const failure = failures.of(poolResource(model, pool));
   const fix = `Correct the cause, and run \`slipway up\` again to resume. \`az aks nodepool show --resource-group '${model.resourceGroup.name}' --cluster-name ${model.name} --name ${pool.id}\` shows the pool's state in Azure.`;
+  const { signal, clock } = context;
   let state = await probe();
   if (state && failure && !STILL_RUNNING.test(failure))
     throw new SlipwayError(`The operation failed in Azure: ${unfinishedText(pool, state)}.`, { detail: failure, fix });
@@ -107,7 +109,7 @@ export async function awaitPool(
   while (state) {
     const left = state.outdated + state.missing;
     state = await step(context, `Wait for AKS to finish the pool ${pool.id}`, ({ waiting }) => {
-      const wait = { what: "AKS", timeoutMs: NODE_TIMEOUT, intervalMs: SECOND, signal: context.signal, fix };
+      const wait = { what: "AKS", timeoutMs: NODE_TIMEOUT, intervalMs: SECOND, signal, clock, fix };
       return waitFor<UnfinishedPool | undefined>(
         { ...wait, onPending: waiting, explain: async () => failure },
         async () => {
@@ -117,7 +119,4 @@ export async function awaitPool(
       );
     });
   }
-  // Azure may have no Spot machines to give for as long as it likes.
-  if (count > 0 && pool.capacity !== "spot")
-    await awaitNodes(context, cluster, { ...nodesOf(pool), count, kubernetes: pool.version });
 }

@@ -5,9 +5,9 @@ import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Change } from "../../report/reports.ts";
 import { requireApproved } from "../../run/approval.ts";
-import type { OpenCluster } from "./converge.ts";
 import type { ManagementCluster } from "./management.ts";
 import { ofKind } from "./observe.ts";
+import type { OpenCluster } from "./pools.ts";
 import { deletesInAzure, exists, reported } from "./state.ts";
 
 const KINDS = [kindOf("v1", "PersistentVolume"), kindOf("snapshot.storage.k8s.io/v1", "VolumeSnapshotContent")];

@@ -11,7 +11,7 @@ import { eksProfile } from "../../../render/eks/profile.ts";
 import type { Cost } from "../../report/reports.ts";
 import type { Context } from "../../run/context.ts";
 import type { ClusterAccess } from "../target.ts";
-import type { Choices } from "./plan.ts";
+import type { Choices } from "./choices.ts";
 
 const NGINX_CHARTS: readonly string[] = [CHARTS.traefik.chart, CHARTS.ingressNginx.chart];
 

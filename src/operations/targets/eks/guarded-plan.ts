@@ -1,9 +1,10 @@
 import { refuseProtectedDataLoss } from "../../run/protect.ts";
 import type { ClusterAccess, InfrastructurePlan } from "../target.ts";
+import type { Choices } from "./choices.ts";
 import { importLogGroup } from "./log-group.ts";
 import { dataLossFindings, withDataLossNotes } from "./opentofu/data-loss.ts";
 import { forgetValidationRecords } from "./opentofu/validation-records.ts";
-import { type Choices, planInfrastructure } from "./plan.ts";
+import { planInfrastructure } from "./plan.ts";
 import type { EksPlatform } from "./platform.ts";
 import { withUserChanges } from "./stages/user-changes.ts";
 import { planVolumes } from "./stages/volumes.ts";

@@ -8,16 +8,16 @@ import { unlessNotFound } from "../../../drivers/aws/clients.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { INGRESSES, kindOf, SERVICES } from "../../../drivers/kubernetes/kinds.ts";
 import { isClusterInaccessible } from "../../../drivers/kubernetes/transport.ts";
-import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import { MINUTE, SECOND } from "../../../drivers/wait.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { objectAddress } from "../../../kubernetes/objects.ts";
 import type { EksModel, SubnetKey } from "../../../model/eks/model.ts";
 import { type Subnet, subnetsOf } from "../../../model/eks/network.ts";
 import { nodeZones, poolZones } from "../../../model/eks/node-zones.ts";
 import type { Change } from "../../report/reports.ts";
-import { step } from "../../run/context.ts";
+import { step, waitUntil } from "../../run/context.ts";
 import type { ClusterAccess, InfrastructurePlan, Stage } from "../target.ts";
-import type { Choices } from "./plan.ts";
+import type { Choices } from "./choices.ts";
 import type { EksPlatform } from "./platform.ts";
 
 const CLASS_PARAMS = kindOf<KubeObject>("elbv2.k8s.aws/v1beta1", "IngressClassParams");
@@ -162,16 +162,16 @@ function setSubnets(
       timeoutMs: 10 * MINUTE,
       intervalMs: 5 * SECOND,
     };
-    await waitFor<void>({ ...wait, signal: context.signal, onPending: waiting }, async () => {
+    await waitUntil(context, { ...wait, onPending: waiting }, async () => {
       const request = new sdk.DescribeLoadBalancersCommand({ LoadBalancerArns: [LoadBalancerArn] });
       const live = (await unlessNotFound(client.send(request)))?.LoadBalancers?.[0];
-      if (!live) return { done: undefined };
-      if (live.State?.Code === "provisioning") return { pending: "it is provisioning" };
+      if (!live) return undefined;
+      if (live.State?.Code === "provisioning") return "it is provisioning";
       const current = (live.AvailabilityZones ?? []).flatMap(({ SubnetId }) => SubnetId ?? []);
       const Subnets = side === "add" ? [...new Set([...current, ...ids])] : current.filter((id) => !ids.includes(id));
-      if (Subnets.length === current.length) return { done: undefined };
+      if (Subnets.length === current.length) return undefined;
       await client.send(new sdk.SetSubnetsCommand({ LoadBalancerArn, Subnets }));
-      return { pending: `it was given ${Subnets.join(", ")}` };
+      return `it was given ${Subnets.join(", ")}`;
     });
   });
 }

@@ -6,17 +6,20 @@ import { isClusterInaccessible } from "../../../drivers/kubernetes/transport.ts"
 import type { KubeObject, Node } from "../../../kubernetes/objects.ts";
 import type { EksModel, Pool } from "../../../model/eks/model.ts";
 import { poolAddress } from "../../../model/eks/names.ts";
-import type { Observed } from "../../../model/eks/observed.ts";
 import { resolveEks } from "../../../model/eks/resolve.ts";
 import { eksStages, FIRST_STAGE, type UpgradeInput } from "../../../model/eks/stages.ts";
 import { POOL_ID_LABEL } from "../../../model/pools.ts";
 import { renderCluster } from "../../../render/cluster.ts";
 import { eksProfile } from "../../../render/eks/profile.ts";
+import { requireLock } from "../../cluster/lease.ts";
 import type { Change } from "../../report/reports.ts";
+import { filterFindings } from "../../run/checks.ts";
 import { uncordonNodes } from "../../upgrade/cordon.ts";
 import { isReady } from "../../upgrade/node-status.ts";
 import { preflight } from "../../upgrade/preflight.ts";
+import { requireCluster, UpgradeRunner } from "../../upgrade/runner.ts";
 import type { ClusterAccess, InfrastructurePlan, Stage } from "../target.ts";
+import type { Choices } from "./choices.ts";
 import { planCost } from "./cost.ts";
 import { planLoadBalancerSubnets, withLoadBalancerStages } from "./load-balancer-subnets.ts";
 import { CLUSTER_ADDRESS, type EksPlatform } from "./platform.ts";
@@ -26,17 +29,11 @@ import { drainScope, evictsPods } from "./stages/drain-scope.ts";
 import { guardFindings, poolReplaced } from "./stages/guard.ts";
 import { KARPENTER_NODES, karpenterDrift, karpenterSettings } from "./stages/karpenter.ts";
 import { karpenterRemoval } from "./stages/karpenter-removal.ts";
-import { outline, rollsPool } from "./stages/outline.ts";
+import { outline, type PlannedStage, rollsPool } from "./stages/outline.ts";
 import { addressFindings, capacityFindings, skewFindings } from "./stages/preflight.ts";
-import { type PlannedStage, StageRunner, selectorOf } from "./stages/run.ts";
+import { applyStage, selectorOf, upgradeStage } from "./stages/run.ts";
+import { scalingGroupOf } from "./stages/scaling-group.ts";
 import { outdatedInstances } from "./stages/self-managed.ts";
-
-export interface Choices {
-  previous: EksModel | undefined;
-  observed: Observed;
-  /** The spec, resolved. */
-  model: EksModel;
-}
 
 type Connect = () => Promise<ClusterAccess | undefined>;
 
@@ -102,14 +99,19 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
     const only = singleStage(platform, first.model, first.changes);
     return { stages: [{ ...only, apply: () => begin().then(only.apply) }], findings };
   }
-  const runner = new StageRunner(platform, connect);
+  const runner = new UpgradeRunner(
+    context,
+    () => requireCluster(context, connect),
+    (found) => filterFindings(context, found),
+  );
   return {
     stages: planned.map((stage) => ({
       name: stage.name,
       changes: stage.changes,
       async apply(): Promise<void> {
         if (stage === first) await begin();
-        await runner.run(stage);
+        requireLock(context);
+        await (stage.changes.length > 0 ? runner.run(upgradeStage(platform, stage)) : applyStage(platform, stage));
       },
     })),
     findings: [...findings, ...(await preflightFindings(platform, choices, cluster, planned, await nodes()))],
@@ -156,9 +158,9 @@ function singleStage(platform: EksPlatform, model: EksModel, changes: Change[]):
 }
 
 /** The ids of the self-managed pools whose roll was cut short. */
-async function outdatedPools(platform: EksPlatform, { pools }: EksModel): Promise<Set<string>> {
-  const own = pools.filter(({ managed }) => !managed);
-  const instances = await Promise.all(own.map((pool) => outdatedInstances(platform, pool)));
+async function outdatedPools({ aws }: EksPlatform, model: EksModel): Promise<Set<string>> {
+  const own = model.pools.filter(({ managed }) => !managed);
+  const instances = await Promise.all(own.map((pool) => outdatedInstances(scalingGroupOf(aws, model, pool))));
   return new Set(own.filter((_, index) => instances[index]?.length).map(({ id }) => id));
 }
 

@@ -5,6 +5,7 @@ import { resolveEks } from "../../../model/eks/resolve.ts";
 import { eksProfile } from "../../../render/eks/profile.ts";
 import type { Context } from "../../run/context.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
+import type { Choices } from "./choices.ts";
 import { addressOf, connect, kubeconfigFor } from "./cluster/access.ts";
 import { awsLoadBalancers } from "./cluster/load-balancers.ts";
 import { restartPodsWithoutIdentity } from "./cluster/pod-identity.ts";
@@ -14,7 +15,6 @@ import { eksLayout } from "./layout.ts";
 import { findNameConflict, nameConflictError } from "./name-conflicts.ts";
 import { observe } from "./observe/index.ts";
 import { isBusy, waitForEks } from "./pending-updates.ts";
-import type { Choices } from "./plan.ts";
 import { EksPlatform } from "./platform.ts";
 
 export async function openEks(context: Context, intent: Intent): Promise<Target> {

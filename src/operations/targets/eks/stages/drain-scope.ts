@@ -6,7 +6,7 @@ import { POOL_ID_LABEL } from "../../../../model/pools.ts";
 import type { DrainScope, FutureNodes } from "../../../upgrade/drain-scope.ts";
 import { nodesToRemove } from "../../../upgrade/scale-in.ts";
 import { isKarpenterNode, NODE_POOL_LABEL } from "./karpenter.ts";
-import type { PlannedStage } from "./run.ts";
+import type { PlannedStage } from "./outline.ts";
 
 export function evictsPods({ rolls, removed, work }: PlannedStage): boolean {
   return rolls.length > 0 || removed.length > 0 || work.kind === "karpenter" || work.kind === "shrink";

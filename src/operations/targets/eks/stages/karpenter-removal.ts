@@ -1,13 +1,13 @@
 import { KARPENTER_CHART } from "../../../../catalog/karpenter.ts";
 import { DEPLOYMENTS, kindOf } from "../../../../drivers/kubernetes/kinds.ts";
-import { MINUTE, SECOND, waitFor } from "../../../../drivers/wait.ts";
+import { MINUTE, SECOND } from "../../../../drivers/wait.ts";
 import { type KubeObject, objectAddress } from "../../../../kubernetes/objects.ts";
 import { ownReleases } from "../../../cluster/charts/diff.ts";
 import type { Change } from "../../../report/reports.ts";
-import { type Context, step } from "../../../run/context.ts";
+import { type Context, step, waitUntil } from "../../../run/context.ts";
 import { drainScopeFindings } from "../../../upgrade/drain-scope.ts";
 import type { ClusterAccess, InfrastructurePlan } from "../../target.ts";
-import type { Choices } from "../plan.ts";
+import type { Choices } from "../choices.ts";
 import { futureNodes } from "./drain-scope.ts";
 import { NODE_POOL_LABEL } from "./karpenter.ts";
 
@@ -53,10 +53,10 @@ export async function karpenterRemoval(
         "Look for a disruption budget or a do-not-disrupt pod that holds the node, then run `slipway up` again.";
       const wait = { what: "Karpenter to end its nodes", timeoutMs: 30 * MINUTE, intervalMs: 2 * SECOND, fix };
       for (const kind of KINDS) {
-        await waitFor<void>({ ...wait, signal: context.signal, onPending: waiting }, async () => {
+        await waitUntil(context, { ...wait, onPending: waiting }, async () => {
           const left = await client.list(kind);
           for (const { metadata } of left) if (!metadata.deletionTimestamp) await client.delete(kind, metadata);
-          return left.length === 0 ? { done: undefined } : { pending: left.map(objectAddress).join(", ") };
+          return left.length === 0 ? undefined : left.map(objectAddress).join(", ");
         });
       }
       // Without its role no new pod of it turns ready, and its disruption budget would then stall any roll of a pool.

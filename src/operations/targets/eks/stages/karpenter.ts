@@ -1,16 +1,16 @@
 import { NO_DRIFT_BUDGET } from "../../../../catalog/karpenter.ts";
 import type { KubeClient } from "../../../../drivers/kubernetes/client.ts";
 import { kindOf, NODES } from "../../../../drivers/kubernetes/kinds.ts";
-import { MINUTE, SECOND, sleep, waitFor } from "../../../../drivers/wait.ts";
+import { MINUTE, SECOND } from "../../../../drivers/wait.ts";
 import { platformOf } from "../../../../kubernetes/labels.ts";
 import type { KubeObject, Node, ObjectHead } from "../../../../kubernetes/objects.ts";
 import { minorOf } from "../../../../kubernetes/versions.ts";
+import type { ClusterConnection } from "../../../cluster/connection.ts";
 import { tryApply } from "../../../cluster/objects/diff.ts";
-import { type Context, step } from "../../../run/context.ts";
+import { type RunContext, step, waitUntil } from "../../../run/context.ts";
 import { cordon, uncordonNodes } from "../../../upgrade/cordon.ts";
 import { drainNodes } from "../../../upgrade/drain.ts";
 import { instanceIdOf, kubeletOf } from "../../../upgrade/node-status.ts";
-import type { ClusterAccess } from "../../target.ts";
 
 interface Condition {
   type: string;
@@ -88,21 +88,20 @@ export async function blockDrift(client: KubeClient, platform: string): Promise<
 
 /** Gives Karpenter its new settings, and drains the nodes that no longer match. It launches new ones for their pods. */
 export async function rollKarpenter(
-  context: Context,
-  cluster: ClusterAccess,
+  context: RunContext,
+  cluster: ClusterConnection,
   { platform, kubernetes, settings }: { platform: string; kubernetes: string; settings: readonly KubeObject[] },
 ): Promise<void> {
   const { client } = cluster;
   if (!(await ownNodePool(client, platform))) return;
-  const fix = "Look at the log of Karpenter's controller, then run `slipway up` again.";
-  const wait = { timeoutMs: 15 * MINUTE, intervalMs: SECOND, signal: context.signal, fix };
+  const fix = `Check the logs of the Karpenter controller, then run \`${context.retryCommand}\` again.`;
+  const wait = { timeoutMs: 15 * MINUTE, intervalMs: SECOND, fix };
   await step(context, "Update Karpenter's NodePool and EC2NodeClass", async ({ waiting }) => {
     for (const object of settings) await client.apply(object);
-    await waitFor<void>({ ...wait, what: "Karpenter to resolve the EC2NodeClass", onPending: waiting }, async () => {
-      const pending = unresolved(await client.get(NODE_CLASSES, { name: OURS }), kubernetes);
-      return pending ? { pending } : { done: undefined };
-    });
-    await sleep(DRIFT_DELAY, context.signal);
+    await waitUntil(context, { ...wait, what: "Karpenter to resolve the EC2NodeClass", onPending: waiting }, async () =>
+      unresolved(await client.get(NODE_CLASSES, { name: OURS }), kubernetes),
+    );
+    await context.clock.sleep(DRIFT_DELAY, context.signal);
   });
 
   await uncordonNodes(context, cluster, KARPENTER_NODES);
@@ -119,11 +118,11 @@ export async function rollKarpenter(
     await client.delete(NODES, node.metadata);
   }
   await step(context, "Wait for Karpenter to terminate its old nodes", ({ waiting }) =>
-    waitFor<void>({ ...wait, what: "Karpenter to terminate its old nodes", onPending: waiting }, async () => {
+    waitUntil(context, { ...wait, what: "Karpenter to terminate its old nodes", onPending: waiting }, async () => {
       const { length } = (await list()).filter(({ metadata }) =>
         outdated.some((old) => old.metadata.uid === metadata.uid),
       );
-      return length === 0 ? { done: undefined } : { pending: `${length} are left` };
+      return length === 0 ? undefined : `${length} are left`;
     }),
   );
 }

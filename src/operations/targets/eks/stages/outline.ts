@@ -7,7 +7,12 @@ import { terraformConfiguration } from "../../../../render/eks/terraform.ts";
 import { describeDifferences, differences } from "../../../cluster/objects/difference.ts";
 import type { Change } from "../../../report/reports.ts";
 import { configurationChanges } from "./configuration-changes.ts";
-import type { PlannedStage } from "./run.ts";
+
+export interface PlannedStage extends ModelStage {
+  changes: Change[];
+  /** The pools whose nodes it replaces within their groups. */
+  rolls: Pool[];
+}
 
 const ROLLING_ATTRIBUTES = ["version", "release_version", "launch_template"];
 

@@ -108,7 +108,7 @@ export async function addressFindings(
 
 /** How many nodes a roll adds at most. EKS adds two for each zone, or `maxUnavailable` if that is more. */
 export function surge(pool: Pool, size: number): number {
-  if (!pool.managed || size === 0) return Math.min(size, batchSize(pool, size));
+  if (!pool.managed || size === 0) return Math.min(size, batchSize(pool.maxUnavailable, size));
   const { maxUnavailable: most, onlyZones, subnets } = pool;
   return Math.max(
     2 * (onlyZones ?? subnets).length,

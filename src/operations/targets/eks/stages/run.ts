@@ -1,132 +1,111 @@
 import { isDeepStrictEqual } from "node:util";
 import { SlipwayError } from "../../../../diagnostics/error.ts";
-import type { Pool } from "../../../../model/eks/model.ts";
-import type { ModelStage } from "../../../../model/eks/stages.ts";
+import type { EksModel, Pool } from "../../../../model/eks/model.ts";
 import { POOL_ID_LABEL } from "../../../../model/pools.ts";
 import { renderCluster } from "../../../../render/cluster.ts";
 import { applyCluster } from "../../../cluster/apply.ts";
-import { requireLock } from "../../../cluster/lease.ts";
-import type { Change } from "../../../report/reports.ts";
-import { awaitNodes } from "../../../upgrade/await-nodes.ts";
-import { disableScaleDown, enableScaleDown, uncordonNodes } from "../../../upgrade/cordon.ts";
-import { drainNodes } from "../../../upgrade/drain.ts";
-import { openHealthGate } from "../../../upgrade/health-gate.ts";
-import { requirePreflight } from "../../../upgrade/preflight.ts";
+import type { NodeWait } from "../../../upgrade/await-nodes.ts";
+import type { NodeSet } from "../../../upgrade/node-status.ts";
+import type { NodeGroup, UpgradeStage, UpgradeStep } from "../../../upgrade/runner.ts";
 import type { ClusterAccess } from "../../target.ts";
 import { observePools } from "../observe/cluster.ts";
 import type { EksPlatform } from "../platform.ts";
 import { applyModel } from "./apply.ts";
 import { drainScope } from "./drain-scope.ts";
 import { blockDrift, karpenterSettings, rollKarpenter } from "./karpenter.ts";
-import { instancesOf, scalingGroupOf } from "./scaling-group.ts";
-import { nodesOf, rollSelfManaged } from "./self-managed.ts";
+import type { PlannedStage } from "./outline.ts";
+import { scalingGroupOf } from "./scaling-group.ts";
+import { rollSelfManaged } from "./self-managed.ts";
 import { shrinkPool } from "./shrink.ts";
 
-export interface PlannedStage extends ModelStage {
-  changes: Change[];
-  /** The pools whose nodes it replaces within their groups. */
-  rolls: Pool[];
+/** A planned stage in the upgrade runner's terms. */
+export function upgradeStage(platform: EksPlatform, stage: PlannedStage): UpgradeStage<ClusterAccess> {
+  const { context, aws } = platform;
+  const { work, model } = stage;
+  return {
+    kubernetes: work.kind === "control-plane" ? model.cluster.version : undefined,
+    drains: drainScope([stage]),
+    async before(cluster: ClusterAccess): Promise<void> {
+      if (model.karpenter) await blockDrift(cluster.client, model.name);
+      if (work.kind !== "shrink") return;
+      // The same edit may lower the replicas that needed the capacity.
+      await applyCluster(context, cluster);
+      await shrinkPool(context, cluster, scalingGroupOf(aws, model, work.pool), nodesOf(work.pool), work.to);
+    },
+    drainFirst: stage.removed.length > 0 ? drainOfRemoved(platform, stage) : undefined,
+    async apply(): Promise<NodeGroup<ClusterAccess>[]> {
+      await applyStage(platform, stage);
+      if (work.kind !== "add") return [];
+      const ready = [atLiveSize(platform, model, work.pool)];
+      return [{ selector: selectorOf([work.pool]), ready, disableScaleDown: work.replaces.length > 0 }];
+    },
+    async after(cluster: ClusterAccess): Promise<void> {
+      for (const pool of stage.rolls.filter(({ managed }) => !managed)) {
+        await rollSelfManaged(context, cluster, scalingGroupOf(aws, model, pool), nodesOf(pool), pool.maxUnavailable);
+      }
+      if (work.kind !== "karpenter") return;
+      const settings = karpenterSettings(renderCluster(context.loaded, cluster.profile).objects);
+      await rollKarpenter(context, cluster, { platform: model.name, kubernetes: model.cluster.version, settings });
+    },
+  };
 }
 
-/** Applies the stages of a change to a running cluster, each between its preflight and the health gate. */
-export class StageRunner {
-  readonly #platform: EksPlatform;
-  readonly #cluster: () => Promise<ClusterAccess | undefined>;
-  #gate: (() => Promise<void>) | undefined;
-
-  constructor(platform: EksPlatform, cluster: () => Promise<ClusterAccess | undefined>) {
-    this.#platform = platform;
-    this.#cluster = cluster;
+export async function applyStage(platform: EksPlatform, { name, model, changes, work }: PlannedStage): Promise<void> {
+  try {
+    await applyModel(platform, model, name, changes);
+  } catch (error) {
+    if (work.kind !== "add" || work.replaces.length === 0 || !(error instanceof SlipwayError)) throw error;
+    throw new SlipwayError(
+      `The new nodes of pool ${work.pool.name} did not start; the old nodes are still running. ${error.message}`,
+      {
+        detail: error.detail,
+        fix: "Fix the pool and run `slipway up` again. Or revert the spec and run `slipway up`, which deletes the new pool.",
+        cause: error,
+      },
+    );
   }
+}
 
-  async run(stage: PlannedStage): Promise<void> {
-    const { context } = this.#platform;
-    const { work, model } = stage;
-    requireLock(context);
-    if (stage.changes.length === 0) return this.#apply(stage);
-    const before = await this.#connect();
-    const kubernetes = work.kind === "control-plane" ? model.cluster.version : undefined;
-    await requirePreflight(context, before, { kubernetes, drains: drainScope([stage]) });
-    this.#gate ??= await openHealthGate(context, before);
-    if (model.karpenter) await blockDrift(before.client, model.name);
-    if (stage.removed.length > 0) await this.#empty(stage, before);
-    if (work.kind === "shrink") {
-      // The same edit may lower the replicas that needed the room.
-      await applyCluster(context, before);
-      await shrinkPool(this.#platform, before, work.pool, work.to);
-    }
-    await this.#apply(stage);
+function drainOfRemoved(
+  platform: EksPlatform,
+  { model, removed, work }: PlannedStage,
+): UpgradeStep<ClusterAccess>["drainFirst"] {
+  const { context, aws } = platform;
+  const sameName = model.pools.filter(({ name }) => removed.some((old) => old.name === name));
+  const replacements = sameName.length > 0 ? sameName : model.pools;
+  // Otherwise this is the first stage, which removes broken pools. Their replacements may not exist yet.
+  const isDrainStage = work.kind === "drain";
+  const ready = isDrainStage ? replacements.map((pool) => atLiveSize(platform, model, pool)) : [];
+  // Pods that select the old pool's name or labels, or do not tolerate the new taints, would stay Pending.
+  const samePlacement = removed.every((old) =>
+    replacements.some((pool) => isDeepStrictEqual(placement(pool), placement(old))),
+  );
+  const updateWorkloads = async (cluster: ClusterAccess): Promise<void> => {
+    await applyCluster(context, cluster);
+  };
+  const instances = async (): Promise<string[]> => {
+    const groups = await Promise.all(removed.map((old) => scalingGroupOf(aws, model, old).describe()));
+    return groups.flatMap((group) => group.instances.map(({ id }) => id));
+  };
+  return {
+    onto: [{ selector: selectorOf(replacements), uncordon: true, ready, disableScaleDown: isDrainStage }],
+    updateWorkloads: isDrainStage && !samePlacement ? updateWorkloads : undefined,
+    nodes: { pool: [...new Set(removed.map(({ name }) => name))].join(", "), instances },
+    enableScaleDown: selectorOf(model.pools),
+  };
+}
 
-    const after = await this.#connect();
-    if (work.kind === "add") {
-      await this.#awaitPool(stage, work.pool, after);
-      if (work.replaces.length > 0) await disableScaleDown(after.client, selectorOf([work.pool]));
-    }
-    for (const pool of stage.rolls) if (!pool.managed) await rollSelfManaged(this.#platform, after, pool);
-    if (work.kind === "karpenter") {
-      const settings = karpenterSettings(renderCluster(context.loaded, after.profile).objects);
-      await rollKarpenter(context, after, { platform: model.name, kubernetes: model.cluster.version, settings });
-    }
-    await this.#gate();
-  }
-
-  async #apply({ name, model, changes, work }: PlannedStage): Promise<void> {
-    try {
-      await applyModel(this.#platform, model, name, changes);
-    } catch (error) {
-      if (work.kind !== "add" || work.replaces.length === 0 || !(error instanceof SlipwayError)) throw error;
-      throw new SlipwayError(
-        `The new nodes of pool ${work.pool.name} did not come up; the old ones still serve. ${error.message}`,
-        {
-          detail: error.detail,
-          fix: "Mend the pool and run `slipway up` again; or put the spec back and run it, which removes the new pool.",
-          cause: error,
-        },
-      );
-    }
-  }
-
-  async #empty(stage: PlannedStage, cluster: ClusterAccess): Promise<void> {
-    const { context } = this.#platform;
-    const { model, removed, work } = stage;
-    const named = model.pools.filter(({ name }) => removed.some((old) => old.name === name));
-    const replacements = named.length > 0 ? named : model.pools;
-    await uncordonNodes(context, cluster, selectorOf(replacements));
-    if (work.kind === "drain") {
-      for (const pool of replacements) await this.#awaitPool(stage, pool, cluster);
-      await disableScaleDown(cluster.client, selectorOf(replacements));
-      // Pods that ask for the old pool's name or labels, or do not tolerate the new taints, could go nowhere.
-      const alike = (old: Pool): boolean =>
-        replacements.some((pool) => isDeepStrictEqual(placement(pool), placement(old)));
-      if (!removed.every(alike)) await applyCluster(context, cluster);
-    }
-    const pool = [...new Set(removed.map(({ name }) => name))].join(", ");
-    const instances = async (): Promise<string[]> =>
-      (await Promise.all(removed.map((old) => scalingGroupOf(this.#platform, old))))
-        .flatMap(instancesOf)
-        .map(({ id }) => id);
-    await drainNodes(context, cluster, { pool, instances });
-    await enableScaleDown(cluster.client, selectorOf(model.pools));
-  }
-
-  #awaitPool({ model }: PlannedStage, pool: Pool, cluster: ClusterAccess): Promise<void> {
-    const { aws, context } = this.#platform;
-    const count = async (): Promise<number> =>
-      (await observePools(aws, { ...model, pools: [pool] }))[pool.id]?.size ?? 0;
-    return awaitNodes(context, cluster, { ...nodesOf(pool), count });
-  }
-
-  async #connect(): Promise<ClusterAccess> {
-    const cluster = await this.#cluster();
-    if (cluster) return cluster;
-    throw new SlipwayError("The cluster is not running, so the change cannot go on.", {
-      fix: "Run `slipway status` to see its state, then `slipway up` again.",
-    });
-  }
+function atLiveSize({ aws }: EksPlatform, model: EksModel, pool: Pool): NodeWait {
+  const count = async (): Promise<number> => (await observePools(aws, { ...model, pools: [pool] }))[pool.id]?.size ?? 0;
+  return { ...nodesOf(pool), count };
 }
 
 function placement({ name, labels, taints }: Pool): unknown {
   return [name, labels, taints.map(({ key, value, effect }) => [key, value, effect])];
+}
+
+function nodesOf({ name, id }: Pool): NodeSet {
+  return { pool: name, selector: `${POOL_ID_LABEL}=${id}` };
 }
 
 export function selectorOf(pools: readonly Pool[]): string {

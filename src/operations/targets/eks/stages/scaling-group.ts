@@ -1,9 +1,8 @@
-import type { AutoScalingGroup } from "@aws-sdk/client-auto-scaling";
 import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
-import type { Pool } from "../../../../model/eks/model.ts";
+import type { State } from "../../../../drivers/opentofu/state.ts";
+import type { EksModel, Pool } from "../../../../model/eks/model.ts";
 import { poolResourceName } from "../../../../model/eks/names.ts";
-import { step } from "../../../run/context.ts";
-import type { EksPlatform } from "../platform.ts";
+import { type RunContext, step } from "../../../run/context.ts";
 
 export interface Instance {
   id: string;
@@ -12,36 +11,64 @@ export interface Instance {
   templateVersion: string | undefined;
 }
 
-/** A self-managed pool's Auto Scaling group, or the one that EKS made for a managed pool. */
-export async function scalingGroupOf({ aws, context }: EksPlatform, pool: Pool): Promise<AutoScalingGroup | undefined> {
-  const { spec } = context.loaded;
-  if (!pool.managed) return describeGroup(aws, poolResourceName(spec, pool));
-  const { client, sdk } = await aws.eks();
-  const request = new sdk.DescribeNodegroupCommand({ clusterName: spec.name, nodegroupName: pool.id });
-  const name = (await unlessNotFound(client.send(request)))?.nodegroup?.resources?.autoScalingGroups?.[0]?.name;
-  return name === undefined ? undefined : describeGroup(aws, name);
+export interface ScalingGroupState {
+  desiredCapacity: number;
+  templateVersion: string | undefined;
+  /** Without those that are terminating or detaching. */
+  instances: Instance[];
 }
 
-/** Without those that are already leaving the group. */
-export function instancesOf(group: AutoScalingGroup | undefined): Instance[] {
-  return (group?.Instances ?? [])
-    .map(({ InstanceId: id = "", LifecycleState: state = "", LaunchTemplate }) => ({
-      id,
-      state,
-      templateVersion: LaunchTemplate?.Version,
-    }))
-    .filter(({ state }) => !/^(Terminat|Detach)/.test(state));
+/** An Auto Scaling group. One that does not exist is described as empty. */
+export interface ScalingGroup {
+  describe(): Promise<ScalingGroupState>;
+  /** The group launches a replacement for each instance. */
+  enterStandby(ids: string[]): Promise<void>;
+  terminate(id: string, options: { decrement: boolean }): Promise<void>;
 }
 
-export async function terminateInstance(
-  aws: Aws,
-  InstanceId: string,
-  { decrement }: { decrement: boolean },
-): Promise<void> {
-  const { client, sdk } = await aws.autoScaling();
-  await client.send(
-    new sdk.TerminateInstanceInAutoScalingGroupCommand({ InstanceId, ShouldDecrementDesiredCapacity: decrement }),
-  );
+/** A self-managed pool's Auto Scaling group, or the one that EKS created for a managed node group. */
+export function scalingGroupOf(aws: Aws, model: EksModel, pool: Pool): ScalingGroup {
+  return scalingGroup(aws, async () => {
+    if (!pool.managed) return poolResourceName(model, pool);
+    const { client, sdk } = await aws.eks();
+    const request = new sdk.DescribeNodegroupCommand({ clusterName: model.name, nodegroupName: pool.id });
+    return (await unlessNotFound(client.send(request)))?.nodegroup?.resources?.autoScalingGroups?.[0]?.name;
+  });
+}
+
+function scalingGroup(aws: Aws, findName: () => Promise<string | undefined>): ScalingGroup {
+  return {
+    async describe(): Promise<ScalingGroupState> {
+      const name = await findName();
+      if (name === undefined) return { desiredCapacity: 0, templateVersion: undefined, instances: [] };
+      const { client, sdk } = await aws.autoScaling();
+      const request = new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [name] });
+      const group = (await client.send(request)).AutoScalingGroups?.[0];
+      const template =
+        group?.LaunchTemplate ?? group?.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification;
+      const instances = (group?.Instances ?? [])
+        .map(({ InstanceId: id = "", LifecycleState: state = "", LaunchTemplate }) => ({
+          id,
+          state,
+          templateVersion: LaunchTemplate?.Version,
+        }))
+        .filter(({ state }) => !/^(Terminat|Detach)/.test(state));
+      return { desiredCapacity: group?.DesiredCapacity ?? 0, templateVersion: template?.Version, instances };
+    },
+    async enterStandby(InstanceIds: string[]): Promise<void> {
+      const { client, sdk } = await aws.autoScaling();
+      const AutoScalingGroupName = await findName();
+      await client.send(
+        new sdk.EnterStandbyCommand({ AutoScalingGroupName, InstanceIds, ShouldDecrementDesiredCapacity: false }),
+      );
+    },
+    async terminate(InstanceId: string, { decrement }: { decrement: boolean }): Promise<void> {
+      const { client, sdk } = await aws.autoScaling();
+      await client.send(
+        new sdk.TerminateInstanceInAutoScalingGroupCommand({ InstanceId, ShouldDecrementDesiredCapacity: decrement }),
+      );
+    },
+  };
 }
 
 /**
@@ -49,22 +76,17 @@ export async function terminateInstance(
  * until it is empty, which never terminates an instance that an interrupted roll left in Standby.
  */
 export async function terminateStandby(
-  { aws, context, state }: EksPlatform,
+  { aws, context, state }: { aws: Aws; context: RunContext; state: State },
   addresses: Iterable<string>,
 ): Promise<void> {
   for (const address of addresses) {
     const name = address.startsWith("aws_autoscaling_group.") && state.resources.get(address)?.name;
     if (typeof name !== "string") continue;
-    const standby = instancesOf(await describeGroup(aws, name)).filter((instance) => instance.state === "Standby");
+    const group = scalingGroup(aws, async () => name);
+    const standby = (await group.describe()).instances.filter((instance) => instance.state === "Standby");
     if (standby.length === 0) continue;
     await step(context, `Terminate the Standby instances of ${name}`, async () => {
-      for (const { id } of standby) await terminateInstance(aws, id, { decrement: false });
+      for (const { id } of standby) await group.terminate(id, { decrement: false });
     });
   }
-}
-
-async function describeGroup(aws: Aws, name: string): Promise<AutoScalingGroup | undefined> {
-  const { client, sdk } = await aws.autoScaling();
-  const request = new sdk.DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [name] });
-  return (await client.send(request)).AutoScalingGroups?.[0];
 }

@@ -1,58 +1,50 @@
 import { SlipwayError } from "../../../../diagnostics/error.ts";
 import { NODES, PODS } from "../../../../drivers/kubernetes/kinds.ts";
-import type { Pool } from "../../../../model/eks/model.ts";
-import { step } from "../../../run/context.ts";
+import type { ClusterConnection } from "../../../cluster/connection.ts";
+import { type RunContext, step } from "../../../run/context.ts";
 import { uncordonNodes } from "../../../upgrade/cordon.ts";
 import { drainNodes } from "../../../upgrade/drain.ts";
-import { instanceIdOf } from "../../../upgrade/node-status.ts";
+import { instanceIdOf, type NodeSet } from "../../../upgrade/node-status.ts";
 import { nodesToRemove } from "../../../upgrade/scale-in.ts";
-import type { ClusterAccess } from "../../target.ts";
-import type { EksPlatform } from "../platform.ts";
-import { instancesOf, scalingGroupOf, terminateInstance } from "./scaling-group.ts";
-import { nodesOf } from "./self-managed.ts";
+import type { ScalingGroup } from "./scaling-group.ts";
 
 /**
- * Brings a pool down to `size` by draining chosen nodes and terminating exactly those. Given only a lower size, Auto
- * Scaling chooses the instances itself, and neither it nor EKS honours a disruption budget.
+ * Scales a pool in to `size` by draining chosen nodes and terminating exactly those. Given only a lower size, Auto
+ * Scaling chooses the instances itself, and neither it nor EKS respects a PodDisruptionBudget.
  */
 export async function shrinkPool(
-  platform: EksPlatform,
-  cluster: ClusterAccess,
-  pool: Pool,
+  context: RunContext,
+  cluster: ClusterConnection,
+  group: ScalingGroup,
+  { pool, selector }: NodeSet,
   size: number,
 ): Promise<void> {
-  const { context, aws } = platform;
-  const [group, nodes, pods] = await Promise.all([
-    scalingGroupOf(platform, pool),
-    cluster.client.list(NODES),
-    cluster.client.list(PODS),
-  ]);
-  const members = instancesOf(group)
-    .filter(({ state }) => state !== "Standby")
-    .map(({ id }) => id);
+  const { client } = cluster;
+  const [before, nodes, pods] = await Promise.all([group.describe(), client.list(NODES), client.list(PODS)]);
+  const members = before.instances.filter(({ state }) => state !== "Standby").map(({ id }) => id);
   const joined = nodes.filter((node) => members.includes(instanceIdOf(node)));
   const unjoined = members.filter((id) => !joined.some((node) => instanceIdOf(node) === id));
-  const surplus = Math.max(0, Math.min(members.length, group?.DesiredCapacity ?? 0) - size);
+  const surplus = Math.max(0, Math.min(members.length, before.desiredCapacity) - size);
   const chosen = [...unjoined, ...nodesToRemove(joined, pods, size).map(instanceIdOf)].slice(0, surplus);
 
-  // An interrupted run may have chosen others.
-  await uncordonNodes(context, cluster, nodesOf(pool).selector);
-  await drainNodes(context, cluster, { pool: pool.name, instances: async () => chosen });
-  await step(context, `Terminate the drained instances of ${pool.name}`, async ({ progress }) => {
-    // Cluster Autoscaler may have removed an emptied node already.
-    const left = instancesOf(await scalingGroupOf(platform, pool)).filter(({ id }) => chosen.includes(id));
-    for (const { id } of left) {
-      await terminateInstance(aws, id, { decrement: true });
+  // An interrupted run may have chosen other nodes.
+  await uncordonNodes(context, cluster, selector);
+  await drainNodes(context, cluster, { pool, instances: async () => chosen });
+  await step(context, `Terminate the drained instances of ${pool}`, async ({ progress }) => {
+    // Cluster Autoscaler may have removed a drained node already.
+    const remaining = (await group.describe()).instances.filter(({ id }) => chosen.includes(id));
+    for (const { id } of remaining) {
+      await group.terminate(id, { decrement: true });
       progress(`terminated ${id}`);
     }
   });
-  const after = await scalingGroupOf(platform, pool);
-  const count = instancesOf(after).filter(({ id, state }) => state !== "Standby" && !chosen.includes(id)).length;
-  if (Math.min(count, after?.DesiredCapacity ?? 0) <= size) return;
+  const after = await group.describe();
+  const count = after.instances.filter(({ id, state }) => state !== "Standby" && !chosen.includes(id)).length;
+  if (Math.min(count, after.desiredCapacity) <= size) return;
   throw new SlipwayError(
-    `Pool ${pool.name} grew to ${count} nodes while it was being shrunk to ${size}; they keep running.`,
+    `Pool ${pool} grew to ${count} nodes while it was being shrunk to ${size}; they keep running.`,
     {
-      fix: "Its pods probably need the room. Raise the pool's size, or scale them down, then run `slipway up` again.",
+      fix: `Its pods probably need the capacity. Raise the pool's size or scale the workloads down, then run \`${context.retryCommand}\` again.`,
     },
   );
 }
