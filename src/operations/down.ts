@@ -1,6 +1,6 @@
 import { SlipwayError } from "../diagnostics/error.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { withClusterLock } from "./cluster/lease.ts";
+import { requireLock, withClusterLock } from "./cluster/lease.ts";
 import { planStoppingGitOps, stopGitOpsControllers } from "./cluster/removals/gitops-controllers.ts";
 import { planClusterRemoval, removeCluster } from "./cluster/remove.ts";
 import { stageNames } from "./plan.ts";
@@ -72,7 +72,7 @@ async function removeInCluster(context: Context, cluster: ClusterAccess, approve
 }
 
 /** An owned cluster is deleted whole, and its target finds the orphaned resources, so an error inside it must not stop `down`. */
-async function ignoreErrorsIfOwned<T>(
+export async function ignoreErrorsIfOwned<T>(
   context: Context,
   cluster: ClusterAccess,
   work: () => Promise<T>,
@@ -80,6 +80,7 @@ async function ignoreErrorsIfOwned<T>(
   try {
     return await work();
   } catch (error) {
+    requireLock(context);
     if (error instanceof UnapprovedError) throw error;
     if (context.signal.aborted || !cluster.profile.owned || !(error instanceof SlipwayError)) throw error;
     const message = `${error.message}\nContinuing without the Kubernetes API: the cluster's cloud resources are found by their tags.`;
