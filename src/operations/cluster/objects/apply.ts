@@ -77,7 +77,8 @@ export async function applyObjects(
         });
       } catch (error) {
         if (!(error instanceof KubeError)) throw error;
-        throw new SlipwayError(`The cluster refused ${address}: ${refusalText(desired, error)}`, { cause: error });
+        const cause = desired.kind === "Secret" ? undefined : error;
+        throw new SlipwayError(`The cluster refused ${address}: ${refusalText(desired, error)}`, { cause });
       }
     });
   }
