@@ -1,5 +1,5 @@
 import type { RouteTable } from "@aws-sdk/client-ec2";
-import { type Aws, unlessNotFound } from "../../../../drivers/aws/clients.ts";
+import { type Aws, awsCode, unlessNotFound } from "../../../../drivers/aws/clients.ts";
 import {
   describeAddon,
   describeAutoScalingGroup,
@@ -171,8 +171,11 @@ export function lookupsFor(aws: Aws, clusterName: string): Record<string, Lookup
     aws_kms_key: async (query) => {
       const { client, sdk } = await aws.kms();
       for (const { KeyId } of await allPages(sdk.paginateListKeys({ client }, {}), (page) => page.Keys)) {
-        // Others' keys may refuse even to show their tags.
-        const answer = await client.send(new sdk.ListResourceTagsCommand({ KeyId })).catch(() => undefined);
+        const answer = await client.send(new sdk.ListResourceTagsCommand({ KeyId })).catch((error: unknown) => {
+          // Another owner's key policy may deny even reading its tags.
+          if (/AccessDenied|NotFound/.test(awsCode(error) ?? "")) return undefined;
+          throw error;
+        });
         const found = ours(
           query,
           tagMap(answer?.Tags?.map((tag) => ({ Key: tag.TagKey, Value: tag.TagValue }))),
