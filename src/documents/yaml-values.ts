@@ -16,7 +16,7 @@ import { LIMITS } from "./limits.ts";
 /** How a kind of file types its scalars. `plain` is false for text in quotes, in a block or tagged `!!str`. */
 export type Dialect = (text: string, plain: boolean) => unknown;
 
-export class PastLimit extends Error {
+export class LimitExceeded extends Error {
   readonly parseError: ParseError;
 
   constructor(parseError: ParseError) {
@@ -151,9 +151,9 @@ export class ValueBuilder {
   /** Copied, so that a later change to one use does not show in the others. */
   #copy(value: unknown, alias: Place, depth: number): unknown {
     this.#aliasValues += 1 + (typeof value === "string" ? Math.floor(value.length / CHARACTERS_PER_VALUE) : 0);
-    if (depth > LIMITS.depth) throw new PastLimit(tooDeep(this.#source.range(alias.start, alias.end)));
+    if (depth > LIMITS.depth) throw new LimitExceeded(tooDeep(this.#source.range(alias.start, alias.end)));
     if (this.#aliasValues > LIMITS.aliasValues) {
-      throw new PastLimit({
+      throw new LimitExceeded({
         kind: "limit",
         message: `Aliases expand to more than ${LIMITS.aliasValues.toLocaleString("en")} values, which is the limit.`,
         fix: "Use fewer aliases within anchored values.",

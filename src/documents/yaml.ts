@@ -4,7 +4,7 @@ import type { SourceFile } from "../diagnostics/source.ts";
 import { childOf, type Document, type ParseError, type Placed, tooDeep, unreadable } from "./document.ts";
 import { LIMITS } from "./limits.ts";
 import { syntaxErrors } from "./yaml-errors.ts";
-import { type Dialect, PastLimit, ValueBuilder } from "./yaml-values.ts";
+import { type Dialect, LimitExceeded, ValueBuilder } from "./yaml-values.ts";
 
 // Scalars are typed by the dialect. The library's own search for duplicate keys takes quadratic time.
 const OPTIONS = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, resolveKnownTags: false } as const;
@@ -58,8 +58,8 @@ export function* yamlDocuments(source: SourceFile, dialect: Dialect): Generator<
   try {
     for (const lexeme of new Lexer().lex(source.text)) {
       for (const token of parser.next(lexeme)) yield* finished(token);
-      if (parser.stack.length > LIMITS.depth + 2) throw new PastLimit(tooDeep(source.range(parser.offset - 1, 0)));
-      if (++tokens > LIMITS.documentTokens) throw new PastLimit(tooLong(source, parser.offset));
+      if (parser.stack.length > LIMITS.depth + 2) throw new LimitExceeded(tooDeep(source.range(parser.offset - 1, 0)));
+      if (++tokens > LIMITS.documentTokens) throw new LimitExceeded(tooLong(source, parser.offset));
       const list = parser.stack[2];
       const inItems = list?.type === "block-seq" && isItems(parser.stack[1]);
       // An anchor above the list has not been read yet, so an item that refers to it must wait.
@@ -68,7 +68,7 @@ export function* yamlDocuments(source: SourceFile, dialect: Dialect): Generator<
     }
     for (const token of parser.end()) yield* finished(token);
   } catch (error) {
-    if (!(error instanceof PastLimit)) throw error;
+    if (!(error instanceof LimitExceeded)) throw error;
     yield unreadable(source, parser.stack[0]?.offset ?? 0, source.text.length, [error.parseError]);
   }
 }

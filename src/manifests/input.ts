@@ -74,7 +74,8 @@ export function readInput(file: string, text: string, expectation: Expectation):
   const overLimit = [...parseErrors.values()].some(({ kind }) => kind === "limit");
   if (expectation === "found" && broken && TEMPLATE.test(text) && !overLimit) return nothing;
   if (input.objects.length + plans.length > 0) return input;
-  if (expectation === "found") return { ...input, findings: ofStrayFile(file, text, input.findings, parseErrors) };
+  if (expectation === "found")
+    return { ...input, findings: unrecognizedFileFindings(file, text, input.findings, parseErrors) };
   if (input.findings.length > 0) return input;
   if (otherTerraform) return refuse(`${file} is Terraform's state or log, not a plan.`, MAKE_JSON);
   // An empty list is a fair answer from a cluster.
@@ -111,7 +112,7 @@ function parseErrorFindings({ parseErrors, place, value }: Document): [Finding, 
 }
 
 /** A broken file in a folder is an error only if it was plainly meant for us. */
-function ofStrayFile(
+function unrecognizedFileFindings(
   file: string,
   text: string,
   findings: readonly Finding[],

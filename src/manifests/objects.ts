@@ -5,8 +5,8 @@ import type { Sourced } from "../diagnostics/sourced.ts";
 import { quoted } from "../diagnostics/words.ts";
 import { childOf, type Place, type Placed, placeAt, rangeOf } from "../documents/document.ts";
 import type { KubeObject } from "../kubernetes/objects.ts";
+import { coerceTypes } from "./coerce-types.ts";
 import { misspellings } from "./spelling.ts";
-import { coerceTypes } from "./types.ts";
 
 /** Tools keep their settings in files that look like objects, but never reach a cluster. */
 const TOOL_SETTINGS = /^(kustomize\.config\.k8s\.io|builtin$|skaffold\/|kind\.x-k8s\.io|kpt\.dev|eksctl\.io)/;
@@ -52,12 +52,12 @@ export function extractObjects(
     extractObjects(list, into, typed ? { apiVersion, kind: kind.slice(0, -"List".length) } : undefined);
     return;
   }
-  const signs = [apiVersion, kind, metadata].filter((field) => field !== undefined).length;
+  const headFields = [apiVersion, kind, metadata].filter((field) => field !== undefined).length;
   const version = typeof apiVersion === "string" ? apiVersion : "";
   // The settings of Kubernetes' own programs have a kind and no name, but no `spec` either.
   const builtIn = /^(v1|[a-z]+\/v\w+|networking\.k8s\.io\/.*)$/.test(version);
   const nameless = metadata === undefined && !(builtIn && ("spec" in value || "data" in value));
-  if (signs < 2 || nameless || TOOL_SETTINGS.test(version)) {
+  if (headFields < 2 || nameless || TOOL_SETTINGS.test(version)) {
     into.others.push(place);
     return;
   }
@@ -65,13 +65,13 @@ export function extractObjects(
     withoutExcerpt(rangeOf(placeAt(place, path), part), kind === "Secret");
   coerceTypes(value, version, place);
   const name = isMapping(metadata) ? (metadata.name ?? metadata.generateName) : undefined;
-  const lacking = Object.entries({ apiVersion, kind, "metadata.name": name }).find(
+  const missing = Object.entries({ apiVersion, kind, "metadata.name": name }).find(
     ([, field]) => typeof field !== "string" || field === "",
   )?.[0];
-  if (lacking) {
-    const at = locate(lacking.split("."));
+  if (missing) {
+    const at = locate(missing.split("."));
     into.findings.push(
-      inputInvalid(`This object has no ${lacking}.`, `Set ${lacking}, and check its indentation.`, at),
+      inputInvalid(`This object has no ${missing}.`, `Set ${missing}, and check its indentation.`, at),
     );
     return;
   }

@@ -27,10 +27,10 @@ export function misspellings({ apiVersion, kind, spec }: KubeObject): Misspellin
   const found: Misspelling[] = [];
   const compare = (path: Path, written: unknown, known: readonly string[]): void => {
     if (typeof written !== "string" || known.includes(written)) return;
-    const meant = known.find((word) => word.toLowerCase() === loosely(written));
+    const meant = known.find((word) => word.toLowerCase() === normalized(written));
     if (meant) found.push({ path, written, meant });
   };
-  const version = loosely(apiVersion);
+  const version = normalized(apiVersion);
   if (version !== "v1" && !GROUPS.includes(version.split("/")[0] ?? "")) return found;
   compare(["apiVersion"], apiVersion, [version]);
   compare(["kind"], kind, KINDS);
@@ -43,7 +43,7 @@ export function misspellings({ apiVersion, kind, spec }: KubeObject): Misspellin
   return found;
 }
 
-function loosely(text: string): string {
+function normalized(text: string): string {
   return text.normalize("NFKC").trim().replace(/\.$/, "").toLowerCase();
 }
 

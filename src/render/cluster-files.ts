@@ -3,8 +3,8 @@ import { listed } from "../diagnostics/words.ts";
 import { APP_LABEL } from "../kubernetes/labels.ts";
 import { type Deployment, type KubeObject, objectAddress } from "../kubernetes/objects.ts";
 import { mergeValues } from "./charts/values.ts";
+import { valuesFile } from "./charts/values-file.ts";
 import type { ClusterContents } from "./cluster-contents.ts";
-import { valuesFile } from "./values-file.ts";
 import { applyRank, precedesCharts } from "./workloads/apply-order.ts";
 import { toYaml } from "./yaml.ts";
 

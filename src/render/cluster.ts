@@ -14,12 +14,12 @@ import { renderApp } from "./workloads/app.ts";
 import { duplicateObjects, renderManifests } from "./workloads/manifests.ts";
 import { withNamespaces } from "./workloads/namespaces.ts";
 import { renderNginxRoutes } from "./workloads/nginx-routes.ts";
-import { idlePatches, patchObjects } from "./workloads/patches.ts";
+import { patchObjects, unmatchedPatches } from "./workloads/patches.ts";
 
 /** Everything that a spec puts into its cluster. Throws a `SlipwayError` that holds the mistakes that it meets. */
 export function renderCluster(loaded: LoadedSpec, profile: ClusterProfile): ClusterContents {
   const { spec } = loaded;
-  const mistakes = profile.outputNames ? unknownOutputs(loaded, profile.outputNames) : [];
+  const findings = profile.outputNames ? unknownOutputs(loaded, profile.outputNames) : [];
   const apps = Object.entries(spec.apps ?? {});
   const routes = placedRoutes(spec);
   const albRoutes = routes.filter(({ via }) => via === "alb");
@@ -35,11 +35,11 @@ export function renderCluster(loaded: LoadedSpec, profile: ClusterProfile): Clus
     ...renderNginxRoutes(
       loaded,
       routes.filter(({ via }) => via === "nginx"),
-      mistakes,
+      findings,
     ),
   ];
   const written = renderManifests(loaded);
-  mistakes.push(...duplicateObjects(loaded, generated, written));
+  findings.push(...duplicateObjects(loaded, generated, written));
 
   const gated = new Set(albRoutes.map(({ namespace }) => namespace));
   if (profile.cloud.kind === "aws") {
@@ -47,8 +47,8 @@ export function renderCluster(loaded: LoadedSpec, profile: ClusterProfile): Clus
     if (nginx) gated.add(nginx.namespace);
   }
   const objects = withNamespaces(withServiceAccounts([...generated, ...written], profile), charts, gated);
-  const final = patched(loaded, profile, objects, written, mistakes);
-  if (mistakes.length > 0) throw invalidSpec(loaded.file, mistakes);
+  const final = patched(loaded, profile, objects, written, findings);
+  if (findings.length > 0) throw invalidSpec(loaded.file, findings);
   return { charts, objects: final.map((object) => labelled(object, spec.name)) };
 }
 
@@ -74,15 +74,15 @@ function patched(
   profile: ClusterProfile,
   objects: KubeObject[],
   written: readonly KubeObject[],
-  mistakes: Finding[],
+  findings: Finding[],
 ): KubeObject[] {
   if (!loaded.spec.patches) return objects;
-  const byHand = new Set(written.map(objectAddress));
-  const generated = objects.filter((object) => !byHand.has(objectAddress(object)));
-  mistakes.push(...idlePatches(loaded, [...generated.map(objectAddress), ...(profile.patchable ?? [])]));
+  const fromManifests = new Set(written.map(objectAddress));
+  const generated = objects.filter((object) => !fromManifests.has(objectAddress(object)));
+  findings.push(...unmatchedPatches(loaded, [...generated.map(objectAddress), ...(profile.patchable ?? [])]));
   return [
-    ...patchObjects(loaded, generated, mistakes),
-    ...objects.filter((object) => byHand.has(objectAddress(object))),
+    ...patchObjects(loaded, generated, findings),
+    ...objects.filter((object) => fromManifests.has(objectAddress(object))),
   ];
 }
 

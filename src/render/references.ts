@@ -3,9 +3,9 @@ import { SlipwayError } from "../diagnostics/error.ts";
 import type { Finding } from "../diagnostics/finding.ts";
 import { nearest } from "../diagnostics/nearest.ts";
 import type { Path } from "../diagnostics/source.ts";
+import { declaredOutputs } from "../documents/terraform-text.ts";
 import { specInvalid } from "../spec/invalid.ts";
 import type { LoadedSpec } from "../spec/loaded.ts";
-import { declaredOutputs } from "../spec/terraform-text.ts";
 import { type Problem, type Reference, Template } from "../spec/written.ts";
 import { type Outputs, UnknownOutput } from "./cluster-contents.ts";
 

@@ -6,7 +6,7 @@ export const AUTO_MODE: Problem = { message: "slipway does not support EKS Auto 
 export const IPV6: Problem = { message: "slipway does not support IPv6 clusters.", fix: "Remove it; they use IPv4." };
 export const WINDOWS: Problem = { message: "slipway does not support Windows nodes.", fix: "Use a Linux pool." };
 const FARGATE: Problem = { message: "slipway does not support Fargate.", fix: USE_POOLS };
-const TAKING_OVER: Problem = {
+const CLUSTER_IMPORT: Problem = {
   message: "slipway names its cluster after the platform, and cannot take over a cluster that another tool made.",
   fix: "To put apps and charts on such a cluster, write only existing: {context: NAME}.",
 };
@@ -17,7 +17,7 @@ const SPELLINGS: readonly (readonly [RegExp, Problem])[] = [
   [/fargate/, FARGATE],
   [/ipv6|ipfamil|dualstack/, IPV6],
   [/windows(?!$)|^(enable)?windows$/, WINDOWS],
-  [/^(import|adopt|takeover|existing)(cluster)?$|^cluster(name|arn|id)$/, TAKING_OVER],
+  [/^(import|adopt|takeover|existing)(cluster)?$|^cluster(name|arn|id)$/, CLUSTER_IMPORT],
 ];
 
 /** The limit that a key or a value asks to pass, however it is cased or joined. */

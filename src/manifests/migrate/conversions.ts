@@ -2,7 +2,7 @@ import { type RemovedApi, removedApi } from "../../catalog/removed-apis.ts";
 import { type Fields, isMapping } from "../../collections/fields.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import { convertAutoscaler, hasOldReference } from "./autoscaler.ts";
-import { type Conversion, insert, mapAt, mapsIn, type Remarks, replace } from "./fields.ts";
+import { type Conversion, type ConversionContext, insert, mapAt, mapsIn, replace } from "./fields.ts";
 import { convertIngress } from "./ingress.ts";
 
 const sameFields: Conversion = () => undefined;
@@ -10,7 +10,7 @@ const sameFields: Conversion = () => undefined;
 const CONVERSIONS: Readonly<Record<string, Conversion>> = {
   Ingress: convertIngress,
   HorizontalPodAutoscaler: convertAutoscaler,
-  PodDisruptionBudget: convertBudget,
+  PodDisruptionBudget: convertDisruptionBudget,
   Deployment: convertWorkload,
   DaemonSet: convertWorkload,
   ReplicaSet: convertWorkload,
@@ -49,15 +49,15 @@ export function apiToLeave(object: KubeObject): RemovedApi | undefined {
 }
 
 /** The object in the API that replaced its own, or why it cannot be had. */
-export function converted(object: Fields, api: RemovedApi, remarks: Remarks): Fields | string {
+export function converted(object: Fields, api: RemovedApi, context: ConversionContext): Fields | string {
   if (!api.replacement) return "the kind itself is gone, and Pod Security Admission has taken its place";
   const conversion = CONVERSIONS[api.kind];
   if (!conversion) return `${api.replacement} asks for things that the old version does not tell`;
   const copy = structuredClone(object);
-  return conversion(copy, remarks) ?? { ...copy, apiVersion: api.replacement };
+  return conversion(copy, context) ?? { ...copy, apiVersion: api.replacement };
 }
 
-function convertBudget(budget: Fields, { note }: Remarks): undefined {
+function convertDisruptionBudget(budget: Fields, { note }: ConversionContext): undefined {
   const spec = mapAt(budget, "spec");
   const terms = Object.values(mapAt(spec, "selector")).flatMap((part) => Object.keys(part ?? {}));
   if (isMapping(spec.selector) && terms.length === 0) {
@@ -69,7 +69,7 @@ function convertBudget(budget: Fields, { note }: Remarks): undefined {
   return undefined;
 }
 
-function convertWorkload(workload: Fields, { note }: Remarks): string | undefined {
+function convertWorkload(workload: Fields, { note }: ConversionContext): string | undefined {
   const { apiVersion, kind } = workload;
   const spec = mapAt(workload, "spec");
   if (!spec.selector) {
@@ -81,8 +81,8 @@ function convertWorkload(workload: Fields, { note }: Remarks): string | undefine
   if (spec.rollbackTo) note("loses rollbackTo, which is gone: use `kubectl rollout undo`.");
   delete spec.rollbackTo;
   delete spec.templateGeneration;
-  const restartedByHand = apiVersion === (kind === "DaemonSet" ? "extensions/v1beta1" : "apps/v1beta1");
-  if ((kind === "DaemonSet" || kind === "StatefulSet") && restartedByHand && !mapAt(spec, "updateStrategy").type) {
+  const defaultedToOnDelete = apiVersion === (kind === "DaemonSet" ? "extensions/v1beta1" : "apps/v1beta1");
+  if ((kind === "DaemonSet" || kind === "StatefulSet") && defaultedToOnDelete && !mapAt(spec, "updateStrategy").type) {
     spec.updateStrategy = { ...mapAt(spec, "updateStrategy"), type: "OnDelete" };
     note("now states updateStrategy OnDelete, its old default. Remove that to have its pods roll by themselves.");
   }

@@ -37,9 +37,9 @@ export function applyEdits(text: string, edits: readonly Edit[]): string {
 function mapEdits(before: Fields, after: Fields, map: Place): Edit[] {
   const members = map.children ?? [];
   const former = formerKeys(after);
-  const staying = new Set(Object.keys(after).map((key) => former.get(key) ?? key));
-  const leaving = members.filter(({ key = "" }) => !staying.has(key));
-  const first = members.find((member) => !leaving.includes(member));
+  const keptKeys = new Set(Object.keys(after).map((key) => former.get(key) ?? key));
+  const removedMembers = members.filter(({ key = "" }) => !keptKeys.has(key));
+  const first = members.find((member) => !removedMembers.includes(member));
   const edits: Edit[] = [];
   let previous: Place | undefined;
   for (const [key, value] of Object.entries(after)) {
@@ -52,7 +52,7 @@ function mapEdits(before: Fields, after: Fields, map: Place): Edit[] {
     else if (!(key in before)) edits.push(...added(previous, first, key, value, map));
     previous = member ?? previous;
   }
-  return [...edits, ...leaving.map((member) => removed(member, members, leaving, map))];
+  return [...edits, ...removedMembers.map((member) => removed(member, members, removedMembers, map))];
 }
 
 function replaced(member: Place, old: unknown, key: string, value: unknown, map: Place): Edit[] {
@@ -83,11 +83,11 @@ function added(previous: Place | undefined, first: Place | undefined, key: strin
   return [{ start: end, end, text: gap + member }];
 }
 
-function removed(member: Place, members: readonly Place[], leaving: readonly Place[], map: Place): Edit {
+function removed(member: Place, members: readonly Place[], removedMembers: readonly Place[], map: Place): Edit {
   const { text } = member.source;
   const index = members.indexOf(member);
   const [earlier, later] = [members[index - 1], members[index + 1]];
-  if (isFlow(map) && earlier && !members.slice(0, index).every((one) => leaving.includes(one))) {
+  if (isFlow(map) && earlier && !members.slice(0, index).every((one) => removedMembers.includes(one))) {
     return { start: endOf(earlier), end: endOf(member), text: "" };
   }
   if (isFlow(map) || !startsLine(member))

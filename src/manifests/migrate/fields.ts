@@ -4,7 +4,7 @@ import { setMember } from "../../documents/document.ts";
 type Entry = [string, unknown];
 
 /** What a conversion tells of, beside its result. */
-export interface Remarks {
+export interface ConversionContext {
   /** Something that behaves differently afterwards, or could not be carried over. */
   note(message: string): void;
   /** Leave what is merely old-fashioned, since it is shared through an anchor. */
@@ -12,7 +12,7 @@ export interface Remarks {
 }
 
 /** Changes a copy of an object in place; or says why it cannot be converted. */
-export type Conversion = (object: Fields, remarks: Remarks) => string | undefined;
+export type Conversion = (object: Fields, context: ConversionContext) => string | undefined;
 
 /** The map at a path, or a throw-away one. */
 export function mapAt(root: unknown, ...path: string[]): Fields {

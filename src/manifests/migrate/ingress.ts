@@ -1,9 +1,9 @@
 import type { Fields } from "../../collections/fields.ts";
-import { insert, mapAt, mapsIn, type Remarks, replace } from "./fields.ts";
+import { type ConversionContext, insert, mapAt, mapsIn, replace } from "./fields.ts";
 
 const CLASS = "kubernetes.io/ingress.class";
 
-export function convertIngress(ingress: Fields, remarks: Remarks): string | undefined {
+export function convertIngress(ingress: Fields, context: ConversionContext): string | undefined {
   const spec = mapAt(ingress, "spec");
   const paths = mapsIn(spec.rules).flatMap((rule) => mapsIn(mapAt(rule, "http").paths));
   if (spec.backend && !spec.defaultBackend) replace(spec, ["backend"], "defaultBackend", spec.backend);
@@ -18,11 +18,11 @@ export function convertIngress(ingress: Fields, remarks: Remarks): string | unde
     const service = { name, port: typeof port === "number" ? { number: port } : { name: port } };
     replace(backend, ["serviceName", "servicePort"], "service", service);
   }
-  moveClass(ingress, spec, remarks);
+  moveClass(ingress, spec, context);
   return undefined;
 }
 
-function moveClass(ingress: Fields, spec: Fields, { note, minimal }: Remarks): void {
+function moveClass(ingress: Fields, spec: Fields, { note, minimal }: ConversionContext): void {
   const metadata = mapAt(ingress, "metadata");
   const annotations = mapAt(metadata, "annotations");
   const name = annotations[CLASS];

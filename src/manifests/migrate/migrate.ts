@@ -25,7 +25,7 @@ export interface Migration {
 
 /** How far each object is taken. It steps down when its edits turn out to change something else too. */
 const EFFORTS = ["whole", "minimal", "none"] as const;
-const ENTANGLED = "its text is shared with other values through anchors or merge keys";
+const SHARED_TEXT = "its text is shared with other values through anchors or merge keys";
 
 /** Rewrites a file's objects that use removed APIs. The result is read back, and kept only if it means what it should. */
 export function migrateText(file: string, text: string): Migration {
@@ -37,18 +37,20 @@ export function migrateText(file: string, text: string): Migration {
     const edits = steps.flatMap(({ item, result }) => editsFor(item.object, result, item.place));
     const rewritten = applyEdits(text, edits);
     const read = edits.length > 0 ? readInput(file, rewritten, "found") : { objects, findings: [] };
-    const sound = !hasErrors(read.findings) && read.objects.length === objects.length;
-    const wrong = steps.map(({ result }, index) => !sound || !isDeepStrictEqual(read.objects[index]?.object, result));
+    const parses = !hasErrors(read.findings) && read.objects.length === objects.length;
+    const wrong = steps.map(({ result }, index) => !parses || !isDeepStrictEqual(read.objects[index]?.object, result));
     if (!wrong.includes(true)) {
       return {
         text: rewritten,
         migrated: steps.flatMap(({ migrated }) => migrated ?? []),
-        findings: steps.flatMap(({ refusal }) => refusal ?? []),
+        findings: steps.flatMap(({ failure }) => failure ?? []),
       };
     }
     // In a list, the object that went wrong may not be the one whose edits did it.
-    const blameless = steps.some(({ migrated }, index) => wrong[index] && !migrated);
-    efforts = efforts.map((effort, index) => effort + (wrong[index] || blameless || round >= EFFORTS.length ? 1 : 0));
+    const brokeAnother = steps.some(({ migrated }, index) => wrong[index] && !migrated);
+    efforts = efforts.map(
+      (effort, index) => effort + (wrong[index] || brokeAnother || round >= EFFORTS.length ? 1 : 0),
+    );
   }
 }
 
@@ -56,7 +58,7 @@ interface Attempt {
   item: PlacedObject;
   result: Fields;
   migrated?: MigratedObject;
-  refusal?: Finding;
+  failure?: Finding;
 }
 
 function attempt(item: PlacedObject, effort: (typeof EFFORTS)[number]): Attempt {
@@ -67,11 +69,11 @@ function attempt(item: PlacedObject, effort: (typeof EFFORTS)[number]): Attempt 
   const at = locate(["apiVersion"]);
   const notes: string[] = [];
   const note = (message: string): void => void notes.push(`It ${message}`);
-  const result = effort === "none" ? ENTANGLED : converted(object, api, { note, minimal: effort === "minimal" });
+  const result = effort === "none" ? SHARED_TEXT : converted(object, api, { note, minimal: effort === "minimal" });
   if (typeof result !== "string") {
     return { item, result, migrated: { resource, from: api.apiVersion, to: String(result.apiVersion), at, notes } };
   }
-  const refusal: Finding = {
+  const failure: Finding = {
     rule: "api-removed",
     severity: "error",
     message: `${resource} is left as it is, with a removed API: ${result}.`,
@@ -79,5 +81,5 @@ function attempt(item: PlacedObject, effort: (typeof EFFORTS)[number]): Attempt 
     at,
     resource,
   };
-  return { item, result: object, refusal };
+  return { item, result: object, failure };
 }

@@ -15,13 +15,13 @@ export function resolveAddons(
     const given = Object.hasOwn(eks.addons, name) ? eks.addons[name] : true;
     if (!given) return [];
     const { version: pin, configuration = {} } = given === true ? {} : given;
-    const held = previous.find((addon) => addon.name === name && !addon.pinned && addon.kubernetes === kubernetes);
+    const stored = previous.find((addon) => addon.name === name && !addon.pinned && addon.kubernetes === kubernetes);
     // The provider keeps the old configuration when the attribute is left out; only an empty one resets it.
     const wasConfigured = previous.some((addon) => addon.name === name && addon.configuration);
     return [
       {
         name,
-        version: pin ?? held?.version ?? observed.addons?.[kubernetes]?.[name]?.default,
+        version: pin ?? stored?.version ?? observed.addons?.[kubernetes]?.[name]?.default,
         pinned: pin !== undefined,
         kubernetes,
         configuration: wasConfigured || Object.keys(configuration).length > 0 ? configuration : undefined,

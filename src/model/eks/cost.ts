@@ -13,7 +13,7 @@ export interface Balancers {
   internetFacing: number;
 }
 
-export interface Costed {
+export interface CostInput {
   previous: EksModel | undefined;
   model: EksModel;
   observed: Observed;
@@ -24,7 +24,7 @@ export interface Costed {
 const BOTTLEROCKET_OS_GB = 2;
 
 /** Pools count at their live size, since that is what is billed. */
-export function eksCost({ previous, model, observed, balancers, today }: Costed): BillChange {
+export function eksCost({ previous, model, observed, balancers, today }: CostInput): BillChange {
   const live = (pool: Pool): number | undefined => observed.pools?.[pool.id]?.size;
   const after = bill(
     model,
@@ -52,8 +52,8 @@ function bill(
   const items = new Map<string, number | null>();
   const add = (item: string, count: number, each: number | undefined): void => {
     if (count === 0) return;
-    const sofar = items.get(item);
-    items.set(item, each === undefined || sofar === null ? null : (sofar ?? 0) + count * each);
+    const subtotal = items.get(item);
+    items.set(item, each === undefined || subtotal === null ? null : (subtotal ?? 0) + count * each);
   };
   const addHourly = (item: string, count: number, each: number | undefined): void =>
     add(item, count * HOURS_A_MONTH, each);
@@ -89,7 +89,7 @@ function diskPrice({ disk, os }: Pool): number | undefined {
 
 function notes({ region, pools, karpenter, network }: EksModel): string[] {
   const elsewhere = region === AWS_PRICES.region ? "" : `; ${region} has its own, which are not in the table`;
-  const leftOut = [
+  const excluded = [
     "traffic",
     "load balancer capacity units",
     "logs",
@@ -105,6 +105,6 @@ function notes({ region, pools, karpenter, network }: EksModel): string[] {
     ...(pools.some(({ instanceTypes }) => instanceTypes.length > 1)
       ? ["A pool of several types is priced by its first."]
       : []),
-    `Left out: ${leftOut.join(", ")}.`,
+    `Left out: ${excluded.join(", ")}.`,
   ];
 }

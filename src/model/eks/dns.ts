@@ -41,15 +41,15 @@ export function hostsNeedingCertificates(spec: Spec): string[] {
 export function resolveDns(spec: Spec, previous: Dns | undefined, observed: Observed): Dns | undefined {
   if (!spec.dns) return undefined;
   const { zone } = spec.dns;
-  const held = previous?.zone === zone ? previous : undefined;
+  const stored = previous?.zone === zone ? previous : undefined;
   const covered = (host: string): boolean =>
     (observed.certificates ?? []).some(
       ({ domains }) => domains.includes(host) || domains.includes(host.replace(/^[^.]+/, "*")),
     );
   // One that no route needs any more stays, at no cost: its listener lets go of it only after the infrastructure's turn.
   const certificates = [
-    ...(held?.certificates ?? []),
+    ...(stored?.certificates ?? []),
     ...hostsNeedingCertificates(spec).filter((host) => !covered(host)),
   ];
-  return { zone, zoneId: observed.zoneId ?? held?.zoneId, certificates: [...new Set(certificates)].sort() };
+  return { zone, zoneId: observed.zoneId ?? stored?.zoneId, certificates: [...new Set(certificates)].sort() };
 }

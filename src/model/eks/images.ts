@@ -21,7 +21,7 @@ export function familyOf({ os, instanceTypes }: Pick<Pool, "os" | "instanceTypes
 }
 
 /** The pool's image before anything is looked up. */
-function openImage(pool: PoolSpec, kubernetes: string): Image {
+function unresolvedImage(pool: PoolSpec, kubernetes: string): Image {
   if (pool.ami?.startsWith("ami-")) return { source: "given", id: pool.ami };
   if (pool.ami?.startsWith("ssm:")) return { source: "parameter", parameter: pool.ami.slice("ssm:".length) };
   const family = familyOf(pool);
@@ -33,22 +33,22 @@ function openImage(pool: PoolSpec, kubernetes: string): Image {
 
 /** An image is held until the Kubernetes version moves or a refresh is asked for, so nodes never roll by surprise. */
 export function resolveImage(pool: PoolSpec, kubernetes: string, earlier: readonly Pool[], observed: Observed): Image {
-  const image = openImage(pool, kubernetes);
+  const image = unresolvedImage(pool, kubernetes);
   if (image.source === "given") return image;
-  const held = earlier.filter(({ version }) => version === kubernetes).map((other) => other.image);
+  const stored = earlier.filter(({ version }) => version === kubernetes).map((other) => other.image);
   if (image.source === "eks") {
     const fresh = observed.refreshImages
       ? observed.parameters?.[releaseParameter(familyOf(pool), kubernetes)]
       : undefined;
-    return { ...image, release: fresh ?? heldRelease(image.amiType, kubernetes, earlier, observed) };
+    return { ...image, release: fresh ?? retainedRelease(image.amiType, kubernetes, earlier, observed) };
   }
-  const kept = held.find((other) => other.source === "parameter" && other.parameter === image.parameter);
+  const kept = stored.find((other) => other.source === "parameter" && other.parameter === image.parameter);
   if (kept && !observed.refreshImages) return kept;
   return { ...image, id: observed.parameters?.[image.parameter] };
 }
 
 /** EKS takes its newest release whenever it rolls a group for another reason, and refuses to go back from that. */
-function heldRelease(
+function retainedRelease(
   amiType: string,
   kubernetes: string,
   earlier: readonly Pool[],
@@ -79,8 +79,8 @@ export function karpenterParameter(kubernetes: string): string {
   return releaseParameter(familyOf({ os: "al2023", instanceTypes: ["m7i.large"] }), kubernetes);
 }
 
-export function resolveKarpenter(kubernetes: string, held: Karpenter | undefined, observed: Observed): Karpenter {
-  if (held?.kubernetes === kubernetes && held.imageRelease && !observed.refreshImages) return held;
+export function resolveKarpenter(kubernetes: string, stored: Karpenter | undefined, observed: Observed): Karpenter {
+  if (stored?.kubernetes === kubernetes && stored.imageRelease && !observed.refreshImages) return stored;
   // SSM calls a release 1.35.0-20260724, and Karpenter calls it v20260724.
   const date = observed.parameters?.[karpenterParameter(kubernetes)]?.split("-").at(-1);
   return { kubernetes, imageRelease: date && `v${date}` };

@@ -25,15 +25,17 @@ export function resolveNetwork(
 ): Network {
   const { network } = eks;
   if (network.kind === "existing") return existingNetwork(name, network, previous?.network, observed);
-  const held = heldZones(eks, previous);
-  const wanted = chooseZones(eks, held, byOfferings(eks, observed));
-  const kept = held.filter(({ zone }) => wanted.includes(zone));
+  const existing = previousZones(eks, previous);
+  const wanted = chooseZones(eks, existing, zonesByOfferings(eks, observed));
+  const kept = existing.filter(({ zone }) => wanted.includes(zone));
   const free = SLOTS.filter((slot) => !kept.some((zone) => zone.slot === slot));
   // A slot that is given up in this run comes last: its old subnets still hold its ranges.
-  free.sort((a, b) => Number(held.some(({ slot }) => slot === a)) - Number(held.some(({ slot }) => slot === b)));
+  free.sort(
+    (a, b) => Number(existing.some(({ slot }) => slot === a)) - Number(existing.some(({ slot }) => slot === b)),
+  );
   const added = wanted.filter((zone) => !kept.some((other) => other.zone === zone));
   const slots = [...kept, ...added.map((zone, index) => ({ zone, slot: free[index] ?? 0 }))];
-  const zones = slots.map(({ slot, zone }) => carve(network.cidr, slot, zone)).sort((a, b) => a.slot - b.slot);
+  const zones = slots.map(({ slot, zone }) => zoneSlot(network.cidr, slot, zone)).sort((a, b) => a.slot - b.slot);
   return { kind: "own", cidr: network.cidr, nat: network.nat, zones };
 }
 
@@ -42,16 +44,16 @@ export function resolveNetwork(
  * private subnets, which get an eighth of the VPC each. The public ones get a 32nd each from the last quarter, and
  * the last 16th is never used.
  */
-function carve(cidr: string, slot: number, zone: string | undefined): ZoneSlot {
+function zoneSlot(cidr: string, slot: number, zone: string | undefined): ZoneSlot {
   return { slot, zone, privateCidr: subnetOf(cidr, 3, slot - 1), publicCidr: subnetOf(cidr, 5, 24 + slot - 1) };
 }
 
-function heldZones(eks: EksSpec, previous: EksModel | undefined): ZoneSlot[] {
+function previousZones(eks: EksSpec, previous: EksModel | undefined): ZoneSlot[] {
   return previous?.network.kind === "own" && previous.region === eks.region ? previous.network.zones : [];
 }
 
 /** The region's zones: first those in which every pool can launch, and of them those that offer the most types. */
-function byOfferings({ pools }: EksSpec, { zones, offerings }: Observed): string[] | undefined {
+function zonesByOfferings({ pools }: EksSpec, { zones, offerings }: Observed): string[] | undefined {
   const spanning = Object.values(pools).filter((pool) => !pool.zones);
   const lacks = (zone: string, type: string): boolean => offerings?.[type]?.includes(zone) === false;
   const poolsLacking = (zone: string): number =>
@@ -64,17 +66,17 @@ function byOfferings({ pools }: EksSpec, { zones, offerings }: Observed): string
 /** Whether the spec asks for a zone that the last Model does not hold. */
 export function needsZones(eks: EksSpec, previous: EksModel | undefined): boolean {
   if (eks.network.kind !== "own") return false;
-  const held = heldZones(eks, previous);
-  return chooseZones(eks, held, undefined).some((zone) => !held.some((slot) => slot.zone === zone));
+  const existing = previousZones(eks, previous);
+  return chooseZones(eks, existing, undefined).some((zone) => !existing.some((slot) => slot.zone === zone));
 }
 
 /** Named zones first, then those that are held, then the region's own in order. Offline the last stay open. */
-function chooseZones(eks: EksSpec, held: ZoneSlot[], available: string[] | undefined): (string | undefined)[] {
+function chooseZones(eks: EksSpec, existing: ZoneSlot[], available: string[] | undefined): (string | undefined)[] {
   const asked = eks.network.kind === "own" ? eks.network.zones : undefined;
   if (Array.isArray(asked)) return asked;
   const named = [...new Set(Object.values(eks.pools).flatMap((pool) => pool.zones ?? []))].sort();
-  const count = asked ?? Math.max(2, named.length, held.length);
-  const known = [...new Set([...named, ...held.flatMap(({ zone }) => zone ?? []), ...(available ?? [])])];
+  const count = asked ?? Math.max(2, named.length, existing.length);
+  const known = [...new Set([...named, ...existing.flatMap(({ zone }) => zone ?? []), ...(available ?? [])])];
   if (available && known.length < count) {
     throw new SlipwayError(`EKS supports ${available.length} zones in ${eks.region}, and the spec asks for ${count}.`, {
       fix: `Set eks.network.zones to ${available.length} or fewer.`,
@@ -90,13 +92,13 @@ function existingNetwork(
   observed: Observed,
 ): ExistingNetwork {
   const subnet = (id: string, tier: Tier): ExistingSubnet => {
-    const held = previous?.kind === "existing" ? previous.subnets.find((other) => other.id === id) : undefined;
+    const existing = previous?.kind === "existing" ? previous.subnets.find((other) => other.id === id) : undefined;
     const live = observed.vpc?.subnets.find((other) => other.id === id);
-    const ours = held?.tier === tier ? held.addedTags : {};
+    const ours = existing?.tier === tier ? existing.addedTags : {};
     return {
       id,
       tier,
-      zone: live?.zone ?? held?.zone,
+      zone: live?.zone ?? existing?.zone,
       addedTags: { ...ours, ...(live && missingTags(name, tier, live)) },
     };
   };
@@ -112,10 +114,10 @@ function existingNetwork(
  * tags already: on a subnet without any, it would shut out every other cluster of the VPC.
  */
 function missingTags(name: string, tier: Tier, { tags }: LiveSubnet): Record<string, string> {
-  const claimed = Object.keys(tags).some((key) => key.startsWith(clusterTag("")));
+  const hasClusterTags = Object.keys(tags).some((key) => key.startsWith(clusterTag("")));
   return {
     ...(!(ROLE_TAGS[tier] in tags) && { [ROLE_TAGS[tier]]: "1" }),
-    ...(claimed && !(clusterTag(name) in tags) && { [clusterTag(name)]: "shared" }),
+    ...(hasClusterTags && !(clusterTag(name) in tags) && { [clusterTag(name)]: "shared" }),
   };
 }
 
@@ -136,8 +138,8 @@ export function controlPlaneSubnets(network: Network, previous: EksModel | undef
   const own = subnetsOf(network, "private");
   const candidates = own.length > 0 ? own : subnetsOf(network, "public");
   const all = [...own, ...subnetsOf(network, "public")];
-  const held = previous?.cluster.subnets;
-  if (held?.every((key) => all.some((subnet) => subnet.key === key))) return held;
+  const existing = previous?.cluster.subnets;
+  if (existing?.every((key) => all.some((subnet) => subnet.key === key))) return existing;
   const zones = previous ? controlPlaneZones(previous) : [];
   const sameZones = candidates.filter(({ zone }) => zone !== undefined && zones.includes(zone));
   return (sameZones.length >= 2 ? sameZones : candidates).map(({ key }) => key);

@@ -9,8 +9,8 @@ export function poolZones({ network }: Pick<EksModel, "network">, { tier, subnet
 /** The zones of the subnets that the default EC2NodeClass selects. */
 export function karpenterZones({ network, karpenter }: EksModel): string[] {
   if (!karpenter) return [];
-  const inner = subnetsOf(network, "private");
-  return (inner.length > 0 ? inner : subnetsOf(network, "public")).flatMap(({ zone }) => zone ?? []);
+  const privateSubnets = subnetsOf(network, "private");
+  return (privateSubnets.length > 0 ? privateSubnets : subnetsOf(network, "public")).flatMap(({ zone }) => zone ?? []);
 }
 
 /** Every zone in which the platform may run a node, sorted. */

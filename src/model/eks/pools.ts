@@ -8,7 +8,7 @@ import { subnetsOf } from "./network.ts";
 import type { Observed } from "./observed.ts";
 import { terraformPatches, withPatches } from "./patches.ts";
 
-export interface PoolSetting {
+export interface PoolInput {
   loaded: LoadedSpec;
   kubernetes: string;
   network: Network;
@@ -17,8 +17,8 @@ export interface PoolSetting {
   observed: Observed;
 }
 
-export function resolvePool(name: string, spec: PoolSpec, setting: PoolSetting): Pool {
-  const { loaded, kubernetes, network, previous, observed } = setting;
+export function resolvePool(name: string, spec: PoolSpec, input: PoolInput): Pool {
+  const { loaded, kubernetes, network, previous, observed } = input;
   const { managed, instanceTypes, capacity, os, size, maxUnavailable, disk, labels, taints, tags, ssm, zones } = spec;
   const earlier = previous.filter((pool) => pool.name === name);
   const candidates = subnetsOf(network, spec.subnets);
@@ -28,21 +28,21 @@ export function resolvePool(name: string, spec: PoolSpec, setting: PoolSetting):
   const shape = { name, managed, instanceTypes, capacity, os, image, subnets: placed.map(({ key }) => key) };
   const id = poolId(shape);
   const same = earlier.find((pool) => (pool.unpatchedId ?? pool.id) === id);
-  const held = same?.image;
+  const storedImage = same?.image;
   const pool: Pool = {
     ...shape,
     id,
     // A newer catalog may know better drivers for these types, but changing amiType would replace the node group.
     image:
-      held?.source === "eks" && image.source === "eks" && held.amiType !== image.amiType
-        ? { source: "eks", amiType: held.amiType }
+      storedImage?.source === "eks" && image.source === "eks" && storedImage.amiType !== image.amiType
+        ? { source: "eks", amiType: storedImage.amiType }
         : image,
     version: kubernetes,
     tier: spec.subnets,
     onlyZones: zonesUnknown ? zones : undefined,
     size,
     maxUnavailable,
-    disk: withResetSpeed(disk, same?.disk),
+    disk: withGp3Defaults(disk, same?.disk),
     labels,
     taints,
     kubelet: Object.fromEntries(
@@ -61,7 +61,7 @@ export function resolvePool(name: string, spec: PoolSpec, setting: PoolSetting):
 }
 
 /** The provider keeps a launch template's IOPS and throughput when they are left out, so gp3's own are spelt out. */
-function withResetSpeed(disk: Disk, before: Disk | undefined): Disk {
+function withGp3Defaults(disk: Disk, before: Disk | undefined): Disk {
   if (disk.type !== "gp3") return disk;
   return {
     ...disk,

@@ -47,7 +47,7 @@ export function resolveEks(
   const eks = eksOf(loaded);
   const network = resolveNetwork(spec.name, eks, previous, observed);
   const creator = previous?.cluster.creator ?? observed.caller;
-  const setting = { loaded, kubernetes, network, previous: previous?.pools ?? [], observed };
+  const poolInput = { loaded, kubernetes, network, previous: previous?.pools ?? [], observed };
   return {
     format: 1,
     target: "eks",
@@ -75,7 +75,7 @@ export function resolveEks(
     addons: resolveAddons(eks, kubernetes, previous?.addons ?? [], observed),
     pools: Object.entries(eks.pools)
       .sort(([a], [b]) => (a < b ? -1 : 1))
-      .map(([name, pool]) => resolvePool(name, pool, setting)),
+      .map(([name, pool]) => resolvePool(name, pool, poolInput)),
     controller: { chartVersion: spec.ingress?.alb?.chartVersion ?? CHARTS.loadBalancerController.version },
     karpenter: eks.karpenter && resolveKarpenter(kubernetes, previous?.karpenter, observed),
     autoscaler: eks.autoscaler ? true : undefined,

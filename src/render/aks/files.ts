@@ -3,7 +3,7 @@ import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { AksModel } from "../../model/aks/model.ts";
 import { connectionSecretName, credentialsSecretName } from "../../model/aks/names.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
-import { helmSource } from "../values-file.ts";
+import { helmSource } from "../charts/values-file.ts";
 import { toYaml } from "../yaml.ts";
 import {
   activationPolicy,
@@ -37,9 +37,7 @@ export function crossplaneFiles(loaded: LoadedSpec, model: AksModel): Record<str
     ...azureResources(model),
   ];
   const files = Object.entries(FILES).flatMap(([kind, file]) => {
-    const documents = objects
-      .filter((object) => object.kind === kind)
-      .map(toYaml);
+    const documents = objects.filter((object) => object.kind === kind).map(toYaml);
     return documents.length > 0 ? [[file, documents.join("---\n")]] : [];
   });
   return { ...Object.fromEntries(files), "README.md": readme(loaded, model) };
@@ -56,7 +54,7 @@ function readme(loaded: LoadedSpec, model: AksModel): string {
   const ready = "wait --for=condition=Ready --timeout=30m";
   const network = [FILES.ResourceGroup, FILES.VirtualNetwork, FILES.Subnet, FILES.UserAssignedIdentity];
   const cluster = [FILES.KubernetesCluster, ...(model.pools.length > 0 ? [FILES.KubernetesClusterNodePool] : [])];
-  const removal = [...network, FILES.RoleAssignment, ...cluster].toReversed();
+  const deletionOrder = [...network, FILES.RoleAssignment, ...cluster].toReversed();
   return `# ${name} on AKS
 
 Run these in this folder, with kubectl and Helm pointed at the management cluster.
@@ -109,7 +107,7 @@ To remove it all, delete the new cluster's LoadBalancer Services, and then these
 without them Crossplane can delete nothing.
 
 \`\`\`sh
-${[...removal, FILES.ProviderConfig].map((file) => each("delete", [file])).join("\n")}
+${[...deletionOrder, FILES.ProviderConfig].map((file) => each("delete", [file])).join("\n")}
 ${kubectl} delete secret ${credentialsSecretName(name)}
 \`\`\`
 `;

@@ -204,8 +204,8 @@ function nodePool(model: AksModel, pool: AksPool): AzureResource {
     ...(pool.capacity === "spot" && { priority: "Spot", evictionPolicy: "Delete", spotMaxPrice: -1 }),
   };
   const more = isAutoscaled(pool) ? { initProvider: { nodeCount: pool.startSize } } : {};
-  const made = resource(model, "KubernetesClusterNodePool", pool.id, forProvider, more);
-  return { ...made, metadata: { ...made.metadata, name: poolObjectName(model.name, pool.id) } };
+  const base = resource(model, "KubernetesClusterNodePool", pool.id, forProvider, more);
+  return { ...base, metadata: { ...base.metadata, name: poolObjectName(model.name, pool.id) } };
 }
 
 function poolFields(model: AksModel, pool: AksPool): Fields {

@@ -89,10 +89,10 @@ export function skipsCrds({ builtIn, values }: ChartRelease): boolean {
 /** Left on, it would serve another Traefik's IngressRoutes. */
 function customResourceProvider({ spec, manifests }: LoadedSpec): Values {
   const values = spec.ingress?.nginx?.values ?? {};
-  const makesSome =
+  const createsCustomResources =
     CUSTOM_RESOURCE_VALUES.some((key) => key in values) ||
     JSON.stringify(values.extraObjects ?? []).includes("traefik.io/");
-  if (makesSome || valueAt(values, "providers", "kubernetesCRD")) return { enabled: true };
+  if (createsCustomResources || valueAt(values, "providers", "kubernetesCRD")) return { enabled: true };
   return manifests.some(({ object }) => object.apiVersion.startsWith("traefik.io/"))
     ? { enabled: true, labelSelector: platformSelector(spec.name) }
     : { enabled: false };

@@ -31,7 +31,7 @@ function renderAddon(model: EksModel, addon: Addon, { after = [], because }: Ext
     kubernetes_version: addon.kubernetes,
   });
   const own = addonRole(model, addon);
-  const made = resource(
+  const created = resource(
     "aws_eks_addon",
     key,
     {
@@ -49,7 +49,7 @@ function renderAddon(model: EksModel, addon: Addon, { after = [], because }: Ext
     },
     { after: [...after, ...(own?.grants ?? [])], because },
   );
-  return [...(addon.version ? [] : [lookup]), ...(own ? [own.role, ...own.grants] : []), made];
+  return [...(addon.version ? [] : [lookup]), ...(own ? [own.role, ...own.grants] : []), created];
 }
 
 /** An identity that the user gave the same service account takes this one's place. */
@@ -61,11 +61,11 @@ function addonRole(model: EksModel, { name }: Addon): (Role & { serviceAccount: 
     return undefined;
   }
   const keyGrant = name === EBS_DRIVER ? volumeKeyGrant(model) : [];
-  const made = role(model, {
+  const created = role(model, {
     key: `addon_${identifier(name)}`,
     trust: podIdentityTrust(),
     policies: policies.map((path) => managedPolicy(model, path)),
     inline: keyGrant.length > 0 ? policyDocument(keyGrant) : undefined,
   });
-  return { ...made, serviceAccount };
+  return { ...created, serviceAccount };
 }

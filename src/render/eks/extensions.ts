@@ -1,7 +1,7 @@
 import { globMatches } from "../../collections/glob.ts";
+import { withoutComments } from "../../documents/terraform-text.ts";
 import type { EksModel, Patch } from "../../model/eks/model.ts";
 import { patchesFor } from "../../model/eks/patches.ts";
-import { withoutComments } from "../../spec/terraform-text.ts";
 import { patchedBody } from "../hcl/patch.ts";
 import { addressOf, type Configuration, verbatim } from "../hcl/tree.ts";
 

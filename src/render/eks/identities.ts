@@ -35,8 +35,8 @@ export function renderIdentities(model: EksModel): Block[] {
       inline: policy && call("jsonencode", fromData(policy)),
     };
     if (via === "pod-identity") return podIdentity(model, { namespace, name: serviceAccount }, draft);
-    const { role: made, grants } = role(model, { ...draft, trust: irsaTrust(identity) });
-    return [made, ...grants];
+    const { role: iamRole, grants } = role(model, { ...draft, trust: irsaTrust(identity) });
+    return [iamRole, ...grants];
   });
   return model.irsa ? [provider, ...roles] : roles;
 }

@@ -10,10 +10,12 @@ import { keyName } from "./kms.ts";
 
 export function karpenterValues(model: EksModel): Record<string, unknown> {
   // Its replicas insist on separate nodes, in separate zones, that Karpenter did not make.
-  const hosts = model.pools.filter(({ taints, size }) => taints.length === 0 && size.min > 0);
-  const roomForTwo = hosts.some(({ size, subnets, onlyZones }) => size.min > 1 && (onlyZones ?? subnets).length > 1);
+  const eligiblePools = model.pools.filter(({ taints, size }) => taints.length === 0 && size.min > 0);
+  const fitsTwoReplicas = eligiblePools.some(
+    ({ size, subnets, onlyZones }) => size.min > 1 && (onlyZones ?? subnets).length > 1,
+  );
   return {
-    replicas: roomForTwo ? 2 : 1,
+    replicas: fitsTwoReplicas ? 2 : 1,
     serviceAccount: { name: KARPENTER_SERVICE_ACCOUNT.name },
     settings: { clusterName: model.name, interruptionQueue: queueName(model) },
     controller: {
@@ -86,6 +88,6 @@ export function karpenterObjects(
 
 /** By id, since the discovery tag has one value and another cluster in the VPC may need it. */
 function sharedSubnets({ network }: EksModel): { id: string }[] {
-  const inner = subnetsOf(network, "private");
-  return (inner.length > 0 ? inner : subnetsOf(network, "public")).map(({ key }) => ({ id: key }));
+  const privateSubnets = subnetsOf(network, "private");
+  return (privateSubnets.length > 0 ? privateSubnets : subnetsOf(network, "public")).map(({ key }) => ({ id: key }));
 }

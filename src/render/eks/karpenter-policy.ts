@@ -27,18 +27,18 @@ export function karpenterPolicy(model: EksModel, nodeRole: Expression, queue: Ex
   const ec2 = (kinds: string, owner = "*"): string[] =>
     kinds.split(" ").map((kind) => `${arnPrefix(model, "ec2")}:${region}:${owner}:${kind}/*`);
   const launch = ["ec2:CreateFleet", "ec2:RunInstances"];
-  const made = ec2("fleet instance launch-template network-interface spot-instances-request volume");
-  const asked = { [`aws:RequestTag/${clusterTag(name)}`]: "owned", "aws:RequestTag/eks:eks-cluster-name": name };
-  const tagging = { StringEquals: asked, StringLike: { "aws:RequestTag/karpenter.sh/nodepool": "*" } };
+  const createdResources = ec2("fleet instance launch-template network-interface spot-instances-request volume");
+  const requestTags = { [`aws:RequestTag/${clusterTag(name)}`]: "owned", "aws:RequestTag/eks:eks-cluster-name": name };
+  const tagging = { StringEquals: requestTags, StringLike: { "aws:RequestTag/karpenter.sh/nodepool": "*" } };
   const owned = {
     StringEquals: { [`aws:ResourceTag/${clusterTag(name)}`]: "owned" },
     StringLike: { "aws:ResourceTag/karpenter.sh/nodepool": "*" },
   };
   const creating = {
     ...tagging,
-    StringEquals: { ...asked, "ec2:CreateAction": ["CreateFleet", "CreateLaunchTemplate", "RunInstances"] },
+    StringEquals: { ...requestTags, "ec2:CreateAction": ["CreateFleet", "CreateLaunchTemplate", "RunInstances"] },
   };
-  const claimTags = {
+  const nodeClaimTags = {
     "ForAllValues:StringEquals": { "aws:TagKeys": ["eks:eks-cluster-name", "karpenter.sh/nodeclaim", "Name"] },
   };
   const inputs = [...ec2("image snapshot", ""), ...ec2("capacity-reservation placement-group security-group subnet")];
@@ -55,9 +55,9 @@ export function karpenterPolicy(model: EksModel, nodeRole: Expression, queue: Ex
     allow("ReadZonalShifts", "arc-zonal-shift:GetManagedResource", "*"),
     allow("LaunchFrom", launch, inputs),
     allow("LaunchFromOwnTemplates", launch, ec2("launch-template"), owned),
-    allow("LaunchTagged", [...launch, "ec2:CreateLaunchTemplate"], made, tagging),
-    allow("TagAtLaunch", "ec2:CreateTags", made, creating),
-    allow("TagOwnInstances", "ec2:CreateTags", ec2("instance"), { ...owned, ...claimTags }),
+    allow("LaunchTagged", [...launch, "ec2:CreateLaunchTemplate"], createdResources, tagging),
+    allow("TagAtLaunch", "ec2:CreateTags", createdResources, creating),
+    allow("TagOwnInstances", "ec2:CreateTags", ec2("instance"), { ...owned, ...nodeClaimTags }),
     allow("EndOwn", ["ec2:DeleteLaunchTemplate", "ec2:TerminateInstances"], ec2("instance launch-template"), owned),
     allow("PassNodeRole", "iam:PassRole", nodeRole, {
       StringEquals: { "iam:PassedToService": ["ec2.amazonaws.com", "ec2.amazonaws.com.cn"] },

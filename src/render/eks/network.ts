@@ -61,25 +61,31 @@ function ownNetwork(model: EksModel, network: OwnNetwork): RenderedNetwork {
   const nats = natSlots(network);
   for (const zone of network.zones) {
     const { slot } = zone;
-    const [outer, inner] = [subnet(model, network, zone, "public"), subnet(model, network, zone, "private")];
-    const outerLink = association(outer, publicTable);
-    blocks.push(outer, outerLink);
+    const [publicSubnet, privateSubnet] = [
+      subnet(model, network, zone, "public"),
+      subnet(model, network, zone, "private"),
+    ];
+    const publicAssociation = association(publicSubnet, publicTable);
+    blocks.push(publicSubnet, publicAssociation);
     if (nats.includes(slot)) {
       const address = resource("aws_eip", `nat_${slot}`, { domain: "vpc" }, named(`-nat-${slot}`));
-      const draft = { allocation_id: attribute(address, "id"), subnet_id: attribute(outer, "id") };
+      const draft = { allocation_id: attribute(address, "id"), subnet_id: attribute(publicSubnet, "id") };
       const order = {
-        after: [publicRoute, outerLink],
+        after: [publicRoute, publicAssociation],
         because: "It works only while its subnet reaches the internet.",
       };
       blocks.push(address, resource("aws_nat_gateway", `zone_${slot}`, draft, { ...named(`-${slot}`), ...order }));
     }
     const table = resource("aws_route_table", subnetKey("private", slot), { vpc_id }, named(`-private-${slot}`));
-    const through = nats.includes(slot) ? slot : nats[0];
-    const way = [association(inner, table)];
-    if (through) way.push(defaultRoute(table, { nat_gateway_id: ref(`aws_nat_gateway.zone_${through}.id`) }));
-    blocks.push(inner, table, ...way);
+    const natSlot = nats.includes(slot) ? slot : nats[0];
+    const privateRouting = [association(privateSubnet, table)];
+    if (natSlot)
+      privateRouting.push(defaultRoute(table, { nat_gateway_id: ref(`aws_nat_gateway.zone_${natSlot}.id`) }));
+    blocks.push(privateSubnet, table, ...privateRouting);
     tables.push(table);
-    egress.set(subnetKey("public", slot), [outerLink, publicRoute]).set(subnetKey("private", slot), way);
+    egress
+      .set(subnetKey("public", slot), [publicAssociation, publicRoute])
+      .set(subnetKey("private", slot), privateRouting);
   }
   const s3 = resource(
     "aws_vpc_endpoint",
@@ -115,9 +121,9 @@ function zoneLookup({ zones }: OwnNetwork): Block[] {
 
 function subnet(model: EksModel, network: OwnNetwork, slot: ZoneSlot, tier: Tier): Block {
   const key = subnetKey(tier, slot.slot);
-  const open = network.zones.filter(({ zone }) => zone === undefined).indexOf(slot);
-  const holdsNodes = tier === "public" && model.pools.some(({ subnets }) => subnets.includes(key));
-  const held = nested({
+  const lookupIndex = network.zones.filter(({ zone }) => zone === undefined).indexOf(slot);
+  const hasNodes = tier === "public" && model.pools.some(({ subnets }) => subnets.includes(key));
+  const ignoreZone = nested({
     ignore_changes: why("A new zone in the region must not move it.", [ref("availability_zone")]),
   });
   return resource(
@@ -125,9 +131,9 @@ function subnet(model: EksModel, network: OwnNetwork, slot: ZoneSlot, tier: Tier
     key,
     {
       vpc_id: vpcId(model),
-      availability_zone: slot.zone ?? ref(`data.aws_availability_zones.available.names[${open}]`),
+      availability_zone: slot.zone ?? ref(`data.aws_availability_zones.available.names[${lookupIndex}]`),
       cidr_block: tier === "public" ? slot.publicCidr : slot.privateCidr,
-      map_public_ip_on_launch: holdsNodes ? why("Nodes here have no NAT, so each needs an address.", true) : undefined,
+      map_public_ip_on_launch: hasNodes ? why("Nodes here have no NAT, so each needs an address.", true) : undefined,
     },
     {
       tags: {
@@ -136,7 +142,7 @@ function subnet(model: EksModel, network: OwnNetwork, slot: ZoneSlot, tier: Tier
         [clusterTag(model.name)]: "owned",
         [DISCOVERY_TAG]: model.karpenter && tier === "private" ? model.name : undefined,
       },
-      lifecycle: open < 0 ? undefined : held,
+      lifecycle: lookupIndex < 0 ? undefined : ignoreZone,
     },
   );
 }

@@ -1,7 +1,7 @@
+import { declaredOutputs } from "../../documents/terraform-text.ts";
 import type { EksModel, Pool, Tier } from "../../model/eks/model.ts";
 import { poolAddress } from "../../model/eks/names.ts";
 import { subnetsOf } from "../../model/eks/network.ts";
-import { declaredOutputs } from "../../spec/terraform-text.ts";
 import { type Block, block, concat, type HclObject, ref, type Value } from "../hcl/tree.ts";
 import { identityKey, OIDC_PROVIDER } from "./identities.ts";
 import { keyArn } from "./kms.ts";
@@ -86,6 +86,6 @@ export function renderOutputs(model: EksModel): Block[] {
 
 /** What `${output:NAME}` may name. A sensitive output is never passed on. */
 export function outputNames(model: EksModel): string[] {
-  const theirs = declaredOutputs(model.terraform ?? {}).filter(({ sensitive }) => !sensitive);
-  return [...renderOutputs(model).flatMap(({ labels }) => labels), ...theirs.map(({ name }) => name)];
+  const userOutputs = declaredOutputs(model.terraform ?? {}).filter(({ sensitive }) => !sensitive);
+  return [...renderOutputs(model).flatMap(({ labels }) => labels), ...userOutputs.map(({ name }) => name)];
 }

@@ -20,7 +20,7 @@ export const UNKNOWN_ACCOUNT = "AWS_ACCOUNT_ID";
 export function eksProfile(loaded: LoadedSpec, model: EksModel, outputs: Outputs | undefined): ClusterProfile {
   const { karpenter } = eksOf(loaded);
   const { network } = model;
-  const madeVpc = typeof outputs?.vpc_id === "string" ? outputs.vpc_id : new UnknownOutput("vpc_id");
+  const createdVpcId = typeof outputs?.vpc_id === "string" ? outputs.vpc_id : new UnknownOutput("vpc_id");
   return {
     kubernetes: model.cluster.version,
     outputs,
@@ -29,7 +29,7 @@ export function eksProfile(loaded: LoadedSpec, model: EksModel, outputs: Outputs
       kind: "aws",
       clusterName: model.name,
       region: model.region,
-      vpcId: network.kind === "own" ? madeVpc : network.vpcId,
+      vpcId: network.kind === "own" ? createdVpcId : network.vpcId,
     },
     owned: true,
     pools: Object.fromEntries(model.pools.map((pool) => [pool.name, placement(pool.name, pool.taints)])),
@@ -54,9 +54,9 @@ function irsaAnnotations(model: EksModel, identity: WorkloadIdentity): Record<st
 function storageClasses(model: EksModel): KubeObject[] {
   const driver = model.addons.find(({ name }) => name === EBS_DRIVER);
   if (!driver) return [];
-  const theirs = driver.configuration?.defaultStorageClass;
+  const addonDefaultClass = driver.configuration?.defaultStorageClass;
   // With two defaults, a claim gets whichever was made last.
-  const isDefault = !(isMapping(theirs) && theirs.enabled === true);
+  const isDefault = !(isMapping(addonDefaultClass) && addonDefaultClass.enabled === true);
   const key = keyName(model);
   const storageClass = {
     apiVersion: "storage.k8s.io/v1",

@@ -22,7 +22,7 @@ export function renderReadme(model: EksModel, engine: string): string {
       "| `charts/*.values.yaml` | the same releases' values, for plain Helm |",
       "| `manifests/` | the workloads, without Secrets |",
     ].join("\n"),
-    ...(model.identity ? takingOver(model) : []),
+    ...(model.identity ? takeoverSection(model) : []),
     "## Apply",
     state && !model.identity && `The bucket ${state.bucket} must exist, since it holds the state.`,
     shell(
@@ -55,7 +55,7 @@ export function renderReadme(model: EksModel, engine: string): string {
   return `${paragraphs.filter(Boolean).join("\n\n")}\n`;
 }
 
-function takingOver({ name, state }: EksModel): string[] {
+function takeoverSection({ name, state }: EksModel): string[] {
   return [
     "## Take over from slipway",
     state

@@ -23,9 +23,9 @@ export function resource(type: string, name: string, draft: Draft, extras: Extra
 export function untagged(type: string, name: string, draft: Draft, extras: Extras = {}): Block {
   const { comment, lifecycle, after = [], because } = extras;
   const dependsOn = after.length > 0 ? after.map((other) => attribute(other)) : undefined;
-  const made = block("resource", [type, name], { ...draft, lifecycle, depends_on: dependsOn }, comment);
-  if (dependsOn && because) made.body.comments.depends_on = because;
-  return made;
+  const result = block("resource", [type, name], { ...draft, lifecycle, depends_on: dependsOn }, comment);
+  if (dependsOn && because) result.body.comments.depends_on = because;
+  return result;
 }
 
 /** A reference to a resource or data source, or to something of it. */

@@ -22,7 +22,7 @@ export interface Role {
 }
 
 export function role(model: EksModel, { key, comment, trust, policies = [], inline }: RoleDraft): Role {
-  const made = resource(
+  const iamRole = resource(
     "aws_iam_role",
     key,
     {
@@ -32,12 +32,12 @@ export function role(model: EksModel, { key, comment, trust, policies = [], inli
     },
     { comment },
   );
-  const name = attribute(made, "name");
+  const name = attribute(iamRole, "name");
   const grants = policies.map((arn) =>
     untagged("aws_iam_role_policy_attachment", `${key}_${policyKey(arn)}`, { role: name, policy_arn: arn }),
   );
   if (inline) grants.push(untagged("aws_iam_role_policy", key, { name: "slipway", role: name, policy: inline }));
-  return { role: made, grants };
+  return { role: iamRole, grants };
 }
 
 /** The names of AWS's own policies are unique; two of an account's may differ only in characters that an address lacks. */
@@ -68,7 +68,7 @@ export function podIdentity(
   account: { namespace: string; name: string },
   draft: Omit<RoleDraft, "trust">,
 ): Block[] {
-  const { role: made, grants } = role(model, { ...draft, trust: podIdentityTrust() });
+  const { role: iamRole, grants } = role(model, { ...draft, trust: podIdentityTrust() });
   const association = resource(
     "aws_eks_pod_identity_association",
     draft.key,
@@ -76,11 +76,11 @@ export function podIdentity(
       cluster_name: cluster("name"),
       namespace: account.namespace,
       service_account: account.name,
-      role_arn: attribute(made, "arn"),
+      role_arn: attribute(iamRole, "arn"),
     },
     { after: grants },
   );
-  return [made, ...grants, association];
+  return [iamRole, ...grants, association];
 }
 
 export function nodeRole(model: EksModel, key: string, ssm: boolean): Role {
@@ -93,17 +93,17 @@ export function nodeRole(model: EksModel, key: string, ssm: boolean): Role {
 export function selfManagedAccess(
   model: EksModel,
   key: string,
-  { role: made }: Role,
+  { role: iamRole }: Role,
 ): { profile: Block; entry: Block } {
   return {
     profile: resource("aws_iam_instance_profile", key, {
       name: boundedName(model, key),
-      role: attribute(made, "name"),
+      role: attribute(iamRole, "name"),
     }),
     entry: resource(
       "aws_eks_access_entry",
       key,
-      { cluster_name: cluster("name"), principal_arn: attribute(made, "arn"), type: "EC2_LINUX" },
+      { cluster_name: cluster("name"), principal_arn: attribute(iamRole, "arn"), type: "EC2_LINUX" },
       { comment: "EKS lets only a managed group's nodes join without being told." },
     ),
   };

@@ -29,13 +29,13 @@ systemctl enable --now amazon-ssm-agent
 `;
 
 /** EKS adds what joins the cluster only to an image that it chose itself. */
-function joinsByItself(pool: Pool): boolean {
+function needsJoinDetails(pool: Pool): boolean {
   return pool.image.source !== "eks";
 }
 
 /** A launch template's user data, before base64; undefined when the pool needs none. */
 export function userData(pool: Pool, details: JoinDetails): string | undefined {
-  const join = joinsByItself(pool) ? details : undefined;
+  const join = needsJoinDetails(pool) ? details : undefined;
   if (pool.os === "bottlerocket") return bottlerocketSettings(pool, join);
   const config = pool.os === "al2023" ? nodeConfig(pool, join) : undefined;
   const parts: Part[] = [

@@ -15,31 +15,31 @@ const HTTPS = { HTTPS: 443 };
 interface Group {
   idleSeconds: number;
   /** A TLS route for each host that has one; the empty text stands for any host. */
-  secured: Map<string, PlacedRoute>;
+  tlsRoutes: Map<string, PlacedRoute>;
 }
 
 export function renderAlbRoutes(platform: string, routes: readonly PlacedRoute[]): Ingress[] {
   const groups = new Map<string, Group>();
   const members = routes.map((route): [PlacedRoute, Group] => {
-    const group = groups.get(route.group) ?? { idleSeconds: 0, secured: new Map() };
+    const group = groups.get(route.group) ?? { idleSeconds: 0, tlsRoutes: new Map() };
     groups.set(route.group, group);
     group.idleSeconds = Math.max(group.idleSeconds, route.timeout ?? DEFAULT_IDLE_SECONDS);
-    if (route.tls && !group.secured.has(route.host ?? "")) group.secured.set(route.host ?? "", route);
+    if (route.tls && !group.tlsRoutes.has(route.host ?? "")) group.tlsRoutes.set(route.host ?? "", route);
     return [route, group];
   });
   return members.flatMap(([route, group]) => [
-    forwarding(platform, route, group),
-    ...(route.tls ? [redirecting(platform, route)] : []),
+    forwardIngress(platform, route, group),
+    ...(route.tls ? [redirectIngress(platform, route)] : []),
   ]);
 }
 
-function forwarding(platform: string, route: PlacedRoute, group: Group): Ingress {
+function forwardIngress(platform: string, route: PlacedRoute, group: Group): Ingress {
   const { app, timeout } = route;
   // Were a plain route absent from the HTTPS listener, a wider TLS route would take its requests there.
-  const tls = route.tls ?? widerSecured(route, group)?.tls;
+  const tls = route.tls ?? coveringTlsRoute(route, group)?.tls;
   const { annotations: canary, backends } = withCanary(route);
   const annotations = prefixed(ALB, {
-    ...membership(route),
+    ...groupAnnotations(route),
     "listen-ports": JSON.stringify(route.tls ? [HTTPS] : tls ? [HTTP, HTTPS] : [HTTP]),
     "certificate-arn": typeof tls === "object" && tls.certificateArn,
     "ssl-policy": tls !== undefined && "ELBSecurityPolicy-TLS13-1-2-2021-06",
@@ -56,23 +56,23 @@ function forwarding(platform: string, route: PlacedRoute, group: Group): Ingress
 }
 
 /** The controller's own `ssl-redirect` would empty the HTTP listener for the whole group, plain routes included. */
-function redirecting(platform: string, route: PlacedRoute): Ingress {
+function redirectIngress(platform: string, route: PlacedRoute): Ingress {
   const action = { type: "redirect", redirectConfig: { protocol: "HTTPS", port: "443", statusCode: "HTTP_301" } };
   const annotations = prefixed(ALB, {
-    ...membership(route),
+    ...groupAnnotations(route),
     "listen-ports": JSON.stringify([HTTP]),
     "actions.to-https": JSON.stringify(action),
   });
   return routeIngress(platform, route, `${routeName(route)}-redirect`, annotations, [byAction("to-https")]);
 }
 
-function membership(route: PlacedRoute): Record<string, string | number> {
+function groupAnnotations(route: PlacedRoute): Record<string, string | number> {
   return { "group.name": route.group, "group.order": routeOrder(route), scheme: route.scheme };
 }
 
-function widerSecured({ host }: PlacedRoute, { secured }: Group): PlacedRoute | undefined {
+function coveringTlsRoute({ host }: PlacedRoute, { tlsRoutes }: Group): PlacedRoute | undefined {
   return (host === undefined ? [""] : [host, host.replace(/^[^.]+/, "*"), ""])
-    .map((name) => secured.get(name))
+    .map((name) => tlsRoutes.get(name))
     .find(Boolean);
 }
 

@@ -61,7 +61,7 @@ function deployment(
     (candidate) => candidate.name === identity.appName && candidate.namespace === identity.namespace,
   );
   const tcpSocket = { port: PORT_NAME };
-  const serving = app.port !== undefined && {
+  const portsAndProbes = app.port !== undefined && {
     ports: [{ name: PORT_NAME, containerPort: app.port }],
     startupProbe: { tcpSocket, periodSeconds: 2, failureThreshold: 150 },
     readinessProbe: Object.assign(app.health ? { httpGet: { path: app.health, port: PORT_NAME } } : { tcpSocket }, {
@@ -80,7 +80,7 @@ function deployment(
     ...(env.length > 0 && { env }),
     ...(app.envFrom?.length && { envFrom: app.envFrom.map((secret) => ({ secretRef: { name: secret } })) }),
     resources: { requests: { cpu: app.resources.cpu, memory: app.resources.memory } },
-    ...serving,
+    ...portsAndProbes,
   };
   const longestRequest = Math.max(DRAIN_SECONDS, ...(app.routes ?? []).map(({ timeout = 0 }) => timeout));
   return {

@@ -1,7 +1,7 @@
 import type { ObjectHead } from "../../kubernetes/objects.ts";
 
 const CONFIGURATION = 2;
-const NODE_SUPPLY = 3;
+const NODE_PROVISIONING = 3;
 const EVERYTHING_ELSE = 6;
 
 const RANKS: Readonly<Record<string, number>> = {
@@ -45,7 +45,7 @@ function isBuiltIn({ apiVersion }: Pick<ObjectHead, "apiVersion">): boolean {
 /** Objects are applied from the lowest rank up, and deleted from the highest down. */
 export function applyRank(object: ObjectHead): number {
   if (isBuiltIn(object)) return RANKS[object.kind] ?? EVERYTHING_ELSE;
-  return /^karpenter\./.test(object.apiVersion) ? NODE_SUPPLY : EVERYTHING_ELSE;
+  return /^karpenter\./.test(object.apiVersion) ? NODE_PROVISIONING : EVERYTHING_ELSE;
 }
 
 /** A chart's pods may need it to start: a namespace, a CRD, a Secret, a storage class. */

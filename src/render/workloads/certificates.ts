@@ -16,7 +16,7 @@ type PairProblem = Problem & { field: "certFile" | "keyFile" };
 export function renderCertificates(
   loaded: LoadedSpec,
   routes: readonly PlacedRoute[],
-  mistakes: Finding[],
+  findings: Finding[],
 ): { objects: KubeObject[]; secretOf: Map<PlacedRoute, string> } {
   const { name: platform, ingress } = loaded.spec;
   const issuer = `${platform}-letsencrypt`;
@@ -47,7 +47,7 @@ export function renderCertificates(
         pairProblem(host, { file: tls.certFile, text: certificate }, { file: tls.keyFile, text: key }) ??
         (other && !isDeepStrictEqual(other, stringData) ? secondCertificate(host) : undefined);
       if (problem)
-        mistakes.push(
+        findings.push(
           specInvalid(problem, loaded.locate(["apps", route.appName, "routes", route.index, "tls", problem.field])),
         );
       objects.set(`${namespace}/${name}`, {

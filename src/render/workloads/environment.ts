@@ -17,22 +17,22 @@ export function renderEnvironment(
   outputs: Outputs | undefined,
 ): { env: EnvVar[]; secret: KubeObject | undefined } {
   const secretName = identity.appName + SECRET_SUFFIX;
-  const hidden: [string, unknown][] = [];
+  const secretEntries: [string, unknown][] = [];
   const env = Object.entries(app.env ?? {}).map(([name, written]): EnvVar => {
     const value = withOutputs(written, outputs);
     const secret =
       written instanceof Template && written.parts.some((part) => typeof part === "object" && "secret" in part);
     if (!secret) return { name, value: asText(value) };
-    hidden.push([name, value instanceof Template ? value : asText(value)]);
+    secretEntries.push([name, value instanceof Template ? value : asText(value)]);
     return { name, valueFrom: { secretKeyRef: { name: secretName, key: name } } };
   });
   const secret = {
     apiVersion: "v1",
     kind: "Secret",
     metadata: appMetadata(identity, secretName),
-    stringData: Object.fromEntries(hidden),
+    stringData: Object.fromEntries(secretEntries),
   };
-  return { env, secret: hidden.length > 0 ? secret : undefined };
+  return { env, secret: secretEntries.length > 0 ? secret : undefined };
 }
 
 /**

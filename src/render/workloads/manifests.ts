@@ -4,7 +4,7 @@ import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 
 /** Well-known kinds outside namespaces. The cluster is asked about all others. */
-const CLUSTER_WIDE =
+const CLUSTER_SCOPED =
   /^(Cluster(Role|RoleBinding|Issuer|SecretStore|Policy)|Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|(Storage|Priority|Ingress|Runtime|Gateway|VolumeSnapshot|VolumeAttributes|Device|EC2Node)Class|IngressClassParams|NodePool|CSIDriver|FlowSchema|PriorityLevelConfiguration|(Mutating|Validating)(WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
 
 /** The objects of `manifests` as they are applied: in a namespace, and without what a server added to an export. */
@@ -23,10 +23,10 @@ export function renderManifests({ spec, manifests }: LoadedSpec): KubeObject[] {
     const { status: _status, metadata, ...rest } = object;
     const { name, namespace, labels, annotations: written, finalizers, ownerReferences } = metadata;
     const { "kubectl.kubernetes.io/last-applied-configuration": _last, ...annotations } = written ?? {};
-    const clusterWide = CLUSTER_WIDE.test(object.kind) || custom.has(object.kind);
+    const clusterScoped = CLUSTER_SCOPED.test(object.kind) || custom.has(object.kind);
     const kept = {
       name,
-      ...(!clusterWide && { namespace: namespace || spec.name }),
+      ...(!clusterScoped && { namespace: namespace || spec.name }),
       ...(labels && { labels }),
       ...(Object.keys(annotations).length > 0 && { annotations }),
       ...(finalizers && { finalizers }),

@@ -3,7 +3,7 @@ import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { ChartRelease } from "../cluster-contents.ts";
 
 /** Every cluster has them. */
-const GIVEN = ["default", "kube-system", "kube-public", "kube-node-lease"];
+const BUILT_IN_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 /**
  * The objects, after a Namespace for each namespace that they and the charts use. Those in `gated` have their pods held
@@ -22,7 +22,9 @@ export function withNamespaces(
   ]);
   const names = [...new Set([...written.keys(), ...used, ...charts.map(({ namespace }) => namespace)])].sort();
   const namespaces = names
-    .filter((name) => written.has(name) || !GIVEN.includes(name) || (name === "default" && gated.has(name)))
+    .filter(
+      (name) => written.has(name) || !BUILT_IN_NAMESPACES.includes(name) || (name === "default" && gated.has(name)),
+    )
     .map((name): KubeObject => {
       const chart = used.has(name) ? undefined : charts.find(({ namespace }) => namespace === name);
       const object = written.get(name) ?? {

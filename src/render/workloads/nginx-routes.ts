@@ -7,17 +7,17 @@ import { CANARY_SUFFIX } from "../../spec/schema/apps.ts";
 import { renderCertificates } from "./certificates.ts";
 import { prefixed } from "./metadata.ts";
 import { backendOf, routeIngress, routeName } from "./route.ts";
-import { withTraefikRanks } from "./traefik-ranks.ts";
+import { withTraefikPriorities } from "./traefik-priorities.ts";
 
 const NGINX = "nginx.ingress.kubernetes.io/";
 
 export function renderNginxRoutes(
   loaded: LoadedSpec,
   routes: readonly PlacedRoute[],
-  mistakes: Finding[],
+  findings: Finding[],
 ): KubeObject[] {
   const platform = loaded.spec.name;
-  const { objects, secretOf } = renderCertificates(loaded, routes, mistakes);
+  const { objects, secretOf } = renderCertificates(loaded, routes, findings);
   const securedHosts = new Set(routes.flatMap(({ tls, host }) => (tls ? [host] : [])));
   const ingresses = routes.flatMap((route): Ingress[] => {
     const { appName, app, host, timeout } = route;
@@ -53,5 +53,5 @@ export function renderNginxRoutes(
     ];
   });
   const traefik = routes.length > 1 && loaded.spec.ingress?.nginx?.controller !== "ingress-nginx";
-  return [...objects, ...(traefik ? withTraefikRanks(routes, ingresses) : ingresses)];
+  return [...objects, ...(traefik ? withTraefikPriorities(routes, ingresses) : ingresses)];
 }

@@ -12,7 +12,7 @@ import { namesObjects } from "../../spec/schema/patches.ts";
 const ITEM_KEYS = ["mountPath", "name", "containerPort", "port", "topologyKey"];
 
 /** Merges the spec's `patches`, in the order written, into the objects that they name. One that may not is reported. */
-export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[], mistakes: Finding[]): KubeObject[] {
+export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[], findings: Finding[]): KubeObject[] {
   const patches = objectPatches(loaded);
   const renaming = new Set<string>();
   const patched = objects.map((object) =>
@@ -23,12 +23,12 @@ export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[],
       const sameKind = apiVersion === object.apiVersion && kind === object.kind;
       if (sameKind && isMapping(metadata) && metadata.name === name && metadata.namespace === namespace) {
         const next = { apiVersion, kind, metadata: { ...metadata, name }, ...rest };
-        const stray = containersOf(next).find(({ image }) => image === undefined);
-        if (!stray) return next;
+        const withoutImage = containersOf(next).find(({ image }) => image === undefined);
+        if (!withoutImage) return next;
         const names = containersOf(current).map((container) => quoted(String(container.name)));
-        const message = `This patch leaves ${objectAddress(object)} with a container ${quoted(String(stray.name))} that has no image.`;
+        const message = `This patch leaves ${objectAddress(object)} with a container ${quoted(String(withoutImage.name))} that has no image.`;
         const fix = `Containers merge by name, and it has ${listed(names, "and")}. A new one needs an image.`;
-        mistakes.push(invalid(loaded, pattern, message, fix));
+        findings.push(invalid(loaded, pattern, message, fix));
         return current;
       }
       renaming.add(pattern);
@@ -36,7 +36,7 @@ export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[],
     }, object),
   );
   const message = "A patch cannot change an object's apiVersion, kind, name or namespace.";
-  for (const pattern of renaming) mistakes.push(invalid(loaded, pattern, message, "Remove that field."));
+  for (const pattern of renaming) findings.push(invalid(loaded, pattern, message, "Remove that field."));
   return patched;
 }
 
@@ -45,7 +45,7 @@ function containersOf(object: KubeObject): Fields[] {
 }
 
 /** A patch that matches nothing is a typing mistake, or has outlived its object. */
-export function idlePatches(loaded: LoadedSpec, addresses: readonly string[]): Finding[] {
+export function unmatchedPatches(loaded: LoadedSpec, addresses: readonly string[]): Finding[] {
   return objectPatches(loaded)
     .filter(([pattern]) => !addresses.some((address) => globMatches(pattern, address)))
     .map(([pattern]) => {

@@ -16,7 +16,7 @@ const NOT_READ = "slipway reads only lines of the form NAME=value";
 interface Value {
   text: string;
   /** Why the text cannot be used. */
-  fault?: string;
+  reason?: string;
   end: number;
 }
 
@@ -28,16 +28,16 @@ export function withEnvFile(earlier: Variables, file: string, text: string): Var
   const variables = Object.assign(new Map(earlier), { unreadFrom: earlier.unreadFrom });
   let blocks = 0;
   let line = 1;
-  const set = (name: string, { text: value, fault }: Omit<Value, "end">): void => {
-    variables.set(name, fault ? unusable(name, `${file}:${line}`, fault) : value);
+  const set = (name: string, { text: value, reason }: Omit<Value, "end">): void => {
+    variables.set(name, reason ? unusable(name, `${file}:${line}`, reason) : value);
   };
-  const passOver = (command: string): void => {
+  const skipCommand = (command: string): void => {
     const { names, any } = effectsOf(command);
     if (any) {
       variables.clear();
       variables.unreadFrom = `${file}:${line}`;
     }
-    for (const name of names) set(name, { text: "", fault: NOT_READ });
+    for (const name of names) set(name, { text: "", reason: NOT_READ });
   };
 
   for (let at = 0; at < text.length; ) {
@@ -48,11 +48,11 @@ export function withEnvFile(earlier: Variables, file: string, text: string): Var
       exporting ||= keyword !== undefined;
       const value = readValue(text, at + whole.length, exporting, variables);
       // Commands and further assignments may follow on this line. A subshell's own commands set nothing here.
-      if (value.fault)
-        passOver(
+      if (value.reason)
+        skipCommand(
           `local ${name}=${text.slice(at + whole.length, endOfLine(text, at)).replace(/\$\([^()]*\)|`[^`]*`/g, "_")}`,
         );
-      set(name, blocks > 0 || appends ? { text: "", fault: NEEDS_SHELL } : value);
+      set(name, blocks > 0 || appends ? { text: "", reason: NEEDS_SHELL } : value);
       at = value.end;
     }
     let end = endOfLine(text, at);
@@ -64,7 +64,7 @@ export function withEnvFile(earlier: Variables, file: string, text: string): Var
       const opened = (command.match(OPENS_BLOCK)?.length ?? 0) - (command.match(CLOSES_BLOCK)?.length ?? 0);
       blocks = Math.max(0, blocks + opened);
       if (/^unset\s/.test(command)) for (const name of command.split(/\s+/).slice(1)) variables.delete(name);
-      passOver(command);
+      skipCommand(command);
       const word = hereDocumentEnd(command);
       if (word) end = endOfHereDocument(text, end, word);
     }
@@ -78,18 +78,18 @@ export function withEnvFile(earlier: Variables, file: string, text: string): Var
 function readValue(text: string, start: number, exporting: boolean, variables: Variables): Value {
   let value = "";
   let quote: string | undefined;
-  let fault: string | undefined;
+  let reason: string | undefined;
   let at = start;
   while (at < text.length) {
     const character = text.charAt(at);
     if (!quote && /[\s;]/.test(character)) {
       if (matchAt(END_OF_VALUE, text, at)) break;
-      const next = exporting && !fault ? matchAt(NEXT_ASSIGNMENT, text, at) : null;
+      const next = exporting && !reason ? matchAt(NEXT_ASSIGNMENT, text, at) : null;
       if (next) return { text: value, end: at + next[0].length };
       const gap = matchAt(/[ \t]+/y, text, at)?.[0];
       if (gap) {
         if (at > start && matchAt(/[ \t]+[A-Z_][A-Z\d_]*=/y, text, at))
-          fault ??= "a second assignment follows on its line";
+          reason ??= "a second assignment follows on its line";
         if (at > start) value += gap;
         at += gap.length;
         continue;
@@ -99,9 +99,9 @@ function readValue(text: string, start: number, exporting: boolean, variables: V
     if (variable) {
       const known = expand(variable[1] ? `\${${variable[1]}}` : variable[0], variables);
       if (typeof known !== "string")
-        fault ??= "its value uses a variable that has none (single quotes keep a $ as it is)";
+        reason ??= "its value uses a variable that has none (single quotes keep a $ as it is)";
       else if (value.length + known.length <= LIMITS.variableCharacters) value += known;
-      else fault ??= `its value is longer than ${megabytes(LIMITS.variableCharacters)}, which is the limit`;
+      else reason ??= `its value is longer than ${megabytes(LIMITS.variableCharacters)}, which is the limit`;
       at += variable[0].length;
       continue;
     }
@@ -115,20 +115,20 @@ function readValue(text: string, start: number, exporting: boolean, variables: V
     } else {
       const runs = character === "`" || (character === "$" && /[\w({$?!#@*'-]/.test(following));
       const operates = !quote && (/[;&|<>()]/.test(character) || (character === "~" && at === start + 1));
-      if (runs || operates) fault ??= NEEDS_SHELL;
+      if (runs || operates) reason ??= NEEDS_SHELL;
       value += character;
     }
   }
-  if (quote) return { text: "", fault: "its quote is never closed", end: endOfLine(text, start) };
-  if (value.includes("\uFFFD")) fault ??= "its value has bytes that are not UTF-8";
-  if (/^[“‘].*[”’]$/.test(value)) fault ??= "its value is in typographic quotes";
-  if (isSopsEncrypted(value)) fault ??= "its value is encrypted with SOPS (run slipway under `sops exec-env` instead)";
-  return { text: value, fault, end: endOfLine(text, at) };
+  if (quote) return { text: "", reason: "its quote is never closed", end: endOfLine(text, start) };
+  if (value.includes("\uFFFD")) reason ??= "its value has bytes that are not UTF-8";
+  if (/^[“‘].*[”’]$/.test(value)) reason ??= "its value is in typographic quotes";
+  if (isSopsEncrypted(value)) reason ??= "its value is encrypted with SOPS (run slipway under `sops exec-env` instead)";
+  return { text: value, reason, end: endOfLine(text, at) };
 }
 
-function unusable(name: string, place: string, fault: string): Problem {
+function unusable(name: string, place: string, reason: string): Problem {
   return {
-    message: `The variable ${name} is set at ${place}, but ${fault}.`,
+    message: `The variable ${name} is set at ${place}, but ${reason}.`,
     fix: `Write ${name}='value' there, on a line of its own; or remove that line and export the variable yourself.`,
   };
 }

@@ -13,7 +13,7 @@ import { EMPTY } from "../written.ts";
 import type { SpecReader } from "./reader.ts";
 import { validate } from "./validate.ts";
 
-interface Reading {
+interface ReadContext {
   dialect: Dialect;
   reader: SpecReader;
   findings: Finding[];
@@ -22,14 +22,14 @@ interface Reading {
 }
 
 /** A spec's values on top of all that it extends. Undefined when a file is too broken to go on with. */
-export function readLayers(file: string, text: string, reading: Reading, above: string[] = []): Placed | undefined {
-  const own = readOne(new SourceFile(file, text), reading);
+export function readLayers(file: string, text: string, context: ReadContext, above: string[] = []): Placed | undefined {
+  const own = readOne(new SourceFile(file, text), context);
   if (!own || !isMapping(own.value) || own.value.extends === undefined || own.value.extends === null) return own;
   const place = placeAt(own.place, ["extends"]);
-  const named = validate(textField(), { value: own.value.extends, place }, reading.findings);
+  const named = validate(textField(), { value: own.value.extends, place }, context.findings);
   if (named === undefined) return undefined;
   const refuse = (message: string, fix: string): undefined => {
-    reading.findings.push(specInvalid({ message, fix }, rangeOf(place)));
+    context.findings.push(specInvalid({ message, fix }, rangeOf(place)));
     return undefined;
   };
   const baseFile = isAbsolute(named) ? named : join(dirname(file), named);
@@ -43,9 +43,9 @@ export function readLayers(file: string, text: string, reading: Reading, above: 
   if (chain.length >= LIMITS.extendsChain) {
     return refuse(`More than ${LIMITS.extendsChain} files extend each other, which is the limit.`, "Merge some.");
   }
-  reading.bases.push(resolve(baseFile));
+  context.bases.push(resolve(baseFile));
   try {
-    const base = readLayers(baseFile, reading.reader.text(baseFile), reading, chain);
+    const base = readLayers(baseFile, context.reader.text(baseFile), context, chain);
     return base && merge(base, own);
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
@@ -53,7 +53,7 @@ export function readLayers(file: string, text: string, reading: Reading, above: 
   }
 }
 
-function readOne(source: SourceFile, { dialect, findings }: Reading): Placed | undefined {
+function readOne(source: SourceFile, { dialect, findings }: ReadContext): Placed | undefined {
   const refuse = (message: string, fix: string, at: Finding["at"]): undefined => {
     findings.push(specInvalid({ message, fix }, at));
     return undefined;

@@ -4,11 +4,11 @@ import { type Finding, hasErrors } from "../../diagnostics/finding.ts";
 import { locator } from "../../documents/document.ts";
 import { invalidSpec } from "../invalid.ts";
 import type { LoadedSpec } from "../loaded.ts";
-import { mergedText } from "../merged.ts";
 import { outlineOf } from "../schema/outline.ts";
 import { specSchema } from "../schema/spec.ts";
 import { specDialect } from "./dialect.ts";
 import { readLayers } from "./extends.ts";
+import { mergedText } from "./merged-text.ts";
 import type { SpecReader } from "./reader.ts";
 import { readReferencedFiles } from "./referenced-files.ts";
 import { validate } from "./validate.ts";
@@ -20,7 +20,7 @@ export function parseSpec(file: string, text: string, variables: Variables, read
   const bases: string[] = [];
   const root = readLayers(file, text, { dialect: specDialect(variables), reader, findings, bases });
   if (!root) throw invalidSpec(file, findings);
-  const pointed = readReferencedFiles(outlineOf(specSchema), root, reader, findings);
+  const referenced = readReferencedFiles(outlineOf(specSchema), root, reader, findings);
   const spec = validate(specSchema, root, findings);
   if (!spec || hasErrors(findings)) throw invalidSpec(file, findings);
   return {
@@ -29,7 +29,7 @@ export function parseSpec(file: string, text: string, variables: Variables, read
     dir: resolve(dirname(file)),
     bases,
     locate: locator(root.place),
-    ...pointed,
+    ...referenced,
     secret: (name: string): string => {
       const value = secretOf(name, variables);
       if (typeof value !== "string") throw new SlipwayError(value.message, { fix: value.fix });

@@ -2,8 +2,8 @@ import { join, posix } from "node:path";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { SourceFile } from "../../diagnostics/source.ts";
+import { withoutComments } from "../../documents/terraform-text.ts";
 import { specInvalid } from "../invalid.ts";
-import { withoutComments } from "../terraform-text.ts";
 import type { SpecReader } from "./reader.ts";
 
 const MODULE_SOURCE = /^[ \t]*module\s+"?[\w-]+"?\s*\{[\s\S]*?\bsource\s*=\s*"([^"]*)"/gm;

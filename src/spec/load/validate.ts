@@ -10,7 +10,7 @@ import type { IssueParams, Schema } from "../schema/issues.ts";
 import { unsupported } from "../unsupported.ts";
 import { type Problem, Written } from "../written.ts";
 
-interface Mistake extends IssueParams {
+interface Violation extends IssueParams {
   path: Path;
   message: string;
   inKey?: boolean;
@@ -20,27 +20,34 @@ interface Mistake extends IssueParams {
 export function validate<T>(schema: Schema<T>, { value, place }: Placed, findings: Finding[]): T | undefined {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const mistakes = result.error.issues.flatMap((issue) => mistakesOf(issue, []));
+  const violations = result.error.issues.flatMap((issue) => violationsOf(issue, []));
   // A misspelt key is one mistake, not an unknown key and a missing one.
-  const misspelt = new Set(mistakes.map((mistake) => pathText([...mistake.path.slice(0, -1), guess(mistake) ?? ""])));
-  for (const mistake of mistakes) {
-    if (mistake.missing && misspelt.has(pathText(mistake.path))) continue;
-    const part = mistake.inKey || mistake.knownKeys || mistake.missing ? "key" : "value";
+  const misspelt = new Set(
+    violations.map((violation) => pathText([...violation.path.slice(0, -1), guess(violation) ?? ""])),
+  );
+  for (const violation of violations) {
+    if (violation.missing && misspelt.has(pathText(violation.path))) continue;
+    const part = violation.inKey || violation.knownKeys || violation.missing ? "key" : "value";
     findings.push(
-      specInvalid(limitMet(mistake, value) ?? wording(mistake), rangeOf(placeAt(place, mistake.path), part)),
+      specInvalid(
+        unsupportedFeature(violation, value) ?? problemOf(violation),
+        rangeOf(placeAt(place, violation.path), part),
+      ),
     );
   }
   return undefined;
 }
 
-function mistakesOf(issue: z.core.$ZodIssue, above: Path): Mistake[] {
+function violationsOf(issue: z.core.$ZodIssue, above: Path): Violation[] {
   const path = [...above, ...issue.path.filter((step) => typeof step !== "symbol")];
   if (issue.code === "invalid_key") {
-    return issue.issues.flatMap((inner) => mistakesOf(inner, path)).map((mistake) => ({ ...mistake, inKey: true }));
+    return issue.issues
+      .flatMap((inner) => violationsOf(inner, path))
+      .map((violation) => ({ ...violation, inKey: true }));
   }
   if (issue.code === "invalid_union" && issue.errors.length > 0) {
-    const forms = issue.errors.map((issues) => issues.flatMap((inner) => mistakesOf(inner, path)));
-    const fits = (form: Mistake[]): boolean => !form.some((one) => one.wrongShape && one.path.length === path.length);
+    const forms = issue.errors.map((issues) => issues.flatMap((inner) => violationsOf(inner, path)));
+    const fits = (form: Violation[]): boolean => !form.some((one) => one.wrongShape && one.path.length === path.length);
     return forms.find(fits) ?? forms[0] ?? [];
   }
   if (issue.code === "custom" && issue.params) return [{ fix: "", ...issue.params, path, message: issue.message }];
@@ -48,12 +55,12 @@ function mistakesOf(issue: z.core.$ZodIssue, above: Path): Mistake[] {
   return [{ path, missing, message: "This value is not valid here.", fix: "docs/spec.md lists each field's form." }];
 }
 
-function guess({ path, knownKeys }: Mistake): string | undefined {
+function guess({ path, knownKeys }: Violation): string | undefined {
   return knownKeys && nearest(String(path.at(-1)), knownKeys);
 }
 
 /** An unknown key of a cluster, or a pool's unknown kind, may ask for something that slipway leaves out. */
-function limitMet({ path, knownKeys }: Mistake, spec: unknown): Problem | undefined {
+function unsupportedFeature({ path, knownKeys }: Violation, spec: unknown): Problem | undefined {
   if (path.length > 1 && path[0] !== "eks" && path[0] !== "aks") return undefined;
   const key = String(path.at(-1));
   if (!knownKeys && !["os", "ami", "capacity", "managed"].includes(key)) return undefined;
@@ -63,14 +70,14 @@ function limitMet({ path, knownKeys }: Mistake, spec: unknown): Problem | undefi
   return words.map((word) => (typeof word === "string" ? unsupported(word) : undefined)).find(Boolean);
 }
 
-function wording(mistake: Mistake): Problem {
-  const { path, message, fix, missing, knownKeys } = mistake;
+function problemOf(violation: Violation): Problem {
+  const { path, message, fix, missing, knownKeys } = violation;
   const key = String(path.at(-1));
   const parent = path.length > 1 ? pathText(path.slice(0, -1)) : "the spec";
   if (missing)
     return { message: `${pathText(path)} is required, but is not set.`, fix: `Add ${key} to ${parent}. ${fix}` };
   if (!knownKeys) return { message: path.length > 0 ? `${pathText(path)}: ${message}` : message, fix };
-  const meant = guess(mistake);
+  const meant = guess(violation);
   return {
     message: `Unknown key ${quoted(key)} in ${parent}.`,
     fix: /^[\w-]+:\S/.test(key)

@@ -17,7 +17,7 @@ export type Expansion = string | Template | Problem[];
 export const REFERENCE = /\$\{(?:secret|output):[A-Za-z_][\w-]*\}/;
 const NAME = /^[A-Za-z_]\w*$/;
 const SYNTAX = "Write ${NAME} or ${NAME:-default}, or $${ for a literal ${.";
-const MOST_NESTED_DEFAULTS = 8;
+const MAX_NESTED_DEFAULTS = 8;
 
 /** Fills in `${NAME}` and `${NAME:-default}`. What a variable holds is never expanded again. */
 export function expand(text: string, variables: Variables): Expansion {
@@ -41,7 +41,7 @@ export function expand(text: string, variables: Variables): Expansion {
     }
     const split = kind ? -1 : body.indexOf(":-");
     const name = kind === "secret" ? reference : split === -1 ? body : body.slice(0, split);
-    if (!NAME.test(name) || depth > MOST_NESTED_DEFAULTS) {
+    if (!NAME.test(name) || depth > MAX_NESTED_DEFAULTS) {
       problems.push({ message: `${quoted(`\${${body}}`)} is not a variable.`, fix: SYNTAX });
       return;
     }

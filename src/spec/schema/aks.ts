@@ -9,7 +9,7 @@ import { checkLabelsAndTaints, labelKey, labelValue, size, taint } from "./pools
 import { cidr, dnsLabel, filePath, integer, matching, oneOf, scalar, text } from "./scalars.ts";
 import { checked, defaulted, distinct, list, mapOf, optional, required, section } from "./structure.ts";
 
-const MOST_NODES = 1000;
+const MAX_NODES = 1000;
 
 function azureName({ pattern, what, fix }: NameRule): Schema<string> {
   return matching(pattern, what, fix);
@@ -61,7 +61,7 @@ export type AksPoolSpec = z.output<typeof poolFields>;
 function checkPool(pool: AksPoolSpec, report: Report): void {
   checkLabelsAndTaints(pool, report);
   const { min, max, desired = min } = pool.size;
-  if (max > MOST_NODES) report(["size"], `An AKS pool has at most ${MOST_NODES} nodes.`, "Use several pools.");
+  if (max > MAX_NODES) report(["size"], `An AKS pool has at most ${MAX_NODES} nodes.`, "Use several pools.");
   if (min > max) report(["size"], `min (${min}) is above max (${max}).`, "Lower min, or raise max.");
   else if (desired < min || desired > max) {
     report(["size", "desired"], `desired (${desired}) is not from ${min} to ${max}.`, "Move it, or the bounds.");

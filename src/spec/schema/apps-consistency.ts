@@ -13,7 +13,7 @@ interface WholeSpec extends RoutedSpec {
 }
 
 /** What apps, routes and charts ask of the rest of the spec. */
-export function checkAppsFit(spec: WholeSpec, report: Report): void {
+export function checkAppsConsistency(spec: WholeSpec, report: Report): void {
   const routes = placedRoutes(spec);
   checkApps(spec, report);
   checkControllers(spec, routes, report);
@@ -40,8 +40,8 @@ function checkApps(spec: WholeSpec, report: Report): void {
           : `Did you mean ${nearest(app.pool, pools) ?? pools.join(" or ")}?`;
       report(["apps", name, "pool"], `There is no pool ${quoted(app.pool)}.`, fix);
     }
-    const twin = app.canary && apps[name + CANARY_SUFFIX];
-    if (twin && namespaceOf(spec, twin) === namespaceOf(spec, app)) {
+    const nameConflict = app.canary && apps[name + CANARY_SUFFIX];
+    if (nameConflict && namespaceOf(spec, nameConflict) === namespaceOf(spec, app)) {
       report(
         ["apps", name, "canary"],
         `The canary would be named ${name}${CANARY_SUFFIX}, as another app is.`,

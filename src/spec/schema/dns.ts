@@ -18,6 +18,6 @@ export const dnsSchema = checked(fields, ({ values = {} }, report) => {
   }
 });
 
-export function checkDnsFits({ eks, dns }: { eks?: unknown; dns?: unknown }, report: Report): void {
+export function checkDnsTarget({ eks, dns }: { eks?: unknown; dns?: unknown }, report: Report): void {
   if (dns && !eks) report(["dns"], "dns is for Route 53, and needs eks.", "Install external-dns under charts instead.");
 }

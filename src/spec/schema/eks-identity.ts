@@ -61,7 +61,7 @@ const identity = checked(
 export const identitiesSchema = list(identity);
 
 /** The identities with the namespace of each written out. */
-export function placeIdentities<T extends { serviceAccount: string }>(
+export function qualifyIdentities<T extends { serviceAccount: string }>(
   identities: T[],
   platform: string,
   report: Report,

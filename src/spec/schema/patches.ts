@@ -16,7 +16,7 @@ export function namesObjects(address: string): boolean {
   return address.includes("/");
 }
 
-export function checkPatchesFit(
+export function checkPatchTargets(
   { eks, patches = {} }: { eks?: unknown; patches?: object | undefined },
   report: Report,
 ): void {

@@ -2,15 +2,15 @@ import type * as z from "zod/mini";
 import { TARGETS } from "../targets.ts";
 import { aksSchema } from "./aks.ts";
 import { appsSchema } from "./apps.ts";
-import { checkAppsFit } from "./apps-consistency.ts";
+import { checkAppsConsistency } from "./apps-consistency.ts";
 import { chartRepository, chartsSchema, metricsServerSchema } from "./charts.ts";
-import { checkDnsFits, dnsSchema } from "./dns.ts";
+import { checkDnsTarget, dnsSchema } from "./dns.ts";
 import { eksSchema } from "./eks.ts";
-import { placeIdentities } from "./eks-identity.ts";
+import { qualifyIdentities } from "./eks-identity.ts";
 import { existingSchema } from "./existing.ts";
 import { ingressSchema } from "./ingress.ts";
 import { noted } from "./issues.ts";
-import { checkPatchesFit, patchesSchema } from "./patches.ts";
+import { checkPatchTargets, patchesSchema } from "./patches.ts";
 import { dnsLabel, flag, manifestPath, matching, scalar, text } from "./scalars.ts";
 import { checked, converted, defaulted, list, mapOf, optional, required, section } from "./structure.ts";
 
@@ -88,9 +88,9 @@ export const specSchema = converted(fields, (spec, report): Spec => {
         ? "Keep one of them: slipway cannot take over the nodes or network of a cluster that another tool made."
         : "Keep one of them.",
     );
-  else checkAppsFit(spec, report);
-  checkDnsFits(spec, report);
-  checkPatchesFit(spec, report);
+  else checkAppsConsistency(spec, report);
+  checkDnsTarget(spec, report);
+  checkPatchTargets(spec, report);
   const { eks, name } = spec;
-  return eks ? { ...spec, eks: { ...eks, identities: placeIdentities(eks.identities, name, report) } } : spec;
+  return eks ? { ...spec, eks: { ...eks, identities: qualifyIdentities(eks.identities, name, report) } } : spec;
 });

@@ -1,7 +1,7 @@
 // What can be told of a user's Terraform by searching it, without parsing it.
 
 import { isMapping } from "../collections/fields.ts";
-import { jsonOf } from "../documents/json.ts";
+import { jsonOf } from "./json.ts";
 
 const HEREDOC_STRING_OR_COMMENT =
   /<<-?([\w-]+)\n(?:.*\n)*?[ \t]*\1$|"(?:[^"\\\n]|\\.)*"|(?:#|\/\/).*|\/\*[\s\S]*?\*\//gm;

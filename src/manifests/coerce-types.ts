@@ -12,14 +12,14 @@ const NUMBERS = new Set([
 
 /** Where a number was written for text or the reverse, puts in what was meant: a label of `1.30` is the text 1.30. */
 export function coerceTypes(object: Record<string, unknown>, apiVersion: string, place: Place): void {
-  settle(object.metadata, childOf(place, "metadata"), "metadata");
-  if (BUILT_IN.test(apiVersion)) settle(object.spec, childOf(place, "spec"), "spec");
+  coerce(object.metadata, childOf(place, "metadata"), "metadata");
+  if (BUILT_IN.test(apiVersion)) coerce(object.spec, childOf(place, "spec"), "spec");
 }
 
-function settle(value: unknown, place: Place | undefined, key: string, inTextMap = false): unknown {
+function coerce(value: unknown, place: Place | undefined, key: string, inTextMap = false): unknown {
   if (!place) return value;
   if (Array.isArray(value)) {
-    for (const [index, item] of value.entries()) value[index] = settle(item, place.children?.[index], key);
+    for (const [index, item] of value.entries()) value[index] = coerce(item, place.children?.[index], key);
     return value;
   }
   if (isMapping(value)) {
@@ -28,8 +28,8 @@ function settle(value: unknown, place: Place | undefined, key: string, inTextMap
     for (const child of place.children ?? []) {
       const name = child.key ?? "";
       const textual = TEXT_MAPS.has(key) || (key === "env" && name === "value");
-      const settled = settle(value[name], child, name, textual);
-      if (settled !== value[name]) setMember(value, name, settled);
+      const coerced = coerce(value[name], child, name, textual);
+      if (coerced !== value[name]) setMember(value, name, coerced);
     }
     return value;
   }

@@ -1,6 +1,6 @@
 import { type ScalarTag, stringify } from "yaml";
-import { isMapping } from "../collections/fields.ts";
-import { Template, Written } from "./written.ts";
+import { isMapping } from "../../collections/fields.ts";
+import { Template, Written } from "../written.ts";
 
 /** Writes numbers, booleans and empty values as the user spelled them. */
 const AS_WRITTEN: ScalarTag = {
@@ -15,13 +15,13 @@ const AS_WRITTEN: ScalarTag = {
 /** A spec's values as a spec of their own: `extends` and variables are resolved, outputs and secrets stay references. */
 export function mergedText(root: unknown): string {
   const { extends: _, ...values } = isMapping(root) ? root : {};
-  return stringify(spelled(values, ""), { lineWidth: 0, aliasDuplicateObjects: false, customTags: [AS_WRITTEN] });
+  return stringify(asWritten(values, ""), { lineWidth: 0, aliasDuplicateObjects: false, customTags: [AS_WRITTEN] });
 }
 
-function spelled(value: unknown, key: string): unknown {
-  if (Array.isArray(value)) return value.map((item) => spelled(item, ""));
+function asWritten(value: unknown, key: string): unknown {
+  if (Array.isArray(value)) return value.map((item) => asWritten(item, ""));
   if (isMapping(value))
-    return Object.fromEntries(Object.entries(value).map(([name, one]) => [name, spelled(one, name)]));
+    return Object.fromEntries(Object.entries(value).map(([name, one]) => [name, asWritten(one, name)]));
   if (!(value instanceof Written)) return value;
   const { source, meaning } = value;
   if (key === "userData" || meaning.kind === "problems") return source;

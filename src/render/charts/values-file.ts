@@ -1,9 +1,9 @@
-import { isMapping } from "../collections/fields.ts";
-import type { Path } from "../diagnostics/source.ts";
-import { type Reference, Template } from "../spec/written.ts";
-import { skipsCrds } from "./charts/nginx-controllers.ts";
-import { type ChartRelease, UnknownOutput } from "./cluster-contents.ts";
-import { toYaml } from "./yaml.ts";
+import { isMapping } from "../../collections/fields.ts";
+import type { Path } from "../../diagnostics/source.ts";
+import { type Reference, Template } from "../../spec/written.ts";
+import { type ChartRelease, UnknownOutput } from "../cluster-contents.ts";
+import { toYaml } from "../yaml.ts";
+import { skipsCrds } from "./nginx-controllers.ts";
 
 /** A value that holds a secret, or an output that does not exist yet. */
 interface Deferred {
