@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { createProgram } from "../../src/cli/program.ts";
 
-const INTRODUCTION = `<!-- Made from src/cli/ by \`npm run generate\`. -->
+const INTRODUCTION = `<!-- Generated from src/cli/ by \`npm run generate\`. -->
 
 # Commands
 

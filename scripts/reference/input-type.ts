@@ -3,7 +3,7 @@ import type { Outline } from "../../src/spec/schema/outline.ts";
 /** The type of what a user may write, for `defineSpec`. zod's own input type is `unknown`, since any scalar is read. */
 export function inputType(outline: Outline): string {
   return [
-    "// Made from src/spec/schema/ by `npm run generate`.",
+    "// Generated from src/spec/schema/ by `npm run generate`.",
     "// biome-ignore-all format: generated",
     "",
     "/** A spec as it is written. Text may hold `${NAME}`, as in a file. */",

@@ -1,14 +1,14 @@
 import { FAMILIES } from "../../src/checks/rules/index.ts";
 
-const INTRODUCTION = `<!-- Made from src/checks/rules/ by \`npm run generate\`. -->
+const INTRODUCTION = `<!-- Generated from src/checks/rules/ by \`npm run generate\`. -->
 
 # Rules
 
 An error fails \`slipway check\` and stops \`up\` before anything is changed. A warning fails only \`check --strict\`.
 Where the input cannot tell for certain, an error is reported as a warning, or not at all.
 
-\`--allow RULE\` lifts a rule for one run. \`checks.allow\` in the spec lifts it for good, except for the \`*-replaced\`
-and \`data-loss\` guards. \`slipway explain RULE\` prints a section of this page, and [check.md](check.md) says what can be checked.`;
+\`--allow RULE\` suppresses a rule for one run. \`checks.allow\` in the spec suppresses it permanently, except for the
+\`*-replaced\` and \`data-loss\` rules. \`slipway explain RULE\` prints a section of this page, and [check.md](check.md) says what can be checked.`;
 
 export function rulesPage(): string {
   const families = Object.entries(FAMILIES).flatMap(([family, rules]) => [

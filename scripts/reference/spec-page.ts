@@ -2,12 +2,10 @@ import { readFileSync } from "node:fs";
 import { stringify } from "yaml";
 import type { Outline } from "../../src/spec/schema/outline.ts";
 
-type Fields = Record<string, Outline>;
-
 export function specPage(outline: Outline): string {
   const introduction = readFileSync(new URL("spec-introduction.md", import.meta.url), "utf8");
   const notice =
-    "<!-- Made from src/spec/schema/ and scripts/reference/spec-introduction.md by `npm run generate`. -->";
+    "<!-- Generated from src/spec/schema/ and scripts/reference/spec-introduction.md by `npm run generate`. -->";
   return `${[notice, introduction.trimEnd(), ...sections(outline, "")].join("\n\n")}\n`;
 }
 
@@ -30,14 +28,14 @@ function sections(outline: Outline, path: string): string[] {
   }
 }
 
-function table(fields: Fields): string {
+function table(fields: Record<string, Outline>): string {
   const rows = Object.entries(fields).map(([key, field]) => [
     `\`${key}\``,
     typeOf(field),
     defaultOf(field),
     field.notes.description ?? "",
   ]);
-  return [["Field", "Value", "Default", "Meaning"], ["---", "---", "---", "---"], ...rows]
+  return [["Field", "Value", "Default", "Description"], ["---", "---", "---", "---"], ...rows]
     .map((cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`)
     .join("\n");
 }

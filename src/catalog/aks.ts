@@ -22,9 +22,9 @@ export function aksVersion(version: string): AksVersion | undefined {
   return AKS_VERSIONS.find((known) => known.version === minorVersion(version));
 }
 
-/** No network, pod or Service range of a cluster may touch these. */
+/** No network, pod or Service range of a cluster may overlap these. */
 export const RESERVED_RANGES = ["169.254.0.0/16", "172.30.0.0/16", "172.31.0.0/16", "192.0.2.0/24"];
-/** Azure keeps this many addresses of every subnet. */
+/** Azure reserves this many addresses in every subnet. */
 export const RESERVED_ADDRESSES = 5;
 
 /** On each node, with Azure's name for its pool. */
@@ -43,32 +43,32 @@ export interface NameRule {
 export const AZURE_NAMES = {
   group: {
     pattern: /^[-\p{L}\d_.()]{0,89}[-\p{L}\d_()]$/u,
-    what: "a name that Azure takes for a resource group",
+    what: "a name that Azure accepts for a resource group",
     fix: "Use up to 90 letters, digits and - _ . ( ), with no final dot.",
   },
   network: {
     pattern: /^[A-Za-z0-9][\w.-]{0,62}\w$/,
-    what: "a name that Azure takes for a virtual network",
+    what: "a name that Azure accepts for a virtual network",
     fix: "Use 2 to 64 letters, digits and inner - _ or . characters.",
   },
   subnet: {
     pattern: /^(?!(Gateway|AzureFirewall(Management)?|AzureBastion|RouteServer)Subnet$)[A-Za-z0-9]([\w.-]{0,78}\w)?$/i,
-    what: "a name that Azure takes for the nodes' subnet",
+    what: "a name that Azure accepts for the nodes' subnet",
     fix: "Use up to 80 letters, digits and inner - _ or . characters, and none of Azure's own, such as GatewaySubnet.",
   },
   cluster: {
     pattern: /^[A-Za-z0-9]([\w-]{0,61}[A-Za-z0-9])?$/,
-    what: "a name that AKS takes for a cluster",
+    what: "a name that AKS accepts for a cluster",
     fix: "Use up to 63 letters, digits and inner - or _ characters.",
   },
   dnsPrefix: {
     pattern: /^[A-Za-z0-9]([A-Za-z0-9-]{0,52}[A-Za-z0-9])?$/,
-    what: "a DNS prefix that AKS takes",
+    what: "a DNS prefix that AKS accepts",
     fix: "Use up to 54 letters, digits and inner hyphens.",
   },
   pool: {
     pattern: /^[a-z][a-z0-9]{0,11}$/,
-    what: "a name that AKS takes for a pool",
+    what: "a name that AKS accepts for a pool",
     fix: "Use up to 12 lower-case letters and digits, starting with a letter, and no hyphen.",
   },
 } as const satisfies Record<string, NameRule>;

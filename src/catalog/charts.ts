@@ -1,4 +1,4 @@
-/** A chart that slipway installs by itself. */
+/** A chart that slipway installs automatically. */
 export interface ChartPin {
   /** The chart's name, which is also the release's. */
   chart: string;

@@ -27,7 +27,7 @@ export const ACTIVATION_POLICY = {
 } as const;
 export const PROVIDER_CONFIG = { apiVersion: "azure.m.upbound.io/v1beta1", kind: "ProviderConfig" } as const;
 
-/** The API group of each kind that a platform is made of, in the order of their making. */
+/** The API group of each kind that a platform uses, in creation order. */
 const GROUPS = {
   ResourceGroup: "azure.m.upbound.io",
   VirtualNetwork: "network.azure.m.upbound.io",

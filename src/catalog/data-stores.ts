@@ -1,4 +1,4 @@
-// The resource types whose deletion loses what no configuration can put back. A type that only copies or serves
+// The resource types whose deletion loses data that no configuration can restore. A type that only copies or serves
 // another's data, such as aws_rds_cluster_instance, is not among them.
 
 /** From the schema of hashicorp/aws 6.46. */
@@ -42,7 +42,7 @@ const AZURE = `
 
 const KUBERNETES = "persistent_volume persistent_volume_v1 persistent_volume_claim persistent_volume_claim_v1";
 
-export const DATA_STORE_TYPES: ReadonlySet<string> = new Set(
+const DATA_STORE_TYPES: ReadonlySet<string> = new Set(
   Object.entries({ aws: AWS, azurerm: AZURE, kubernetes: KUBERNETES }).flatMap(([provider, names]) =>
     names
       .trim()

@@ -9,12 +9,12 @@ export interface AddonIdentity {
 }
 
 export interface EksAddon {
-  /** Nodes never turn Ready without the first kind; the second kind never turns ACTIVE without nodes. */
+  /** Nodes never become Ready without the first kind; the second kind never becomes ACTIVE without nodes. */
   start: "before-nodes" | "after-nodes";
   identity?: AddonIdentity;
 }
 
-/** On in every cluster. */
+/** Installed by default. */
 export const CORE_ADDONS: readonly string[] = ["vpc-cni", "kube-proxy", "eks-pod-identity-agent", "coredns"];
 
 function withRole(namespace: string, serviceAccount: string, ...policies: string[]): EksAddon {

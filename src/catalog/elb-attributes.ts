@@ -2,7 +2,7 @@
 
 type Defaults = Readonly<Record<string, string>>;
 
-/** Left out are those that only count beside another, such as a log's bucket. */
+/** Omits attributes that apply only together with another, such as a log's bucket. */
 export const LOAD_BALANCER_DEFAULTS: Defaults = {
   "access_logs.s3.enabled": "false",
   "client_keep_alive.seconds": "3600",

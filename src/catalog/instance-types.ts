@@ -2,7 +2,7 @@ import { INSTANCE_FAMILIES } from "./instance-families.ts";
 
 export type Architecture = "x86_64" | "arm64";
 
-/** An accelerator whose drivers need a machine image of their own. */
+/** An accelerator whose drivers need a dedicated AMI. */
 export type Accelerator = "nvidia" | "neuron";
 
 export interface InstanceType {

@@ -3,7 +3,7 @@ import type { Accelerator, Architecture } from "./instance-types.ts";
 
 export type NodeOs = "al2023" | "al2" | "bottlerocket";
 
-/** One line of EKS-optimized images. */
+/** A family of EKS-optimized AMIs. */
 export interface ImageFamily {
   /** The node group API's name for it. */
   amiType: string;
@@ -14,7 +14,7 @@ export interface ImageFamily {
   path: string;
 }
 
-/** AWS stopped making Amazon Linux 2 images for EKS on 2025-11-26. */
+/** AWS stopped publishing Amazon Linux 2 AMIs for EKS on 2025-11-26. */
 export const LAST_AL2_VERSION = "1.32";
 
 function family(
@@ -44,7 +44,7 @@ export const IMAGE_FAMILIES: readonly ImageFamily[] = [
   family("BOTTLEROCKET_ARM_64_NVIDIA", "bottlerocket", "arm64", "-nvidia/arm64", "nvidia"),
 ];
 
-/** Undefined where AWS makes no such image. */
+/** Undefined where AWS publishes no such AMI. */
 export function imageFamily(
   os: NodeOs,
   architecture: Architecture,

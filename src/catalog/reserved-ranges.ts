@@ -1,4 +1,4 @@
-/** Set aside for examples by RFC 5737, so they are nobody's address. */
+/** Reserved for documentation by RFC 5737. */
 export const DOCUMENTATION_RANGES = ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"];
 
 export const PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"];

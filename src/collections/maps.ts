@@ -1,6 +1,6 @@
-/** The value under a key, made and stored first if there is none. */
-export function ensure<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
-  const value = map.get(key) ?? make();
+/** The value under a key, created and stored first if there is none. */
+export function ensure<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value {
+  const value = map.get(key) ?? create();
   map.set(key, value);
   return value;
 }

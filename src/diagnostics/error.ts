@@ -9,7 +9,7 @@ export interface FailureDetails {
   cause?: unknown;
 }
 
-/** A failure that is explained to the user. Any other exception is a fault in slipway. */
+/** A failure that is explained to the user. Any other exception is a bug in slipway. */
 export class SlipwayError extends Error {
   override readonly name: string = "SlipwayError";
   readonly fix: string | undefined;

@@ -20,7 +20,7 @@ export interface Finding {
   at?: SourceRange;
   /** The Terraform address or `Kind/namespace/name` that the finding is about. */
   resource?: string;
-  /** The other places of a clash. */
+  /** The other locations involved in a conflict. */
   related?: SourceRange[];
 }
 

@@ -1,6 +1,6 @@
 import type { Locate } from "./source.ts";
 
-/** A value that knows where it is written. For a generated object, that is the part of the spec that made it. */
+/** A value that knows where it is written. For a generated object, that is the part of the spec that it comes from. */
 export interface Sourced<T> {
   object: T;
   locate: Locate;

@@ -1,13 +1,13 @@
 const MB = 1024 * 1024;
 
-/** All are far above real use. They keep a hostile or runaway file from taking the machine. */
+/** All are far above real use. They keep a hostile or runaway file from exhausting memory. */
 export const LIMITS = {
   /** A spec, an env file, or a file that a spec points to. */
   specBytes: 8 * MB,
   /** One file of manifests, or a plan. */
   inputBytes: 100 * MB,
   depth: 200,
-  /** Words, signs and spaces of one YAML document, which the parser holds all at once. */
+  /** Lexer tokens of one YAML document, which the parser holds all at once. */
   documentTokens: 1_500_000,
   jsonValues: 6_000_000,
   /** Values that aliases add to one file. */

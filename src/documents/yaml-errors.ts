@@ -2,7 +2,7 @@ import type { ErrorCode, YAMLError } from "yaml";
 import type { SourceFile } from "../diagnostics/source.ts";
 import type { ParseError } from "./document.ts";
 
-const QUOTE_IT = 'Check the indentation here and on the line above, and put quotes around a value that holds ": ".';
+const QUOTE_IT = 'Check the indentation here and on the line above, and put quotes around a value that contains ": ".';
 const FIXES: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "Indent with spaces: YAML does not allow tabs there.",
   BAD_INDENT: "Line it up with its neighbours, and close each bracket and quote above it.",

@@ -4,17 +4,17 @@ import type { ObjectHead } from "./objects.ts";
 export const PLATFORM_LABEL = "slipway.dev/platform";
 /** On everything that an entry of `apps` becomes, its canary included. */
 export const APP_LABEL = "slipway.dev/app";
-/** What Deployments, Services and budgets select pods by. A selector cannot change once it is applied. */
+/** The pod selector of Deployments, Services and PodDisruptionBudgets. A selector cannot change once it is applied. */
 export const WORKLOAD_LABEL = "slipway.dev/workload";
 /** On an object that is wanted only together with the built-in chart that it names. */
 export const CHART_ANNOTATION = "slipway.dev/chart";
-/** On an nginx route: who can reach the controller that serves it. */
+/** On an nginx route: the scheme of the controller's load balancer. */
 export const SCHEME_ANNOTATION = "slipway.dev/scheme";
 /** On a Secret or ConfigMap, a random value that changes with its data; on a pod template, a digest of those it reads. */
 export const ENV_REVISION_ANNOTATION = "slipway.dev/env-revision";
-/** A digest of an app's secrets on its pod template. It can be guessed from, so `up` removes it wherever it finds it. */
+/** A digest of an app's secrets on its pod template. A weak secret can be guessed from it, so `up` removes it wherever it finds it. */
 export const SECRETS_DIGEST_ANNOTATION = "slipway.dev/secrets";
-/** Has the load balancer controller hold a pod unready until its target is healthy. */
+/** Makes the load balancer controller inject a readiness gate, so that a pod is not Ready until its target is healthy. */
 export const READINESS_GATE_LABEL = "elbv2.k8s.aws/pod-readiness-gate-inject";
 
 export function platformOf({ metadata }: Pick<ObjectHead, "metadata">): string | undefined {

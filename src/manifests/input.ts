@@ -7,8 +7,8 @@ import { type Extracted, extractObjects, inputInvalid, type PlacedObject, withou
 
 /**
  * - `named`: the user named this file, so it must hold something to check.
- * - `found`: it lay in a folder, and is passed over if it is something else.
- * - `applied`: it is to be applied, so nothing in it may be passed over.
+ * - `found`: it was found in a folder, and is skipped if it is something else.
+ * - `applied`: it is to be applied, so nothing in it may be skipped.
  */
 export type Expectation = "named" | "found" | "applied";
 
@@ -33,7 +33,7 @@ const HCL =
 const PLAN_TEXT = /^.{0,12}(?:Terraform|OpenTofu) (?:will perform the following|used the selected providers)/m;
 const TEMPLATE = /\{\{|\{%|^%\{/m;
 
-/** What one file holds. Its mistakes are findings, so that they hide nothing in other files. */
+/** What one file holds. Its errors are findings, so that they hide nothing in other files. */
 export function readInput(file: string, text: string, expectation: Expectation): Input {
   const source = new SourceFile(file, text);
   const nothing: Input = { objects: [], plans: [], findings: [], spec: false };
@@ -42,9 +42,9 @@ export function readInput(file: string, text: string, expectation: Expectation):
   if (text.startsWith("PK\x03\x04")) return refuse(`${file} is a binary plan or another archive.`, showJson(file));
   if (text.includes("\0")) return refuse(`${file} is not a text file.`, "Save it as UTF-8, or leave it out.");
   if (/\.(tf|tofu)(\.json)?$|\.(tfvars|hcl)$/.test(file) || HCL.test(text)) {
-    return refuse(`${file} is Terraform source, whose values only a plan can tell.`, MAKE_JSON);
+    return refuse(`${file} is Terraform source, whose values are known only in a plan.`, MAKE_JSON);
   }
-  if (PLAN_TEXT.test(text)) return refuse(`${file} is a plan's text, which is meant for people.`, MAKE_JSON);
+  if (PLAN_TEXT.test(text)) return refuse(`${file} is a plan's human-readable output.`, MAKE_JSON);
   if (/^["']?slipway["']? *:/m.test(text) && !/^apiVersion *:/m.test(text) && expectation !== "applied") {
     return { ...nothing, spec: true };
   }
@@ -78,7 +78,7 @@ export function readInput(file: string, text: string, expectation: Expectation):
     return { ...input, findings: unrecognizedFileFindings(file, text, input.findings, parseErrors) };
   if (input.findings.length > 0) return input;
   if (otherTerraform) return refuse(`${file} is Terraform's state or log, not a plan.`, MAKE_JSON);
-  // An empty list is a fair answer from a cluster.
+  // An empty list is a valid response from a cluster.
   if (/\bitems"?:/.test(text) && found.others.length === 0) return input;
   return found.others.length === 0
     ? refuse(`${file} is empty.`, "Check the command that wrote it.")

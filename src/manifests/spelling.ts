@@ -1,4 +1,4 @@
-import { isMapping } from "../collections/fields.ts";
+import { fieldsOf, itemsOf, valueAt } from "../collections/fields.ts";
 import type { Path } from "../diagnostics/source.ts";
 import type { KubeObject } from "../kubernetes/objects.ts";
 
@@ -22,7 +22,7 @@ export interface Misspelling {
   meant: string;
 }
 
-/** The rules go by these words. With one slightly off, as in `kind: deployment`, they would pass the object over. */
+/** The rules match these values exactly, so they would skip an object with a near miss such as `kind: deployment`. */
 export function misspellings({ apiVersion, kind, spec }: KubeObject): Misspelling[] {
   const found: Misspelling[] = [];
   const compare = (path: Path, written: unknown, known: readonly string[]): void => {
@@ -34,9 +34,9 @@ export function misspellings({ apiVersion, kind, spec }: KubeObject): Misspellin
   if (version !== "v1" && !GROUPS.includes(version.split("/")[0] ?? "")) return found;
   compare(["apiVersion"], apiVersion, [version]);
   compare(["kind"], kind, KINDS);
-  compare(["spec", "scaleTargetRef", "kind"], member(member(spec, "scaleTargetRef"), "kind"), KINDS);
-  for (const [rule, { http }] of mapsIn(member(spec, "rules")).entries()) {
-    for (const [index, { pathType }] of mapsIn(member(http, "paths")).entries()) {
+  compare(["spec", "scaleTargetRef", "kind"], valueAt(spec, "scaleTargetRef", "kind"), KINDS);
+  for (const [rule, { http }] of itemsOf(valueAt(spec, "rules")).map(fieldsOf).entries()) {
+    for (const [index, { pathType }] of itemsOf(valueAt(http, "paths")).map(fieldsOf).entries()) {
       compare(["spec", "rules", rule, "http", "paths", index, "pathType"], pathType, PATH_TYPES);
     }
   }
@@ -45,12 +45,4 @@ export function misspellings({ apiVersion, kind, spec }: KubeObject): Misspellin
 
 function normalized(text: string): string {
   return text.normalize("NFKC").trim().replace(/\.$/, "").toLowerCase();
-}
-
-function member(map: unknown, key: string): unknown {
-  return isMapping(map) ? map[key] : undefined;
-}
-
-function mapsIn(list: unknown): Record<string, unknown>[] {
-  return Array.isArray(list) ? list.map((item) => (isMapping(item) ? item : {})) : [];
 }

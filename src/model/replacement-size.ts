@@ -4,7 +4,7 @@ export interface NodeRoom {
   maxPods?: number | undefined;
 }
 
-/** How many new nodes hold what `size` old ones do. Never fewer, since pods may insist on nodes of their own. */
+/** The number of new nodes with the capacity of `size` old ones. Never fewer, since pods may have anti-affinity. */
 export function replacementSize(size: number, old: NodeRoom | undefined, next: NodeRoom | undefined): number {
   if (!old || !next) return size;
   const pods = old.maxPods && next.maxPods ? (size * old.maxPods) / next.maxPods : 0;

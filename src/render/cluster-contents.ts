@@ -4,7 +4,7 @@ import { type Reference, Template } from "../spec/written.ts";
 /** The infrastructure's outputs by name. */
 export type Outputs = Readonly<Record<string, unknown>>;
 
-/** Stands in a chart's values for an output that does not exist yet. No text of a user can be mistaken for it. */
+/** A placeholder in a chart's values for an output that does not exist yet. No text of a user can be mistaken for it. */
 export class UnknownOutput {
   readonly output: string;
   /** The whole value that names it. */
@@ -53,9 +53,9 @@ export interface ClusterProfile {
     | { kind: "aws"; clusterName: string; region: string; vpcId: string | UnknownOutput }
     | { kind: "azure" }
     | { kind: "unknown" };
-  /** Whether slipway made the cluster, so that it ends with the platform. */
+  /** Whether slipway created the cluster, and so deletes it with the platform. */
   owned: boolean;
-  /** What puts a pod on each pool, by the pool's name in the spec. */
+  /** What schedules a pod on each pool, by the pool's name in the spec. */
   pools: Record<string, { nodeSelector: Record<string, string>; tolerations: Record<string, string>[] }>;
   /** Service accounts that have a cloud identity. An app of the same namespace and name runs under it. */
   serviceAccounts: { namespace: string; name: string; annotations: Record<string, string> }[];

@@ -24,7 +24,7 @@ export function clusterFiles({ charts, objects }: ClusterContents): Record<strin
 
 function manifestText(object: KubeObject): string {
   if (object.kind !== "Secret") return isApp(object) ? withoutUnknownOutputs(object) : toYaml(object);
-  return `# ${objectAddress(object)} is left out, since it is secret. Make it before you apply these files${keysOf(object)}.\n`;
+  return `# ${objectAddress(object)} is left out, since it is secret. Create it before you apply these files${keysOf(object)}.\n`;
 }
 
 function manifestFile(object: KubeObject): string {
@@ -60,7 +60,7 @@ function withoutUnknownOutputs(app: Deployment): string {
   const wanted = Object.fromEntries(
     unknown.map((one) => [one.name, one.value?.replace(UNKNOWN_OUTPUT, "<output $1>")]),
   );
-  const comment = `Make ConfigMap/${app.metadata.namespace}/${name} from the infrastructure's outputs, with this data:\n${toYaml(wanted)}`;
+  const comment = `Create ConfigMap/${app.metadata.namespace}/${name} from the infrastructure's outputs, with this data:\n${toYaml(wanted)}`;
   const patched = mergeValues({ ...app }, { spec: { template: { spec: { containers } } } });
   return comment.replace(/^(?=.)/gm, "# ") + toYaml(patched);
 }

@@ -16,7 +16,7 @@ import { withNamespaces } from "./workloads/namespaces.ts";
 import { renderNginxRoutes } from "./workloads/nginx-routes.ts";
 import { patchObjects, unmatchedPatches } from "./workloads/patches.ts";
 
-/** Everything that a spec puts into its cluster. Throws a `SlipwayError` that holds the mistakes that it meets. */
+/** Everything that a spec puts into its cluster. Throws a `SlipwayError` with every error as a finding. */
 export function renderCluster(loaded: LoadedSpec, profile: ClusterProfile): ClusterContents {
   const { spec } = loaded;
   const findings = profile.outputNames ? unknownOutputs(loaded, profile.outputNames) : [];

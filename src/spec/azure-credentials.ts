@@ -5,7 +5,7 @@ import type { Problem } from "./written.ts";
 
 export interface AzureCredentials {
   subscription: string;
-  /** What the provider is given. It holds the secret. */
+  /** The credentials as the provider reads them, including the secret. */
   json(): string;
 }
 
@@ -20,7 +20,7 @@ export function parseAzureCredentials(file: string, text: string): AzureCredenti
   const fields = jsonOf(text);
   if (!isMapping(fields)) return problem("is not a JSON object");
   if ("appId" in fields && !("clientId" in fields)) {
-    return problem("has appId where the provider needs clientId, so it was made without --sdk-auth");
+    return problem("has appId where the provider needs clientId, so it was created without --sdk-auth");
   }
   const given = KEYS.filter((key) => typeof fields[key] === "string" && fields[key] !== "");
   const needed = given.includes("clientCertificate") ? IDS : [...IDS, "clientSecret"];

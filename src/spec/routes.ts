@@ -14,7 +14,7 @@ export interface RoutedSpec {
 export interface PlacedRoute extends Route {
   appName: string;
   app: App;
-  /** Its place in the app's list. */
+  /** Its index in the app's `routes`. */
   index: number;
   namespace: string;
   via: "alb" | "nginx";

@@ -7,7 +7,7 @@ export const IPV6: Problem = { message: "slipway does not support IPv6 clusters.
 export const WINDOWS: Problem = { message: "slipway does not support Windows nodes.", fix: "Use a Linux pool." };
 const FARGATE: Problem = { message: "slipway does not support Fargate.", fix: USE_POOLS };
 const CLUSTER_IMPORT: Problem = {
-  message: "slipway names its cluster after the platform, and cannot take over a cluster that another tool made.",
+  message: "slipway names its cluster after the platform, and cannot take over a cluster that another tool created.",
   fix: "To put apps and charts on such a cluster, write only existing: {context: NAME}.",
 };
 
@@ -20,7 +20,7 @@ const SPELLINGS: readonly (readonly [RegExp, Problem])[] = [
   [/^(import|adopt|takeover|existing)(cluster)?$|^cluster(name|arn|id)$/, CLUSTER_IMPORT],
 ];
 
-/** The limit that a key or a value asks to pass, however it is cased or joined. */
+/** The unsupported feature that a key or value names, ignoring case and separators. */
 export function unsupported(word: string): Problem | undefined {
   const plain = word.toLowerCase().replace(/[^a-z0-9]/g, "");
   return SPELLINGS.find(([spelling]) => spelling.test(plain))?.[1];

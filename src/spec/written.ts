@@ -14,7 +14,7 @@ export class Template {
     this.parts = parts;
   }
 
-  /** As the spec spells it, so that a secret's value cannot leak through a log or a report. */
+  /** As written in the spec, so that a secret's value cannot leak through a log or a report. */
   toString(): string {
     return this.parts.map(spell).join("");
   }
@@ -39,7 +39,7 @@ export type Meaning =
  * Every other scalar reaches the schema as a plain value.
  */
 export class Written {
-  /** As it stands in the file, before variables. */
+  /** The text in the file, before variables are expanded. */
   readonly source: string;
   readonly meaning: Meaning;
 

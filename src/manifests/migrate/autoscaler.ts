@@ -44,7 +44,7 @@ function convertMetrics(autoscaler: Fields): void {
       replace(fields, TARGET_KEYS, "target", target);
     }
   }
-  // Its shape changed too, and the cluster writes it anew.
+  // Its shape changed too, and the controller rewrites it.
   delete autoscaler.status;
 }
 

@@ -41,18 +41,18 @@ export function canMigrate({ kind }: RemovedApi): boolean {
   return kind in CONVERSIONS;
 }
 
-/** The API that an object must leave; or, when it only refers to a removed one, its own. */
+/** The removed API that an object uses; or, when it only refers to a removed one, its own. */
 export function apiToLeave(object: KubeObject): RemovedApi | undefined {
   const { apiVersion, kind } = object;
   const own = { apiVersion, kind, removedIn: "", replacement: apiVersion };
   return removedApi(object) ?? (hasOldReference(object) ? own : undefined);
 }
 
-/** The object in the API that replaced its own, or why it cannot be had. */
+/** The object in the API that replaced its own, or why it cannot be converted. */
 export function converted(object: Fields, api: RemovedApi, context: ConversionContext): Fields | string {
-  if (!api.replacement) return "the kind itself is gone, and Pod Security Admission has taken its place";
+  if (!api.replacement) return "the kind itself was removed, and Pod Security Admission replaces it";
   const conversion = CONVERSIONS[api.kind];
-  if (!conversion) return `${api.replacement} asks for things that the old version does not tell`;
+  if (!conversion) return `${api.replacement} requires fields that cannot be derived from the old version`;
   const copy = structuredClone(object);
   return conversion(copy, context) ?? { ...copy, apiVersion: api.replacement };
 }
@@ -75,19 +75,19 @@ function convertWorkload(workload: Fields, { note }: ConversionContext): string 
   if (!spec.selector) {
     // The old versions took it from the pods' labels. It cannot change, so it must be just these.
     const labels = mapAt(spec, "template", "metadata", "labels");
-    if (Object.keys(labels).length === 0) return "it has no selector, and no pod labels to make one from";
+    if (Object.keys(labels).length === 0) return "it has no selector, and no pod labels to derive one from";
     insert(spec, "replicas", "selector", { matchLabels: { ...labels } });
   }
-  if (spec.rollbackTo) note("loses rollbackTo, which is gone: use `kubectl rollout undo`.");
+  if (spec.rollbackTo) note("loses rollbackTo, which was removed: use `kubectl rollout undo`.");
   delete spec.rollbackTo;
   delete spec.templateGeneration;
   const defaultedToOnDelete = apiVersion === (kind === "DaemonSet" ? "extensions/v1beta1" : "apps/v1beta1");
   if ((kind === "DaemonSet" || kind === "StatefulSet") && defaultedToOnDelete && !mapAt(spec, "updateStrategy").type) {
     spec.updateStrategy = { ...mapAt(spec, "updateStrategy"), type: "OnDelete" };
-    note("now states updateStrategy OnDelete, its old default. Remove that to have its pods roll by themselves.");
+    note("now states updateStrategy OnDelete, its old default. Remove that to get rolling updates.");
   }
   if (kind === "Deployment" && apiVersion === "extensions/v1beta1" && !spec.strategy) {
-    note("takes the new defaults where it is made anew: it rolls 25% at a time, not one pod, and keeps 10 revisions.");
+    note("gets the new defaults if it is recreated: it rolls 25% at a time, not one pod, and keeps 10 revisions.");
   }
   return undefined;
 }

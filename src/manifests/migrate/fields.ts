@@ -1,13 +1,12 @@
-import { type Fields, isMapping } from "../../collections/fields.ts";
+import { type Fields, fieldsOf, isMapping, itemsOf, valueAt } from "../../collections/fields.ts";
 import { setMember } from "../../documents/document.ts";
 
 type Entry = [string, unknown];
 
-/** What a conversion tells of, beside its result. */
 export interface ConversionContext {
   /** Something that behaves differently afterwards, or could not be carried over. */
   note(message: string): void;
-  /** Leave what is merely old-fashioned, since it is shared through an anchor. */
+  /** Keep deprecated fields that still work, because their text is shared through an anchor. */
   minimal: boolean;
 }
 
@@ -16,12 +15,11 @@ export type Conversion = (object: Fields, context: ConversionContext) => string 
 
 /** The map at a path, or a throw-away one. */
 export function mapAt(root: unknown, ...path: string[]): Fields {
-  const value = path.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), root);
-  return isMapping(value) ? value : {};
+  return fieldsOf(valueAt(root, ...path));
 }
 
 export function mapsIn(list: unknown): Fields[] {
-  return Array.isArray(list) ? list.filter(isMapping) : [];
+  return itemsOf(list).filter(isMapping);
 }
 
 const FORMER_KEYS = new WeakMap<Fields, Map<string, string>>();

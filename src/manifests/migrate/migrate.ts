@@ -23,7 +23,7 @@ export interface Migration {
   findings: Finding[];
 }
 
-/** How far each object is taken. It steps down when its edits turn out to change something else too. */
+/** How much of each object is converted. An object moves to the next level when its edits also change another value. */
 const EFFORTS = ["whole", "minimal", "none"] as const;
 const SHARED_TEXT = "its text is shared with other values through anchors or merge keys";
 

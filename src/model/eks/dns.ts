@@ -46,7 +46,7 @@ export function resolveDns(spec: Spec, previous: Dns | undefined, observed: Obse
     (observed.certificates ?? []).some(
       ({ domains }) => domains.includes(host) || domains.includes(host.replace(/^[^.]+/, "*")),
     );
-  // One that no route needs any more stays, at no cost: its listener lets go of it only after the infrastructure's turn.
+  // An unused certificate is kept, at no cost: its listener detaches it only after the infrastructure is applied.
   const certificates = [
     ...(stored?.certificates ?? []),
     ...hostsNeedingCertificates(spec).filter((host) => !covered(host)),

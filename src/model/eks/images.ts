@@ -11,7 +11,7 @@ import type { PoolSpec } from "../../spec/schema/eks-pools.ts";
 import type { Image, Karpenter, Pool } from "./model.ts";
 import type { Observed } from "./observed.ts";
 
-/** Where AWS makes no image with the drivers, this is the plain one, and `ami-family` says so. */
+/** If AWS publishes no AMI with the drivers, this is the standard family, and the rule `ami-family` reports it. */
 export function familyOf({ os, instanceTypes }: Pick<Pool, "os" | "instanceTypes">): ImageFamily {
   const architecture = architectureOf(instanceTypes[0] ?? "");
   const accelerator = instanceTypes.map(acceleratorOf).find(Boolean);
@@ -31,7 +31,7 @@ function unresolvedImage(pool: PoolSpec, kubernetes: string): Image {
   return { source: "parameter", parameter: imageParameter(family, kubernetes) };
 }
 
-/** An image is held until the Kubernetes version moves or a refresh is asked for, so nodes never roll by surprise. */
+/** An AMI stays pinned until the Kubernetes version changes or a refresh is requested, so nodes never roll unexpectedly. */
 export function resolveImage(pool: PoolSpec, kubernetes: string, earlier: readonly Pool[], observed: Observed): Image {
   const image = unresolvedImage(pool, kubernetes);
   if (image.source === "given") return image;

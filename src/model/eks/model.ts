@@ -1,8 +1,8 @@
 import type { NodeOs } from "../../catalog/machine-images.ts";
 
 /**
- * An EKS platform's infrastructure. It is stored as it is, so a field may be added but never renamed. A choice that
- * is absent is open: that happens only offline, where Terraform makes it with a data source.
+ * An EKS platform's infrastructure. It is stored as it is, so a field may be added but never renamed. Offline, a value
+ * that needs a lookup in AWS is absent, and Terraform resolves it with a data source.
  */
 export interface EksModel {
   format: 1;
@@ -68,7 +68,7 @@ export interface OwnNetwork {
   zones: ZoneSlot[];
 }
 
-/** A zone keeps its slot, 1 to 6, for life. The slot names its subnets and fixes their ranges. */
+/** A zone never changes its slot, 1 to 6. The slot names its subnets and fixes their ranges. */
 export interface ZoneSlot {
   slot: number;
   zone?: string;
@@ -86,7 +86,7 @@ export interface ExistingSubnet {
   id: string;
   tier: Tier;
   zone?: string;
-  /** The tags that it lacked. They are ours, and the only thing of it that `down` removes. */
+  /** The tags that slipway added. `down` removes these and nothing else of the subnet. */
   addedTags: Record<string, string>;
 }
 
@@ -101,14 +101,14 @@ export interface ControlPlane {
   /** Null when the endpoint is private only. */
   publicCidrs: string[] | null;
   logs: { types: string[]; retentionDays: number };
-  /** The principal that made the cluster. It is an admin in `access`, whoever calls later. */
+  /** The principal that created the cluster. It is an admin in `access`, whoever calls later. */
   creator?: string;
 }
 
 export interface AccessEntry {
   principal: string;
   groups: string[];
-  /** Each by its name under `cluster-access-policy/`. With no namespaces it holds in the whole cluster. */
+  /** Each by its name under `cluster-access-policy/`. With no namespaces it applies to the whole cluster. */
   policies: { name: string; namespaces: string[] }[];
 }
 
@@ -196,6 +196,6 @@ export interface Taint {
 export interface Karpenter {
   /** The Kubernetes version that `imageRelease` was looked up for. */
   kubernetes: string;
-  /** The AL2023 release that its nodes are held at, such as `v20260724`. */
+  /** The AL2023 release that its nodes are pinned to, such as `v20260724`. */
   imageRelease?: string;
 }

@@ -22,7 +22,7 @@ export function logGroupName({ name }: Pick<EksModel, "name">): string {
 type PoolShape = Pick<Pool, "name" | "managed" | "instanceTypes" | "capacity" | "os" | "image" | "subnets">;
 
 /**
- * The hash covers what a node group cannot change in place. The list is frozen: anything new that forces a
+ * The hash covers what a node group cannot change in place. Never change the list: anything new that forces a
  * replacement goes in `more`, and only for the pools that use it.
  */
 export function poolId(pool: PoolShape, ...more: unknown[]): string {

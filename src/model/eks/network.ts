@@ -29,7 +29,7 @@ export function resolveNetwork(
   const wanted = chooseZones(eks, existing, zonesByOfferings(eks, observed));
   const kept = existing.filter(({ zone }) => wanted.includes(zone));
   const free = SLOTS.filter((slot) => !kept.some((zone) => zone.slot === slot));
-  // A slot that is given up in this run comes last: its old subnets still hold its ranges.
+  // A slot that this run frees comes last: its old subnets still occupy its CIDR blocks.
   free.sort(
     (a, b) => Number(existing.some(({ slot }) => slot === a)) - Number(existing.some(({ slot }) => slot === b)),
   );
@@ -70,7 +70,7 @@ export function needsZones(eks: EksSpec, previous: EksModel | undefined): boolea
   return chooseZones(eks, existing, undefined).some((zone) => !existing.some((slot) => slot.zone === zone));
 }
 
-/** Named zones first, then those that are held, then the region's own in order. Offline the last stay open. */
+/** Named zones first, then the last Model's, then the region's in order. Offline, the last are undefined. */
 function chooseZones(eks: EksSpec, existing: ZoneSlot[], available: string[] | undefined): (string | undefined)[] {
   const asked = eks.network.kind === "own" ? eks.network.zones : undefined;
   if (Array.isArray(asked)) return asked;
@@ -111,7 +111,7 @@ function existingNetwork(
 
 /**
  * The controller skips a subnet whose cluster tags all name other clusters. So ours goes only where there are such
- * tags already: on a subnet without any, it would shut out every other cluster of the VPC.
+ * tags already: on a subnet without any, it would hide the subnet from every other cluster in the VPC.
  */
 function missingTags(name: string, tier: Tier, { tags }: LiveSubnet): Record<string, string> {
   const hasClusterTags = Object.keys(tags).some((key) => key.startsWith(clusterTag("")));

@@ -13,7 +13,7 @@ export interface Observed {
   addons?: Record<string, Record<string, AddonOffer>>;
   /** The values of SSM parameters, by path. */
   parameters?: Record<string, string>;
-  /** Images are to be taken from `parameters` even where one is held. */
+  /** Images are to be taken from `parameters` even where one is pinned. */
   refreshImages?: boolean;
   /** The control plane, if it exists. The last Model is stored first, so after a killed run it can be ahead of this. */
   cluster?: { version: string; kmsKey?: string; status?: string };
@@ -33,7 +33,7 @@ export interface AddonOffer {
 }
 
 export interface LivePool {
-  /** The size that it is asked to have now, by us or by an autoscaler. */
+  /** Its current desired size, set by slipway or by an autoscaler. */
   size: number;
   /** The spec's `size.desired` when it was last applied. */
   appliedDesired?: number;

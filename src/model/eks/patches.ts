@@ -23,12 +23,12 @@ export function patchesFor(address: string, pool: Pick<Pool, "id" | "unpatchedId
   return (pool.patches ?? []).filter(({ pattern }) => names.some((name) => globMatches(pattern, name)));
 }
 
-/** Those that change its machines, and so roll its nodes. */
+/** The patches of a pool's launch template, which roll its nodes. */
 export function templatePatches(pool: Pool): Patch["body"][] {
   return patchesFor(`aws_launch_template.${pool.id}`, pool).map(({ body }) => body);
 }
 
-/** The patches, less what sets a group's upper bound or its size. */
+/** The patches without a group's maximum and desired size. */
 export function withoutSizes(patches: Patch[] | undefined): Patch[] | undefined {
   const without = (body: Patch["body"]): Patch["body"] =>
     Object.fromEntries(
@@ -39,7 +39,7 @@ export function withoutSizes(patches: Patch[] | undefined): Patch[] | undefined 
   return patches?.map(({ pattern, body }) => ({ pattern, body: without(body) }));
 }
 
-/** Gives a pool its patches. One that forces a replacement gives it a new id, so that it goes the safe way. */
+/** Gives a pool its patches. One that forces a replacement gives it a new id, so that it is replaced with a drain. */
 export function withPatches(pool: Pool, patches: Patch[] | undefined): Pool {
   if (!patches) return pool;
   const fieldsOf = (address: string): Patch["body"] =>

@@ -60,7 +60,7 @@ export function resolvePool(name: string, spec: PoolSpec, input: PoolInput): Poo
   return { ...patched, resizeTo: resizeTo(patched, earlier, observed) };
 }
 
-/** The provider keeps a launch template's IOPS and throughput when they are left out, so gp3's own are spelt out. */
+/** The provider keeps a launch template's IOPS and throughput when they are left out, so gp3's defaults are set explicitly. */
 function withGp3Defaults(disk: Disk, before: Disk | undefined): Disk {
   if (disk.type !== "gp3") return disk;
   return {
@@ -79,7 +79,7 @@ function resizeTo({ id, size }: Pool, earlier: readonly Pool[], { pools = {} }: 
   return pools[id] && wanted === live.size ? undefined : wanted;
 }
 
-/** The size that the pool is made with, or given now. */
+/** The size that the pool is created with, or resized to. */
 export function startingSize({ size, resizeTo }: Pick<Pool, "size" | "resizeTo">): number {
   return resizeTo ?? size.desired ?? size.min;
 }

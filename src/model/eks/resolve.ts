@@ -34,7 +34,7 @@ export function stateBackend(loaded: LoadedSpec): StateBackend | undefined {
 }
 
 /**
- * Makes every choice that the spec leaves open, and keeps those of the last Model. Offline, nothing is observed.
+ * Resolves every value that the spec omits, and keeps those of the last Model. Offline, nothing is observed.
  * With `kubernetes`, it gives the same platform at another version, as the stages of an upgrade need it.
  */
 export function resolveEks(
@@ -85,7 +85,7 @@ export function resolveEks(
   };
 }
 
-/** A data file comes along only if the configuration names it: the folder may also hold the spec, or credentials. */
+/** A data file is included only if the configuration references it: the folder may also hold the spec, or credentials. */
 function terraformFiles(folder: Readonly<Record<string, string>>): Record<string, string> {
   const files = Object.entries(folder);
   const isCode = (name: string): boolean => /\.tf(\.json)?$/.test(name);

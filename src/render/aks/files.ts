@@ -103,8 +103,8 @@ Run these in this folder, with kubectl and Helm pointed at the management cluste
    (umask 077; ${kubectl} get secret ${connectionSecretName(name)} -o jsonpath='{.data.kubeconfig}' | base64 -d > kubeconfig)
    \`\`\`
 
-To remove it all, delete the new cluster's LoadBalancer Services, and then these in turn. The credentials go last:
-without them Crossplane can delete nothing.
+To remove it all, delete the new cluster's LoadBalancer Services, and then these in turn. Delete the credentials last:
+Crossplane needs them to delete the other resources.
 
 \`\`\`sh
 ${[...deletionOrder, FILES.ProviderConfig].map((file) => each("delete", [file])).join("\n")}

@@ -32,7 +32,7 @@ export type AzureResource = {
   };
 };
 
-/** Everything that a platform has in Azure, in the order of its making. */
+/** Everything that a platform has in Azure, in creation order. */
 export function azureResources(model: AksModel): AzureResource[] {
   const { name, location, network, resourceGroup } = model;
   const inGroup = { resourceGroupNameRef: { name } };
@@ -65,7 +65,7 @@ export function withPatches<T extends KubeObject>(object: T, patches: readonly F
   return patches.length === 0 ? object : { ...object, ...[...patches, identity].reduce(mergeFields, object) };
 }
 
-/** The same resource, only looked at. */
+/** The same resource with the management policy Observe. */
 export function observing({ spec, ...head }: AzureResource, forProvider: Fields): AzureResource {
   return { ...head, spec: { managementPolicies: ["Observe"], providerConfigRef: spec.providerConfigRef, forProvider } };
 }
@@ -106,7 +106,7 @@ function resource(
   };
 }
 
-/** Pools and the role come and go as a part of ordinary changes. */
+/** Ordinary changes delete node pools and the role assignment. */
 function isProtected(kind: AzureKind): boolean {
   return kind !== "KubernetesClusterNodePool" && kind !== "RoleAssignment";
 }

@@ -15,7 +15,7 @@ export function loadBalancerControllerValues(
   );
   return {
     clusterName: cloud.clusterName,
-    // Left out, these two are asked of instance metadata, which pods cannot reach.
+    // Without these two, the controller queries instance metadata, which pods cannot reach.
     region: cloud.region,
     vpcId: cloud.vpcId,
     replicaCount: replicas,

@@ -10,9 +10,9 @@ import { preStopSeconds, preStopSleep, spreadOverNodesAndZones } from "../worklo
 import { loadBalancerAnnotations } from "../workloads/load-balancer.ts";
 import type { Values } from "./values.ts";
 
-/** A controller sleeps this much longer than an app, since clients hold their connections to its very pod. */
+/** A controller sleeps this much longer than an app, since clients keep connections open to its pods. */
 const EXTRA_SLEEP_SECONDS = 5;
-/** Traefik cuts idle connections when it stops, racing with their next request. So none outlives the sleep. */
+/** Traefik closes idle connections when it stops, racing with their next request. So none outlives the sleep. */
 const KEEP_ALIVE_SECONDS = 10;
 /** With the sleep before it, this fits into the 60 seconds that Traefik's chart gives a pod to stop. */
 const OPEN_REQUESTS_SECONDS = 30;
@@ -25,7 +25,7 @@ const READ_SECONDS = 60;
  * ingress-nginx's classes. They also take the class `nginx` by its name, since an existing class's value cannot change.
  */
 const CONTROLLER = "k8s.io/ingress-nginx-slipway";
-/** The values with which Traefik's chart makes custom resources of its own. */
+/** The values with which Traefik's chart creates custom resources of its own. */
 const CUSTOM_RESOURCE_VALUES = ["hub", "ingressRoute", "tlsOptions", "tlsStore"];
 const REQUESTS = { requests: { cpu: "100m", memory: "128Mi" } };
 

@@ -56,7 +56,7 @@ export function renderReleases(loaded: LoadedSpec, profile: ClusterProfile, ngin
     ...(needsMetricsServer(loaded, profile) ? pinned(CHARTS.metricsServer, spec.metricsServer, {}) : []),
   ];
   const names = (releases: readonly ChartRelease[]): string[] => releases.map(({ name }) => name);
-  // While the controller's webhook does not serve, no Service can be made.
+  // While the controller's webhook does not serve, no Service can be created.
   const builtIn = [
     ...controller,
     ...others.map((release) => ({ ...release, after: [...names(controller), ...release.after] })),
@@ -80,7 +80,7 @@ function hasAddOn({ eks }: Spec, name: string): boolean {
   return Boolean(eks?.addons?.[name]);
 }
 
-/** A chart's `valuesFiles`, from the one that yields to the one that wins. */
+/** A chart's `valuesFiles`, from the lowest precedence to the highest. */
 export function valuesFilesOf({ file, files }: LoadedSpec, chart: Chart | undefined): Sourced<Values>[] {
   return (chart?.valuesFiles ?? []).map((path) =>
     parseValues(isAbsolute(path) ? path : join(dirname(file), path), files[path] ?? ""),

@@ -16,7 +16,7 @@ export function renderAccess(model: EksModel): Block[] {
       "aws_eks_access_entry",
       key,
       { cluster_name: cluster("name"), principal_arn: principal, type: "STANDARD", kubernetes_groups: groups },
-      { comment: principal === model.cluster.creator ? "The principal that made the cluster." : undefined },
+      { comment: principal === model.cluster.creator ? "The principal that created the cluster." : undefined },
     );
     return [entry, ...policies.map((policy) => association(model, key, attribute(entry, "principal_arn"), policy))];
   });

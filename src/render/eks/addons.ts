@@ -18,7 +18,7 @@ export function renderEarlyAddons(model: EksModel): Block[] {
 
 /** `after` holds the pools, and the associations that these add-ons' pods may need at their start. */
 export function renderLateAddons(model: EksModel, after: readonly Block[]): Block[] {
-  const because = "It turns ACTIVE only once its pods run.";
+  const because = "The add-on becomes ACTIVE only when its pods run.";
   return model.addons
     .filter((addon) => !startsBeforeNodes(addon))
     .flatMap((addon) => renderAddon(model, addon, { after, because }));
@@ -41,7 +41,7 @@ function renderAddon(model: EksModel, addon: Addon, { after = [], because }: Ext
       configuration_values: addon.configuration && call("jsonencode", fromData(addon.configuration)),
       resolve_conflicts_on_create: "OVERWRITE",
       resolve_conflicts_on_update: why(
-        "A hand edit of its objects is undone, or it would block the update.",
+        "A manual edit of the add-on's objects would otherwise block the update.",
         "OVERWRITE",
       ),
       pod_identity_association:

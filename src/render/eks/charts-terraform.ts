@@ -77,7 +77,7 @@ function providerBlocks({ name, region }: EksModel): Block[] {
       "provider",
       ["helm"],
       { kubernetes },
-      "Tokens last 15 minutes, so each is made when it is needed and none is stored.",
+      "Tokens last 15 minutes, so each is generated when it is needed and none is stored.",
     ),
   ];
 }

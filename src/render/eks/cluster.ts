@@ -20,7 +20,7 @@ export function renderControlPlane(model: EksModel): Block[] {
     "aws_cloudwatch_log_group",
     "cluster",
     { name: logGroupName(model), retention_in_days: logs.retentionDays },
-    { comment: "Left to EKS, this group would keep its logs for ever and outlive the cluster." },
+    { comment: "If EKS created this log group, it would have no retention and would outlive the cluster." },
   );
   const cluster = resource(
     "aws_eks_cluster",
@@ -38,7 +38,10 @@ export function renderControlPlane(model: EksModel): Block[] {
       }),
       vpc_config: nested({
         subnet_ids: subnetIds(model, subnets),
-        endpoint_private_access: why("Nodes use this one, so the public list need not name the NAT gateways.", true),
+        endpoint_private_access: why(
+          "Nodes use the private endpoint, so public_access_cidrs need not list the NAT gateways.",
+          true,
+        ),
         endpoint_public_access: publicCidrs !== null,
         public_access_cidrs: publicCidrs ?? undefined,
       }),
@@ -53,7 +56,7 @@ export function renderControlPlane(model: EksModel): Block[] {
         ]),
       }),
       after: [...grants, logGroup],
-      because: "Without its policy, EKS could not delete the cluster's interfaces and security group.",
+      because: "Without its policy, EKS could not delete the cluster's network interfaces and security group.",
     },
   );
   return [own, ...grants, logGroup, cluster];

@@ -37,7 +37,7 @@ function certificates({ certificates: hosts, zone }: Dns, zoneId: string | Expre
     const certificate = resource("aws_acm_certificate", keyOf(host), {
       domain_name: first,
       subject_alternative_names: why(
-        "ACM takes a name of over 64 characters only here.",
+        "ACM accepts a name of over 64 characters only here.",
         first === host ? undefined : [host],
       ),
       validation_method: "DNS",
@@ -76,7 +76,10 @@ function validationRecord(domain: string, options: string, zoneId: string | Expr
       ttl: 300,
       allow_overwrite: true,
     },
-    { comment: "All of the account's certificates for this name share it: take it out of the state before a destroy." },
+    {
+      comment:
+        "All of the account's certificates for this name share this record: remove it from the state before a destroy.",
+    },
   );
 }
 
@@ -84,7 +87,7 @@ export function externalDnsValues(model: EksModel, { zone, zoneId }: Dns): Recor
   return {
     provider: { name: "aws" },
     domainFilters: [zone],
-    // With an owner, `sync` deletes only the records that this platform made.
+    // With an owner, `sync` deletes only the records that this platform created.
     policy: "sync",
     txtOwnerId: dnsOwner(model),
     // As a label of its own, so that the apex's record is inside the zone too.

@@ -9,7 +9,7 @@ import { addressOf, type Configuration, verbatim } from "../hcl/tree.ts";
 const OWN_FILES =
   /^(versions|backend|providers|network|kms|cluster|access|addons|pools|identities|lb-controller|karpenter|autoscaler|dns|outputs|slipway|unrecorded)\.tf$/;
 
-/** A pool has its own patches, so that one on its way out stays as it was made. */
+/** A pool has its own patches, so that a pool that is being replaced does not change. */
 export function patchesOf(model: EksModel, address: string): Patch[] {
   const pool = model.pools.find(({ id }) => address.includes(`.${id}`) || address.includes(`.pool_${id}`));
   return pool

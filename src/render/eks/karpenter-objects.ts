@@ -9,7 +9,7 @@ import { KARPENTER_NODE, queueName } from "./karpenter.ts";
 import { keyName } from "./kms.ts";
 
 export function karpenterValues(model: EksModel): Record<string, unknown> {
-  // Its replicas insist on separate nodes, in separate zones, that Karpenter did not make.
+  // Karpenter's replicas require separate nodes, in separate zones, that it did not launch.
   const eligiblePools = model.pools.filter(({ taints, size }) => taints.length === 0 && size.min > 0);
   const fitsTwoReplicas = eligiblePools.some(
     ({ size, subnets, onlyZones }) => size.min > 1 && (onlyZones ?? subnets).length > 1,

@@ -19,8 +19,8 @@ const READS = [
 ];
 
 /**
- * What Karpenter's controller may do: launch and end only what carries this cluster's tags. Its nodes' instance
- * profile is made by Terraform, so it needs no right to make one.
+ * What Karpenter's controller may do: launch and terminate only instances with this cluster's tags. Its nodes' instance
+ * profile comes from Terraform, so it needs no permission to create one.
  */
 export function karpenterPolicy(model: EksModel, nodeRole: Expression, queue: Expression): HclObject[] {
   const { name, region } = model;

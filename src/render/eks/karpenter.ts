@@ -8,7 +8,7 @@ import { nodeRole, podIdentity, policyDocument, selfManagedAccess } from "./role
 
 export const KARPENTER_NODE = "karpenter_node";
 
-/** The events that warn of a node's end, as their source and type. */
+/** The EventBridge events that announce an instance's interruption, as their source and type. */
 const INTERRUPTIONS: Readonly<Record<string, readonly [string, string]>> = {
   health: ["aws.health", "AWS Health Event"],
   spot: ["aws.ec2", "EC2 Spot Instance Interruption Warning"],
@@ -73,6 +73,6 @@ function interruptionQueue(model: EksModel): Block {
         },
       ]),
     },
-    { comment: "Karpenter reads here that a node is about to be taken away, and drains it in time." },
+    { comment: "Karpenter reads interruption notices from this queue, and drains the node before EC2 terminates it." },
   );
 }

@@ -3,7 +3,7 @@ import { type Block, concat, type Expression, type HclObject, ref } from "../hcl
 import { account, arnPrefix, attribute, resource, untagged } from "./resource.ts";
 import { policyDocument } from "./roles.ts";
 
-/** The key that `kmsKey: create` makes. Snapshots and kept volumes are unreadable without it, so `down` leaves it. */
+/** The key that `kmsKey: create` creates. Snapshots and kept volumes are unreadable without it, so `down` keeps it. */
 export const CREATED_KEY = "aws_kms_key.main";
 
 export function keyArn({ kmsKey }: EksModel): string | Expression | undefined {
@@ -24,7 +24,7 @@ const VOLUME_ACTIONS = [
   "kms:ReEncrypt*",
 ];
 
-/** Lets a role make and attach volumes that are encrypted with the platform's key. */
+/** Lets a role create and attach volumes that are encrypted with the platform's key. */
 export function volumeKeyGrant(model: EksModel): HclObject[] {
   const Condition = { StringLike: { "kms:ViaService": "ec2.*" } };
   const Resource = keyArn(model);
@@ -65,7 +65,7 @@ export function renderKey(model: EksModel): Block[] {
     },
     {
       comment:
-        "Volumes and snapshots cannot be read without this key: take it out of the state before a destroy. " +
+        "Volumes and snapshots cannot be read without this key: remove it from the state before a destroy. " +
         "Auto Scaling's own role may not exist yet, so the policy admits it through EC2 instead of by name.",
     },
   );

@@ -24,7 +24,7 @@ export function typeInTemplate({ managed, instanceTypes, capacity }: Pool): bool
   return !managed && instanceTypes.length === 1 && capacity === "on-demand";
 }
 
-/** The launch template, and the lookup of its image while that is open. */
+/** The launch template, and the lookup of its image if that is not resolved. */
 export function launchTemplate(
   model: EksModel,
   pool: Pool,
@@ -38,7 +38,7 @@ export function launchTemplate(
             "data",
             ["aws_ssm_parameter", pool.id],
             { name: image.parameter },
-            "Each new image that appears here rolls the nodes.",
+            "Each new AMI in this parameter rolls the nodes.",
           ),
         ]
       : [];
@@ -56,7 +56,7 @@ export function launchTemplate(
     instance_type: typeInTemplate(pool) ? pool.instanceTypes[0] : undefined,
     update_default_version: true,
     vpc_security_group_ids: why(
-      "Naming any group drops the cluster's own, which gives nodes their egress and the control plane its way to webhooks.",
+      "EKS omits the cluster security group when any group is set. Nodes need it for egress, and the control plane to reach webhooks.",
       [cluster("vpc_config[0].cluster_security_group_id"), ...pool.securityGroups],
     ),
     user_data: encodedUserData(model, pool),
@@ -65,7 +65,7 @@ export function launchTemplate(
     metadata_options: nested({
       http_endpoint: "enabled",
       http_tokens: "required",
-      http_put_response_hop_limit: why("Keeps pods from taking the node's role.", 1),
+      http_put_response_hop_limit: why("Keeps pods from reading the node role's credentials.", 1),
     }),
     tag_specifications: nested(
       { resource_type: "instance", tags: nodeTags(pool.managed ? {} : owned) },
@@ -93,11 +93,11 @@ function disks(model: EksModel, { os, disk }: Pool): Draft[] {
     }),
   };
   if (os !== "bottlerocket") return [data];
-  const system = why("Bottlerocket's own disk keeps its image's size; containers are on the next.", "/dev/xvda");
+  const system = why("Bottlerocket's OS volume keeps the AMI's size; containers use the data volume.", "/dev/xvda");
   return [{ device_name: system, ebs: nested({ volume_type: "gp3", ...common }) }, data];
 }
 
-/** The text is written with marks for what only the cluster knows, and each mark then becomes a reference. */
+/** The text is written with placeholders for the cluster's attributes, and each placeholder then becomes a reference. */
 function encodedUserData(model: EksModel, pool: Pool): Value | undefined {
   const serviceCidr = `${CLUSTER}.kubernetes_network_config[0].service_ipv4_cidr`;
   const references: Expression[] = [

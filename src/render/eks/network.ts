@@ -72,7 +72,7 @@ function ownNetwork(model: EksModel, network: OwnNetwork): RenderedNetwork {
       const draft = { allocation_id: attribute(address, "id"), subnet_id: attribute(publicSubnet, "id") };
       const order = {
         after: [publicRoute, publicAssociation],
-        because: "It works only while its subnet reaches the internet.",
+        because: "A NAT gateway needs its subnet's route to the internet gateway.",
       };
       blocks.push(address, resource("aws_nat_gateway", `zone_${slot}`, draft, { ...named(`-${slot}`), ...order }));
     }
@@ -124,7 +124,7 @@ function subnet(model: EksModel, network: OwnNetwork, slot: ZoneSlot, tier: Tier
   const lookupIndex = network.zones.filter(({ zone }) => zone === undefined).indexOf(slot);
   const hasNodes = tier === "public" && model.pools.some(({ subnets }) => subnets.includes(key));
   const ignoreZone = nested({
-    ignore_changes: why("A new zone in the region must not move it.", [ref("availability_zone")]),
+    ignore_changes: why("A new zone in the region must not move the subnet.", [ref("availability_zone")]),
   });
   return resource(
     "aws_subnet",
@@ -133,7 +133,9 @@ function subnet(model: EksModel, network: OwnNetwork, slot: ZoneSlot, tier: Tier
       vpc_id: vpcId(model),
       availability_zone: slot.zone ?? ref(`data.aws_availability_zones.available.names[${lookupIndex}]`),
       cidr_block: tier === "public" ? slot.publicCidr : slot.privateCidr,
-      map_public_ip_on_launch: hasNodes ? why("Nodes here have no NAT, so each needs an address.", true) : undefined,
+      map_public_ip_on_launch: hasNodes
+        ? why("Nodes here have no NAT, so each needs a public IP address.", true)
+        : undefined,
     },
     {
       tags: {

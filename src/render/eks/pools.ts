@@ -39,7 +39,7 @@ export function renderPool(
       ...earlyAddons,
       ...new Set(pool.subnets.flatMap(network.egress)),
     ],
-    because: "A node turns Ready only with its permissions, a CNI and a way out.",
+    because: "A node becomes Ready only with its IAM policies, a CNI and a route to the internet.",
   };
   return [
     role.role,
@@ -101,7 +101,7 @@ function nodeGroup(model: EksModel, pool: Pool, role: Block, template: Block, su
       ),
       taint: nested(...pool.taints.map(({ key, value, effect }) => ({ key, value, effect: EFFECTS[effect] }))),
       timeouts: nested({
-        update: why("In a roll, EKS allows each node 15 minutes to drain.", `${60 + 20 * size.max}m`),
+        update: why("During an update, EKS allows each node 15 minutes to drain.", `${60 + 20 * size.max}m`),
       }),
     },
     {
@@ -138,7 +138,7 @@ function autoScalingGroup(model: EksModel, pool: Pool, template: Block, subnets:
       min_size: pool.size.min,
       desired_capacity: startingSize(pool),
       max_size: pool.size.max,
-      suspended_processes: why("Rebalancing would end nodes without draining them.", ["AZRebalance"]),
+      suspended_processes: why("Rebalancing would terminate instances without draining them.", ["AZRebalance"]),
       ...(typeInTemplate(pool) ? { launch_template: nested({ id, version }) } : { mixed_instances_policy: mixed }),
       tag: why(
         "The provider's default tags do not reach a group. Instances get theirs from the launch template.",

@@ -14,7 +14,7 @@ import { keyName } from "./kms.ts";
 import { outputNames } from "./outputs.ts";
 import { arnPrefix } from "./resource.ts";
 
-/** Stands in an IRSA annotation when neither the spec nor a live run says which account it is. */
+/** The placeholder in an IRSA annotation when neither the spec nor a live run says which account it is. */
 export const UNKNOWN_ACCOUNT = "AWS_ACCOUNT_ID";
 
 export function eksProfile(loaded: LoadedSpec, model: EksModel, outputs: Outputs | undefined): ClusterProfile {
@@ -55,7 +55,7 @@ function storageClasses(model: EksModel): KubeObject[] {
   const driver = model.addons.find(({ name }) => name === EBS_DRIVER);
   if (!driver) return [];
   const addonDefaultClass = driver.configuration?.defaultStorageClass;
-  // With two defaults, a claim gets whichever was made last.
+  // With two defaults, a PersistentVolumeClaim gets the newer one.
   const isDefault = !(isMapping(addonDefaultClass) && addonDefaultClass.enabled === true);
   const key = keyName(model);
   const storageClass = {

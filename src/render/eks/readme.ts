@@ -35,7 +35,7 @@ export function renderReadme(model: EksModel, engine: string): string {
       `${engine} -chdir=charts/terraform init && ${engine} -chdir=charts/terraform apply`,
       "kubectl apply --server-side -f manifests",
     ),
-    "Comments in the manifests name the Secrets, and the ConfigMaps of the first root's outputs, that you make yourself; pods wait for them. The second root asks for the secrets and outputs that it needs.",
+    "Comments in the manifests name the Secrets, and the ConfigMaps of the first root's outputs, that you create yourself; pods wait for them. The second root asks for the secrets and outputs that it needs.",
     "## Destroy",
     "Keep this order. The controllers own load balancers and nodes that Terraform does not know of, and that would block the VPC's deletion. Each `kubectl delete` returns when its cloud resources are gone.",
     shell(

@@ -104,7 +104,7 @@ export function selfManagedAccess(
       "aws_eks_access_entry",
       key,
       { cluster_name: cluster("name"), principal_arn: attribute(iamRole, "arn"), type: "EC2_LINUX" },
-      { comment: "EKS lets only a managed group's nodes join without being told." },
+      { comment: "EKS creates an access entry automatically only for a managed node group." },
     ),
   };
 }

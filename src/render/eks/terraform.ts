@@ -99,7 +99,7 @@ function recorded(configuration: Configuration, model: EksModel): Configuration 
     const others = Array.isArray(body.items.depends_on) ? body.items.depends_on : [];
     if (type === "resource" && !waits) body.items.depends_on = [...others, ref(RECORD)];
   }
-  const comment = "What slipway last applied, with the choices that it holds. Terraform only keeps it.";
+  const comment = "What slipway last applied, with the values that it resolved. Terraform only stores it.";
   return {
     ...configuration,
     "slipway.tf": [block("resource", RECORD.split("."), { input: storedModel(model) }, comment)],

@@ -5,7 +5,7 @@ import type { Pool } from "../../model/eks/model.ts";
 import { nodeLabels } from "../../model/eks/pools.ts";
 import { shortHash } from "../../model/pools.ts";
 
-/** What a node must be told to join, when EKS does not tell it. */
+/** What a node needs to join the cluster, when EKS does not add it to the user data. */
 export interface JoinDetails {
   name: string;
   endpoint: string;
@@ -28,7 +28,7 @@ rpm -q amazon-ssm-agent || yum install -y amazon-ssm-agent
 systemctl enable --now amazon-ssm-agent
 `;
 
-/** EKS adds what joins the cluster only to an image that it chose itself. */
+/** EKS adds its bootstrap user data only for an AMI that it chose itself. */
 function needsJoinDetails(pool: Pool): boolean {
   return pool.image.source !== "eks";
 }

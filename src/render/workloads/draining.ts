@@ -4,14 +4,14 @@ import type { Spec } from "../../spec/schema/spec.ts";
 import type { ClusterProfile } from "../cluster-contents.ts";
 
 /**
- * How long a pod that is told to stop goes on serving, while load balancers learn of it. On AWS a drain can evict the
- * controller's leader together with the pod, and no target is deregistered until its lease of 15 seconds has run out.
+ * How long a terminating pod keeps serving, while load balancers deregister it. On AWS a drain can evict the
+ * controller's leader together with the pod, and no target is deregistered until its lease of 15 seconds has expired.
  */
 export function preStopSeconds({ ingress }: Spec, { cloud }: ClusterProfile): number {
   return cloud.kind === "aws" || ingress?.alb ? 20 : 10;
 }
 
-/** How long its open requests then get, unless a route's timeout asks for more. */
+/** How long in-flight requests then have to finish, unless a route's timeout asks for more. */
 export const DRAIN_SECONDS = 30;
 
 export function preStopSleep(kubernetes: string, seconds: number): Lifecycle {
@@ -22,7 +22,7 @@ export function preStopSleep(kubernetes: string, seconds: number): Lifecycle {
   };
 }
 
-/** A wish and not a demand, so that a cluster of one node still runs every pod. */
+/** A soft constraint, so that a cluster of one node still runs every pod. */
 export function spreadOverNodesAndZones(matchLabels: Record<string, string>): TopologySpreadConstraint[] {
   return ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map((topologyKey) => ({
     maxSkew: 1,

@@ -10,7 +10,7 @@ import { type AppIdentity, appMetadata } from "./metadata.ts";
 
 const SECRET_SUFFIX = "-env";
 
-/** An app's variables, and the Secret that carries those which name a secret. It holds their spelling, not their values. */
+/** An app's variables, and the Secret that carries those which name a secret. It holds references, not values. */
 export function renderEnvironment(
   identity: AppIdentity,
   app: App,
@@ -37,7 +37,7 @@ export function renderEnvironment(
 
 /**
  * Fills in the Secrets, and moves their `stringData` to `data`. Server-side apply does not track `stringData`, so a key
- * that left it would stay in the Secret for ever.
+ * removed from it would stay in the Secret.
  */
 export function revealSecrets(loaded: LoadedSpec, objects: readonly KubeObject[]): KubeObject[] {
   return objects.map((object) => {

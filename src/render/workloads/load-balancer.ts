@@ -5,7 +5,7 @@ import { prefixed } from "./metadata.ts";
 
 const SERVICE = "service.beta.kubernetes.io/";
 
-/** The annotations that have the cluster's cloud make a load balancer of this scheme for a Service. */
+/** The annotations that request a load balancer of this scheme for a Service. */
 export function loadBalancerAnnotations(
   { cloud }: ClusterProfile,
   scheme: Scheme,

@@ -3,7 +3,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 import type { LoadedSpec } from "../../spec/loaded.ts";
 
-/** Well-known kinds outside namespaces. The cluster is asked about all others. */
+/** Well-known cluster-scoped kinds. The cluster is asked about all others. */
 const CLUSTER_SCOPED =
   /^(Cluster(Role|RoleBinding|Issuer|SecretStore|Policy)|Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|(Storage|Priority|Ingress|Runtime|Gateway|VolumeSnapshot|VolumeAttributes|Device|EC2Node)Class|IngressClassParams|NodePool|CSIDriver|FlowSchema|PriorityLevelConfiguration|(Mutating|Validating)(WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
 
@@ -20,10 +20,10 @@ export function renderManifests({ spec, manifests }: LoadedSpec): KubeObject[] {
     ),
   );
   return manifests.map(({ object }) => {
-    const { status: _status, metadata, ...rest } = object;
+    const { apiVersion, kind, status: _status, metadata, ...rest } = object;
     const { name, namespace, labels, annotations: written, finalizers, ownerReferences } = metadata;
     const { "kubectl.kubernetes.io/last-applied-configuration": _last, ...annotations } = written ?? {};
-    const clusterScoped = CLUSTER_SCOPED.test(object.kind) || custom.has(object.kind);
+    const clusterScoped = CLUSTER_SCOPED.test(kind) || custom.has(kind);
     const kept = {
       name,
       ...(!clusterScoped && { namespace: namespace || spec.name }),
@@ -32,7 +32,7 @@ export function renderManifests({ spec, manifests }: LoadedSpec): KubeObject[] {
       ...(finalizers && { finalizers }),
       ...(ownerReferences && { ownerReferences }),
     };
-    return { apiVersion: object.apiVersion, kind: object.kind, metadata: kept, ...withoutHead(rest) };
+    return { apiVersion, kind, metadata: kept, ...rest };
   });
 }
 
@@ -57,19 +57,11 @@ export function duplicateObjects(
     findings.push({
       rule: "input-invalid",
       severity: "error",
-      message: `${objectAddress(object)} is ${earlier === "generated" ? "also made from the spec" : "written twice"}; one would overwrite the other.`,
+      message: `${objectAddress(object)} is ${earlier === "generated" ? "also generated from the spec" : "written twice"}; one would overwrite the other.`,
       fix: "Rename or remove one of them.",
       at: place(index),
       related: first && [first],
     });
   }
   return findings;
-}
-
-function withoutHead({
-  apiVersion: _version,
-  kind: _kind,
-  ...fields
-}: Record<string, unknown>): Record<string, unknown> {
-  return fields;
 }

@@ -2,12 +2,11 @@ import { CHART_ANNOTATION, READINESS_GATE_LABEL } from "../../kubernetes/labels.
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { ChartRelease } from "../cluster-contents.ts";
 
-/** Every cluster has them. */
 const BUILT_IN_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 /**
- * The objects, after a Namespace for each namespace that they and the charts use. Those in `gated` have their pods held
- * unready until the load balancer finds them healthy.
+ * The objects, after a Namespace for each namespace that they and the charts use. Those in `gated` get pod readiness
+ * gates, so that a pod is Ready only when its load balancer target is healthy.
  */
 export function withNamespaces(
   objects: readonly KubeObject[],

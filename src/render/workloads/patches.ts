@@ -11,7 +11,7 @@ import { namesObjects } from "../../spec/schema/patches.ts";
 /** The keys by which Kubernetes itself tells a list's items apart, the more exact first. */
 const ITEM_KEYS = ["mountPath", "name", "containerPort", "port", "topologyKey"];
 
-/** Merges the spec's `patches`, in the order written, into the objects that they name. One that may not is reported. */
+/** Merges the spec's `patches`, in the order written, into the objects that they name. Reports invalid patches. */
 export function patchObjects(loaded: LoadedSpec, objects: readonly KubeObject[], findings: Finding[]): KubeObject[] {
   const patches = objectPatches(loaded);
   const renaming = new Set<string>();
@@ -44,7 +44,7 @@ function containersOf(object: KubeObject): Fields[] {
   return itemsOf(valueAt(object, "spec", "template", "spec", "containers")).filter(isMapping);
 }
 
-/** A patch that matches nothing is a typing mistake, or has outlived its object. */
+/** A patch that matches nothing has a typo, or its object was removed. */
 export function unmatchedPatches(loaded: LoadedSpec, addresses: readonly string[]): Finding[] {
   return objectPatches(loaded)
     .filter(([pattern]) => !addresses.some((address) => globMatches(pattern, address)))
@@ -72,7 +72,7 @@ export function mergeFields(base: Fields, patch: Fields): Fields {
 function mergeValue(base: unknown, patch: unknown): unknown {
   if (isMapping(patch)) return mergeFields(isMapping(base) ? base : {}, patch);
   if (!Array.isArray(patch) || patch.length === 0) return patch;
-  // A pattern with a star also meets objects that have nothing to delete.
+  // A wildcard pattern also matches objects that have nothing to delete.
   if (!Array.isArray(base)) return patch.filter((item) => item?.$patch !== "delete");
   const key = ITEM_KEYS.find((candidate) =>
     [...base, ...patch].every((item) => isMapping(item) && item[candidate] !== undefined),

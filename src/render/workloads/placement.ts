@@ -1,7 +1,7 @@
 import { POOL_LABEL } from "../../model/pools.ts";
 import type { ClusterProfile } from "../cluster-contents.ts";
 
-/** What puts a pod on the nodes of a pool that has these taints. */
+/** The node selector and tolerations for a pool that has these taints. */
 export function placement(
   pool: string,
   taints: readonly { key: string; value?: string | undefined; effect: string }[],

@@ -13,7 +13,7 @@ const MAX_PADDING = 54;
 
 interface PrioritizedRoute {
   route: PlacedRoute;
-  /** The rank of its highest router, which is a canary's if it has one. */
+  /** The priority of its highest router, which is a canary's if it has one. */
   highest: number;
 }
 

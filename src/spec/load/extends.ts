@@ -21,7 +21,7 @@ interface ReadContext {
   bases: string[];
 }
 
-/** A spec's values on top of all that it extends. Undefined when a file is too broken to go on with. */
+/** A spec's values on top of all that it extends. Undefined when a file is too broken to validate. */
 export function readLayers(file: string, text: string, context: ReadContext, above: string[] = []): Placed | undefined {
   const own = readOne(new SourceFile(file, text), context);
   if (!own || !isMapping(own.value) || own.value.extends === undefined || own.value.extends === null) return own;
@@ -80,7 +80,7 @@ function readOne(source: SourceFile, { dialect, findings }: ReadContext): Placed
   return reserved ? refuse("The key __proto__ is reserved.", "Use another name.", rangeOf(reserved, "key")) : only;
 }
 
-/** zod drops this key without a word. */
+/** zod silently drops this key. */
 function reservedKey(place: Place): Place | undefined {
   if (place.key === "__proto__") return place;
   if (!place.children) return undefined;

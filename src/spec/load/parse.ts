@@ -14,7 +14,7 @@ import { readReferencedFiles } from "./referenced-files.ts";
 import { validate } from "./validate.ts";
 import { secretOf, type Variables } from "./variables.ts";
 
-/** Text to a spec. Throws a `SlipwayError` that holds every mistake. */
+/** Text to a spec. Throws a `SlipwayError` with every error as a finding. */
 export function parseSpec(file: string, text: string, variables: Variables, reader: SpecReader): LoadedSpec {
   const findings: Finding[] = [];
   const bases: string[] = [];

@@ -5,7 +5,7 @@ import type { KubeObject } from "../../kubernetes/objects.ts";
 /** How the parser reaches the files that a spec points to. Each method throws a `SlipwayError` that says why it cannot. */
 export interface SpecReader {
   text(path: string): string;
-  /** The text of the folder's files with these endings, by name. */
+  /** The text of the folder's files with these extensions, by name. */
   folder(path: string, extensions: readonly string[]): Record<string, string>;
   manifests(path: string): { objects: Sourced<KubeObject>[]; findings: Finding[] };
   requireExisting(path: string): void;

@@ -15,7 +15,7 @@ export type ReferencedFiles = Pick<LoadedSpec, "files" | "folders" | "manifests"
 
 /**
  * Reads all that a spec's fields point to. It runs before validation, so that a missing file is reported together with
- * the other mistakes, and it rewrites a path from an extended file to start at the spec's own folder.
+ * the other errors, and it rewrites a path from an extended file to start at the spec's own folder.
  */
 export function readReferencedFiles(
   outline: Outline,

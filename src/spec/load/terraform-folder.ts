@@ -64,7 +64,7 @@ function isOutside(path: string): boolean {
 }
 
 function outside(source: string): SlipwayError {
-  return new SlipwayError(`The module ${source} lies outside the folder of eks.terraform, so it cannot come along.`, {
+  return new SlipwayError(`The module ${source} is outside the folder of eks.terraform, so slipway cannot copy it.`, {
     fix: "Put a symbolic link to it in the folder and name that, or give a remote source.",
   });
 }

@@ -16,12 +16,12 @@ interface Violation extends IssueParams {
   inKey?: boolean;
 }
 
-/** The parsed value; or undefined, with every mistake added to `findings`. */
+/** The parsed value; or undefined, with every error added to `findings`. */
 export function validate<T>(schema: Schema<T>, { value, place }: Placed, findings: Finding[]): T | undefined {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const violations = result.error.issues.flatMap((issue) => violationsOf(issue, []));
-  // A misspelt key is one mistake, not an unknown key and a missing one.
+  // A misspelt key is one error, not an unknown key and a missing one.
   const misspelt = new Set(
     violations.map((violation) => pathText([...violation.path.slice(0, -1), guess(violation) ?? ""])),
   );
@@ -59,7 +59,7 @@ function guess({ path, knownKeys }: Violation): string | undefined {
   return knownKeys && nearest(String(path.at(-1)), knownKeys);
 }
 
-/** An unknown key of a cluster, or a pool's unknown kind, may ask for something that slipway leaves out. */
+/** An unknown key of a cluster, or a pool's unknown kind, may name a feature that slipway does not support. */
 function unsupportedFeature({ path, knownKeys }: Violation, spec: unknown): Problem | undefined {
   if (path.length > 1 && path[0] !== "eks" && path[0] !== "aks") return undefined;
   const key = String(path.at(-1));

@@ -7,7 +7,7 @@ import { type Problem, type Reference, Template } from "../written.ts";
 export interface Variables extends ReadonlyMap<string, string | Problem> {
   /** The line of an env file that may have set any variable that is not in the map, as `FILE:LINE`. */
   readonly unreadFrom?: string | undefined;
-  /** Gives a value for a `${secret:NAME}` that has none, which is otherwise a mistake. */
+  /** Gives a value for a `${secret:NAME}` that has none, which is otherwise an error. */
   readonly unsetSecret?: ((name: string) => string) | undefined;
 }
 

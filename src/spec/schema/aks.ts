@@ -28,30 +28,30 @@ const location = scalar({ type: "an Azure location" }, "Write it as eastus or Ea
 
 const poolFields = section({
   vmSize: defaulted(
-    "The size of its machines.",
+    "The VM size of the nodes.",
     matching(/^Standard_[A-Z]+\d[\w-]*$/i, "a VM size", "Write it as Standard_D4s_v5."),
     "Standard_D4s_v5",
   ),
-  size: defaulted("The number of nodes, or the bounds within which AKS scales the pool.", size, 2),
-  capacity: defaulted("How the machines are bought.", oneOf(["on-demand", "spot"]), "on-demand"),
+  size: defaulted("The number of nodes, or the minimum and maximum for the cluster autoscaler.", size, 2),
+  capacity: defaulted("Regular (`on-demand`) or Spot VMs.", oneOf(["on-demand", "spot"]), "on-demand"),
   zones: optional(
-    "The zones that the nodes go in. The default is all that the location has; `[]` asks for none.",
+    "The nodes' availability zones; `[]` for none. Default: all of the location's.",
     distinct(list(oneOf(["1", "2", "3"]))),
   ),
   disk: defaulted(
-    "The nodes' disk.",
-    section({ sizeGb: optional("Its size in GiB. Left out, AKS chooses.", integer({ min: 30, max: 2048 })) }),
+    "Each node's OS disk.",
+    section({ sizeGb: optional("The disk size in GiB. Default: chosen by AKS.", integer({ min: 30, max: 2048 })) }),
     {},
   ),
   kubelet: defaulted(
     "Kubelet settings.",
-    section({ maxPods: optional("The most pods on a node.", integer({ min: 10, max: 250 })) }),
+    section({ maxPods: optional("The maximum number of pods on a node.", integer({ min: 10, max: 250 })) }),
     {},
   ),
   labels: defaulted("Node labels.", mapOf(labelKey, labelValue), {}),
   taints: defaulted("Node taints. An app that names the pool tolerates them.", list(taint), []),
   maxSurge: optional(
-    "How many extra nodes an upgrade may use. The default is 33%; a Spot pool has none.",
+    "The number or percentage of surge nodes during an upgrade. Default: 33%. Spot pools do not support it.",
     matching(/^(100|[1-9]\d?)%?$/, "a number or a percentage", "Write 1 to 100 nodes, or 1% to 100%."),
   ),
 });
@@ -64,14 +64,14 @@ function checkPool(pool: AksPoolSpec, report: Report): void {
   if (max > MAX_NODES) report(["size"], `An AKS pool has at most ${MAX_NODES} nodes.`, "Use several pools.");
   if (min > max) report(["size"], `min (${min}) is above max (${max}).`, "Lower min, or raise max.");
   else if (desired < min || desired > max) {
-    report(["size", "desired"], `desired (${desired}) is not from ${min} to ${max}.`, "Move it, or the bounds.");
+    report(["size", "desired"], `desired (${desired}) is not from ${min} to ${max}.`, "Change desired, min or max.");
   }
   if (pool.capacity === "spot" && pool.maxSurge !== undefined) {
-    report(["maxSurge"], "AKS gives a Spot pool no extra nodes in an upgrade.", "Remove it.");
+    report(["maxSurge"], "AKS does not support maxSurge on a Spot pool.", "Remove it.");
   }
   const reserved = (key: string): boolean => key === "agentpool" || key.startsWith("kubernetes.azure.com/");
   for (const key of Object.keys(pool.labels).filter(reserved)) {
-    report(["labels", key], `AKS keeps the label ${key} for itself.`, "Use a key of your own.");
+    report(["labels", key], `AKS reserves the label ${key}.`, "Use a key of your own.");
   }
   pool.taints.forEach(({ key }, index) => {
     if (reserved(key)) report(["taints", index], `AKS sets ${key} itself.`, "Remove this taint.");
@@ -85,7 +85,7 @@ function checkFirstPool(pools: Record<string, AksPoolSpec>, report: Report): voi
     return;
   }
   if (pool.capacity === "spot") {
-    const message = `The first pool, ${name}, is the system pool, which AKS does not allow on Spot machines.`;
+    const message = `The first pool, ${name}, is the system pool, which AKS does not allow on Spot VMs.`;
     report([name, "capacity"], message, "Put an on-demand pool first.");
   }
   pool.taints.forEach(({ key, value, effect }, index) => {
@@ -99,29 +99,38 @@ function checkFirstPool(pools: Record<string, AksPoolSpec>, report: Report): voi
 }
 
 const management = section({
-  context: required("Its context in your kubeconfig. The current context is never used by itself.", text()),
+  context: required(
+    "The management cluster's kubeconfig context. slipway never defaults to the current context.",
+    text(),
+  ),
   namespace: defaulted(
-    "The namespace for this platform's resources, and for Crossplane if slipway installs it.",
+    "The namespace for this platform's managed resources, and for Crossplane if slipway installs it.",
     dnsLabel(),
     CROSSPLANE_CHART.namespace,
   ),
   crossplaneVersion: optional(
-    "The Crossplane to install. One that slipway installed is raised to it, and never lowered.",
+    "The Crossplane version. slipway upgrades a Crossplane that it installed, and never downgrades it.",
     matching(/^2\.\d+\.\d+$/, "a version of Crossplane 2", 'Write it as "2.3.4".'),
   ),
   providerVersion: optional(
-    "The Azure providers to install. Those that slipway installed are raised to it, and never lowered.",
+    "The version of the Azure providers. slipway upgrades providers that it installed, and never downgrades them.",
     matching(/^v2\.\d+\.\d+$/, "a version 2 of provider-upjet-azure", "Write it as v2.7.0."),
   ),
 });
 
 const network = section({
-  cidr: defaulted("The virtual network's range.", cidr({ min: 8, max: 29 }), "10.0.0.0/16"),
-  subnet: optional("The nodes' range. The default is the first quarter of `cidr`.", cidr({ min: 8, max: 29 })),
-  serviceCidr: optional("The Services' range. The default is 172.20.0.0/16.", cidr({ min: 13, max: 28 })),
-  podCidr: optional("The pods' range; each node takes a /24. The default is 10.244.0.0/16.", cidr({ min: 8, max: 24 })),
-  name: optional("The virtual network's name. The default is the platform's.", azureName(AZURE_NAMES.network)),
-  subnetName: defaulted("The subnet's name.", azureName(AZURE_NAMES.subnet), "nodes"),
+  cidr: defaulted("The virtual network's address space.", cidr({ min: 8, max: 29 }), "10.0.0.0/16"),
+  subnet: optional(
+    "The address range of the node subnet. Default: the first quarter of `cidr`.",
+    cidr({ min: 8, max: 29 }),
+  ),
+  serviceCidr: optional("The address range for Services. Default: 172.20.0.0/16.", cidr({ min: 13, max: 28 })),
+  podCidr: optional(
+    "The address range for pods; each node uses a /24. Default: 10.244.0.0/16.",
+    cidr({ min: 8, max: 24 }),
+  ),
+  name: optional("The virtual network's name. Default: the platform's name.", azureName(AZURE_NAMES.network)),
+  subnetName: defaulted("The node subnet's name.", azureName(AZURE_NAMES.subnet), "nodes"),
 });
 
 const DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"] as const;
@@ -134,38 +143,41 @@ const nodeOsUpgrade = section({
   ),
   dayOfWeek: defaulted("The day of the weekly maintenance window.", oneOf(DAYS), "Sunday"),
   startTime: defaulted(
-    "When the window opens.",
+    "The start time of the maintenance window.",
     matching(/^([01]\d|2[0-3]):[0-5]\d$/, "a time of day", 'Write it as "02:00".'),
     "02:00",
   ),
   utcOffset: defaulted(
-    "The time zone of `startTime`.",
+    "The UTC offset of `startTime`.",
     matching(/^[+-](0\d|1[0-4]):[0-5]\d$/, "an offset from UTC", 'Write it as "+01:00".'),
     "+00:00",
   ),
-  durationHours: defaulted("How long the window stays open.", integer({ min: 4, max: 24 }), 4),
+  durationHours: defaulted("The length of the maintenance window, in hours.", integer({ min: 4, max: 24 }), 4),
 });
 
 const fields = section({
   location: required("The Azure location, as `eastus` or `East US`.", location),
-  management: required("The cluster that runs Crossplane.", management),
-  credentials: required("A service principal, as `az ad sp create-for-rbac --sdk-auth` prints it.", filePath()),
+  management: required("The management cluster, which runs Crossplane.", management),
+  credentials: required(
+    "A file with a service principal's credentials, as `az ad sp create-for-rbac --sdk-auth` prints them.",
+    filePath(),
+  ),
   resourceGroup: optional(
-    "The resource group. One that exists is used and never deleted. The default is the platform's name.",
+    "The resource group. slipway uses an existing one and never deletes it. Default: the platform's name.",
     azureName(AZURE_NAMES.group),
   ),
   dnsPrefix: optional(
-    "The start of the API server's host name. The default is the platform's name.",
+    "The DNS prefix of the API server's host name. Default: the platform's name.",
     azureName(AZURE_NAMES.dnsPrefix),
   ),
-  network: defaulted("The virtual network, and the ranges inside the cluster.", network, {}),
+  network: defaulted("The virtual network, and the Service and pod address ranges.", network, {}),
   endpoint: optional(
-    "Who may reach the Kubernetes API. Left out, it is open, with a warning.",
+    "Access to the API server. Default: open to any address, with a warning.",
     section({
-      publicCidrs: required("The address ranges that may reach it.", distinct(list(cidr(), { min: 1, max: 200 }))),
+      publicCidrs: required("The API server's authorized IP ranges.", distinct(list(cidr(), { min: 1, max: 200 }))),
     }),
   ),
-  tier: defaulted("The control plane's tier. `free` has no uptime guarantee.", oneOf(["standard", "free"]), "standard"),
+  tier: defaulted("The pricing tier. `free` has no uptime SLA.", oneOf(["standard", "free"]), "standard"),
   nodeOsUpgrade: defaulted("When AKS drains and reimages nodes to patch their operating system.", nodeOsUpgrade, {}),
   pools: defaulted(
     "Node pools by name. The first is the system pool.",

@@ -12,7 +12,7 @@ interface WholeSpec extends RoutedSpec {
   charts?: Record<string, Chart> | undefined;
 }
 
-/** What apps, routes and charts ask of the rest of the spec. */
+/** Checks apps, routes and charts against the other sections of the spec. */
 export function checkAppsConsistency(spec: WholeSpec, report: Report): void {
   const routes = placedRoutes(spec);
   checkApps(spec, report);
@@ -36,7 +36,7 @@ function checkApps(spec: WholeSpec, report: Report): void {
     if (app.pool !== undefined && !pools.includes(app.pool)) {
       const fix =
         pools.length === 0
-          ? "Remove it: this platform makes no pools."
+          ? "Remove it: this platform has no pools."
           : `Did you mean ${nearest(app.pool, pools) ?? pools.join(" or ")}?`;
       report(["apps", name, "pool"], `There is no pool ${quoted(app.pool)}.`, fix);
     }
@@ -82,7 +82,7 @@ function checkControllers(spec: WholeSpec, routes: readonly PlacedRoute[], repor
   if (acme && !usesNginx(spec, routes)) {
     report(
       ["ingress", "acme"],
-      "Let's Encrypt serves nginx routes only; an ALB takes its certificates from ACM.",
+      "Let's Encrypt serves nginx routes only; an ALB gets its certificates from ACM.",
       "Remove it, or add ingress.nginx.",
     );
   }
@@ -111,7 +111,7 @@ function checkAlbRoute({ eks, ingress }: WholeSpec, { tls, namespace }: PlacedRo
   if (typeof tls === "object" && !tls.certificateArn)
     report(
       ["tls"],
-      "An ALB takes certificates from ACM only.",
+      "An ALB can use only certificates from ACM.",
       "Write `tls: auto` or give certificateArn; or add `via: nginx`.",
     );
   if (ingress?.alb?.namespaces?.includes(namespace) === false) {

@@ -4,9 +4,9 @@ import { albGroup, scheme } from "./ingress.ts";
 import { dnsName, duration, filePath, matching, oneOf, scalar } from "./scalars.ts";
 import { checked, defaulted, either, optional, section } from "./structure.ts";
 
-/** A route's place in an ALB's order follows from its host and path, and the order has room for no more. */
+/** A route's `group.order` is computed from its host and path, and its range allows no deeper wildcard. */
 export const MAX_WILDCARD_DEPTH = 11;
-/** An ALB takes 128 characters, and a prefix gets `/*` added. */
+/** An ALB accepts 128 characters, and a prefix gets `/*` added. */
 export const MAX_PATH_LENGTH = 126;
 
 const path = scalar({ type: "a path" }, "Write it as /api.", (value, refuse) => {
@@ -18,7 +18,7 @@ const path = scalar({ type: "a path" }, "Write it as /api.", (value, refuse) => 
   const odd = /[^\w\-./~$@:+&*?]/u.exec(value)?.[0];
   return odd
     ? refuse(
-        `A route's path cannot hold ${quoted(odd)}.`,
+        `A route's path cannot contain ${quoted(odd)}.`,
         "Write a plain path. For a regular expression, write an Ingress under `manifests`.",
       )
     : value;
@@ -35,9 +35,9 @@ const certificate = checked(
   section({
     secret: optional("nginx: a Secret of type `kubernetes.io/tls` in the app's namespace.", dnsName()),
     certFile: optional("nginx: a PEM file with the certificate and its chain.", filePath()),
-    keyFile: optional("nginx: a PEM file with the certificate's key.", filePath()),
+    keyFile: optional("nginx: a PEM file with the certificate's private key.", filePath()),
     certificateArn: optional(
-      "ALB: a certificate in ACM.",
+      "ALB: the ARN of an ACM certificate.",
       matching(
         /^arn:aws[\w-]*:(acm|iam):[\w-]*:\d{12}:(server-)?certificate\/[^,\s]+$/,
         "a certificate's ARN",
@@ -59,27 +59,27 @@ const certificate = checked(
 );
 
 export const routeSchema = section({
-  host: optional("The host name, which may start with `*.`. Left out: any host.", host),
-  path: defaulted("The path.", path, "/"),
+  host: optional("The host name, which may start with `*.`. Default: any host.", host),
+  path: defaulted("The URL path.", path, "/"),
   match: defaulted(
-    "`prefix` takes whole segments: `/api` and `/api/x`, but not `/apix`.",
+    "The path type. `prefix` matches whole segments: `/api` and `/api/x`, but not `/apix`.",
     oneOf(["prefix", "exact"]),
     "prefix",
   ),
   via: optional(
-    "The ingress that serves it. Default: `alb` on EKS, unless only `ingress.nginx` is set; `nginx` elsewhere.",
+    "The ingress controller that serves the route. Default: `alb` on EKS, unless only `ingress.nginx` is set; `nginx` elsewhere.",
     oneOf(["alb", "nginx"]),
   ),
   timeout: optional(
-    "How long the app may stay silent in a request. Default: 60s. An ALB has one for its whole group, the longest.",
+    "The idle timeout of a request. Default: 60s. An ALB uses the longest timeout in its group.",
     duration({ min: 1, max: 4000 }),
   ),
   tls: optional(
-    "Serve HTTPS, and redirect HTTP to it. `auto` is a certificate found in ACM on an ALB, and one from Let's Encrypt on nginx.",
+    "Serves HTTPS and redirects HTTP to it. `auto` discovers an ACM certificate on an ALB, and requests one from Let's Encrypt on nginx.",
     either(oneOf(["auto"]), certificate),
   ),
-  group: optional("ALB: the group, which is one load balancer.", albGroup),
-  scheme: optional("ALB: who can reach it.", scheme),
+  group: optional("ALB: the IngressGroup. Routes in a group share one load balancer.", albGroup),
+  scheme: optional("ALB: the load balancer's scheme.", scheme),
 });
 
 export type Route = z.output<typeof routeSchema>;

@@ -19,16 +19,28 @@ const headerText = matching(
   "a header's name or value",
   "Use at most 40 letters, digits and - . _ ~.",
 );
-/** The most that Kubernetes takes for a stabilization window. */
+/** Kubernetes limits a stabilization window to one hour. */
 const cooldown = duration({ max: 3600 });
 
 const autoscale = checked(
   section({
-    min: defaulted("The fewest pods.", integer({ min: 1, max: 10_000 }), DEFAULT_REPLICAS),
-    max: required("The most pods.", integer({ min: 1, max: 10_000 })),
-    cpu: defaulted("The use of CPU to aim for, in percent of `resources.cpu`.", integer({ min: 1, max: 10_000 }), 70),
-    scaleUpAfter: defaulted("How long the load must stay high before pods are added.", cooldown, "0s"),
-    scaleDownAfter: defaulted("How long the load must stay low before pods are removed.", cooldown, "5m"),
+    min: defaulted("The minimum number of replicas.", integer({ min: 1, max: 10_000 }), DEFAULT_REPLICAS),
+    max: required("The maximum number of replicas.", integer({ min: 1, max: 10_000 })),
+    cpu: defaulted(
+      "The target CPU utilization, as a percentage of `resources.cpu`.",
+      integer({ min: 1, max: 10_000 }),
+      70,
+    ),
+    scaleUpAfter: defaulted(
+      "The scale-up stabilization window: how long load must stay high before pods are added.",
+      cooldown,
+      "0s",
+    ),
+    scaleDownAfter: defaulted(
+      "The scale-down stabilization window: how long load must stay low before pods are removed.",
+      cooldown,
+      "5m",
+    ),
   }),
   ({ min, max }, report) => {
     if (min > max) report(["max"], `max (${max}) is below min (${min}).`, "Raise max, or lower min.");
@@ -37,11 +49,11 @@ const autoscale = checked(
 
 const canary = checked(
   section({
-    image: required("The image to try.", image),
+    image: required("The canary's container image.", image),
     header: optional("Requests with this header go to the canary.", headerText),
     value: optional("The header's value. Default: `always`.", headerText),
     weight: optional("The percentage of the other requests that go to the canary.", integer({ max: 100 })),
-    replicas: defaulted("The number of the canary's pods.", integer({ min: 1, max: 10_000 }), DEFAULT_REPLICAS),
+    replicas: defaulted("The number of canary replicas.", integer({ min: 1, max: 10_000 }), DEFAULT_REPLICAS),
   }),
   ({ header, value, weight }, report) => {
     if (value !== undefined && header === undefined)
@@ -52,27 +64,30 @@ const canary = checked(
 );
 
 const fields = section({
-  namespace: optional("Default: the platform's name.", dnsLabel()),
-  image: required("The container's image.", image),
-  command: optional("Runs instead of the image's entrypoint.", list(text(), { min: 1 })),
-  args: optional("Its arguments, instead of the image's.", list(text({ min: 0 }))),
-  port: optional("The port that the container and its Service listen on. Left out: no Service and no probes.", port()),
+  namespace: optional("The app's namespace. Default: the platform's name.", dnsLabel()),
+  image: required("The container image.", image),
+  command: optional("Overrides the image's ENTRYPOINT.", list(text(), { min: 1 })),
+  args: optional("Overrides the image's CMD.", list(text({ min: 0 }))),
+  port: optional(
+    "The port that the container and its Service listen on. Without it, the app has no Service and no probes.",
+    port(),
+  ),
   health: optional(
-    "The path that answers 200 while the app is ready. Left out: ready once the port is open.",
+    "The HTTP path of the readiness probe and the ALB health check. Default: a TCP probe of the port.",
     matching(/^\/[!-~]{0,1000}$/, "a path", "Write it as /healthz."),
   ),
-  replicas: optional("The number of pods. Default: 2.", integer({ max: 10_000 })),
-  autoscale: optional("Let a HorizontalPodAutoscaler set the number of pods.", autoscale),
+  replicas: optional("The number of replicas. Default: 2.", integer({ max: 10_000 })),
+  autoscale: optional("A HorizontalPodAutoscaler, which sets the number of replicas.", autoscale),
   resources: defaulted(
-    "What each pod requests.",
+    "The container's resource requests.",
     section({
       cpu: defaulted(
-        "CPU.",
+        "The CPU request.",
         matching(/^(?=.*[1-9])(\d+m|\d*\.?\d{1,3})$/, "an amount of CPU", "Write it as 100m or 0.5."),
         "100m",
       ),
       memory: defaulted(
-        "Memory.",
+        "The memory request.",
         matching(
           /^(?=.*[1-9])\d+(\.\d+)?([KMGT]i|[kMGT])$/,
           "an amount of memory",
@@ -87,15 +102,15 @@ const fields = section({
     "Environment variables.",
     mapOf(matching(/^[A-Za-z_][\w.-]*$/, "a variable's name", "Use letters, digits and underscores."), template()),
   ),
-  envFrom: optional("Secrets in the app's namespace, whose keys all become variables.", list(dnsName())),
-  pool: optional("Run only on this pool, whose taints are tolerated.", text()),
-  routes: optional("The requests that reach the app.", list(routeSchema)),
-  canary: optional("A second version, which gets some of the routes' requests.", canary),
+  envFrom: optional("Secrets in the app's namespace, whose keys all become environment variables.", list(dnsName())),
+  pool: optional("Schedules the pods only on this node pool, and tolerates its taints.", text()),
+  routes: optional("HTTP routes to the app. Each becomes an Ingress.", list(routeSchema)),
+  canary: optional("A second version, which receives a share of the routes' requests.", canary),
   expose: optional(
-    "Give the app's Service a load balancer of its own, for TCP: an NLB on EKS.",
+    "Exposes the app over TCP through a Service of type LoadBalancer: a Network Load Balancer on EKS.",
     section({
-      scheme: defaulted("Who can reach it.", scheme, "internet-facing"),
-      port: optional("A port to listen on, beside the app's own.", port()),
+      scheme: defaulted("The load balancer's scheme.", scheme, "internet-facing"),
+      port: optional("A listener port in addition to the app's `port`.", port()),
     }),
   ),
 });
@@ -104,7 +119,7 @@ export type App = z.output<typeof fields>;
 
 function checkApp(app: App, report: Report): void {
   if (app.replicas !== undefined && app.autoscale)
-    report(["replicas"], "The autoscaler sets the number of pods.", "Remove replicas; autoscale.min is the fewest.");
+    report(["replicas"], "The autoscaler sets the number of pods.", "Remove replicas; autoscale.min sets the minimum.");
   if (app.canary && !app.routes?.length)
     report(["canary"], "A canary takes its requests from the app's routes, and it has none.", "Add a route.");
   const needsPort = (["routes", "health", "expose"] as const).find((key) =>

@@ -7,7 +7,7 @@ import type { Report } from "./issues.ts";
 import { dnsLabel, duration, filePath, flag, matching, nameOrPath, scalar } from "./scalars.ts";
 import { checked, converted, list, mapOf, optional, required, section } from "./structure.ts";
 
-/** A range would make every plan a guess. */
+/** With a version range, `plan` and `up` could resolve different charts. */
 export const chartVersion = matching(
   /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/,
   "an exact version",
@@ -31,18 +31,21 @@ export const chartRepository = scalar(
 );
 
 export const builtInChartFields = {
-  values: optional("Values for its chart, merged over slipway's own.", freeForm({ references: true })),
-  install: optional("`false` when you run your own.", flag()),
+  values: optional("Helm values for the chart, merged over slipway's.", freeForm({ references: true })),
+  install: optional("`false` skips the chart, when you install it yourself.", flag()),
 };
 
-/** What a chart that the `eks` section brings takes in its own block. */
+/** The fields of a built-in chart that also needs AWS resources. */
 export const eksChartFields = {
-  values: optional("Values for its chart, merged over slipway's.", freeForm({ references: true })),
-  install: optional("`false` makes only what it needs in AWS, for those who run their own.", flag()),
+  values: optional("Helm values for the chart, merged over slipway's.", freeForm({ references: true })),
+  install: optional(
+    "`false` skips the chart but still creates its AWS resources, when you install it yourself.",
+    flag(),
+  ),
 };
 
 export const metricsServerSchema = section({
-  chartVersion: optional(`Default: ${CHARTS.metricsServer.version}.`, chartVersion),
+  chartVersion: optional(`The chart version. Default: ${CHARTS.metricsServer.version}.`, chartVersion),
   ...builtInChartFields,
 });
 
@@ -50,18 +53,30 @@ export const metricsServerSchema = section({
 const releaseName = dnsLabel({ max: 53 });
 
 const fields = section({
-  repository: optional("An `https://` or `oci://` repository. Left out for a local chart.", chartRepository),
+  repository: optional("An `https://` or `oci://` repository. Omit it for a local chart.", chartRepository),
   chart: required(
-    "The chart's name in its repository, a whole `oci://` address, or a path that starts with `./`.",
+    "The chart's name in its repository, a full `oci://` reference, or a local path that starts with `./`.",
     nameOrPath(),
   ),
-  version: optional("The exact version. A local chart has none.", chartVersion),
-  namespace: optional("Default: the platform's name.", dnsLabel()),
-  values: optional("The chart's values.", freeForm({ references: true })),
-  valuesFiles: optional("Files of values. Later ones win, and `values` wins over all.", list(filePath())),
-  after: optional("Charts that must be ready first. The built-in ones always are.", list(releaseName)),
-  timeout: optional("How long its hooks and its pods may take. Default: 10m.", duration({ min: 1, max: 86_400 })),
-  bootstrap: optional("Install it once, and then leave it to manage itself.", flag()),
+  version: optional("The exact chart version. Omit it for a local chart.", chartVersion),
+  namespace: optional("The release's namespace. Default: the platform's name.", dnsLabel()),
+  values: optional("The Helm values.", freeForm({ references: true })),
+  valuesFiles: optional(
+    "Values files. A later file overrides an earlier one, and `values` overrides them all.",
+    list(filePath()),
+  ),
+  after: optional(
+    "Releases that must be ready before this one is installed. The built-in charts always come first.",
+    list(releaseName),
+  ),
+  timeout: optional(
+    "How long to wait for the release's hooks and pods. Default: 10m.",
+    duration({ min: 1, max: 86_400 }),
+  ),
+  bootstrap: optional(
+    "Installs the release once and never upgrades it, for a chart such as Argo CD that then manages itself.",
+    flag(),
+  ),
 });
 
 export type Chart = z.output<typeof fields>;
@@ -77,7 +92,7 @@ function normalChart(written: Chart, report: Report): Chart {
   } else if (chart.repository === undefined) {
     report(
       ["chart"],
-      `Nothing says where the chart ${quoted(chart.chart)} comes from.`,
+      `The chart ${quoted(chart.chart)} has no repository.`,
       "Add repository, or start a local path with ./.",
     );
   } else if (!/^\w[\w.-]*$/.test(chart.chart)) {
@@ -111,7 +126,7 @@ function checkOrder(charts: Record<string, Chart>, report: Report): void {
         report(
           path,
           `These charts wait for each other: ${[...way.slice(way.indexOf(other)), other].join(", ")}.`,
-          "Remove one of the waits.",
+          "Remove one entry from `after`.",
         );
       } else visit(other, way);
     }

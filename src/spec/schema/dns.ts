@@ -4,7 +4,7 @@ import { dnsName } from "./scalars.ts";
 import { checked, required, section } from "./structure.ts";
 
 const fields = section({
-  zone: required("A hosted zone of this account in Route 53.", dnsName()),
+  zone: required("The name of a Route 53 hosted zone in this account.", dnsName()),
   ...eksChartFields,
 });
 
@@ -12,7 +12,7 @@ export const dnsSchema = checked(fields, ({ values = {} }, report) => {
   for (const key of ["txtOwnerId", "txtPrefix", "txtSuffix", "registry"].filter((one) => one in values)) {
     report(
       ["values", key],
-      `slipway finds its records by the marks that ${key} changes, so down would leave them behind.`,
+      `slipway finds its records by the TXT ownership records that ${key} changes, so down would leave them behind.`,
       "Remove it, or set install: false and run your own under charts.",
     );
   }

@@ -7,23 +7,26 @@ import { checked, defaulted, distinct, list, optional, required, section } from 
 const accessEntry = checked(
   section({
     principal: required(
-      "An IAM role or user.",
+      "The ARN of an IAM role or user.",
       matching(
         /^arn:aws[a-z-]*:iam::\d{12}:(root|(role|user)\/[\w+=,.@/-]+)$/,
         "the ARN of an IAM role or user",
         "Write it as arn:aws:iam::111122223333:role/NAME, not as the ARN of a session.",
       ),
     ),
-    policy: optional("One of EKS's access policies.", oneOf(["cluster-admin", "admin", "admin-view", "edit", "view"])),
+    policy: optional(
+      "The EKS access policy to associate.",
+      oneOf(["cluster-admin", "admin", "admin-view", "edit", "view"]),
+    ),
     namespaces: optional(
-      "The namespaces that the policy holds in; `team-*` is a prefix. The default is the whole cluster.",
+      "The namespaces that the policy is scoped to; `team-*` matches a prefix. Default: the whole cluster.",
       distinct(list(matching(/^[a-z0-9*][a-z0-9*-]{0,62}$/, "a namespace", "Write it as shop or team-*."), { min: 1 })),
     ),
-    groups: defaulted("Kubernetes groups, for your own role bindings.", distinct(list(text())), []),
+    groups: defaulted("Kubernetes groups, for your own RoleBindings.", distinct(list(text())), []),
   }),
   ({ policy, namespaces, groups }, report) => {
     if (!policy && namespaces)
-      report(["namespaces"], "Namespaces scope a policy, and there is none.", "Add policy: edit.");
+      report(["namespaces"], "namespaces scopes a policy, but this entry has none.", "Add policy: edit.");
     else if (!policy && groups.length === 0) report([], "This entry grants nothing.", "Add a policy or groups.");
     groups.forEach((group, index) => {
       if (!/^(system|eks|aws|amazon|iam):/.test(group)) return;
@@ -37,30 +40,34 @@ export const accessSchema = list(accessEntry);
 const identity = checked(
   section({
     serviceAccount: required(
-      "`namespace/name`, or a name in the platform's namespace. An app of that namespace and name runs under it.",
+      "The ServiceAccount, as `namespace/name` or a name in the platform's namespace. An app with the same namespace and name uses it.",
       matching(
         /^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\/)?[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/,
         "a service account",
         "Write it as namespace/name.",
       ),
     ),
-    via: defaulted("How its pods get credentials.", oneOf(["pod-identity", "irsa"]), "pod-identity"),
-    policyArns: defaulted("Managed policies for its role.", distinct(list(policyArn, { max: 20 })), []),
-    policy: optional("An IAM policy document for its role.", freeForm()),
+    via: defaulted(
+      "How pods get AWS credentials: EKS Pod Identity, or IAM roles for service accounts (IRSA).",
+      oneOf(["pod-identity", "irsa"]),
+      "pod-identity",
+    ),
+    policyArns: defaulted("Managed policies to attach to the IAM role.", distinct(list(policyArn, { max: 20 })), []),
+    policy: optional("An inline policy document for the IAM role.", freeForm()),
   }),
   ({ policy = {} }, report) => {
     if (Object.keys(policy).length === 0) return;
     if (!("Statement" in policy)) {
       report(["policy"], "An IAM policy needs a Statement.", "Write Statement: [{Effect, Action, Resource}].");
     } else if (JSON.stringify(policy).replace(/\s/g, "").length > 10240) {
-      report(["policy"], "IAM takes 10,240 characters of inline policy.", "Move some of it to policyArns.");
+      report(["policy"], "IAM allows at most 10,240 characters of inline policy.", "Move some of it to policyArns.");
     }
   },
 );
 
 export const identitiesSchema = list(identity);
 
-/** The identities with the namespace of each written out. */
+/** Writes each `serviceAccount` as `namespace/name`, and reports duplicates. */
 export function qualifyIdentities<T extends { serviceAccount: string }>(
   identities: T[],
   platform: string,

@@ -9,14 +9,14 @@ import type { Report } from "./issues.ts";
 import { dnsLabel, flag, folderPath, integer, matching, oneOf } from "./scalars.ts";
 import { checked, defaulted, distinct, either, list, mapOf, optional, required, section } from "./structure.ts";
 
-/** The only periods that CloudWatch Logs takes; 0 is for ever. */
+/** The retention periods that CloudWatch Logs accepts; 0 never expires. */
 const RETENTION_DAYS = [
   0, 1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
 ];
 
 const state = section({
   bucket: required(
-    "An S3 bucket. It is created if it is missing, and never deleted.",
+    "The S3 bucket. slipway creates it if it does not exist, and never deletes it.",
     matching(
       /^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/,
       "a bucket's name",
@@ -24,20 +24,20 @@ const state = section({
     ),
   ),
   key: optional(
-    "The state's key. The default is `slipway/NAME/terraform.tfstate`.",
+    "The object key of the state file. Default: `slipway/NAME/terraform.tfstate`.",
     matching(/^[^/\s]+(\/[^/\s]+)*$/, "an S3 key", "Write it as team/shop.tfstate, with no slash at either end."),
   ),
-  region: optional("The bucket's region. The default is the cluster's.", regionName),
+  region: optional("The bucket's region. Default: the cluster's region.", regionName),
 });
 
 const logs = section({
   types: defaulted(
-    "The control plane's logs to keep.",
+    "The control plane log types to enable.",
     distinct(list(oneOf(["api", "audit", "authenticator", "controllerManager", "scheduler"]))),
     ["audit", "authenticator"],
   ),
   retentionDays: defaulted(
-    "How long they are kept; 0 is for ever.",
+    "The log group's retention in days; with 0, logs never expire.",
     checked(integer(), (days, report) => {
       if (RETENTION_DAYS.includes(days)) return;
       report([], `CloudWatch cannot keep logs for ${days} days.`, `Write one of ${RETENTION_DAYS.join(", ")}.`);
@@ -48,51 +48,51 @@ const logs = section({
 
 const addon = section({
   version: optional(
-    "The version. Left out, it is EKS's default for the cluster's version.",
+    "The add-on version. Default: EKS's default for the Kubernetes version.",
     matching(
       /^v\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$/,
       "an add-on version",
       "Write it as v1.11.4-eksbuild.28, or leave it out for EKS's default.",
     ),
   ),
-  configuration: optional("Its configuration values.", freeForm()),
+  configuration: optional("The add-on's configuration values.", freeForm()),
 });
 
 const karpenter = section({
   capacity: defaulted(
-    "How its nodes may be bought. With both, Spot comes first.",
+    "The capacity types that Karpenter may launch. With both, it prefers Spot.",
     distinct(list(oneOf(["spot", "on-demand"]), { min: 1 })),
     ["spot", "on-demand"],
   ),
-  cpuLimit: defaulted("The most vCPUs that it may run.", integer({ min: 1 }), 100),
+  cpuLimit: defaulted("The NodePool's limit on total vCPUs.", integer({ min: 1 }), 100),
   ...eksChartFields,
 });
 
 const fields = section({
   region: required("The AWS region.", regionName),
   accountId: optional(
-    "Refuses to act on any other account.",
+    "The AWS account id. slipway refuses credentials for any other account.",
     matching(/^\d{12}$/, "an account id", "Write its 12 digits."),
   ),
   engine: defaulted("The program that applies the infrastructure.", oneOf(["opentofu", "terraform"]), "opentofu"),
-  state: optional("Shared state in S3, with locking. Left out, it is a local file.", state),
-  network: defaulted("The VPC: a new one, or one that exists.", networkSchema, {}),
-  endpoint: required("Who may reach the API server: `publicCidrs`, or `public: false`.", endpointSchema),
-  access: defaulted("Who may use the cluster, beside the principal that made it.", accessSchema, []),
-  permissionsBoundary: optional("A permissions boundary for every role that slipway makes.", policyArn),
+  state: optional("Remote state in S3, with locking. Default: a local state file.", state),
+  network: defaulted("The VPC, new or existing.", networkSchema, {}),
+  endpoint: required("Access to the API server endpoint: `publicCidrs`, or `public: false`.", endpointSchema),
+  access: defaulted("EKS access entries, in addition to the one for the cluster's creator.", accessSchema, []),
+  permissionsBoundary: optional("A permissions boundary for every IAM role that slipway creates.", policyArn),
   kmsKey: optional(
-    "A key for Secrets and disks: its ARN, or `create`. `down` never deletes it.",
+    "A KMS key to encrypt Secrets and EBS volumes: its ARN, or `create`. `down` never deletes it.",
     matching(
       /^(create|arn:aws[a-z-]*:kms:[a-z0-9-]+:\d{12}:key\/[\w-]+)$/,
       "a KMS key",
       "Write create, or arn:aws:kms:REGION:ACCOUNT:key/ID.",
     ),
   ),
-  logs: defaulted("The control plane's logs in CloudWatch.", logs, {}),
-  irsa: optional("The OIDC provider. The default is on only if an identity needs it.", flag()),
-  identities: defaulted("IAM roles for service accounts.", identitiesSchema, []),
+  logs: defaulted("Control plane logging to CloudWatch Logs.", logs, {}),
+  irsa: optional("Creates the IAM OIDC provider for IRSA. Default: only if an identity has `via: irsa`.", flag()),
+  identities: defaulted("IAM roles for pods, one for each ServiceAccount.", identitiesSchema, []),
   addons: defaulted(
-    "EKS add-ons by name. vpc-cni, kube-proxy, coredns and eks-pod-identity-agent are on unless set to `false`.",
+    "EKS add-ons by name. vpc-cni, kube-proxy, coredns and eks-pod-identity-agent are installed unless set to `false`.",
     mapOf(
       matching(/^[a-z0-9][\w-]{0,99}$/, "an add-on's name", "Write it as aws-ebs-csi-driver."),
       either(flag(), addon),
@@ -101,16 +101,20 @@ const fields = section({
   ),
   karpenter: optional("Karpenter, with a default NodePool.", karpenter),
   autoscaler: optional(
-    "Cluster Autoscaler, which scales the pools between their bounds.",
+    "Cluster Autoscaler, which scales each pool between its `size.min` and `size.max`.",
     either(flag(), section(eksChartFields)),
   ),
   terraform: optional(
-    "A folder of your own `.tf` files, which join the same root with the data files that they name.",
+    "A folder of your own `.tf` files. slipway adds them, and the data files that they reference, to its root module.",
     folderPath([".tf", ".json", ".tftpl", ".tpl", ".txt", ".yaml", ".yml", ".sh"]),
   ),
-  pools: defaulted("Pools of nodes, by name.", mapOf(dnsLabel({ max: 40, letterFirst: true }), poolSchema), {
-    general: {},
-  }),
+  pools: defaulted(
+    "Node pools by name. Each is a managed node group or an Auto Scaling group.",
+    mapOf(dnsLabel({ max: 40, letterFirst: true }), poolSchema),
+    {
+      general: {},
+    },
+  ),
 });
 
 export type EksSpec = z.output<typeof fields>;

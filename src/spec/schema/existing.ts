@@ -2,5 +2,5 @@ import { text } from "./scalars.ts";
 import { required, section } from "./structure.ts";
 
 export const existingSchema = section({
-  context: required("The cluster's context in your kubeconfig. The current context is never used by itself.", text()),
+  context: required("The cluster's kubeconfig context. slipway never defaults to the current context.", text()),
 });

@@ -25,7 +25,7 @@ export function freeForm({ references = false }: { references?: boolean } = {}):
     if (input === EMPTY) return {};
     return isMapping(input) ? members(input, []) : addWrongShape(payload, input, "a map", "Write it as key: value.");
   });
-  return noted(schema, { type: "a map of anything", json: { type: ["object", "null"] } });
+  return noted(schema, { type: "a free-form map", json: { type: ["object", "null"] } });
 }
 
 /** Text, perhaps empty, that may hold `${output:NAME}` and `${secret:NAME}`. */

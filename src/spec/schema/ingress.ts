@@ -7,27 +7,27 @@ import { defaulted, list, optional, required, section } from "./structure.ts";
 export const scheme = oneOf(["internet-facing", "internal"]);
 export type Scheme = z.output<typeof scheme>;
 
-/** The controller takes 63 characters, and `-internal` may be added. */
+/** The controller accepts 63 characters, and `-internal` may be added. */
 export const albGroup = matching(
   /^[a-z0-9]([a-z0-9.-]{0,52}[a-z0-9])?$/,
   "a group's name",
   "Use at most 54 lower-case letters, digits, inner hyphens and dots.",
 );
 
-const replicas = optional("The number of the controller's pods. Default: 2.", integer({ min: 1, max: 100 }));
+const replicas = optional("The number of controller replicas. Default: 2.", integer({ min: 1, max: 100 }));
 
 export const ingressSchema = section({
   alb: optional(
-    "Application Load Balancers, through the AWS Load Balancer Controller. On EKS the controller is always there.",
+    "Application Load Balancers, through the AWS Load Balancer Controller. On EKS, slipway installs the controller by default.",
     section({
       chartVersion: optional(
-        `The controller's chart; its IAM policy follows it. Default: ${CHARTS.loadBalancerController.version}.`,
+        `The controller's chart version, which also determines its IAM policy. Default: ${CHARTS.loadBalancerController.version}.`,
         chartVersion,
       ),
       replicas,
-      scheme: optional("Who can reach the routes. Default: `internet-facing`.", scheme),
+      scheme: optional("The default scheme of the routes' load balancers. Default: `internet-facing`.", scheme),
       group: optional(
-        "The routes' group, which is one load balancer. Default: the platform's name, with `-internal` for internal routes.",
+        "The routes' IngressGroup, which shares one load balancer. Default: the platform's name, with `-internal` for internal routes.",
         albGroup,
       ),
       namespaces: optional("The only namespaces whose Ingresses the controller accepts.", list(dnsLabel(), { min: 1 })),
@@ -35,19 +35,19 @@ export const ingressSchema = section({
     }),
   ),
   nginx: optional(
-    "A controller in the cluster for the class `nginx` and its annotations.",
+    "An ingress controller for the IngressClass `nginx` and the ingress-nginx annotations.",
     section({
       controller: defaulted(
-        "Traefik, or ingress-nginx itself, which is retired.",
+        "The controller to install. The ingress-nginx project is retired.",
         oneOf(["traefik", "ingress-nginx"]),
         "traefik",
       ),
       chartVersion: optional(
-        "The controller's chart. Default: the one that this slipway was tested with.",
+        "The controller's chart version. Default: the one that this slipway release was tested with.",
         chartVersion,
       ),
       replicas,
-      scheme: optional("Who can reach the controller's load balancer. Default: `internet-facing`.", scheme),
+      scheme: optional("The scheme of the controller's load balancer. Default: `internet-facing`.", scheme),
       ...builtInChartFields,
     }),
   ),
@@ -55,15 +55,15 @@ export const ingressSchema = section({
     "cert-manager with Let's Encrypt, for `tls: auto` on nginx.",
     section({
       email: required(
-        "The address of the ACME account.",
+        "The email address of the ACME account.",
         matching(/^[^\s@]+@[^\s@]+\.[^\s@]+$/, "an email address", "Write it as ops@example.com."),
       ),
       server: defaulted(
-        "The ACME directory.",
+        "The ACME directory URL.",
         matching(/^https:\/\/\S+$/, "an https URL", "Write the directory's whole URL."),
         "https://acme-v02.api.letsencrypt.org/directory",
       ),
-      chartVersion: optional(`cert-manager's chart. Default: ${CHARTS.certManager.version}.`, chartVersion),
+      chartVersion: optional(`The cert-manager chart version. Default: ${CHARTS.certManager.version}.`, chartVersion),
       ...builtInChartFields,
     }),
   ),

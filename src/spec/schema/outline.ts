@@ -41,7 +41,7 @@ function unwrapped(schema: z.core.$ZodType): Outline {
   return { kind: "scalar", notes: {}, optional: false };
 }
 
-/** Its fields are worked out when they are asked for, since a spec uses few of the sections. */
+/** Its fields are computed on first use, since a spec uses few of the sections. */
 function sectionOf(def: z.core.$ZodObjectDef): Outline {
   let fields: Record<string, Outline> | undefined;
   return {

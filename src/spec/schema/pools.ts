@@ -16,9 +16,12 @@ export const size = converted(
   either(
     integer(),
     section({
-      min: required("The fewest nodes.", integer()),
-      desired: optional("Applies when the pool is made and when it is edited. The default is `min`.", integer()),
-      max: required("The most nodes.", integer()),
+      min: required("The minimum number of nodes.", integer()),
+      desired: optional(
+        "The desired number of nodes. It applies only when the pool is created or this value changes. Default: `min`.",
+        integer(),
+      ),
+      max: required("The maximum number of nodes.", integer()),
     }),
   ),
   (value): { min: number; desired?: number; max: number } =>
@@ -27,11 +30,11 @@ export const size = converted(
 
 export const taint = section({
   key: required("The taint's key.", labelKey),
-  value: optional("Its value.", labelValue),
-  effect: defaulted("Its effect.", oneOf(["NoSchedule", "PreferNoSchedule", "NoExecute"]), "NoSchedule"),
+  value: optional("The taint's value.", labelValue),
+  effect: defaulted("The taint's effect.", oneOf(["NoSchedule", "PreferNoSchedule", "NoExecute"]), "NoSchedule"),
 });
 
-/** A kubelet exits when it is given a label under these, and the clouds refuse them; slipway sets its own. */
+/** A kubelet exits when it is given a label with one of these prefixes, and EKS and AKS reject them; slipway sets its own. */
 const RESERVED_LABEL = /^(([^/]*\.)?(kubernetes|k8s)\.io|eks\.amazonaws\.com|slipway\.dev)\//;
 const OPEN_LABEL = /^([^/]*\.)?(node|kubelet)\.kubernetes\.io\//;
 

@@ -12,7 +12,7 @@ export const MISPLACED_REFERENCE: Problem = {
   fix: "Write the value, or take it from a variable with ${NAME}.",
 };
 
-/** Makes a kind of scalar. `read` gets the text as the user wrote it, after variables; `return refuse(…)` rejects it. */
+/** Defines a scalar type. `read` gets the text as the user wrote it, after variables; `return refuse(…)` rejects it. */
 export function scalar<T>(
   notes: Notes & { type: string },
   fix: string,
@@ -35,11 +35,11 @@ const TEXT_JSON = { type: ["string", "number", "boolean"] };
 
 /** Text that is not empty, unless `min` is 0. Numbers and booleans are taken as they are spelled. */
 export function text({ min = 1, max = Infinity }: { min?: number; max?: number } = {}): Schema<string> {
-  return scalar({ type: "text" }, "Write one value, in quotes if it holds { [ : or #.", (value, refuse) => {
+  return scalar({ type: "text" }, "Write one value, in quotes if it contains { [ : or #.", (value, refuse) => {
     if (value.length < min) {
       return refuse(value ? `This needs at least ${min} characters.` : "This is empty.", "Give it a value.");
     }
-    if (value.length > max) return refuse(`This has ${value.length} characters; the most is ${max}.`, "Shorten it.");
+    if (value.length > max) return refuse(`This has ${value.length} characters; the maximum is ${max}.`, "Shorten it.");
     return value;
   });
 }
@@ -115,7 +115,10 @@ export function cidr({ min = 0, max = 32 }: { min?: number; max?: number } = {})
       return refuse(`${quoted(value)} is not an IPv4 range.`, fix);
     }
     if (Number(length) < min || Number(length) > max) {
-      return refuse(`The prefix length of ${value} is not from /${min} to /${max}.`, "Choose one in that span.");
+      return refuse(
+        `The prefix length of ${value} is not from /${min} to /${max}.`,
+        "Choose a prefix length in that range.",
+      );
     }
     const network = ipaddr.IPv4.networkAddressFromCIDR(value).toString();
     return network === address
@@ -124,7 +127,7 @@ export function cidr({ min = 0, max = 32 }: { min?: number; max?: number } = {})
   });
 }
 
-/** A name as Kubernetes takes it (RFC 1123). A Service's must also start with a letter (RFC 1035). */
+/** A Kubernetes name (an RFC 1123 label). A Service's must also start with a letter (RFC 1035). */
 export function dnsLabel({
   max = 63,
   letterFirst = false,
@@ -136,7 +139,7 @@ export function dnsLabel({
   const pattern = letterFirst ? /^[a-z]([a-z0-9-]*[a-z0-9])?$/ : /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
   return scalar({ type: "a name" }, fix, (value, refuse) => {
     if (value.length > max) {
-      return refuse(`${quoted(value)} has ${value.length} characters; the most is ${max}.`, "Shorten it.");
+      return refuse(`${quoted(value)} has ${value.length} characters; the maximum is ${max}.`, "Shorten it.");
     }
     return pattern.test(value) ? value : refuse(`${quoted(value)} is not a valid name.`, fix);
   });
@@ -157,7 +160,7 @@ export function filePath(): Schema<string> {
   return noted(text(), { type: "a file", points: { to: "file" } });
 }
 
-/** A folder of Terraform, whose files with these endings are then in `LoadedSpec.folders`. */
+/** A folder of Terraform, whose files with these extensions are then in `LoadedSpec.folders`. */
 export function folderPath(extensions: readonly string[]): Schema<string> {
   return noted(text(), { type: "a folder", points: { to: "folder", extensions } });
 }

@@ -29,43 +29,56 @@ const platformName = checked(dnsLabel({ max: 40 }), (name, report) => {
 });
 
 const fields = section({
-  slipway: required("The version of this format.", format),
-  name: required("The platform's name. It names the cluster, and marks all that slipway owns.", platformName),
+  slipway: required("The version of the spec format.", format),
+  name: required(
+    "The platform's name. It names the cluster, and is on every resource that slipway owns as a tag or label.",
+    platformName,
+  ),
   kubernetes: required(
     "The Kubernetes version.",
     matching(/^1\.(0|[1-9]\d?)(\.\d{1,3})?$/, "a Kubernetes version", 'Write it as "1.35".'),
   ),
   extends: optional(
-    "A spec that this one builds on. Maps merge, lists and scalars replace, and `null` removes.",
+    "A base spec to merge this one into. Maps merge, lists and scalars replace, and `null` removes.",
     noted(text(), { type: "a file" }),
   ),
-  protect: defaulted("Refuses `down`, here and in the cloud, until it is taken out and applied.", flag(), false),
+  protect: defaulted(
+    "Deletion protection. slipway and the cloud refuse to delete the cluster until you remove this field and run `up`.",
+    flag(),
+    false,
+  ),
   tags: defaulted("Tags for every cloud resource.", mapOf(text({ max: 128 }), text({ min: 0, max: 256 })), {}),
-  eks: optional("A cluster on Amazon EKS, with its network and nodes.", eksSchema),
-  aks: optional("A cluster on Azure Kubernetes Service, made through Crossplane.", aksSchema),
-  existing: optional("A cluster that is already there.", existingSchema),
-  ingress: optional("How requests enter. Default: `alb` on EKS, `nginx` elsewhere; both may be on.", ingressSchema),
+  eks: optional("An Amazon EKS cluster, with its VPC and node groups.", eksSchema),
+  aks: optional("An Azure Kubernetes Service cluster, created through Crossplane.", aksSchema),
+  existing: optional("An existing cluster. slipway manages only the charts, apps and manifests in it.", existingSchema),
+  ingress: optional(
+    "The ingress controllers. Default: `alb` on EKS, `nginx` elsewhere. You can enable both.",
+    ingressSchema,
+  ),
   dns: optional("Route 53 records for the routes' hosts, and ACM certificates for `tls: auto`.", dnsSchema),
   charts: optional("Helm releases by name.", chartsSchema),
   chartMirror: optional(
-    "Take the built-in charts from this repository. `SLIPWAY_CHART_MIRROR` wins over it.",
+    "A Helm repository to pull the built-in charts from. `SLIPWAY_CHART_MIRROR` overrides it.",
     chartRepository,
   ),
-  metricsServer: optional("metrics-server, which comes by itself with the first autoscaler.", metricsServerSchema),
-  apps: optional("Apps by name: each a Deployment with its Service, budget and routes.", appsSchema),
+  metricsServer: optional(
+    "metrics-server. slipway also installs it when a HorizontalPodAutoscaler needs it.",
+    metricsServerSchema,
+  ),
+  apps: optional("Apps by name: each is a Deployment with its Service, PodDisruptionBudget and Ingresses.", appsSchema),
   manifests: optional(
     "Files and folders of Kubernetes objects, applied and pruned with the apps.",
     list(manifestPath()),
   ),
   patches: optional(
-    "Merged into what slipway generates, before the checks, by address; `*` stands for any text.",
+    "Patches for generated resources, by Terraform address or `Kind/namespace/name`; `*` matches any text. They apply before the checks run.",
     patchesSchema,
   ),
   checks: optional(
-    "How the checks treat this platform.",
+    "Settings for the checks.",
     section({
       allow: defaulted(
-        "Rules to lift. The `*-replaced` and `data-loss` guards cannot be lifted here.",
+        "Rules to suppress. The `*-replaced` and `data-loss` rules can be suppressed only with `--allow`.",
         list(text()),
         [],
       ),
@@ -85,7 +98,7 @@ export const specSchema = converted(fields, (spec, report): Spec => {
       [second],
       `The spec also has ${first}, and a platform runs in one place.`,
       [first, second].includes("existing")
-        ? "Keep one of them: slipway cannot take over the nodes or network of a cluster that another tool made."
+        ? "Keep one of them: slipway cannot take over the nodes or network of a cluster that another tool created."
         : "Keep one of them.",
     );
   else checkAppsConsistency(spec, report);

@@ -23,7 +23,7 @@ export function defaulted<T>(description: string, schema: Schema<T>, value: unkn
   return noted(z.prefault(schema, value), { description });
 }
 
-/** A map with fixed keys. Any other key is an error, and a key set to `null` counts as left out. */
+/** A map with fixed keys. Any other key is an error, and a key set to `null` counts as omitted. */
 export function section<S extends Shape>(shape: S): Schema<z.output<z.ZodMiniObject<S>>> {
   const knownKeys = Object.keys(shape);
   const read = z.transform((value: unknown, payload): unknown => {
@@ -56,7 +56,7 @@ export function list<T>(
   return z.pipe(read, z.array(item));
 }
 
-/** A map whose keys the user chooses, such as the apps by name. A key set to `null` counts as left out. */
+/** A map whose keys the user chooses, such as the apps by name. A key set to `null` counts as omitted. */
 export function mapOf<T>(key: Schema<string>, value: Schema<T>): Schema<Record<string, T>> {
   const read = z.transform((input: unknown, payload): unknown => {
     if (input === EMPTY) return {};
@@ -71,7 +71,7 @@ export function mapOf<T>(key: Schema<string>, value: Schema<T>): Schema<Record<s
   return record;
 }
 
-/** One of two forms, such as a number or `{min, max}`. Mistakes are reported for the form that was written. */
+/** One of two forms, such as a number or `{min, max}`. Errors are reported for the form that was written. */
 export function either<A, B>(first: Schema<A>, second: Schema<B>): Schema<A | B> {
   return z.union([first, second]);
 }
