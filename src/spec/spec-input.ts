@@ -1,276 +1,276 @@
-// Made from src/spec/schema/ by `npm run generate`.
+// Generated from src/spec/schema/ by `npm run generate`.
 // biome-ignore-all format: generated
 
 /** A spec as it is written. Text may hold `${NAME}`, as in a file. */
 export type SpecInput = {
-  /** The version of this format. */ slipway: 1 | "1";
-  /** The platform's name. It names the cluster, and marks all that slipway owns. */ name: string;
+  /** The version of the spec format. */ slipway: 1 | "1";
+  /** The platform's name. It names the cluster, and is on every resource that slipway owns as a tag or label. */ name: string;
   /** The Kubernetes version. */ kubernetes: string;
-  /** A spec that this one builds on. Maps merge, lists and scalars replace, and `null` removes. */ extends?: string;
-  /** Refuses `down`, here and in the cloud, until it is taken out and applied. */ protect?: boolean;
+  /** A base spec to merge this one into. Maps merge, lists and scalars replace, and `null` removes. */ extends?: string;
+  /** Deletion protection. slipway and the cloud refuse to delete the cluster until you remove this field and run `up`. */ protect?: boolean;
   /** Tags for every cloud resource. */ tags?: Record<string, string>;
-  /** A cluster on Amazon EKS, with its network and nodes. */ eks?: {
+  /** An Amazon EKS cluster, with its VPC and node groups. */ eks?: {
     /** The AWS region. */ region: string;
-    /** Refuses to act on any other account. */ accountId?: string;
+    /** The AWS account id. slipway refuses credentials for any other account. */ accountId?: string;
     /** The program that applies the infrastructure. */ engine?: "opentofu" | "terraform";
-    /** Shared state in S3, with locking. Left out, it is a local file. */ state?: {
-      /** An S3 bucket. It is created if it is missing, and never deleted. */ bucket: string;
-      /** The state's key. The default is `slipway/NAME/terraform.tfstate`. */ key?: string;
-      /** The bucket's region. The default is the cluster's. */ region?: string;
+    /** Remote state in S3, with locking. Default: a local state file. */ state?: {
+      /** The S3 bucket. slipway creates it if it does not exist, and never deletes it. */ bucket: string;
+      /** The object key of the state file. Default: `slipway/NAME/terraform.tfstate`. */ key?: string;
+      /** The bucket's region. Default: the cluster's region. */ region?: string;
     };
-    /** The VPC: a new one, or one that exists. */ network?: {
-      /** The range of the VPC that slipway makes. The default is 10.0.0.0/16. */ cidr?: string;
-      /** How many zones, or their names. The default is 2, or as many as the pools name. */ zones?: number | ReadonlyArray<string>;
-      /** NAT gateways for the private subnets. The default is `single`. */ nat?: "single" | "per-zone" | "none";
-      /** A VPC that exists, instead of a new one. */ vpcId?: string;
-      /** Its subnets for public load balancers and pools. */ publicSubnets?: ReadonlyArray<string>;
-      /** Its subnets for the control plane, the nodes and internal load balancers. */ privateSubnets?: ReadonlyArray<string>;
-      /** The range of Services' addresses, fixed when the cluster is made. Left out, EKS chooses. */ serviceCidr?: string;
+    /** The VPC, new or existing. */ network?: {
+      /** The CIDR block of a new VPC. Default: 10.0.0.0/16. */ cidr?: string;
+      /** The number of Availability Zones, or their names. Default: 2, or as many as the pools name. */ zones?: number | ReadonlyArray<string>;
+      /** NAT gateways for the private subnets. Default: `single`. */ nat?: "single" | "per-zone" | "none";
+      /** An existing VPC to use instead of creating one. */ vpcId?: string;
+      /** The existing VPC's subnets for internet-facing load balancers and public pools. */ publicSubnets?: ReadonlyArray<string>;
+      /** The existing VPC's subnets for the control plane, nodes and internal load balancers. */ privateSubnets?: ReadonlyArray<string>;
+      /** The CIDR block for Service IP addresses. It cannot change after the cluster is created. Default: chosen by EKS. */ serviceCidr?: string;
     };
-    /** Who may reach the API server: `publicCidrs`, or `public: false`. */ endpoint: {
-      /** `false` leaves only the private endpoint, inside the VPC. */ public?: boolean;
-      /** Who may reach the public endpoint. */ publicCidrs?: ReadonlyArray<string>;
+    /** Access to the API server endpoint: `publicCidrs`, or `public: false`. */ endpoint: {
+      /** Enables the public endpoint. With `false`, the API server is reachable only from inside the VPC. */ public?: boolean;
+      /** The CIDR blocks that can access the public endpoint. */ publicCidrs?: ReadonlyArray<string>;
     };
-    /** Who may use the cluster, beside the principal that made it. */ access?: ReadonlyArray<{
-      /** An IAM role or user. */ principal: string;
-      /** One of EKS's access policies. */ policy?: "cluster-admin" | "admin" | "admin-view" | "edit" | "view";
-      /** The namespaces that the policy holds in; `team-*` is a prefix. The default is the whole cluster. */ namespaces?: ReadonlyArray<string>;
-      /** Kubernetes groups, for your own role bindings. */ groups?: ReadonlyArray<string>;
+    /** EKS access entries, in addition to the one for the cluster's creator. */ access?: ReadonlyArray<{
+      /** The ARN of an IAM role or user. */ principal: string;
+      /** The EKS access policy to associate. */ policy?: "cluster-admin" | "admin" | "admin-view" | "edit" | "view";
+      /** The namespaces that the policy is scoped to; `team-*` matches a prefix. Default: the whole cluster. */ namespaces?: ReadonlyArray<string>;
+      /** Kubernetes groups, for your own RoleBindings. */ groups?: ReadonlyArray<string>;
     }>;
-    /** A permissions boundary for every role that slipway makes. */ permissionsBoundary?: string;
-    /** A key for Secrets and disks: its ARN, or `create`. `down` never deletes it. */ kmsKey?: string;
-    /** The control plane's logs in CloudWatch. */ logs?: {
-      /** The control plane's logs to keep. */ types?: ReadonlyArray<"api" | "audit" | "authenticator" | "controllerManager" | "scheduler">;
-      /** How long they are kept; 0 is for ever. */ retentionDays?: number;
+    /** A permissions boundary for every IAM role that slipway creates. */ permissionsBoundary?: string;
+    /** A KMS key to encrypt Secrets and EBS volumes: its ARN, or `create`. `down` never deletes it. */ kmsKey?: string;
+    /** Control plane logging to CloudWatch Logs. */ logs?: {
+      /** The control plane log types to enable. */ types?: ReadonlyArray<"api" | "audit" | "authenticator" | "controllerManager" | "scheduler">;
+      /** The log group's retention in days; with 0, logs never expire. */ retentionDays?: number;
     };
-    /** The OIDC provider. The default is on only if an identity needs it. */ irsa?: boolean;
-    /** IAM roles for service accounts. */ identities?: ReadonlyArray<{
-      /** `namespace/name`, or a name in the platform's namespace. An app of that namespace and name runs under it. */ serviceAccount: string;
-      /** How its pods get credentials. */ via?: "pod-identity" | "irsa";
-      /** Managed policies for its role. */ policyArns?: ReadonlyArray<string>;
-      /** An IAM policy document for its role. */ policy?: Record<string, unknown>;
+    /** Creates the IAM OIDC provider for IRSA. Default: only if an identity has `via: irsa`. */ irsa?: boolean;
+    /** IAM roles for pods, one for each ServiceAccount. */ identities?: ReadonlyArray<{
+      /** The ServiceAccount, as `namespace/name` or a name in the platform's namespace. An app with the same namespace and name uses it. */ serviceAccount: string;
+      /** How pods get AWS credentials: EKS Pod Identity, or IAM roles for service accounts (IRSA). */ via?: "pod-identity" | "irsa";
+      /** Managed policies to attach to the IAM role. */ policyArns?: ReadonlyArray<string>;
+      /** An inline policy document for the IAM role. */ policy?: Record<string, unknown>;
     }>;
-    /** EKS add-ons by name. vpc-cni, kube-proxy, coredns and eks-pod-identity-agent are on unless set to `false`. */ addons?: Record<string, boolean | {
-      /** The version. Left out, it is EKS's default for the cluster's version. */ version?: string;
-      /** Its configuration values. */ configuration?: Record<string, unknown>;
+    /** EKS add-ons by name. vpc-cni, kube-proxy, coredns and eks-pod-identity-agent are installed unless set to `false`. */ addons?: Record<string, boolean | {
+      /** The add-on version. Default: EKS's default for the Kubernetes version. */ version?: string;
+      /** The add-on's configuration values. */ configuration?: Record<string, unknown>;
     }>;
     /** Karpenter, with a default NodePool. */ karpenter?: {
-      /** How its nodes may be bought. With both, Spot comes first. */ capacity?: ReadonlyArray<"spot" | "on-demand">;
-      /** The most vCPUs that it may run. */ cpuLimit?: number;
-      /** Values for its chart, merged over slipway's. */ values?: Record<string, unknown>;
-      /** `false` makes only what it needs in AWS, for those who run their own. */ install?: boolean;
+      /** The capacity types that Karpenter may launch. With both, it prefers Spot. */ capacity?: ReadonlyArray<"spot" | "on-demand">;
+      /** The NodePool's limit on total vCPUs. */ cpuLimit?: number;
+      /** Helm values for the chart, merged over slipway's. */ values?: Record<string, unknown>;
+      /** `false` skips the chart but still creates its AWS resources, when you install it yourself. */ install?: boolean;
     };
-    /** Cluster Autoscaler, which scales the pools between their bounds. */ autoscaler?: boolean | {
-      /** Values for its chart, merged over slipway's. */ values?: Record<string, unknown>;
-      /** `false` makes only what it needs in AWS, for those who run their own. */ install?: boolean;
+    /** Cluster Autoscaler, which scales each pool between its `size.min` and `size.max`. */ autoscaler?: boolean | {
+      /** Helm values for the chart, merged over slipway's. */ values?: Record<string, unknown>;
+      /** `false` skips the chart but still creates its AWS resources, when you install it yourself. */ install?: boolean;
     };
-    /** A folder of your own `.tf` files, which join the same root with the data files that they name. */ terraform?: string;
-    /** Pools of nodes, by name. */ pools?: Record<string, {
-      /** The instance types, in order of preference. They decide the image's architecture and drivers. */ instanceTypes?: ReadonlyArray<string>;
-      /** How the instances are bought. */ capacity?: "on-demand" | "spot";
-      /** The number of nodes, or its bounds for an autoscaler. */ size?: number | {
-        /** The fewest nodes. */ min: number;
-        /** Applies when the pool is made and when it is edited. The default is `min`. */ desired?: number;
-        /** The most nodes. */ max: number;
+    /** A folder of your own `.tf` files. slipway adds them, and the data files that they reference, to its root module. */ terraform?: string;
+    /** Node pools by name. Each is a managed node group or an Auto Scaling group. */ pools?: Record<string, {
+      /** The instance types, in order of preference. They determine the AMI's architecture and GPU drivers. */ instanceTypes?: ReadonlyArray<string>;
+      /** The capacity type: On-Demand or Spot Instances. */ capacity?: "on-demand" | "spot";
+      /** The number of nodes, or the minimum and maximum for an autoscaler. */ size?: number | {
+        /** The minimum number of nodes. */ min: number;
+        /** The desired number of nodes. It applies only when the pool is created or this value changes. Default: `min`. */ desired?: number;
+        /** The maximum number of nodes. */ max: number;
       };
-      /** The operating system. */ os?: "al2023" | "al2" | "bottlerocket";
-      /** `recommended` or `ssm:/a/path`, looked up and then held, or an image id. Left out, EKS chooses. */ ami?: string;
-      /** `false` gives an Auto Scaling group of our own instead of a node group. */ managed?: boolean;
-      /** Which subnets the nodes go in. */ subnets?: "private" | "public";
-      /** The zones that the nodes go in. The default is all. */ zones?: ReadonlyArray<string>;
-      /** Tags for its instances, volumes and interfaces, beside the platform's. */ tags?: Record<string, string>;
+      /** The nodes' operating system. */ os?: "al2023" | "al2" | "bottlerocket";
+      /** An AMI id; or `recommended` or `ssm:/a/path`, which slipway resolves and then pins. Default: chosen by EKS. */ ami?: string;
+      /** `true` creates an EKS managed node group, and `false` a self-managed Auto Scaling group. */ managed?: boolean;
+      /** The subnets to launch nodes in. */ subnets?: "private" | "public";
+      /** The Availability Zones to launch nodes in. Default: all of the network's. */ zones?: ReadonlyArray<string>;
+      /** Additional tags for the pool's instances, volumes and network interfaces. */ tags?: Record<string, string>;
       /** Kubelet settings. */ kubelet?: {
-        /** The most pods on one node. */ maxPods?: number;
-        /** The most processes in one pod. */ podPidsLimit?: number;
-        /** Resources set aside for Kubernetes' daemons. */ kubeReserved?: Record<string, string>;
-        /** Resources set aside for the operating system. */ systemReserved?: Record<string, string>;
-        /** The thresholds at which pods are evicted at once. */ evictionHard?: Record<string, string>;
-        /** `static` gives Guaranteed pods cores of their own. */ cpuManagerPolicy?: string;
-        /** The size at which a log is rotated, such as 50Mi. */ containerLogMaxSize?: string;
-        /** How many log files a container keeps. */ containerLogMaxFiles?: number;
-        /** The most image pulls a second. */ registryPullQPS?: number;
-        /** The most image pulls at once. */ registryBurst?: number;
-        /** The disk use at which unused images are removed. */ imageGCHighThresholdPercent?: number;
-        /** The disk use down to which they are removed. */ imageGCLowThresholdPercent?: number;
+        /** The maximum number of pods on a node. */ maxPods?: number;
+        /** The maximum number of processes in a pod. */ podPidsLimit?: number;
+        /** Resources reserved for Kubernetes system daemons. */ kubeReserved?: Record<string, string>;
+        /** Resources reserved for the operating system. */ systemReserved?: Record<string, string>;
+        /** Hard eviction thresholds, at which the kubelet evicts pods with no grace period. */ evictionHard?: Record<string, string>;
+        /** `static` gives Guaranteed pods exclusive CPUs. */ cpuManagerPolicy?: string;
+        /** The size at which a container log is rotated, such as 50Mi. */ containerLogMaxSize?: string;
+        /** The maximum number of log files for a container. */ containerLogMaxFiles?: number;
+        /** The maximum number of image pulls per second. */ registryPullQPS?: number;
+        /** The maximum burst of image pulls. */ registryBurst?: number;
+        /** The disk usage, in percent, that starts image garbage collection. */ imageGCHighThresholdPercent?: number;
+        /** The disk usage, in percent, that image garbage collection frees space down to. */ imageGCLowThresholdPercent?: number;
         /** Any other fields of a KubeletConfiguration, on `al2023`. */ config?: Record<string, unknown>;
       };
-      /** The nodes' disk. */ disk?: {
-        /** The size of the disk that holds containers, in GiB. */ sizeGb?: number;
+      /** Each node's EBS volume. */ disk?: {
+        /** The size in GiB of the volume that stores containers. */ sizeGb?: number;
         /** The EBS volume type. */ type?: "gp3" | "gp2" | "io1" | "io2";
         /** Provisioned IOPS, for gp3, io1 and io2. */ iops?: number;
-        /** MiB a second, for gp3. */ throughput?: number;
-        /** Whether it is encrypted: with `kmsKey`, or else the account's key. */ encrypted?: boolean;
+        /** Throughput in MiB/s, for gp3. */ throughput?: number;
+        /** Encrypts the volume with `kmsKey`, or else with the account's default EBS key. */ encrypted?: boolean;
       };
       /** Node labels. */ labels?: Record<string, string>;
       /** Node taints. An app that names the pool tolerates them. */ taints?: ReadonlyArray<{
         /** The taint's key. */ key: string;
-        /** Its value. */ value?: string;
-        /** Its effect. */ effect?: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
+        /** The taint's value. */ value?: string;
+        /** The taint's effect. */ effect?: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
       }>;
-      /** Shell access through Systems Manager. */ ssm?: boolean;
-      /** A script, cloud-config or NodeConfig; TOML on Bottlerocket. It is never expanded. */ userData?: string;
-      /** A file that holds the user data. */ userDataFile?: string;
-      /** Security groups beside the cluster's own. */ securityGroups?: ReadonlyArray<string>;
-      /** How many nodes may be replaced at once. */ maxUnavailable?: string;
+      /** Enables shell access through Systems Manager Session Manager. */ ssm?: boolean;
+      /** User data: a script, cloud-config or NodeConfig, or TOML on Bottlerocket. Variables in it are not expanded. */ userData?: string;
+      /** A file that contains the user data. */ userDataFile?: string;
+      /** Security groups to attach in addition to the cluster security group. */ securityGroups?: ReadonlyArray<string>;
+      /** The maximum number of nodes that can be unavailable during an update. */ maxUnavailable?: string;
     }>;
   };
-  /** A cluster on Azure Kubernetes Service, made through Crossplane. */ aks?: {
+  /** An Azure Kubernetes Service cluster, created through Crossplane. */ aks?: {
     /** The Azure location, as `eastus` or `East US`. */ location: string;
-    /** The cluster that runs Crossplane. */ management: {
-      /** Its context in your kubeconfig. The current context is never used by itself. */ context: string;
-      /** The namespace for this platform's resources, and for Crossplane if slipway installs it. */ namespace?: string;
-      /** The Crossplane to install. One that slipway installed is raised to it, and never lowered. */ crossplaneVersion?: string;
-      /** The Azure providers to install. Those that slipway installed are raised to it, and never lowered. */ providerVersion?: string;
+    /** The management cluster, which runs Crossplane. */ management: {
+      /** The management cluster's kubeconfig context. slipway never defaults to the current context. */ context: string;
+      /** The namespace for this platform's managed resources, and for Crossplane if slipway installs it. */ namespace?: string;
+      /** The Crossplane version. slipway upgrades a Crossplane that it installed, and never downgrades it. */ crossplaneVersion?: string;
+      /** The version of the Azure providers. slipway upgrades providers that it installed, and never downgrades them. */ providerVersion?: string;
     };
-    /** A service principal, as `az ad sp create-for-rbac --sdk-auth` prints it. */ credentials: string;
-    /** The resource group. One that exists is used and never deleted. The default is the platform's name. */ resourceGroup?: string;
-    /** The start of the API server's host name. The default is the platform's name. */ dnsPrefix?: string;
-    /** The virtual network, and the ranges inside the cluster. */ network?: {
-      /** The virtual network's range. */ cidr?: string;
-      /** The nodes' range. The default is the first quarter of `cidr`. */ subnet?: string;
-      /** The Services' range. The default is 172.20.0.0/16. */ serviceCidr?: string;
-      /** The pods' range; each node takes a /24. The default is 10.244.0.0/16. */ podCidr?: string;
-      /** The virtual network's name. The default is the platform's. */ name?: string;
-      /** The subnet's name. */ subnetName?: string;
+    /** A file with a service principal's credentials, as `az ad sp create-for-rbac --sdk-auth` prints them. */ credentials: string;
+    /** The resource group. slipway uses an existing one and never deletes it. Default: the platform's name. */ resourceGroup?: string;
+    /** The DNS prefix of the API server's host name. Default: the platform's name. */ dnsPrefix?: string;
+    /** The virtual network, and the Service and pod address ranges. */ network?: {
+      /** The virtual network's address space. */ cidr?: string;
+      /** The address range of the node subnet. Default: the first quarter of `cidr`. */ subnet?: string;
+      /** The address range for Services. Default: 172.20.0.0/16. */ serviceCidr?: string;
+      /** The address range for pods; each node uses a /24. Default: 10.244.0.0/16. */ podCidr?: string;
+      /** The virtual network's name. Default: the platform's name. */ name?: string;
+      /** The node subnet's name. */ subnetName?: string;
     };
-    /** Who may reach the Kubernetes API. Left out, it is open, with a warning. */ endpoint?: {
-      /** The address ranges that may reach it. */ publicCidrs: ReadonlyArray<string>;
+    /** Access to the API server. Default: open to any address, with a warning. */ endpoint?: {
+      /** The API server's authorized IP ranges. */ publicCidrs: ReadonlyArray<string>;
     };
-    /** The control plane's tier. `free` has no uptime guarantee. */ tier?: "standard" | "free";
+    /** The pricing tier. `free` has no uptime SLA. */ tier?: "standard" | "free";
     /** When AKS drains and reimages nodes to patch their operating system. */ nodeOsUpgrade?: {
       /** The node OS upgrade channel. With `None`, nodes get a new image only when they are upgraded or replaced. */ channel?: "NodeImage" | "SecurityPatch" | "None";
       /** The day of the weekly maintenance window. */ dayOfWeek?: "Monday" | "Tuesday" | "Wednesday" | "Thursday" | "Friday" | "Saturday" | "Sunday";
-      /** When the window opens. */ startTime?: string;
-      /** The time zone of `startTime`. */ utcOffset?: string;
-      /** How long the window stays open. */ durationHours?: number;
+      /** The start time of the maintenance window. */ startTime?: string;
+      /** The UTC offset of `startTime`. */ utcOffset?: string;
+      /** The length of the maintenance window, in hours. */ durationHours?: number;
     };
     /** Node pools by name. The first is the system pool. */ pools?: Record<string, {
-      /** The size of its machines. */ vmSize?: string;
-      /** The number of nodes, or the bounds within which AKS scales the pool. */ size?: number | {
-        /** The fewest nodes. */ min: number;
-        /** Applies when the pool is made and when it is edited. The default is `min`. */ desired?: number;
-        /** The most nodes. */ max: number;
+      /** The VM size of the nodes. */ vmSize?: string;
+      /** The number of nodes, or the minimum and maximum for the cluster autoscaler. */ size?: number | {
+        /** The minimum number of nodes. */ min: number;
+        /** The desired number of nodes. It applies only when the pool is created or this value changes. Default: `min`. */ desired?: number;
+        /** The maximum number of nodes. */ max: number;
       };
-      /** How the machines are bought. */ capacity?: "on-demand" | "spot";
-      /** The zones that the nodes go in. The default is all that the location has; `[]` asks for none. */ zones?: ReadonlyArray<"1" | "2" | "3">;
-      /** The nodes' disk. */ disk?: {
-        /** Its size in GiB. Left out, AKS chooses. */ sizeGb?: number;
+      /** Regular (`on-demand`) or Spot VMs. */ capacity?: "on-demand" | "spot";
+      /** The nodes' availability zones; `[]` for none. Default: all of the location's. */ zones?: ReadonlyArray<"1" | "2" | "3">;
+      /** Each node's OS disk. */ disk?: {
+        /** The disk size in GiB. Default: chosen by AKS. */ sizeGb?: number;
       };
       /** Kubelet settings. */ kubelet?: {
-        /** The most pods on a node. */ maxPods?: number;
+        /** The maximum number of pods on a node. */ maxPods?: number;
       };
       /** Node labels. */ labels?: Record<string, string>;
       /** Node taints. An app that names the pool tolerates them. */ taints?: ReadonlyArray<{
         /** The taint's key. */ key: string;
-        /** Its value. */ value?: string;
-        /** Its effect. */ effect?: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
+        /** The taint's value. */ value?: string;
+        /** The taint's effect. */ effect?: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
       }>;
-      /** How many extra nodes an upgrade may use. The default is 33%; a Spot pool has none. */ maxSurge?: string;
+      /** The number or percentage of surge nodes during an upgrade. Default: 33%. Spot pools do not support it. */ maxSurge?: string;
     }>;
   };
-  /** A cluster that is already there. */ existing?: {
-    /** The cluster's context in your kubeconfig. The current context is never used by itself. */ context: string;
+  /** An existing cluster. slipway manages only the charts, apps and manifests in it. */ existing?: {
+    /** The cluster's kubeconfig context. slipway never defaults to the current context. */ context: string;
   };
-  /** How requests enter. Default: `alb` on EKS, `nginx` elsewhere; both may be on. */ ingress?: {
-    /** Application Load Balancers, through the AWS Load Balancer Controller. On EKS the controller is always there. */ alb?: {
-      /** The controller's chart; its IAM policy follows it. Default: 3.4.0. */ chartVersion?: string;
-      /** The number of the controller's pods. Default: 2. */ replicas?: number;
-      /** Who can reach the routes. Default: `internet-facing`. */ scheme?: "internet-facing" | "internal";
-      /** The routes' group, which is one load balancer. Default: the platform's name, with `-internal` for internal routes. */ group?: string;
+  /** The ingress controllers. Default: `alb` on EKS, `nginx` elsewhere. You can enable both. */ ingress?: {
+    /** Application Load Balancers, through the AWS Load Balancer Controller. On EKS, slipway installs the controller by default. */ alb?: {
+      /** The controller's chart version, which also determines its IAM policy. Default: 3.4.0. */ chartVersion?: string;
+      /** The number of controller replicas. Default: 2. */ replicas?: number;
+      /** The default scheme of the routes' load balancers. Default: `internet-facing`. */ scheme?: "internet-facing" | "internal";
+      /** The routes' IngressGroup, which shares one load balancer. Default: the platform's name, with `-internal` for internal routes. */ group?: string;
       /** The only namespaces whose Ingresses the controller accepts. */ namespaces?: ReadonlyArray<string>;
-      /** Values for its chart, merged over slipway's own. */ values?: Record<string, unknown>;
-      /** `false` when you run your own. */ install?: boolean;
+      /** Helm values for the chart, merged over slipway's. */ values?: Record<string, unknown>;
+      /** `false` skips the chart, when you install it yourself. */ install?: boolean;
     };
-    /** A controller in the cluster for the class `nginx` and its annotations. */ nginx?: {
-      /** Traefik, or ingress-nginx itself, which is retired. */ controller?: "traefik" | "ingress-nginx";
-      /** The controller's chart. Default: the one that this slipway was tested with. */ chartVersion?: string;
-      /** The number of the controller's pods. Default: 2. */ replicas?: number;
-      /** Who can reach the controller's load balancer. Default: `internet-facing`. */ scheme?: "internet-facing" | "internal";
-      /** Values for its chart, merged over slipway's own. */ values?: Record<string, unknown>;
-      /** `false` when you run your own. */ install?: boolean;
+    /** An ingress controller for the IngressClass `nginx` and the ingress-nginx annotations. */ nginx?: {
+      /** The controller to install. The ingress-nginx project is retired. */ controller?: "traefik" | "ingress-nginx";
+      /** The controller's chart version. Default: the one that this slipway release was tested with. */ chartVersion?: string;
+      /** The number of controller replicas. Default: 2. */ replicas?: number;
+      /** The scheme of the controller's load balancer. Default: `internet-facing`. */ scheme?: "internet-facing" | "internal";
+      /** Helm values for the chart, merged over slipway's. */ values?: Record<string, unknown>;
+      /** `false` skips the chart, when you install it yourself. */ install?: boolean;
     };
     /** cert-manager with Let's Encrypt, for `tls: auto` on nginx. */ acme?: {
-      /** The address of the ACME account. */ email: string;
-      /** The ACME directory. */ server?: string;
-      /** cert-manager's chart. Default: v1.21.1. */ chartVersion?: string;
-      /** Values for its chart, merged over slipway's own. */ values?: Record<string, unknown>;
-      /** `false` when you run your own. */ install?: boolean;
+      /** The email address of the ACME account. */ email: string;
+      /** The ACME directory URL. */ server?: string;
+      /** The cert-manager chart version. Default: v1.21.1. */ chartVersion?: string;
+      /** Helm values for the chart, merged over slipway's. */ values?: Record<string, unknown>;
+      /** `false` skips the chart, when you install it yourself. */ install?: boolean;
     };
   };
   /** Route 53 records for the routes' hosts, and ACM certificates for `tls: auto`. */ dns?: {
-    /** A hosted zone of this account in Route 53. */ zone: string;
-    /** Values for its chart, merged over slipway's. */ values?: Record<string, unknown>;
-    /** `false` makes only what it needs in AWS, for those who run their own. */ install?: boolean;
+    /** The name of a Route 53 hosted zone in this account. */ zone: string;
+    /** Helm values for the chart, merged over slipway's. */ values?: Record<string, unknown>;
+    /** `false` skips the chart but still creates its AWS resources, when you install it yourself. */ install?: boolean;
   };
   /** Helm releases by name. */ charts?: Record<string, {
-    /** An `https://` or `oci://` repository. Left out for a local chart. */ repository?: string;
-    /** The chart's name in its repository, a whole `oci://` address, or a path that starts with `./`. */ chart: string;
-    /** The exact version. A local chart has none. */ version?: string;
-    /** Default: the platform's name. */ namespace?: string;
-    /** The chart's values. */ values?: Record<string, unknown>;
-    /** Files of values. Later ones win, and `values` wins over all. */ valuesFiles?: ReadonlyArray<string>;
-    /** Charts that must be ready first. The built-in ones always are. */ after?: ReadonlyArray<string>;
-    /** How long its hooks and its pods may take. Default: 10m. */ timeout?: string;
-    /** Install it once, and then leave it to manage itself. */ bootstrap?: boolean;
+    /** An `https://` or `oci://` repository. Omit it for a local chart. */ repository?: string;
+    /** The chart's name in its repository, a full `oci://` reference, or a local path that starts with `./`. */ chart: string;
+    /** The exact chart version. Omit it for a local chart. */ version?: string;
+    /** The release's namespace. Default: the platform's name. */ namespace?: string;
+    /** The Helm values. */ values?: Record<string, unknown>;
+    /** Values files. A later file overrides an earlier one, and `values` overrides them all. */ valuesFiles?: ReadonlyArray<string>;
+    /** Releases that must be ready before this one is installed. The built-in charts always come first. */ after?: ReadonlyArray<string>;
+    /** How long to wait for the release's hooks and pods. Default: 10m. */ timeout?: string;
+    /** Installs the release once and never upgrades it, for a chart such as Argo CD that then manages itself. */ bootstrap?: boolean;
   }>;
-  /** Take the built-in charts from this repository. `SLIPWAY_CHART_MIRROR` wins over it. */ chartMirror?: string;
-  /** metrics-server, which comes by itself with the first autoscaler. */ metricsServer?: {
-    /** Default: 3.13.1. */ chartVersion?: string;
-    /** Values for its chart, merged over slipway's own. */ values?: Record<string, unknown>;
-    /** `false` when you run your own. */ install?: boolean;
+  /** A Helm repository to pull the built-in charts from. `SLIPWAY_CHART_MIRROR` overrides it. */ chartMirror?: string;
+  /** metrics-server. slipway also installs it when a HorizontalPodAutoscaler needs it. */ metricsServer?: {
+    /** The chart version. Default: 3.13.1. */ chartVersion?: string;
+    /** Helm values for the chart, merged over slipway's. */ values?: Record<string, unknown>;
+    /** `false` skips the chart, when you install it yourself. */ install?: boolean;
   };
-  /** Apps by name: each a Deployment with its Service, budget and routes. */ apps?: Record<string, {
-    /** Default: the platform's name. */ namespace?: string;
-    /** The container's image. */ image: string;
-    /** Runs instead of the image's entrypoint. */ command?: ReadonlyArray<string>;
-    /** Its arguments, instead of the image's. */ args?: ReadonlyArray<string>;
-    /** The port that the container and its Service listen on. Left out: no Service and no probes. */ port?: number;
-    /** The path that answers 200 while the app is ready. Left out: ready once the port is open. */ health?: string;
-    /** The number of pods. Default: 2. */ replicas?: number;
-    /** Let a HorizontalPodAutoscaler set the number of pods. */ autoscale?: {
-      /** The fewest pods. */ min?: number;
-      /** The most pods. */ max: number;
-      /** The use of CPU to aim for, in percent of `resources.cpu`. */ cpu?: number;
-      /** How long the load must stay high before pods are added. */ scaleUpAfter?: string;
-      /** How long the load must stay low before pods are removed. */ scaleDownAfter?: string;
+  /** Apps by name: each is a Deployment with its Service, PodDisruptionBudget and Ingresses. */ apps?: Record<string, {
+    /** The app's namespace. Default: the platform's name. */ namespace?: string;
+    /** The container image. */ image: string;
+    /** Overrides the image's ENTRYPOINT. */ command?: ReadonlyArray<string>;
+    /** Overrides the image's CMD. */ args?: ReadonlyArray<string>;
+    /** The port that the container and its Service listen on. Without it, the app has no Service and no probes. */ port?: number;
+    /** The HTTP path of the readiness probe and the ALB health check. Default: a TCP probe of the port. */ health?: string;
+    /** The number of replicas. Default: 2. */ replicas?: number;
+    /** A HorizontalPodAutoscaler, which sets the number of replicas. */ autoscale?: {
+      /** The minimum number of replicas. */ min?: number;
+      /** The maximum number of replicas. */ max: number;
+      /** The target CPU utilization, as a percentage of `resources.cpu`. */ cpu?: number;
+      /** The scale-up stabilization window: how long load must stay high before pods are added. */ scaleUpAfter?: string;
+      /** The scale-down stabilization window: how long load must stay low before pods are removed. */ scaleDownAfter?: string;
     };
-    /** What each pod requests. */ resources?: {
-      /** CPU. */ cpu?: string;
-      /** Memory. */ memory?: string;
+    /** The container's resource requests. */ resources?: {
+      /** The CPU request. */ cpu?: string;
+      /** The memory request. */ memory?: string;
     };
     /** Environment variables. */ env?: Record<string, string>;
-    /** Secrets in the app's namespace, whose keys all become variables. */ envFrom?: ReadonlyArray<string>;
-    /** Run only on this pool, whose taints are tolerated. */ pool?: string;
-    /** The requests that reach the app. */ routes?: ReadonlyArray<{
-      /** The host name, which may start with `*.`. Left out: any host. */ host?: string;
-      /** The path. */ path?: string;
-      /** `prefix` takes whole segments: `/api` and `/api/x`, but not `/apix`. */ match?: "prefix" | "exact";
-      /** The ingress that serves it. Default: `alb` on EKS, unless only `ingress.nginx` is set; `nginx` elsewhere. */ via?: "alb" | "nginx";
-      /** How long the app may stay silent in a request. Default: 60s. An ALB has one for its whole group, the longest. */ timeout?: string;
-      /** Serve HTTPS, and redirect HTTP to it. `auto` is a certificate found in ACM on an ALB, and one from Let's Encrypt on nginx. */ tls?: "auto" | {
+    /** Secrets in the app's namespace, whose keys all become environment variables. */ envFrom?: ReadonlyArray<string>;
+    /** Schedules the pods only on this node pool, and tolerates its taints. */ pool?: string;
+    /** HTTP routes to the app. Each becomes an Ingress. */ routes?: ReadonlyArray<{
+      /** The host name, which may start with `*.`. Default: any host. */ host?: string;
+      /** The URL path. */ path?: string;
+      /** The path type. `prefix` matches whole segments: `/api` and `/api/x`, but not `/apix`. */ match?: "prefix" | "exact";
+      /** The ingress controller that serves the route. Default: `alb` on EKS, unless only `ingress.nginx` is set; `nginx` elsewhere. */ via?: "alb" | "nginx";
+      /** The idle timeout of a request. Default: 60s. An ALB uses the longest timeout in its group. */ timeout?: string;
+      /** Serves HTTPS and redirects HTTP to it. `auto` discovers an ACM certificate on an ALB, and requests one from Let's Encrypt on nginx. */ tls?: "auto" | {
         /** nginx: a Secret of type `kubernetes.io/tls` in the app's namespace. */ secret?: string;
         /** nginx: a PEM file with the certificate and its chain. */ certFile?: string;
-        /** nginx: a PEM file with the certificate's key. */ keyFile?: string;
-        /** ALB: a certificate in ACM. */ certificateArn?: string;
+        /** nginx: a PEM file with the certificate's private key. */ keyFile?: string;
+        /** ALB: the ARN of an ACM certificate. */ certificateArn?: string;
       };
-      /** ALB: the group, which is one load balancer. */ group?: string;
-      /** ALB: who can reach it. */ scheme?: "internet-facing" | "internal";
+      /** ALB: the IngressGroup. Routes in a group share one load balancer. */ group?: string;
+      /** ALB: the load balancer's scheme. */ scheme?: "internet-facing" | "internal";
     }>;
-    /** A second version, which gets some of the routes' requests. */ canary?: {
-      /** The image to try. */ image: string;
+    /** A second version, which receives a share of the routes' requests. */ canary?: {
+      /** The canary's container image. */ image: string;
       /** Requests with this header go to the canary. */ header?: string;
       /** The header's value. Default: `always`. */ value?: string;
       /** The percentage of the other requests that go to the canary. */ weight?: number;
-      /** The number of the canary's pods. */ replicas?: number;
+      /** The number of canary replicas. */ replicas?: number;
     };
-    /** Give the app's Service a load balancer of its own, for TCP: an NLB on EKS. */ expose?: {
-      /** Who can reach it. */ scheme?: "internet-facing" | "internal";
-      /** A port to listen on, beside the app's own. */ port?: number;
+    /** Exposes the app over TCP through a Service of type LoadBalancer: a Network Load Balancer on EKS. */ expose?: {
+      /** The load balancer's scheme. */ scheme?: "internet-facing" | "internal";
+      /** A listener port in addition to the app's `port`. */ port?: number;
     };
   }>;
   /** Files and folders of Kubernetes objects, applied and pruned with the apps. */ manifests?: ReadonlyArray<string>;
-  /** Merged into what slipway generates, before the checks, by address; `*` stands for any text. */ patches?: Record<string, Record<string, unknown>>;
-  /** How the checks treat this platform. */ checks?: {
-    /** Rules to lift. The `*-replaced` and `data-loss` guards cannot be lifted here. */ allow?: ReadonlyArray<string>;
+  /** Patches for generated resources, by Terraform address or `Kind/namespace/name`; `*` matches any text. They apply before the checks run. */ patches?: Record<string, Record<string, unknown>>;
+  /** Settings for the checks. */ checks?: {
+    /** Rules to suppress. The `*-replaced` and `data-loss` rules can be suppressed only with `--allow`. */ allow?: ReadonlyArray<string>;
   };
 };

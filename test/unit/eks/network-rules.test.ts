@@ -166,7 +166,7 @@ describe("what the provider would keep when it is left out", () => {
 });
 
 test.each([
-  [{ [`${POOL}.labels`]: { role: "" } }, /no empty label value/],
+  [{ [`${POOL}.labels`]: { role: "" } }, /not accept an empty label value/],
   [{ [`${POOL}.labels`]: { [`example.com/${"a".repeat(52)}`]: "x" } }, /at most 63 .* has 64/],
   [{ [`${POOL}.taints`]: [{ key: `example.com/${"a".repeat(52)}` }] }, /at most 63 .* has 64/],
 ])("%#: a node group's limits hold for managed pools only", (edits, message) => {

@@ -141,7 +141,7 @@ test("kubelet.config reaches the NodeConfig, beside a script", () => {
 });
 
 test.each([
-  ["pools: {a: {os: bottlerocket, kubelet: {config: {a: 1}}}}", "", /takes no KubeletConfiguration/],
+  ["pools: {a: {os: bottlerocket, kubelet: {config: {a: 1}}}}", "", /does not accept a KubeletConfiguration/],
   ["pools: {a: {kubelet: {config: {maxPods: 1}}}}", "", /field of its own/],
   ["pools: {a: {kubelet: {config: {--max-pods: 1}}}}", "", /not as a flag/],
   ["", "dns: {zone: example.com, values: {txtOwnerId: mine}}", /leave them behind/],

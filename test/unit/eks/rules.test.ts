@@ -77,12 +77,9 @@ test.each([
 });
 
 test.each([
-  [{ "eks.endpoint": {} }, "Nothing says who may reach"],
+  [{ "eks.endpoint": {} }, "has no list of allowed CIDR blocks"],
   [{ "eks.endpoint.publicCidrs": ["10.0.0.0/8"] }, "private range"],
-  [
-    { "eks.network": { vpcId: "vpc-1", zones: 2, privateSubnets: ["subnet-1", "subnet-2"] } },
-    "a VPC that slipway makes",
-  ],
+  [{ "eks.network": { vpcId: "vpc-1", zones: 2, privateSubnets: ["subnet-1", "subnet-2"] } }, "is for a new VPC"],
   [{ "eks.network.zones": ["us-east-1a", "eu-west-1b"] }, "not in us-east-1"],
   [{ [`${POOL}.disk`]: { type: "gp2", throughput: 200 } }, "no throughput setting"],
   [{ [`${POOL}.disk`]: { throughput: 1000 } }, "a quarter of its IOPS"],

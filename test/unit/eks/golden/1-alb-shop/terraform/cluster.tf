@@ -24,7 +24,7 @@ resource "aws_iam_role_policy_attachment" "cluster_AmazonEKSClusterPolicy" {
   policy_arn = "arn:aws:iam::aws:policy/AmazonEKSClusterPolicy"
 }
 
-# Left to EKS, this group would keep its logs for ever and outlive the cluster.
+# If EKS created this log group, it would have no retention and would outlive the cluster.
 resource "aws_cloudwatch_log_group" "cluster" {
   name              = "/aws/eks/shop/cluster"
   retention_in_days = 90
@@ -54,7 +54,7 @@ resource "aws_eks_cluster" "main" {
   vpc_config {
     subnet_ids = [aws_subnet.private_1.id, aws_subnet.private_2.id]
 
-    # Nodes use this one, so the public list need not name the NAT gateways.
+    # Nodes use the private endpoint, so public_access_cidrs need not list the NAT gateways.
     endpoint_private_access = true
 
     endpoint_public_access = true
@@ -73,7 +73,7 @@ resource "aws_eks_cluster" "main" {
     ]
   }
 
-  # Without its policy, EKS could not delete the cluster's interfaces and security group.
+  # Without its policy, EKS could not delete the cluster's network interfaces and security group.
   depends_on = [
     aws_iam_role_policy_attachment.cluster_AmazonEKSClusterPolicy,
     aws_cloudwatch_log_group.cluster,

@@ -60,7 +60,7 @@ resource "aws_subnet" "public_1" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }
@@ -88,7 +88,7 @@ resource "aws_nat_gateway" "zone_1" {
     "slipway.dev/address" = "aws_nat_gateway.zone_1"
   }
 
-  # It works only while its subnet reaches the internet.
+  # A NAT gateway needs its subnet's route to the internet gateway.
   depends_on = [aws_route.public_default, aws_route_table_association.public_1]
 }
 
@@ -105,7 +105,7 @@ resource "aws_subnet" "private_1" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }
@@ -143,7 +143,7 @@ resource "aws_subnet" "public_2" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }
@@ -166,7 +166,7 @@ resource "aws_subnet" "private_2" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }

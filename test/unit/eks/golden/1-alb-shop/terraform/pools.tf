@@ -38,8 +38,8 @@ resource "aws_launch_template" "general_72b4bfaf" {
   name                   = "shop_general_72b4bfaf"
   update_default_version = true
 
-  # Naming any group drops the cluster's own, which gives nodes their egress and the control plane its
-  # way to webhooks.
+  # EKS omits the cluster security group when any group is set. Nodes need it for egress, and the
+  # control plane to reach webhooks.
   vpc_security_group_ids = [aws_eks_cluster.main.vpc_config[0].cluster_security_group_id]
 
   block_device_mappings {
@@ -57,7 +57,7 @@ resource "aws_launch_template" "general_72b4bfaf" {
     http_endpoint = "enabled"
     http_tokens   = "required"
 
-    # Keeps pods from taking the node's role.
+    # Keeps pods from reading the node role's credentials.
     http_put_response_hop_limit = 1
   }
 
@@ -124,7 +124,7 @@ resource "aws_eks_node_group" "general_72b4bfaf" {
   }
 
   timeouts {
-    # In a roll, EKS allows each node 15 minutes to drain.
+    # During an update, EKS allows each node 15 minutes to drain.
     update = "140m"
   }
 
@@ -138,7 +138,7 @@ resource "aws_eks_node_group" "general_72b4bfaf" {
     ignore_changes = [scaling_config[0].desired_size]
   }
 
-  # A node turns Ready only with its permissions, a CNI and a way out.
+  # A node becomes Ready only with its IAM policies, a CNI and a route to the internet.
   depends_on = [
     aws_iam_role_policy_attachment.pool_general_72b4bfaf_AmazonEKSWorkerNodePolicy,
     aws_iam_role_policy_attachment.pool_general_72b4bfaf_AmazonEC2ContainerRegistryPullOnly,

@@ -9,7 +9,7 @@ resource "aws_eks_addon" "vpc_cni" {
   addon_version               = data.aws_eks_addon_version.vpc_cni.version
   resolve_conflicts_on_create = "OVERWRITE"
 
-  # A hand edit of its objects is undone, or it would block the update.
+  # A manual edit of the add-on's objects would otherwise block the update.
   resolve_conflicts_on_update = "OVERWRITE"
 
   tags = {
@@ -28,7 +28,7 @@ resource "aws_eks_addon" "kube_proxy" {
   addon_version               = data.aws_eks_addon_version.kube_proxy.version
   resolve_conflicts_on_create = "OVERWRITE"
 
-  # A hand edit of its objects is undone, or it would block the update.
+  # A manual edit of the add-on's objects would otherwise block the update.
   resolve_conflicts_on_update = "OVERWRITE"
 
   tags = {
@@ -47,7 +47,7 @@ resource "aws_eks_addon" "eks_pod_identity_agent" {
   addon_version               = data.aws_eks_addon_version.eks_pod_identity_agent.version
   resolve_conflicts_on_create = "OVERWRITE"
 
-  # A hand edit of its objects is undone, or it would block the update.
+  # A manual edit of the add-on's objects would otherwise block the update.
   resolve_conflicts_on_update = "OVERWRITE"
 
   tags = {
@@ -66,14 +66,14 @@ resource "aws_eks_addon" "coredns" {
   addon_version               = data.aws_eks_addon_version.coredns.version
   resolve_conflicts_on_create = "OVERWRITE"
 
-  # A hand edit of its objects is undone, or it would block the update.
+  # A manual edit of the add-on's objects would otherwise block the update.
   resolve_conflicts_on_update = "OVERWRITE"
 
   tags = {
     "slipway.dev/address" = "aws_eks_addon.coredns"
   }
 
-  # It turns ACTIVE only once its pods run.
+  # The add-on becomes ACTIVE only when its pods run.
   depends_on = [
     aws_autoscaling_group.batch_dbf37417,
     aws_eks_node_group.edge_ee955c7d,
@@ -118,7 +118,7 @@ resource "aws_eks_addon" "aws_ebs_csi_driver" {
   addon_version               = data.aws_eks_addon_version.aws_ebs_csi_driver.version
   resolve_conflicts_on_create = "OVERWRITE"
 
-  # A hand edit of its objects is undone, or it would block the update.
+  # A manual edit of the add-on's objects would otherwise block the update.
   resolve_conflicts_on_update = "OVERWRITE"
 
   pod_identity_association {
@@ -130,7 +130,7 @@ resource "aws_eks_addon" "aws_ebs_csi_driver" {
     "slipway.dev/address" = "aws_eks_addon.aws_ebs_csi_driver"
   }
 
-  # It turns ACTIVE only once its pods run.
+  # The add-on becomes ACTIVE only when its pods run.
   depends_on = [
     aws_autoscaling_group.batch_dbf37417,
     aws_eks_node_group.edge_ee955c7d,

@@ -43,7 +43,7 @@ resource "aws_iam_instance_profile" "karpenter_node" {
   }
 }
 
-# EKS lets only a managed group's nodes join without being told.
+# EKS creates an access entry automatically only for a managed node group.
 resource "aws_eks_access_entry" "karpenter_node" {
   cluster_name  = aws_eks_cluster.main.name
   principal_arn = aws_iam_role.karpenter_node.arn
@@ -287,7 +287,8 @@ resource "aws_eks_pod_identity_association" "karpenter" {
   depends_on = [aws_iam_role_policy.karpenter]
 }
 
-# Karpenter reads here that a node is about to be taken away, and drains it in time.
+# Karpenter reads interruption notices from this queue, and drains the node before EC2 terminates
+# it.
 resource "aws_sqs_queue" "karpenter" {
   name                      = "prod-karpenter-ace60da9"
   message_retention_seconds = 300

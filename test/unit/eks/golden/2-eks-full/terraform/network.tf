@@ -52,7 +52,7 @@ resource "aws_subnet" "public_1" {
   availability_zone = data.aws_availability_zones.available.names[0]
   cidr_block        = "10.40.192.0/21"
 
-  # Nodes here have no NAT, so each needs an address.
+  # Nodes here have no NAT, so each needs a public IP address.
   map_public_ip_on_launch = true
 
   tags = {
@@ -63,7 +63,7 @@ resource "aws_subnet" "public_1" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }
@@ -91,7 +91,7 @@ resource "aws_nat_gateway" "zone_1" {
     "slipway.dev/address" = "aws_nat_gateway.zone_1"
   }
 
-  # It works only while its subnet reaches the internet.
+  # A NAT gateway needs its subnet's route to the internet gateway.
   depends_on = [aws_route.public_default, aws_route_table_association.public_1]
 }
 
@@ -109,7 +109,7 @@ resource "aws_subnet" "private_1" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }
@@ -139,7 +139,7 @@ resource "aws_subnet" "public_2" {
   availability_zone = data.aws_availability_zones.available.names[1]
   cidr_block        = "10.40.200.0/21"
 
-  # Nodes here have no NAT, so each needs an address.
+  # Nodes here have no NAT, so each needs a public IP address.
   map_public_ip_on_launch = true
 
   tags = {
@@ -150,7 +150,7 @@ resource "aws_subnet" "public_2" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }
@@ -178,7 +178,7 @@ resource "aws_nat_gateway" "zone_2" {
     "slipway.dev/address" = "aws_nat_gateway.zone_2"
   }
 
-  # It works only while its subnet reaches the internet.
+  # A NAT gateway needs its subnet's route to the internet gateway.
   depends_on = [aws_route.public_default, aws_route_table_association.public_2]
 }
 
@@ -196,7 +196,7 @@ resource "aws_subnet" "private_2" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }
@@ -226,7 +226,7 @@ resource "aws_subnet" "public_3" {
   availability_zone = data.aws_availability_zones.available.names[2]
   cidr_block        = "10.40.208.0/21"
 
-  # Nodes here have no NAT, so each needs an address.
+  # Nodes here have no NAT, so each needs a public IP address.
   map_public_ip_on_launch = true
 
   tags = {
@@ -237,7 +237,7 @@ resource "aws_subnet" "public_3" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }
@@ -265,7 +265,7 @@ resource "aws_nat_gateway" "zone_3" {
     "slipway.dev/address" = "aws_nat_gateway.zone_3"
   }
 
-  # It works only while its subnet reaches the internet.
+  # A NAT gateway needs its subnet's route to the internet gateway.
   depends_on = [aws_route.public_default, aws_route_table_association.public_3]
 }
 
@@ -283,7 +283,7 @@ resource "aws_subnet" "private_3" {
   }
 
   lifecycle {
-    # A new zone in the region must not move it.
+    # A new zone in the region must not move the subnet.
     ignore_changes = [availability_zone]
   }
 }

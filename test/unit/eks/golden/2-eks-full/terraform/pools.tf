@@ -43,7 +43,7 @@ resource "aws_iam_instance_profile" "pool_batch_dbf37417" {
   }
 }
 
-# EKS lets only a managed group's nodes join without being told.
+# EKS creates an access entry automatically only for a managed node group.
 resource "aws_eks_access_entry" "pool_batch_dbf37417" {
   cluster_name  = aws_eks_cluster.main.name
   principal_arn = aws_iam_role.pool_batch_dbf37417.arn
@@ -54,7 +54,7 @@ resource "aws_eks_access_entry" "pool_batch_dbf37417" {
   }
 }
 
-# Each new image that appears here rolls the nodes.
+# Each new AMI in this parameter rolls the nodes.
 data "aws_ssm_parameter" "batch_dbf37417" {
   name = "/aws/service/eks/optimized-ami/1.35/amazon-linux-2023/x86_64/standard/recommended/image_id"
 }
@@ -65,8 +65,8 @@ resource "aws_launch_template" "batch_dbf37417" {
   instance_type          = "c6i.xlarge"
   update_default_version = true
 
-  # Naming any group drops the cluster's own, which gives nodes their egress and the control plane its
-  # way to webhooks.
+  # EKS omits the cluster security group when any group is set. Nodes need it for egress, and the
+  # control plane to reach webhooks.
   vpc_security_group_ids = [aws_eks_cluster.main.vpc_config[0].cluster_security_group_id]
 
   user_data = base64encode(join("\n", [
@@ -111,7 +111,7 @@ resource "aws_launch_template" "batch_dbf37417" {
     http_endpoint = "enabled"
     http_tokens   = "required"
 
-    # Keeps pods from taking the node's role.
+    # Keeps pods from reading the node role's credentials.
     http_put_response_hop_limit = 1
   }
 
@@ -155,7 +155,7 @@ resource "aws_autoscaling_group" "batch_dbf37417" {
   desired_capacity    = 2
   max_size            = 2
 
-  # Rebalancing would end nodes without draining them.
+  # Rebalancing would terminate instances without draining them.
   suspended_processes = ["AZRebalance"]
 
   launch_template {
@@ -205,7 +205,7 @@ resource "aws_autoscaling_group" "batch_dbf37417" {
     ignore_changes = [desired_capacity]
   }
 
-  # A node turns Ready only with its permissions, a CNI and a way out.
+  # A node becomes Ready only with its IAM policies, a CNI and a route to the internet.
   depends_on = [
     aws_iam_role_policy_attachment.pool_batch_dbf37417_AmazonEKSWorkerNodePolicy,
     aws_iam_role_policy_attachment.pool_batch_dbf37417_AmazonEC2ContainerRegistryPullOnly,
@@ -263,12 +263,12 @@ resource "aws_launch_template" "edge_ee955c7d" {
   name                   = "prod_edge_ee955c7d"
   update_default_version = true
 
-  # Naming any group drops the cluster's own, which gives nodes their egress and the control plane its
-  # way to webhooks.
+  # EKS omits the cluster security group when any group is set. Nodes need it for egress, and the
+  # control plane to reach webhooks.
   vpc_security_group_ids = [aws_eks_cluster.main.vpc_config[0].cluster_security_group_id]
 
   block_device_mappings {
-    # Bottlerocket's own disk keeps its image's size; containers are on the next.
+    # Bottlerocket's OS volume keeps the AMI's size; containers use the data volume.
     device_name = "/dev/xvda"
 
     ebs {
@@ -293,7 +293,7 @@ resource "aws_launch_template" "edge_ee955c7d" {
     http_endpoint = "enabled"
     http_tokens   = "required"
 
-    # Keeps pods from taking the node's role.
+    # Keeps pods from reading the node role's credentials.
     http_put_response_hop_limit = 1
   }
 
@@ -366,7 +366,7 @@ resource "aws_eks_node_group" "edge_ee955c7d" {
   }
 
   timeouts {
-    # In a roll, EKS allows each node 15 minutes to drain.
+    # During an update, EKS allows each node 15 minutes to drain.
     update = "180m"
   }
 
@@ -381,7 +381,7 @@ resource "aws_eks_node_group" "edge_ee955c7d" {
     ignore_changes = [scaling_config[0].desired_size]
   }
 
-  # A node turns Ready only with its permissions, a CNI and a way out.
+  # A node becomes Ready only with its IAM policies, a CNI and a route to the internet.
   depends_on = [
     aws_iam_role_policy_attachment.pool_edge_ee955c7d_AmazonEKSWorkerNodePolicy,
     aws_iam_role_policy_attachment.pool_edge_ee955c7d_AmazonEC2ContainerRegistryPullOnly,
@@ -436,8 +436,8 @@ resource "aws_launch_template" "general_930b5580" {
   name                   = "prod_general_930b5580"
   update_default_version = true
 
-  # Naming any group drops the cluster's own, which gives nodes their egress and the control plane its
-  # way to webhooks.
+  # EKS omits the cluster security group when any group is set. Nodes need it for egress, and the
+  # control plane to reach webhooks.
   vpc_security_group_ids = [aws_eks_cluster.main.vpc_config[0].cluster_security_group_id]
 
   block_device_mappings {
@@ -457,7 +457,7 @@ resource "aws_launch_template" "general_930b5580" {
     http_endpoint = "enabled"
     http_tokens   = "required"
 
-    # Keeps pods from taking the node's role.
+    # Keeps pods from reading the node role's credentials.
     http_put_response_hop_limit = 1
   }
 
@@ -525,7 +525,7 @@ resource "aws_eks_node_group" "general_930b5580" {
   }
 
   timeouts {
-    # In a roll, EKS allows each node 15 minutes to drain.
+    # During an update, EKS allows each node 15 minutes to drain.
     update = "260m"
   }
 
@@ -540,7 +540,7 @@ resource "aws_eks_node_group" "general_930b5580" {
     ignore_changes = [scaling_config[0].desired_size]
   }
 
-  # A node turns Ready only with its permissions, a CNI and a way out.
+  # A node becomes Ready only with its IAM policies, a CNI and a route to the internet.
   depends_on = [
     aws_iam_role_policy_attachment.pool_general_930b5580_AmazonEKSWorkerNodePolicy,
     aws_iam_role_policy_attachment.pool_general_930b5580_AmazonEC2ContainerRegistryPullOnly,

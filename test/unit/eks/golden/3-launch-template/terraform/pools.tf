@@ -39,7 +39,7 @@ resource "aws_iam_role_policy_attachment" "pool_current_f19a551b_AmazonSSMManage
   policy_arn = "arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore"
 }
 
-# Each new image that appears here rolls the nodes.
+# Each new AMI in this parameter rolls the nodes.
 data "aws_ssm_parameter" "current_f19a551b" {
   name = "/aws/service/eks/optimized-ami/1.32/amazon-linux-2023/x86_64/standard/recommended/image_id"
 }
@@ -49,8 +49,8 @@ resource "aws_launch_template" "current_f19a551b" {
   image_id               = data.aws_ssm_parameter.current_f19a551b.insecure_value
   update_default_version = true
 
-  # Naming any group drops the cluster's own, which gives nodes their egress and the control plane its
-  # way to webhooks.
+  # EKS omits the cluster security group when any group is set. Nodes need it for egress, and the
+  # control plane to reach webhooks.
   vpc_security_group_ids = [aws_eks_cluster.main.vpc_config[0].cluster_security_group_id]
 
   user_data = base64encode(join("\n", [
@@ -98,7 +98,7 @@ resource "aws_launch_template" "current_f19a551b" {
     http_endpoint = "enabled"
     http_tokens   = "required"
 
-    # Keeps pods from taking the node's role.
+    # Keeps pods from reading the node role's credentials.
     http_put_response_hop_limit = 1
   }
 
@@ -163,7 +163,7 @@ resource "aws_eks_node_group" "current_f19a551b" {
   }
 
   timeouts {
-    # In a roll, EKS allows each node 15 minutes to drain.
+    # During an update, EKS allows each node 15 minutes to drain.
     update = "100m"
   }
 
@@ -177,7 +177,7 @@ resource "aws_eks_node_group" "current_f19a551b" {
     ignore_changes = [scaling_config[0].desired_size]
   }
 
-  # A node turns Ready only with its permissions, a CNI and a way out.
+  # A node becomes Ready only with its IAM policies, a CNI and a route to the internet.
   depends_on = [
     aws_iam_role_policy_attachment.pool_current_f19a551b_AmazonEKSWorkerNodePolicy,
     aws_iam_role_policy_attachment.pool_current_f19a551b_AmazonEC2ContainerRegistryPullOnly,
@@ -230,7 +230,7 @@ resource "aws_iam_role_policy_attachment" "pool_legacy_ac8eed6e_AmazonSSMManaged
   policy_arn = "arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore"
 }
 
-# Each new image that appears here rolls the nodes.
+# Each new AMI in this parameter rolls the nodes.
 data "aws_ssm_parameter" "legacy_ac8eed6e" {
   name = "/aws/service/eks/optimized-ami/1.32/amazon-linux-2/recommended/image_id"
 }
@@ -240,8 +240,8 @@ resource "aws_launch_template" "legacy_ac8eed6e" {
   image_id               = data.aws_ssm_parameter.legacy_ac8eed6e.insecure_value
   update_default_version = true
 
-  # Naming any group drops the cluster's own, which gives nodes their egress and the control plane its
-  # way to webhooks.
+  # EKS omits the cluster security group when any group is set. Nodes need it for egress, and the
+  # control plane to reach webhooks.
   vpc_security_group_ids = [aws_eks_cluster.main.vpc_config[0].cluster_security_group_id, "sg-0e"]
 
   user_data = base64encode(join("\n", [
@@ -291,7 +291,7 @@ resource "aws_launch_template" "legacy_ac8eed6e" {
     http_endpoint = "enabled"
     http_tokens   = "required"
 
-    # Keeps pods from taking the node's role.
+    # Keeps pods from reading the node role's credentials.
     http_put_response_hop_limit = 1
   }
 
@@ -356,7 +356,7 @@ resource "aws_eks_node_group" "legacy_ac8eed6e" {
   }
 
   timeouts {
-    # In a roll, EKS allows each node 15 minutes to drain.
+    # During an update, EKS allows each node 15 minutes to drain.
     update = "100m"
   }
 
@@ -370,7 +370,7 @@ resource "aws_eks_node_group" "legacy_ac8eed6e" {
     ignore_changes = [scaling_config[0].desired_size]
   }
 
-  # A node turns Ready only with its permissions, a CNI and a way out.
+  # A node becomes Ready only with its IAM policies, a CNI and a route to the internet.
   depends_on = [
     aws_iam_role_policy_attachment.pool_legacy_ac8eed6e_AmazonEKSWorkerNodePolicy,
     aws_iam_role_policy_attachment.pool_legacy_ac8eed6e_AmazonEC2ContainerRegistryPullOnly,

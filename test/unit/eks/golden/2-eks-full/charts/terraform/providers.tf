@@ -6,7 +6,7 @@ data "aws_eks_cluster" "main" {
   name = "prod"
 }
 
-# Tokens last 15 minutes, so each is made when it is needed and none is stored.
+# Tokens last 15 minutes, so each is generated when it is needed and none is stored.
 provider "helm" {
   kubernetes = {
     host                   = data.aws_eks_cluster.main.endpoint
