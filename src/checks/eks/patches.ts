@@ -7,7 +7,7 @@ import { patchesOf } from "../../render/eks/extensions.ts";
 import { RECORD, terraformConfiguration } from "../../render/eks/terraform.ts";
 import { invalidNames } from "../../render/hcl/patch.ts";
 import { addressOf } from "../../render/hcl/tree.ts";
-import { AUTO_MODE, IPV6, WINDOWS } from "../../spec/unsupported.ts";
+import { AUTO_MODE, IPV6, WINDOWS } from "../../spec/schema/unsupported.ts";
 import type { Problem } from "../../spec/written.ts";
 import type { EksPlatformFacts } from "../facts/spec/eks.ts";
 import { finding } from "../rules/index.ts";

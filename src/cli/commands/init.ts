@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { TARGETS } from "../../spec/targets.ts";
+import { TARGETS } from "../../spec/schema/targets.ts";
 import type { Answers } from "../init/template.ts";
 import { examples, globalOptions } from "../options.ts";
 import { hint, print } from "../print/output.ts";

@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { SlipwayError } from "../../diagnostics/error.ts";
-import { TARGETS } from "../../spec/targets.ts";
+import { TARGETS } from "../../spec/schema/targets.ts";
 import { hint } from "../print/output.ts";
 import { defaultName } from "./name.ts";
 import { type Answers, defaultAnswers, OWN_ADDRESS_COMMAND } from "./template.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { NEWEST_EKS_VERSION } from "../../catalog/eks-versions.ts";
-import type { TARGETS } from "../../spec/targets.ts";
+import type { TARGETS } from "../../spec/schema/targets.ts";
 
 export const CREDENTIALS_FILE = "azure-credentials.json";
 /** A documentation address, which allows no access. `endpoint-reserved` asks for the user's own. */

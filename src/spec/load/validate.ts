@@ -7,7 +7,7 @@ import { listed, quoted } from "../../diagnostics/words.ts";
 import { type Placed, placeAt, rangeOf } from "../../documents/document.ts";
 import { specInvalid } from "../invalid.ts";
 import type { IssueParams, Schema } from "../schema/issues.ts";
-import { unsupported } from "../unsupported.ts";
+import { unsupported } from "../schema/unsupported.ts";
 import { type Problem, Written } from "../written.ts";
 
 interface Violation extends IssueParams {

@@ -1,12 +1,12 @@
 import type * as z from "zod/mini";
 import { KUBELET_SETTINGS } from "../../catalog/kubelet-settings.ts";
-import { WINDOWS } from "../unsupported.ts";
 import { amazonId, awsTags, zoneName } from "./eks-scalars.ts";
 import { freeForm } from "./free-form.ts";
 import type { Report, Schema } from "./issues.ts";
 import { checkLabelsAndTaints, labelKey, labelValue, size, taint } from "./pools.ts";
 import { filePath, flag, integer, matching, oneOf, scalar, text, verbatim } from "./scalars.ts";
 import { checked, defaulted, distinct, list, mapOf, optional, section } from "./structure.ts";
+import { WINDOWS } from "./unsupported.ts";
 
 const UNAVAILABLE_FIX = "Write 1 to 100 nodes, or 1% to 100%.";
 const maxUnavailable = scalar({ type: "a number or a percentage" }, UNAVAILABLE_FIX, (value, refuse) => {

@@ -1,5 +1,4 @@
 import type * as z from "zod/mini";
-import { TARGETS } from "../targets.ts";
 import { aksSchema } from "./aks.ts";
 import { appsSchema } from "./apps.ts";
 import { checkAppsConsistency } from "./apps-consistency.ts";
@@ -13,6 +12,7 @@ import { noted } from "./issues.ts";
 import { checkPatchTargets, patchesSchema } from "./patches.ts";
 import { dnsLabel, flag, manifestPath, matching, scalar, text } from "./scalars.ts";
 import { checked, converted, defaulted, list, mapOf, optional, required, section } from "./structure.ts";
+import { TARGETS } from "./targets.ts";
 
 const FORMAT = 1;
 

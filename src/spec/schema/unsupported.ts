@@ -1,4 +1,4 @@
-import type { Problem } from "./written.ts";
+import type { Problem } from "../written.ts";
 
 const USE_POOLS = "Remove it, and use pools or karpenter.";
 
