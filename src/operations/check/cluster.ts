@@ -14,6 +14,7 @@ import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 import type { KubeObject, Secret } from "../../kubernetes/objects.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
 import { readInput } from "../../manifests/input.ts";
+import { CLASS_KINDS, ROUTE_KINDS } from "../../routing/dialects.ts";
 
 type AnyKind = kinds.KindOf<KubeObject>;
 
@@ -25,12 +26,10 @@ const DRAIN_KINDS: AnyKind[] = [
   kinds.AUTOSCALERS,
 ];
 const OTHER_KINDS: AnyKind[] = [
-  kinds.INGRESSES,
-  kinds.INGRESS_CLASSES,
-  kinds.SERVICES,
+  ...ROUTE_KINDS,
+  ...CLASS_KINDS,
   kinds.NAMESPACES,
   kinds.kindOf("v1", "LimitRange"),
-  kinds.kindOf("elbv2.k8s.aws/v1beta1", "IngressClassParams"),
   kinds.kindOf("keda.sh/v1alpha1", "ScaledObject"),
 ];
 /** Written by controllers, and by the thousand. */

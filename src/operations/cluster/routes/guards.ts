@@ -54,7 +54,7 @@ export async function routeFindings(
   ];
 }
 
-/** The load balancers of our own Services that would be deleted, or made anew under another name. */
+/** The load balancers of our own Services that would be deleted, or replaced with a new DNS name. */
 function lostServiceAddresses({ loaded }: Context, live: readonly Route[], desired: readonly Route[]): Finding[] {
   const services = (routes: readonly Route[]): Route[] => routes.filter(({ kind }) => kind === "nlb");
   const wanted = new Map(services(desired).map((service) => [objectAddress(service.object), service]));
@@ -124,11 +124,11 @@ async function missingControllers(
       (state) => state.desired.kind === "IngressClass" && state.desired.metadata.name === name,
     );
     // Any chart that is yet to be applied may bring the class.
-    const mayCome = diff.releases.some(
+    const mayBeInstalled = diff.releases.some(
       (release) =>
         release.syncStatus !== "same" && (!release.desired.builtIn || release.desired.chart.includes("load-balancer")),
     );
-    if (!route || written || mayCome || (await client.get(INGRESS_CLASSES, { name }))) continue;
+    if (!route || written || mayBeInstalled || (await client.get(INGRESS_CLASSES, { name }))) continue;
     findings.push(
       finding("controller-missing", {
         message: `The cluster has no IngressClass "${name}", and slipway does not install its controller here.`,

@@ -1,17 +1,15 @@
 import { groupBy } from "../../../collections/maps.ts";
 import { mapParallel } from "../../../collections/parallel.ts";
 import { andMore } from "../../../diagnostics/words.ts";
-import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { ENDPOINT_SLICES } from "../../../drivers/kubernetes/kinds.ts";
 import { type EndpointSlice, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Route } from "../../../routing/route.ts";
+import type { ClusterConnection } from "../connection.ts";
 import { matchRules, outOfOrder } from "./listener-rules.ts";
 import type { Balancer, BalancerTarget, LoadBalancers } from "./load-balancers.ts";
 
 /** AWS throttles its Describe calls at about ten a second. */
 const CLOUD_WIDTH = 4;
-
-type Cluster = { client: KubeClient; balancers?: LoadBalancers | undefined };
 
 export interface RouteState {
   route: Route;
@@ -24,7 +22,7 @@ export interface RouteState {
  * balancer cannot be probed. Target groups in `settled` are not asked about again, and healthy ones are added to it.
  */
 export async function routeStates(
-  cluster: Cluster,
+  cluster: ClusterConnection,
   routes: readonly Route[],
   settled: Set<string> = new Set(),
 ): Promise<RouteState[]> {
@@ -54,7 +52,7 @@ export function describePending(states: readonly RouteState[]): string | undefin
 }
 
 async function loadBalancerStatus(
-  { client }: Cluster,
+  { client }: ClusterConnection,
   balancers: LoadBalancers,
   { rules }: Balancer,
   members: readonly Route[],
