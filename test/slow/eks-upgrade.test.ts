@@ -59,7 +59,7 @@ describe("day two of the shop", () => {
     box.set({ kubernetes: "1.33", "eks.pools.general.size.min": 3 });
     const failures = await box.failuresDuring(async () => {
       const first = await box.run("up --yes --until addons-1.33");
-      expect(first.stdout).toContain("hand edits of its objects are overwritten");
+      expect(first.stdout).toContain("manual edits of its objects are overwritten");
       expect([await version(), await box.minors()]).toEqual(["1.33", ["1.32"]]);
       await box.run("up --yes");
     });

@@ -6,7 +6,7 @@ import { type AksModel, allPools } from "./model.ts";
 import type { AksObserved } from "./observed.ts";
 
 export const AKS_BILL_NOTES = [
-  "Pay-as-you-go Linux prices of June 2026 in East US, scaled to the location; Spot machines at their full price.",
+  "Pay-as-you-go Linux prices of June 2026 in East US, scaled to the location; Spot VMs at their full price.",
   "Disks, traffic and further public addresses are left out.",
 ];
 

@@ -1,6 +1,6 @@
 import type { Fields } from "../../collections/fields.ts";
 
-/** The provider's further fields of a pool that make its nodes anew. Only a patch can set them. */
+/** The provider's further fields of a pool that recreate its nodes. Only a patch can set them. */
 export const FORCES_NEW_NODES = [
   ...["osDiskType", "osSku", "kubeletConfig", "kubeletDiskType", "linuxOsConfig", "fipsEnabled", "snapshotId"],
   ...["hostEncryptionEnabled", "nodePublicIpEnabled", "ultraSsdEnabled", "podSubnetId", "workloadRuntime", "gpuDriver"],
@@ -12,13 +12,13 @@ export interface AksTaint {
   effect: string;
 }
 
-/** What Azure can change only by making the nodes anew, which it does without draining them. */
+/** What Azure can change only by recreating the nodes, which it does without draining them. */
 export interface PoolShape {
   vmSize: string;
   zones: string[];
   diskGb?: number | undefined;
   maxPods?: number | undefined;
-  /** Those of `REMAKES_NODES` that patches set. */
+  /** Those of `FORCES_NEW_NODES` that patches set. */
   patched?: Fields | undefined;
 }
 
@@ -33,7 +33,7 @@ export interface AksPool extends PoolShape {
   mode: "System" | "User";
   capacity: "on-demand" | "spot";
   size: { min: number; desired?: number | undefined; max: number };
-  /** The size that an autoscaled pool is made with. */
+  /** The size that an autoscaled pool is created with. */
   startSize: number;
   labels: Record<string, string>;
   taints: AksTaint[];
@@ -72,7 +72,7 @@ export interface AksModel {
   /** The control plane's version, with or without a patch. */
   kubernetes: string;
   location: string;
-  /** The zones of a pool that names none. They are held, since a location may gain zones later. */
+  /** The zones of a pool that names none. They are stored, since a location may gain zones later. */
   zones: string[];
   protect: boolean;
   tags: Record<string, string>;
@@ -80,7 +80,7 @@ export interface AksModel {
   ownTagKeys?: string[] | undefined;
   /** By kind, the tags that others, such as Azure Policy, have set. */
   externalTags?: Record<string, Record<string, string>> | undefined;
-  /** A borrowed group was there before, and is only looked at. */
+  /** A borrowed group existed before the platform, and is only observed. */
   resourceGroup: { name: string; borrowed: boolean };
   dnsPrefix: string;
   network: AksNetwork;

@@ -6,7 +6,7 @@ import type { AksModel, AksPool } from "./model.ts";
 
 /** On all that a platform owns, with its name. Azure allows no slash in a tag's name. */
 export const OWNER_TAG = "slipway-platform";
-/** The pool that the provider makes for itself while it rotates the first one. */
+/** The pool that the provider creates for itself while it rotates the first one. */
 export const ROTATION_POOL = "slipwayrot";
 export const NETWORK_ROLE = "Network Contributor";
 

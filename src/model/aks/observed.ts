@@ -9,11 +9,11 @@ export interface PoolState extends PoolShape {
 
 export interface ObservedPool {
   id: string;
-  /** Its name in the spec that made it. */
+  /** Its name in the spec that created it. */
   name: string;
   /** What Crossplane has been asked for. Azure may still be working on it, or refusing it. */
   requested: PoolState | undefined;
-  /** What Azure holds; undefined while it holds nothing. */
+  /** What Azure reports; undefined while the pool does not exist. */
   running: (PoolState & { nodes: number }) | undefined;
   startSize: number | undefined;
 }
@@ -27,13 +27,13 @@ export interface ObservedCluster {
   fallbackPool: string | undefined;
 }
 
-/** What the management cluster tells of a platform. Offline, it is empty. */
+/** What the management cluster reports about a platform. Offline, it is empty. */
 export interface AksObserved {
   subscription?: string | undefined;
-  /** The resource group exists, and this platform did not make it. */
+  /** The resource group exists, and this platform did not create it. */
   groupBorrowed?: boolean | undefined;
   grant?: AksModel["grant"];
-  /** Undefined while Azure holds no cluster. */
+  /** Undefined while the cluster does not exist. */
   cluster?: ObservedCluster | undefined;
   /** By kind, the tags in Azure that the resource's own `forProvider` does not set. */
   unmanagedTags?: Record<string, Record<string, string>> | undefined;

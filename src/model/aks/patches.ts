@@ -27,7 +27,7 @@ export function singlePatches(spec: Spec, namespace: string): Record<string, Fie
   return Object.fromEntries(entries.filter(([, patches]) => patches.length > 0));
 }
 
-/** Takes the fields that make a pool's nodes anew out of patches, where they stand below `path`. */
+/** Takes the fields that recreate a pool's nodes out of patches, where they stand below `path`. */
 export function sortPatches(patches: readonly Fields[], path: readonly string[]): SortedPatches {
   const taken: Fields = {};
   const without = (fields: Fields, [key, ...deeper]: readonly string[]): Fields => {

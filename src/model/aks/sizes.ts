@@ -29,7 +29,7 @@ export function beforeScaleIn(
   return { ...pool, size: { ...(seen.requested ?? seen.running).size, desired } };
 }
 
-/** AKS takes no node count while it autoscales, so a pool whose `desired` was edited is fixed at it for one move. */
+/** AKS takes no node count while it autoscales, so a pool whose `desired` was edited is fixed at it for one step. */
 export function withEditedSizes(
   model: AksModel,
   previous: AksModel | undefined,

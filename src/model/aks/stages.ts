@@ -18,9 +18,9 @@ export interface UnfinishedPool {
 /** One complete configuration, and what is done around it. */
 export interface AksStep {
   model: AksModel;
-  /** The first pool is emptied beforehand, since this rotates it. */
+  /** The first pool is drained beforehand, since this rotates it. */
   drainsFirstPool?: boolean;
-  /** These pools, which the Model no longer has, are emptied and then deleted. */
+  /** These pools, which the Model no longer has, are drained and then deleted. */
   retire?: Pick<ObservedPool, "id" | "name">[];
   /** AKS left this pool's last operation unfinished, and is asked to resume it. */
   resumes?: UnfinishedPool;
@@ -29,15 +29,15 @@ export interface AksStep {
 export interface AksStage {
   name: string;
   steps: AksStep[];
-  /** The minor that the control plane goes to. */
+  /** The minor version that the control plane is upgraded to. */
   upgradesTo?: string;
   /** The ids of the pools from which pods are evicted, by us or by AKS. */
   drains?: string[];
 }
 
 /**
- * The way from what Azure holds to `goal`. It follows from what is observed alone, so a run that was killed gets the
- * rest of the same way. Pools are replaced before the upgrade, so that none is left trailing it.
+ * The stages from the live state to `goal`. They depend only on what is observed, so an interrupted run resumes with
+ * the remaining stages. Pools are replaced before the upgrade, so that none is left trailing it.
  */
 export function aksStages(goal: AksModel, previous: AksModel | undefined, observed: AksObserved): AksStage[] {
   const { cluster, pools: live = [] } = observed;
@@ -92,8 +92,8 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
   const removed = new Set(obsolete.map(({ name }) => name).filter((name) => !replaced.includes(name)));
   if (oldShape) {
     const { name } = firstPool;
-    // The provider's rotation drains nothing, so the pods wait it out on a pool of our own. Both pools have a
-    // fixed size meanwhile: an autoscaler would shrink the emptied one, and leave no room to come back to.
+    // The provider's rotation drains nothing, so the pods run on a temporary pool during it. Both pools have a
+    // fixed size meanwhile: an autoscaler would shrink the drained one, and leave no room to come back to.
     const nodes = sizeAfter(firstPool, cluster.firstPool);
     const rotated = fixedAt(firstPool, nodes);
     // After a failed rotation the provider takes any system pool for the first, and can recover only from its own.
@@ -127,12 +127,12 @@ export function aksStages(goal: AksModel, previous: AksModel | undefined, observ
   return [...stages, ...upgrade(model, goal.kubernetes)];
 }
 
-/** An object alone proves nothing: it may only have been made to look for the pool, or have failed to make it. */
+/** An object alone proves nothing: it may only have been created to observe the pool, or have failed to create it. */
 function runs(pool: AksPool, live: readonly ObservedPool[]): boolean {
   return live.some(({ id, running }) => id === pool.id && running);
 }
 
-/** The version to ask for now: what runs, or the next step if Azure has already been sent on its way to it. */
+/** The version to ask for now: what runs, or the next step if Azure is already upgrading to it. */
 function heldVersion(goal: string, requested: string | undefined, running: string): string {
   if (meetsVersion(goal, running)) return goal;
   if (requested === undefined) return running;
@@ -140,7 +140,7 @@ function heldVersion(goal: string, requested: string | undefined, running: strin
   return underWay || meetsVersion(requested, running) ? requested : running;
 }
 
-/** Each new pool that takes over from an old one: of the same name, or the only one that comes for the only one that goes. */
+/** Each new pool that takes over from an old one: of the same name, or the only added pool for the only removed one. */
 function pairUp(
   pools: readonly AksPool[],
   live: readonly ObservedPool[],

@@ -59,6 +59,6 @@ function storedSchema(): z.ZodMiniType<AksModel> {
 
 /** `where` names the record in errors. */
 export function parseAksModel(json: string, where: string): AksModel {
-  const fix = "Delete it. The next `slipway up` writes it anew from the spec and what runs.";
+  const fix = "Delete it. The next `slipway up` recreates it from the spec and the live resources.";
   return parseRecord(json, storedSchema(), where, fix);
 }

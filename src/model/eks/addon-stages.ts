@@ -6,7 +6,7 @@ type Offers = Readonly<Record<string, AddonOffer>>;
 
 const CNI = "vpc-cni";
 
-/** For a minor on the way. A pin is meant for the spec's version: it is used where it fits, and EKS's default elsewhere. */
+/** For an intermediate minor. A pin is meant for the spec's version: it is used where it fits, and EKS's default elsewhere. */
 export function addonsAt(
   version: string,
   resolved: readonly Addon[],

@@ -8,7 +8,7 @@ import { templatePatches, withoutSizes } from "./patches.ts";
 
 export type LivePools = Readonly<Record<string, LivePool>>;
 
-/** Whether going from one to the other needs new machines, and not only a call that sets labels or sizes. */
+/** Whether going from one to the other needs new instances, and not only a call that sets labels or sizes. */
 export function needsNewNodes(before: Pool, after: Pool): boolean {
   return !isDeepStrictEqual(launchSettings(before), launchSettings(after));
 }
@@ -49,7 +49,7 @@ export function holdingSize(pool: Pool, { size, appliedDesired }: LivePool): Poo
   };
 }
 
-/** For each pool that is on its way out, the name of the pool that takes its pods, if one does. */
+/** For each pool that is being removed, the name of the pool that takes its pods, if one does. */
 export function successors(
   removed: readonly Pool[],
   wanted: readonly Pool[],
@@ -57,7 +57,7 @@ export function successors(
 ): Map<string, string> {
   const names = new Map<string, string>();
   for (const { id, name } of removed) if (wanted.some((pool) => pool.name === name)) names.set(id, name);
-  // A pool that goes and one that comes in the same edit are taken for a rename, the most alike first.
+  // A removed pool and an added one in the same edit count as a rename, the most similar first.
   let added = wanted.filter(({ name }) => ![...removed, ...kept].some((pool) => pool.name === name));
   const criteria = [
     ({ taints, labels, instanceTypes }: Pool): unknown => [taints, labels, instanceTypes],
@@ -96,7 +96,7 @@ function roomOf({ instanceTypes, kubelet }: Pool, pick: (...values: number[]) =>
   return { vcpus: of("vcpus"), memoryMib: of("memoryMib"), maxPods };
 }
 
-/** Subnets that the spec has dropped stay for as long as a pool stands in them. */
+/** Subnets that the spec has dropped are kept for as long as a pool uses them. */
 export function withSubnetsOf(pools: readonly Pool[], wanted: Network, previous: Network): Network {
   const used = new Set(pools.flatMap(({ subnets }) => subnets));
   if (wanted.kind === "own" && previous.kind === "own") {
@@ -105,7 +105,7 @@ export function withSubnetsOf(pools: readonly Pool[], wanted: Network, previous:
         !wanted.zones.some((zone) => zone.slot === slot) &&
         (used.has(subnetKey("private", slot)) || used.has(subnetKey("public", slot))),
     );
-    // Nodes that are still in a private subnet need their way out, too.
+    // Nodes that are still in a private subnet need their NAT gateway, too.
     const nat = wanted.nat === "none" && pools.some(({ tier }) => tier === "private") ? previous.nat : wanted.nat;
     return { ...wanted, nat, zones: [...wanted.zones, ...more].toSorted((a, b) => a.slot - b.slot) };
   }

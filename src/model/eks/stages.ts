@@ -19,9 +19,9 @@ export const FIRST_STAGE = "infrastructure";
 /** What a stage does besides applying its Model. */
 export type Work =
   | { kind: "apply" }
-  | { kind: "control-plane"; from: string }
+  | { kind: "control-plane" }
   | { kind: "addons" }
-  /** The pool's nodes give way to new ones in the same group. */
+  /** The pool's nodes are replaced within the same group. */
   | { kind: "roll"; pool: Pool }
   /** `needed` is the size that would hold its predecessors' pods; the pool's `max` may be less. */
   | { kind: "add"; pool: Pool; replaces: Pool[]; needed?: number }
@@ -46,7 +46,7 @@ export interface UpgradeInput {
   /** The spec, resolved at another minor. */
   at(kubernetes: string): EksModel;
   observed: Observed;
-  /** Pools that exist but would have to be made again, such as one whose nodes never joined. By id. */
+  /** Pools that exist but would have to be recreated, such as one whose nodes never joined. By id. */
   broken?: ReadonlySet<string>;
   /** Pools whose nodes are not yet what the last Model says, or must be replaced at once anyway. By id. */
   unfinished?: ReadonlySet<string>;
@@ -55,22 +55,18 @@ export interface UpgradeInput {
 }
 
 /**
- * The way from what is live to the spec, as whole Models. The first stage has all that moves no pod. Then for each
- * minor come the control plane, the add-ons, and the pools one after another. Since only the present is looked at,
- * the same call resumes a run that was killed, and undoes one whose spec was put back.
+ * The stages from the live state to the spec, as whole Models. The first has the changes that evict no pod. Then for
+ * each minor come the control plane, the add-ons, and the pools one after another. Since only the live state is read,
+ * the same call resumes an interrupted run, and undoes one whose spec was reverted.
  */
 export function eksStages(input: UpgradeInput): ModelStage[] {
   const { previous, wanted, observed } = input;
   const live = observed.cluster?.version;
-  if (!previous || !live || minorOf(live) > minorOf(wanted.cluster.version)) return singleStage(wanted);
+  if (!previous || !live || minorOf(live) > minorOf(wanted.cluster.version))
+    return [{ name: FIRST_STAGE, model: wanted, work: { kind: "apply" }, removed: [] }];
   const planner = new UpgradePlanner(input, previous, live);
   for (let minor = minorOf(live); minor <= minorOf(wanted.cluster.version); minor++) planner.visit(`1.${minor}`);
   return planner.finish();
-}
-
-/** For a cluster that is new, or is replaced. */
-export function singleStage(model: EksModel): ModelStage[] {
-  return [{ name: FIRST_STAGE, model, work: { kind: "apply" }, removed: [] }];
 }
 
 class UpgradePlanner {
@@ -97,7 +93,7 @@ class UpgradePlanner {
     const removed = existing.filter(({ id }) => !this.#wants(id));
     this.#replacements = successors(removed, wanted.pools, kept);
     const upgrading = live !== this.#final;
-    // A pool that is simply missing need not wait, unless it would be rolled right after it was made.
+    // A pool that is simply missing need not wait, unless it would be rolled right after its creation.
     const missing = wanted.pools
       .filter(
         ({ id, name }) => !kept.some((pool) => pool.id === id) && ![...this.#replacements.values()].includes(name),
@@ -135,14 +131,10 @@ class UpgradePlanner {
     const isUpgrade = version !== this.#live;
     if (isUpgrade) {
       const { cluster, addons } = this.#model;
-      this.#add(
-        `control-plane-${version}`,
-        { kind: "control-plane", from: cluster.version },
-        { cluster: { ...cluster, version } },
-      );
+      this.#add(`control-plane-${version}`, { kind: "control-plane" }, { cluster: { ...cluster, version } });
       this.#updateAddons(version, this.#addonsAt(version, addons));
     } else if (this.#laterAddons) this.#updateAddons(version, this.#laterAddons);
-    // On the minor that it is about to leave, a pool moves only to catch up, so that none is rolled for nothing.
+    // On the minor that it is about to leave, a pool is upgraded only to catch up, so that none is rolled for nothing.
     const isDue = (pool: Pool): boolean =>
       isUpgrade || version === this.#final || minorOf(pool.version) < minorOf(version);
     const targets = this.#modelAt(version).pools.filter(
@@ -241,15 +233,15 @@ class UpgradePlanner {
     }
   }
 
-  /** A pool that stays, in the first stage: all that needs no new nodes is done, and the rest is held back. */
+  /** A retained pool in the first stage: changes that need no new nodes are applied, and the rest are deferred. */
   #inFirstStage(current: Pool): Pool {
     const wanted = this.#wanted(current.id) ?? current;
     const running = (current.image.source === "eks" && this.#pools[current.id]?.version) || current.version;
-    // Someone else upgraded the node group, and EKS takes none back.
+    // Someone else upgraded the node group, and EKS cannot downgrade it.
     const upgraded =
       minorOf(running) > minorOf(current.version) && this.#modelAt(running).pools.find(({ id }) => id === current.id);
     if (upgraded) return upgraded;
-    // Holding an unfinished change would try it again, and the spec may have been mended or put back since.
+    // Holding an unfinished change would try it again, and the spec may have been fixed or reverted since.
     if (running !== current.version || this.#input.unfinished?.has(current.id)) return this.#atItsVersion(current);
     if (!needsNewNodes(current, wanted))
       return current.version === wanted.version || this.#live === this.#final ? wanted : this.#atItsVersion(current);

@@ -6,10 +6,10 @@ import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { SECRETS } from "../../drivers/kubernetes/kinds.ts";
 import { hasStatus } from "../../drivers/kubernetes/transport.ts";
 
-/** Installed charts whose own `kubeVersion` rules that minor out. */
+/** Installed charts whose own `kubeVersion` excludes that minor version. */
 export async function incompatibleCharts(client: KubeClient, kubernetes: string): Promise<Finding[]> {
   const query = { labelSelector: "owner=helm,status=deployed", metadataOnly: true };
-  // What may not be read is reported by the look for removed APIs.
+  // The check for removed APIs reports Secrets that cannot be read.
   const stored = await client.list(SECRETS, query).catch((error: unknown) => {
     if (hasStatus(error, 403)) return [];
     throw error;
@@ -21,13 +21,13 @@ export async function incompatibleCharts(client: KubeClient, kubernetes: string)
     return finding("addon-version", {
       resource: `${namespace}/${name}`,
       message: `The release ${namespace}/${name} has chart ${chart} ${version}, which is for Kubernetes ${kubeVersion} and not for ${kubernetes}.`,
-      fix: "Move it to a chart version that fits both, before the cluster is upgraded.",
+      fix: "Before you upgrade the cluster, upgrade the release to a chart version that supports both Kubernetes versions.",
     });
   });
   return found.flat();
 }
 
-/** Whether some patch of the minor is in the range. A range that cannot be read rules nothing out. */
+/** Whether some patch of the minor is in the range. An invalid range excludes nothing. */
 export async function satisfiesKubeVersion(range: string, kubernetes: string): Promise<boolean> {
   const { default: semver } = await import("semver");
   // Helm also takes a comma for "and".

@@ -6,7 +6,7 @@ import type { Node } from "../../kubernetes/objects.ts";
 import type { ClusterConnection } from "../cluster/connection.ts";
 import { type RunContext, step } from "../run/context.ts";
 
-/** Marks a cordon as ours, so that a revert lifts it and leaves those of people and other tools alone. */
+/** Marks a cordon as ours, so that a revert never uncordons a node that a person or another tool cordoned. */
 export const CORDONED_LABEL = "slipway.dev/cordoned";
 const EXCLUDE_FROM_LOAD_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers";
 const HELD_LABEL = "slipway.dev/held";
@@ -26,7 +26,7 @@ export async function excludeFromLoadBalancers(client: KubeClient, nodes: readon
   await patchNodes(client, included, { metadata: { labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: "slipway" } } });
 }
 
-/** Gives back the nodes that a drain of ours has closed, for when they are to stay after all. */
+/** Uncordons the nodes that one of our drains cordoned, and that are now kept. */
 export async function uncordonNodes(
   context: RunContext,
   { client }: ClusterConnection,
@@ -34,7 +34,7 @@ export async function uncordonNodes(
 ): Promise<void> {
   const nodes = await client.list(NODES, { labelSelector: `${selector},${CORDONED_LABEL}` });
   if (nodes.length === 0) return;
-  await step(context, "Uncordon the nodes that stay", () =>
+  await step(context, "Uncordon the retained nodes", () =>
     mapParallel(nodes, (node) => {
       const excluded = node.metadata.labels?.[EXCLUDE_FROM_LOAD_BALANCERS] === "slipway";
       const labels = { [CORDONED_LABEL]: null, ...(excluded && { [EXCLUDE_FROM_LOAD_BALANCERS]: null }) };
@@ -43,7 +43,7 @@ export async function uncordonNodes(
   );
 }
 
-/** Keeps Cluster Autoscaler from taking away new nodes, which stand empty until the drain gets to them. */
+/** Keeps Cluster Autoscaler from removing new nodes, which are empty until the drain evicts pods onto them. */
 export async function disableScaleDown(client: KubeClient, selector: string): Promise<void> {
   const nodes = await client.list(NODES, { labelSelector: selector });
   const removable = nodes.filter(({ metadata }) => metadata.annotations?.[NO_SCALE_DOWN] === undefined);

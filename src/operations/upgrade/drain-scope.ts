@@ -22,7 +22,7 @@ export interface FutureNodes {
   taints: readonly NodeTaint[];
 }
 
-/** Which nodes a change drains, by slipway or by the cloud, and what takes their place. */
+/** Which nodes a change drains, by slipway or by the cloud, and which nodes replace them. */
 export interface DrainScope {
   drained(nodes: readonly Node[], pods: readonly Pod[]): Node[];
   future: readonly FutureNodes[];
@@ -33,7 +33,7 @@ interface Destination {
   taints: readonly NodeTaint[];
 }
 
-/** What the drain would lose or leave Pending. */
+/** Finds the pods that the drain would delete permanently or leave Pending. */
 export async function drainScopeFindings(client: KubeClient, scope: DrainScope): Promise<Finding[]> {
   const [nodes, pods, volumes] = await Promise.all([
     client.list(NODES),
@@ -64,7 +64,7 @@ export function checkDrainScope(
     .filter(({ metadata, spec }) => !spec?.unschedulable || metadata.labels?.[CORDONED_LABEL])
     .map(({ metadata, spec }) => ({
       labels: metadata.labels ?? {},
-      // These follow a cordon or a condition, and go with it.
+      // These taints last only as long as a cordon or a node condition.
       taints: (spec?.taints ?? []).filter(({ key }) => !key.startsWith("node.kubernetes.io/")),
     }));
 
@@ -84,7 +84,7 @@ export function checkDrainScope(
       Object.entries(from.metadata.labels ?? {}).filter(([key]) => key.endsWith("/zone")),
     );
     const suitable = all.filter(({ labels, taints }) => pod && accepts(pod, { ...labels, ...zone }, taints));
-    // A pod that no node suits, zones aside, names its old pool, and is given the new name before the drain.
+    // A pod that fits no node in any zone selects its old pool. It is updated before the drain.
     if ((suitable.length > 0 ? suitable : all).some(({ labels }) => canAttach(volume, labels))) return [];
     return [unattachableVolume(claim, from, pod)];
   });

@@ -14,7 +14,7 @@ import { Owners } from "./owners.ts";
 import { TargetGroupHealth } from "./target-group-health.ts";
 import { type DrainContext, nameOf, WorkloadEvictor } from "./workload-evictor.ts";
 
-/** As long as EKS gives a node's pods in a roll of its own. */
+/** The time that a managed node group update allows for draining one node. */
 const NODE_TIMEOUT = 15 * MINUTE;
 
 /** The nodes to drain: those of the cloud's instances, or where it does not name them, a selector's and their number. */
@@ -51,7 +51,7 @@ export async function drainNodes(context: RunContext, cluster: ClusterConnection
     const owners = await Owners.watch(client);
     const drained = new Set<string>();
     try {
-      // An autoscaler may add nodes to the pool while it is being emptied.
+      // An autoscaler may add nodes to the pool during the drain.
       while (nodes.length > 0) {
         await drainBatch({ client, owners, targets, clock: context.clock }, nodes, progress, waiter(context, progress));
         for (const { metadata } of nodes) drained.add(metadata.name);
@@ -79,7 +79,7 @@ async function drainBatch(
   };
   const evict = (what: string, pods: readonly Pod[]): Promise<void> => {
     const workloads = [...groupBy(pods, workloadKey).values()];
-    return until(`${what} to move`, async () => {
+    return until(`${what} to be evicted and replaced`, async () => {
       const pending = await mapParallel(workloads, async (own) => own[0] && evictorOf(own[0]).advance(own));
       return pending.flatMap((one) => one ?? []);
     });
@@ -93,20 +93,18 @@ async function drainBatch(
     await evict("the load balancer controller", controllerPods);
     const electing = async (): Promise<string[]> =>
       (await holdsLeaderLease(client, controllerPods)) ? ["the load balancer controller has no new leader yet"] : [];
-    await until("the load balancer controller to go on", electing, { intervalMs: SECOND });
+    await until("the load balancer controller to elect a leader", electing, { intervalMs: SECOND });
   }
 
   const terminating: Pod[] = [];
   for (const [index, node] of nodes.entries()) {
     const { name } = node.metadata;
-    // Taken once: a pod that tolerates the cordon would otherwise come back and be evicted for ever.
+    // Listed once: a pod that tolerates the cordon would otherwise return and be evicted endlessly.
     const pods = owners.pods.list().filter((pod) => pod.spec?.nodeName === name && needsEviction(pod));
     await evict(`the pods of node ${name}`, pods);
-    // A node that is down never confirms that its pods have ended.
+    // A node that is down never confirms that its pods have terminated.
     if (isReady(node)) terminating.push(...pods);
-    progress.progress(
-      `${name}: ${pods.length} pod${pods.length === 1 ? "" : "s"} moved (${index + 1} of ${nodes.length})`,
-    );
+    progress.progress(`${name}: ${counted(pods.length, "pod")} evicted (${index + 1} of ${nodes.length})`);
   }
 
   const slowly = { intervalMs: SECOND };
@@ -114,23 +112,27 @@ async function drainBatch(
     test: (share: { leaving: number; others: number }) => boolean,
     text: string,
   ): Promise<string[]> => (await targets.nodeShares(nodes)).filter(test).map(() => text);
-  const alone = "a load balancer has no healthy node but these";
+  const alone = "the drained nodes are a load balancer's only healthy targets";
   await until(
-    "other nodes to take the traffic",
+    "other nodes to become healthy load balancer targets",
     () => shares((one) => one.leaving > 0 && one.others === 0, alone),
     slowly,
   );
   await excludeFromLoadBalancers(client, nodes);
   const still = "a load balancer still sends traffic to these nodes";
-  await until("the nodes to leave their load balancers", () => shares((one) => one.leaving > 0, still), slowly);
+  await until(
+    "the nodes to be deregistered from their load balancers",
+    () => shares((one) => one.leaving > 0, still),
+    slowly,
+  );
 
   const grace = terminating.reduce(
     (longest, { spec }) => Math.max(longest, spec?.terminationGracePeriodSeconds ?? 0),
     0,
   );
   await until(
-    "the evicted pods to end",
-    () => terminating.filter((pod) => isRunning(owners.current(pod))).map((pod) => `${nameOf(pod)} is finishing`),
+    "the evicted pods to terminate",
+    () => terminating.filter((pod) => isRunning(owners.current(pod))).map((pod) => `${nameOf(pod)} is terminating`),
     { timeoutMs: NODE_TIMEOUT + grace * SECOND },
   );
 }

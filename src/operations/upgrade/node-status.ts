@@ -43,7 +43,7 @@ export function controllerOf({ metadata }: Pod): { kind: string; name: string; u
   return metadata.ownerReferences?.find(({ controller }) => controller);
 }
 
-/** Whether a drain has to move it. A DaemonSet's pod and a static pod end with their node. */
+/** Whether a drain has to evict it. A DaemonSet's pod and a static pod terminate with their node. */
 export function needsEviction(pod: Pod): boolean {
   const ended = pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
   const isStatic = pod.metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined;

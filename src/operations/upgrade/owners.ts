@@ -4,7 +4,7 @@ import { kindOf, PODS, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
 import type { Pod, ReplicaSet, StatefulSet } from "../../kubernetes/objects.ts";
 import { controllerOf, isReady } from "./node-status.ts";
 
-/** A workload that puts a new pod in the place of one that is evicted. */
+/** A workload that replaces an evicted pod. */
 export interface Owner {
   uid: string;
   /** `namespace/name`, with the Deployment's name for a ReplicaSet. */
@@ -14,7 +14,7 @@ export interface Owner {
   ready: Pod[];
 }
 
-/** A cluster's pods with their workloads, kept up to date by three watches, so that looking costs no call. */
+/** A cluster's pods with their workloads, kept up to date by three watches, so that reading them needs no API call. */
 export class Owners {
   readonly pods: Informer<Pod>;
   readonly #sets: (Informer<ReplicaSet> | Informer<StatefulSet>)[];
@@ -43,7 +43,7 @@ export class Owners {
     }
   }
 
-  /** As it is now. Undefined for a pod that nothing is sure to replace, such as a Job's. */
+  /** The pod's workload. Undefined for a pod that nothing is sure to replace, such as a Job's. */
   of(pod: Pod): Owner | undefined {
     const { name = "", uid } = controllerOf(pod) ?? {};
     const { namespace } = pod.metadata;

@@ -9,7 +9,7 @@ export function nodesToRemove(nodes: readonly Node[], pods: readonly Pod[], size
   const removed: Node[] = [];
   while (remaining.length > size) {
     const zones = groupBy(remaining, zoneOf);
-    // The weightiest reason to keep a node comes first.
+    // The strongest reason to keep a node comes first.
     const costs = remaining.map((node, index) => {
       const own = podsByNode.get(node.metadata.name) ?? [];
       const inZone = zones.get(zoneOf(node))?.length ?? 0;

@@ -9,10 +9,10 @@ import { DO_NOT_DISRUPT } from "./node-status.ts";
 import type { Owner, Owners } from "./owners.ts";
 import type { TargetGroupHealth } from "./target-group-health.ts";
 
-/** A workload that is short of pods when its turn comes may be starting one, or may have been broken for long. */
+/** A workload that lacks Ready pods before its first eviction may be starting one, or may be permanently broken. */
 const STARTUP_GRACE = 60 * SECOND;
 const RETRY_INTERVAL = 2 * SECOND;
-/** The share of a workload's ready pods that may be on the move at once, as in a Deployment's own rollout. */
+/** The share of a workload's Ready pods that may be evicted at once, as in a Deployment's default rolling update. */
 const MAX_UNAVAILABLE = 0.25;
 
 export interface DrainContext {
@@ -22,7 +22,7 @@ export interface DrainContext {
   clock: Clock;
 }
 
-/** Moves the pods of one workload, or one pod that has none, so that it never loses more than it can spare. */
+/** Evicts the pods of one workload, a few at a time, or one pod that has no workload. */
 export class WorkloadEvictor {
   readonly #drainContext: DrainContext;
   /** Any pod of the workload, by which to find it. */
@@ -36,7 +36,7 @@ export class WorkloadEvictor {
   #refusal: { text: string; until: number } | undefined;
   #targetsRead = 0;
   #targetsPending = "";
-  /** How many ready pods were not healthy targets at the last look. They are not waited for a second time. */
+  /** How many ready pods were not healthy targets at the last poll. They are not waited for a second time. */
   #unserved = 0;
 
   constructor(drainContext: DrainContext, sample: Pod) {
@@ -44,7 +44,7 @@ export class WorkloadEvictor {
     this.#sample = sample;
   }
 
-  /** Does what can be done now for these pods. Says what it waits for, or nothing once they are replaced. */
+  /** Evicts those of these pods that can be evicted now. Returns what it waits for, or nothing once all are replaced. */
   async advance(pods: readonly Pod[]): Promise<string | undefined> {
     const { owners, clock } = this.#drainContext;
     const owner = owners.of(this.#sample);
@@ -66,10 +66,10 @@ export class WorkloadEvictor {
       this.#minReady = ready - this.#unserved;
       this.#settled = false;
     }
-    return `${owner?.name ?? nameOf(this.#sample)} to leave`;
+    return `${owner?.name ?? nameOf(this.#sample)} is being evicted`;
   }
 
-  /** The watch may not have told of an eviction yet. */
+  /** The watch may not have delivered an eviction yet. */
   #stillReady({ ready }: Owner): Pod[] {
     return ready.filter(({ metadata }) => !this.#evicted.has(metadata.uid));
   }
@@ -92,7 +92,7 @@ export class WorkloadEvictor {
     return serving < needed ? this.#targetsPending : undefined;
   }
 
-  /** Says why not, if the pod stays. */
+  /** Returns the reason if the pod was not evicted. */
   async #evict(pod: Pod): Promise<string | undefined> {
     if (this.#drainContext.owners.current(pod)?.metadata.annotations?.[DO_NOT_DISRUPT] === "true") {
       return `${nameOf(pod)} is annotated ${DO_NOT_DISRUPT}`;

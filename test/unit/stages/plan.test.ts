@@ -23,7 +23,7 @@ test("later stages' changes come from their configurations", () => {
     "pool-general-1.33 update aws_eks_node_group.general",
   ]);
   expect(all[0].details).toEqual(['version: "1.32" -> "1.33"']);
-  expect(all[1].note).toBe("hand edits of its objects are overwritten");
+  expect(all[1].note).toBe("manual edits of its objects are overwritten");
 });
 
 test("a new launch template version reaches its group, and user data is not printed", () => {

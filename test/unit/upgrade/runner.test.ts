@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { MINUTE } from "../../../src/drivers/wait.ts";
 import { runStages, UpgradeRunner } from "../../../src/operations/upgrade/runner.ts";
@@ -122,11 +123,12 @@ describe("preflight", () => {
     expect(log.at(-1)).toBe("delete pool");
   });
 
-  test("stops a control plane upgrade over a removed API", async () => {
+  test("stops a control plane upgrade over a Helm release with a removed API", async () => {
     const { cluster, log, run, applying } = setUp();
-    const applied = { apiVersion: "batch/v1beta1", kind: "CronJob", metadata: { name: "report" } };
-    const annotations = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify(applied) };
-    cluster.add({ ...applied, apiVersion: "batch/v1", metadata: { name: "report", annotations } });
+    const manifest = "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: report}";
+    const release = gzipSync(JSON.stringify({ manifest })).toString("base64");
+    const labels = { owner: "helm", status: "deployed", name: "report", version: "1" };
+    cluster.add({ kind: "ConfigMap", metadata: { name: "report.v1", labels }, data: { release } });
     const upgrade = { kubernetes: "1.33", ...applying(() => log.push("upgrade")) };
     await expect(run({ upgrade })).rejects.toMatchObject({ findings: [{ rule: "api-removed" }] });
     expect(log).toEqual([]);

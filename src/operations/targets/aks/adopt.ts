@@ -57,7 +57,7 @@ export async function observeBeforeManaging(management: ManagementCluster, model
     return resource.kind !== "RoleAssignment" && (!live || (isOnlyObserved(live) && !isBorrowed));
   });
   if (unmanaged.length === 0) return false;
-  return step(management.context, "Look at what Azure holds", async (progress) => {
+  return step(management.context, "Check for existing Azure resources", async (progress) => {
     let resources = known;
     let found = false;
     for (const wave of WAVES) {
@@ -103,12 +103,12 @@ async function refuseUnowned(
   const refusals: Finding[] = [];
   for (const live of seen) {
     const owner = ownerOf(live);
-    // A subnet has no tags, and goes with its network.
+    // A subnet has no tags, and belongs to its network's owner.
     const ours = owner === name || live.kind === "Subnet";
-    if (!exists(live)) progress.progress(`${titleOf(live)}: not there yet`);
+    if (!exists(live)) progress.progress(`${titleOf(live)}: does not exist yet`);
     else if (ours) progress.progress(`${titleOf(live)}: adopted`);
     else if (live.kind === "ResourceGroup" && (owner === undefined || context.permissions.adopt)) {
-      progress.progress(`${titleOf(live)}: it was there before, so it is used and never deleted`);
+      progress.progress(`${titleOf(live)}: it already existed, so it is used and never deleted`);
     } else if (context.permissions.adopt) progress.progress(`${titleOf(live)}: taken over`);
     else refusals.push(notOurs(management, model, live));
   }

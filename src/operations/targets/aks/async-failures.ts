@@ -18,7 +18,7 @@ export class AsyncFailures {
     this.#management = management;
   }
 
-  /** Call it before the resource is changed. An error that is on show by then belongs to an earlier operation. */
+  /** Call it before the resource is changed. An error that is in its status by then belongs to an earlier operation. */
   async watch(head: ObjectHead): Promise<void> {
     const address = objectAddress(head);
     if (!head.kind.startsWith("KubernetesCluster") || this.#watches.has(address)) return;

@@ -12,7 +12,7 @@ const AZURE_TIMEOUT = 95 * MINUTE;
 /** Right after a change, the provider reports the error of its previous attempt once more. */
 const FAILURE_GRACE = 15 * SECOND;
 const TRANSIENT_GRACE = 10 * MINUTE;
-/** Azure answers so while another operation runs, a new identity spreads, or it is busy. */
+/** Azure returns these while another operation runs, a new identity replicates, or it is overloaded. */
 const TRANSIENT =
   /in ?progress|AnotherOperation|PrincipalNotFound|TooManyRequests|Throttl|InternalServerError|Retryable|ServiceUnavailable|\b(429|50[0234])\b|timeout|deadline|object has been modified/i;
 /** About as long as the provider takes to read a cluster. */
@@ -22,7 +22,7 @@ const OBSERVE_PAUSE = 2 * SECOND;
 export function fixFor(failure: string): string {
   return failure.includes("AvailabilityZoneNotSupported")
     ? "Set the pool's `zones` to those that Azure lists, or to [] if it lists none, and run the command again."
-    : "Correct what Azure names, and run the command again.";
+    : "Fix the error that Azure reports, and run the command again.";
 }
 
 /** What keeps a resource from being as wanted; undefined once it is. */
@@ -30,7 +30,7 @@ export type PendingCheck = (live: KubeObject | undefined) => string | undefined;
 
 export const untilSettled: PendingCheck = (live) => (live ? pendingOf(live) : "it was deleted meanwhile");
 
-/** Waits for resources, and tells of each one's state. A failure that persists ends the wait with Azure's own words. */
+/** Waits for resources, and reports each one's state. If a failure persists, it throws Azure's own error. */
 export async function awaitResources(
   management: ManagementCluster,
   progress: Step,
@@ -63,13 +63,13 @@ export async function awaitResources(
       });
     // The provider clears the error once Azure has recorded the version that was asked for.
     const failure = failureOf(live) ?? (isUpgradeStopped(live) ? failures?.of(live) : undefined);
-    // An earlier operation's failure stays on show while the next one runs, which can take many minutes.
+    // An earlier operation's failure stays in the status while the next one runs, which can take many minutes.
     const outcome = JSON.stringify(conditionOf(live, "LastAsyncOperation"));
     if (!outcomeAtFirst.has(head)) outcomeAtFirst.set(head, outcome);
     if (!failure || (isTrue(live, "Synced") && outcome === outcomeAtFirst.get(head) && !failures?.of(live)))
       return [`${title}: ${pending}`];
     if (failure.includes("cannot determine creation result")) {
-      // Crossplane stops lest it make a second one. Ours have fixed names, so looking again finds the first.
+      // Crossplane stops to avoid creating a duplicate. Ours have fixed names, so observing again finds the first.
       await annotate(management, live, { [CREATE_PENDING]: null });
     }
     const since = failingSince.get(head) ?? context.clock.now();
@@ -87,7 +87,7 @@ export async function awaitResources(
   });
 }
 
-/** Deletes resources, and waits until Crossplane has removed them from Azure and let go of them. */
+/** Deletes resources, and waits until Crossplane has removed them from Azure and removed their finalizers. */
 export async function deleteResources(
   management: ManagementCluster,
   progress: Step,
@@ -102,7 +102,7 @@ export async function deleteResources(
   await awaitResources(management, progress, resources, check);
 }
 
-/** Has Crossplane look at Azure now, rather than at its next poll. The provider gives no sign that it has. */
+/** Makes Crossplane reconcile now, rather than at its next poll. The provider does not signal that it has. */
 export async function refresh(management: ManagementCluster, resources: readonly KubeObject[]): Promise<void> {
   const token = new Date().toISOString();
   const asking = resources.filter((resource) => !isPaused(resource));

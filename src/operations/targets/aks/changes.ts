@@ -57,20 +57,20 @@ async function diffOne(
   const inAzure = desired.apiVersion.includes("azure") && desired.kind !== "ProviderConfig";
   if (inAzure && live && !exists(live) && !live.metadata.deletionTimestamp) {
     const wasCreated = recorded?.grant !== undefined && !isOnlyObserved(live) && failureOf(live) === undefined;
-    const details = [failureOf(live) ?? "Azure does not hold it at present; Crossplane is making it"];
+    const details = [failureOf(live) ?? "it does not exist in Azure; Crossplane is creating it"];
     return change("create", isOnlyObserved(live) ? {} : { details, ...(wasCreated && { drift: true }) });
   }
   // The ids that it needs will be new.
   if (desired.kind === "RoleAssignment" && isPlaceholder(desired)) return change(live ? "replace" : "create");
   const outcome = await tryApply(client, { desired, live });
-  // Its kind or its namespace is yet to come.
+  // Its kind or its namespace does not exist yet.
   if (!Array.isArray(outcome) && outcome.status !== 404) {
     const why = desired.kind === "Secret" ? outcome.reason : outcome.message;
     const message = `The management cluster would refuse ${address}: ${why}`;
     const refusal = finding("input-invalid", {
       message,
       resource: address,
-      fix: "See that its providers are up to date, and that you may write there.",
+      fix: "Check that its providers are up to date, and that you have write access to it.",
     });
     if (!(live && mustBeReplaced(desired, live))) return change(live ? "update" : "create", {}, [refusal]);
   }
@@ -93,7 +93,7 @@ function isPlaceholder({ spec }: KubeObject): boolean {
   return String(Object(spec).managementPolicies) === "";
 }
 
-/** What a stage changes beyond `from`, the Model before it. Nothing can be tried out so far ahead. */
+/** What a stage changes beyond `from`, the Model before it. No dry run is possible for a later stage. */
 export function stageChanges({ name: stage, steps }: AksStage, from: AksModel, live: readonly KubeObject[]): Change[] {
   const changes = new Map<string, Change>();
   const add = (action: Change["action"], address: string, details: string[], note?: string): void => {
@@ -121,7 +121,7 @@ export function stageChanges({ name: stage, steps }: AksStage, from: AksModel, l
     for (const object of after) {
       const old = before.find((other) => sameObject(other, object));
       const found = old && differences({ spec: old.spec }, { spec: object.spec }, "all");
-      const note = drainsFirstPool ? `the nodes of ${model.firstPool.name} are drained, and then made anew` : undefined;
+      const note = drainsFirstPool ? `the nodes of ${model.firstPool.name} are drained, and then recreated` : undefined;
       if (found?.length) add("update", objectAddress(object), describeDifferences(found, "shown"), note);
       else if (!old && !exists(live.find((other) => sameObject(other, object))))
         add("create", objectAddress(object), poolSummary(model, object, live));

@@ -23,7 +23,7 @@ const WAVES: readonly (readonly [string, ...AzureKind[]])[] = [
   ["the node pools", "KubernetesClusterNodePool"],
 ];
 
-/** Applies what differs, wave by wave, and waits until Azure holds it. Gives the resources that were not so before. */
+/** Applies what differs, wave by wave, and waits until Azure reports it. Returns the resources that it applied. */
 export async function converge(
   management: ManagementCluster,
   model: AksModel,
@@ -68,7 +68,7 @@ async function needsWork(
   return !Array.isArray(outcome) || outcome.length > 0;
 }
 
-/** A deletion cannot be called off, and no field of a role assignment can change. */
+/** A deletion cannot be cancelled, and no field of a role assignment can change. */
 export function mustBeReplaced(desired: KubeObject, live: KubeObject): boolean {
   if (live.metadata.deletionTimestamp) return true;
   const differs = (field: string): boolean =>

@@ -48,7 +48,7 @@ export function isShared({ metadata }: KubeObject): boolean {
   return metadata.labels?.[SHARED_LABEL] !== undefined;
 }
 
-/** Crossplane's CRDs outlive an uninstall, so only its Deployment shows that it is there. */
+/** Crossplane's CRDs outlive an uninstall, so only its Deployment shows that it is installed. */
 export async function findCrossplane({
   client,
   context,

@@ -21,7 +21,7 @@ export async function aksHealth(
 ): Promise<Health[]> {
   const { recorded } = management;
   if (!recorded && resources.length === 0)
-    return [entry("cluster", "it has not been made; `slipway up` makes it", false)];
+    return [entry("cluster", "it has not been created; `slipway up` creates it", false)];
   const missing = (recorded ? azureResources(recorded) : []).filter(
     (wanted) => !resources.some((live) => sameObject(live, wanted)),
   );
@@ -73,13 +73,13 @@ async function crossplaneHealth(management: ManagementCluster): Promise<Health> 
 
 function resourceHealth(resource: KubeObject, unfinished: string | undefined): Health {
   const name = objectAddress(resource);
-  if (isPaused(resource)) return entry(name, "it is paused, so Crossplane does not tend it", false);
+  if (isPaused(resource)) return entry(name, "it is paused, so Crossplane does not reconcile it", false);
   if (resource.metadata.deletionTimestamp)
     return entry(name, [stateText(resource), failureOf(resource) ?? "it is being deleted"].join(": "), false);
   const pending = pendingOf(resource);
   if (!pending) return entry(name, unfinished ?? stateText(resource), !unfinished);
   const wasDeleted = !exists(resource) && reported(resource, "id") !== undefined;
   const why =
-    failureOf(resource) ?? (wasDeleted ? "it was deleted in Azure, and Crossplane is making it again" : undefined);
+    failureOf(resource) ?? (wasDeleted ? "it was deleted in Azure, and Crossplane is recreating it" : undefined);
   return entry(name, [pending, why].filter(Boolean).join(": "), false);
 }

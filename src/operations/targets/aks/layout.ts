@@ -2,7 +2,7 @@ import { type AksModel, allPools } from "../../../model/aks/model.ts";
 import { poolObjectName } from "../../../model/aks/names.ts";
 import { countText, type Layout } from "../../report/topology.ts";
 
-/** The Model's pools and subnet, with the pools of the previous one that are about to go. */
+/** The Model's pools and subnet, with the pools of the previous one that are about to be deleted. */
 export function aksLayout(model: AksModel, previous: AksModel | undefined): Layout {
   const { name, namespace, network } = model;
   const pools = [model, previous ?? model].flatMap((one) =>

@@ -31,7 +31,7 @@ const RECORD_KEY = "model.json";
 export interface Snapshot {
   resources: KubeObject[];
   observed: AksObserved;
-  /** What the spec comes to, given these. */
+  /** The spec, resolved against these. */
   model: AksModel;
 }
 
@@ -81,7 +81,7 @@ export class ManagementCluster {
       if (error instanceof UnreachableError)
         throw new SlipwayError(`${which} cannot be reached: ${messageOf(error.cause)}.`, { cause: error });
       if (!hasStatus(error, 401, 403)) throw error;
-      throw new SlipwayError(`${which} refuses you: ${error.message}`, {
+      throw new SlipwayError(`${which} denied access: ${error.message}`, {
         fix: "Sign in again, as a user who may administer it.",
       });
     }
@@ -120,7 +120,7 @@ export class ManagementCluster {
     };
   }
 
-  /** This platform's Azure resources, in the order of their making. */
+  /** This platform's Azure resources, in the order of their creation. */
   async resources(): Promise<KubeObject[]> {
     const options = { namespace: this.namespace, labelSelector: platformSelector(this.name) };
     return (await Promise.all(AZURE_KINDS.map((kind) => this.client.list(azureKind(kind), options)))).flat();
@@ -158,7 +158,7 @@ export class ManagementCluster {
       });
     if (model.namespace !== namespace) {
       const message = `${name} is managed from the namespace ${model.namespace}, not ${namespace}.`;
-      throw moved(["management", "namespace"], message, `Put ${model.namespace} back.`);
+      throw moved(["management", "namespace"], message, `Set the namespace back to ${model.namespace}.`);
     }
     const home = model.identity?.subscription ?? subscription;
     if (home === subscription) return model;

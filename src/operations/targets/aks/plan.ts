@@ -27,7 +27,7 @@ import type { ManagementCluster, Snapshot } from "./management.ts";
 import { type OpenCluster, readKubelets } from "./pools.ts";
 
 const OBSERVES_FIRST =
-  "`up` first looks at Azure: it adopts what carries this platform's tag, and refuses what does not";
+  "`up` first checks Azure for resources of these names: it adopts those with this platform's tag, and refuses others";
 
 export function planAks(
   management: ManagementCluster,
@@ -115,7 +115,7 @@ function noted(change: Change, recorded: AksModel | undefined): Change {
   return isFirstRun ? { ...change, note: OBSERVES_FIRST } : change;
 }
 
-/** Against the last minor, since whatever that one removes must be mended before the first step too. */
+/** Against the last minor, since whatever that one removes must be fixed before the first step too. */
 async function preflightAll(
   { context }: ManagementCluster,
   openCluster: OpenCluster,
@@ -127,7 +127,7 @@ async function preflightAll(
   return cluster ? preflight(context, cluster, { kubernetes, drains }) : [];
 }
 
-/** Looking at Azure may find more than the plan knew of, so this stage is worked out again afterwards. */
+/** Observing Azure may find resources that the plan did not include, so this stage is planned again afterwards. */
 async function applyFirst(
   management: ManagementCluster,
   openCluster: OpenCluster,
@@ -156,9 +156,9 @@ async function applyFirst(
   const unseen = later.filter(({ name }) => !shown.some((stage) => stage.name === name));
   if (unseen.length === 0) return;
   throw new SlipwayError(
-    `The cluster that Azure holds is now managed, but differs from the spec by stages that the plan could not show: ${unseen.map(({ name }) => name).join(", ")}.`,
+    `The existing cluster in Azure is now managed, but differs from the spec by stages that the plan could not show: ${unseen.map(({ name }) => name).join(", ")}.`,
     {
-      fix: "Run `slipway up` again to see them and go on.",
+      fix: "Run `slipway up` again to see and apply them.",
     },
   );
 }

@@ -1,6 +1,7 @@
 import { AGENT_POOL_LABEL } from "../../../catalog/aks.ts";
 import { azureKind } from "../../../catalog/crossplane.ts";
 import { SlipwayError } from "../../../diagnostics/error.ts";
+import { counted } from "../../../diagnostics/words.ts";
 import { NODES } from "../../../drivers/kubernetes/kinds.ts";
 import { isClusterInaccessible } from "../../../drivers/kubernetes/transport.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
@@ -17,9 +18,9 @@ import { awaitResources } from "./await-resources.ts";
 
 import type { ManagementCluster } from "./management.ts";
 
-/** AKS gives a node 30 minutes to drain, and goes on with an upgrade after the provider has stopped waiting for it. */
+/** AKS gives a node 30 minutes to drain, and continues an upgrade after the provider has stopped waiting for it. */
 const NODE_TIMEOUT = 40 * MINUTE;
-/** The provider has given up waiting, or has met an operation that is under way. */
+/** The provider has timed out, or has found an operation in progress. */
 const STILL_RUNNING = /context deadline exceeded|in ?progress/i;
 const RESUMED_TAG = "slipway-resumed-at";
 
@@ -42,7 +43,7 @@ export function poolResource({ name, namespace, firstPool }: AksModel, { id }: A
     : { ...azureKind("KubernetesClusterNodePool"), metadata: { namespace, name: poolObjectName(name, id) } };
 }
 
-/** Undefined while there is no cluster, or it does not let us in. */
+/** Undefined while there is no cluster, or it refuses access. */
 export async function readKubelets(openCluster: OpenCluster): Promise<Kubelet[] | undefined> {
   try {
     const cluster = await openCluster();
@@ -59,10 +60,9 @@ async function listKubelets({ client }: ClusterAccess, labelSelector: string): P
 }
 
 export function unfinishedText({ name, version }: AksPool, { outdated, missing }: UnfinishedPool): string {
-  const nodes = (count: number): string => `${count} node${count === 1 ? "" : "s"}`;
   const parts = [
-    outdated > 0 && `has ${nodes(outdated)} older than ${version}`,
-    missing > 0 && `lacks ${nodes(missing)}`,
+    outdated > 0 && `has ${counted(outdated, "node")} older than ${version}`,
+    missing > 0 && `lacks ${counted(missing, "node")}`,
   ];
   return `the pool ${name} ${parts.filter(Boolean).join(" and ")}`;
 }

@@ -41,7 +41,7 @@ export async function planRemoval(management: ManagementCluster, openCluster: Op
   const own = found.flatMap((object) => (object && platformOf(object) === name ? [object] : []));
   const uninstall = await planUninstall(management);
   if (resources.length === 0 && !recorded) {
-    const message = `The management cluster knows nothing of ${name}. If it replaces one that was lost, run \`slipway up\` first, which adopts what Azure still holds.`;
+    const message = `The management cluster has no record of ${name}. If it replaces one that was lost, run \`slipway up\` first, which adopts the resources that still exist in Azure.`;
     context.emit({ type: "notice", message });
   }
   const ordered = ORDER.flatMap(([kind]) => resources.filter((resource) => resource.kind === kind));
@@ -51,12 +51,12 @@ export async function planRemoval(management: ManagementCluster, openCluster: Op
     layer: "infrastructure",
     action: "delete",
     address: objectAddress(object),
-    ...(retained.includes(object) && { note: "only let go of; it stays in Azure" }),
+    ...(retained.includes(object) && { note: "removed from Crossplane only; it is kept in Azure" }),
   });
 
   const apply = async (): Promise<Leftover[]> => {
     if (resources.length > 0) {
-      // Without providers and credentials, every resource would hang on its finalizer while Azure goes on billing.
+      // Without providers and credentials, every resource would hang on its finalizer while Azure keeps billing.
       const setup = await diffCrossplane(management);
       await setUpCrossplane(management, { ...setup, objects: setup.objects.filter(({ isNew }) => isNew) });
       for (const object of access) await client.apply(object, { strict: true });
@@ -64,7 +64,7 @@ export async function planRemoval(management: ManagementCluster, openCluster: Op
     const kept: Leftover[] = [];
     for (const [kind, what] of ORDER) {
       const some = ordered.filter((resource) => resource.kind === kind);
-      const verb = some.every((resource) => retained.includes(resource)) ? "Let go of" : "Delete";
+      const verb = some.every((resource) => retained.includes(resource)) ? "Stop managing" : "Delete";
       const [one] = some;
       if (!one) continue;
       if (kind === "KubernetesClusterNodePool" || kind === "KubernetesCluster") await data.requireNoMore();
@@ -121,7 +121,7 @@ async function deleteAccess(
       timeoutMs: 2 * MINUTE,
       signal: context.signal,
       onPending: progress.waiting,
-      fix: "Delete the resources of others that name it in providerConfigRef, and run `slipway down` again.",
+      fix: "Delete the other resources that name it in providerConfigRef, and run `slipway down` again.",
     };
     await waitFor<true>(wait, async () =>
       (await client.get(head, head.metadata)) ? { pending: "it is still in use" } : { done: true },

@@ -38,7 +38,7 @@ export function isTrue(object: KubeObject, type: string): boolean {
   return conditionOf(object, type).status === "True";
 }
 
-/** A field of what Azure holds. */
+/** A field of the resource as Azure reports it. */
 export function reported(object: KubeObject | undefined, field: string): unknown {
   return fieldAt(object?.status, `atProvider.${field}`);
 }
@@ -78,7 +78,7 @@ export function ownerOf(object: KubeObject): string | undefined {
   return textOf(fieldsOf(reported(object, "tags"))[OWNER_TAG]);
 }
 
-/** Whether the conditions speak of the object as it is now. */
+/** Whether the conditions describe the object's current generation. */
 export function isCurrent(object: KubeObject): boolean {
   const { status, observedGeneration } = conditionOf(object, "Synced");
   return status !== undefined && Number(observedGeneration ?? Infinity) >= (object.metadata.generation ?? 0);
@@ -89,13 +89,13 @@ function syncError(object: KubeObject): string | undefined {
   return status === "False" ? (textOf(message) ?? textOf(reason)) : undefined;
 }
 
-/** Azure's or the provider's own words on why it fails. */
+/** Azure's or the provider's own error message. */
 export function failureOf(object: KubeObject): string | undefined {
   if (!isCurrent(object) || conditionOf(object, "AsyncOperation").reason === "Ongoing") return undefined;
   const error = syncError(object);
   if (error) return error.includes(AWAITS_REFERENCE) ? undefined : error;
   const operation = conditionOf(object, "LastAsyncOperation");
-  // The condition outlasts its operation, so it counts only while something is still amiss.
+  // The condition outlasts its operation, so it counts only while the resource is not up to date.
   const isPending = !isTrue(object, "Ready") || lagging(object) !== undefined;
   return operation.status === "False" && isPending ? textOf(operation.message) : undefined;
 }
@@ -138,7 +138,7 @@ function covers(held: unknown, wanted: unknown): boolean {
   return held === undefined ? !wanted : String(held).toLowerCase() === String(wanted).toLowerCase();
 }
 
-/** What keeps a resource from being done; undefined once Azure holds what it says. */
+/** What keeps a resource from being done; undefined once Azure matches its spec. */
 export function pendingOf(object: KubeObject): string | undefined {
   if (!exists(object) || !isTrue(object, "Synced")) return stateText(object);
   if (!isCurrent(object)) return "Crossplane has not seen the change yet";

@@ -26,11 +26,11 @@ export async function openAks(context: Context, intent: Intent): Promise<Target>
   const opened: KubeClient[] = [];
   let first: Promise<Snapshot> | undefined;
 
-  /** What is planned from. A change starts from a fresh look, since Crossplane's may be a minute old. */
+  /** The input of the plan. A change refreshes it first, since Crossplane's observation may be a minute old. */
   const opening = (): Promise<Snapshot> => {
     first ??= management.snapshot().then(async (snapshot) => {
       if (intent !== "change" || snapshot.resources.length === 0) return snapshot;
-      await step(context, "Have Crossplane look at Azure", () => refresh(management, snapshot.resources));
+      await step(context, "Refresh Azure resources", () => refresh(management, snapshot.resources));
       return management.snapshot();
     });
     return first;

@@ -24,7 +24,7 @@ export interface ApprovedData {
   requireNoMore(): Promise<void>;
 }
 
-/** Whether a PersistentVolume's or snapshot's data is lost with the cluster. What cannot be placed elsewhere is. */
+/** Whether a PersistentVolume's or snapshot's data is lost with the cluster. Data of unknown location counts as lost. */
 export function isLostWithCluster(object: KubeObject, nodeResourceGroup: string): boolean {
   const text = (path: string): string | undefined => textOf(fieldAt(object, path));
   // A server inside the cluster has a volume of its own.

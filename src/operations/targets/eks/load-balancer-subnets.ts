@@ -21,7 +21,7 @@ import type { Choices } from "./choices.ts";
 import type { EksPlatform } from "./platform.ts";
 
 const CLASS_PARAMS = kindOf<KubeObject>("elbv2.k8s.aws/v1beta1", "IngressClassParams");
-/** With one of these, the controller would put the subnets back, or needs an address for each. */
+/** With one of these, the controller would restore the subnets, or needs an address for each. */
 const PINNING_ANNOTATIONS = [
   "alb.ingress.kubernetes.io/subnets",
   ...["subnets", "eip-allocations", "private-ipv4-addresses", "ipv6-addresses"].map(
@@ -60,7 +60,7 @@ export async function planLoadBalancerSubnets(
     const current = balancer.AvailabilityZones ?? [];
     const wanted = subnetsOf(model.network, tier);
     const missing = zones.filter((zone) => !current.some(({ ZoneName }) => ZoneName === zone));
-    // A subnet of a VPC that exists stays, so a load balancer may stay in it.
+    // The subnets of an existing VPC are never deleted, so a load balancer may keep them.
     const remove = (previous.network.kind === "own" ? subnetsOf(previous.network, tier) : []).filter(
       ({ key }) =>
         !wanted.some((subnet) => subnet.key === key) &&
@@ -85,16 +85,16 @@ export async function planLoadBalancerSubnets(
     );
     if (unserved.length > 0) {
       report(
-        `would lack ${listed(unserved, "and")}, where this change puts nodes, and its pods there would never turn Ready`,
+        `would lack ${listed(unserved, "and")}, where this change puts nodes, and its pods there would never become Ready`,
         owner.pinned
-          ? "Its annotations or IngressClassParams fix its subnets. Hold the pools to their present `zones` until you have given it a subnet there."
+          ? "Its annotations or IngressClassParams pin its subnets. Keep the pools' current `zones` until you have added a subnet there."
           : "List a subnet of its scheme in that zone, or keep the pools out of it with their `zones`.",
       );
     }
     if (owner.pinned && remove[0]) {
       report(
-        `is fixed to subnet ${remove[0].key}, which this change deletes`,
-        "Take the subnet out of its annotations or IngressClassParams in an earlier `up`.",
+        `is pinned to subnet ${remove[0].key}, which this change deletes`,
+        "Remove the subnet from its annotations or IngressClassParams in an earlier `up`.",
       );
     }
     if (!owner.pinned) plan.changes.push({ balancer, add, remove });
@@ -158,7 +158,7 @@ function setSubnets(
   return step(context, `Set the subnets of load balancer ${LoadBalancerName}`, async ({ waiting }) => {
     const { client, sdk } = await aws.elbv2();
     const wait = {
-      what: `${LoadBalancerName} to take its new subnets`,
+      what: `${LoadBalancerName} to use its new subnets`,
       timeoutMs: 10 * MINUTE,
       intervalMs: 5 * SECOND,
     };
@@ -192,11 +192,11 @@ async function loadBalancersIn({ aws }: EksPlatform, vpcId: unknown): Promise<Lo
   return all.filter(({ VpcId }) => VpcId === vpcId);
 }
 
-/** The Ingress or Service that each of the cluster's load balancers was made for, by DNS name. */
+/** The Ingress or Service that each of the cluster's load balancers was created for, by DNS name. */
 async function readOwners(client: KubeClient): Promise<Map<string, { address: string; pinned: boolean }>> {
   const lists = await Promise.all([client.list(SERVICES), client.list(INGRESSES), client.list(CLASS_PARAMS)]).catch(
     (error: unknown) => {
-      // Someone who is shut out must still be able to plan the change that lets them back in.
+      // Someone who is locked out must still be able to plan the change that lets them back in.
       if (isClusterInaccessible(error)) return [[], [], []];
       throw error;
     },

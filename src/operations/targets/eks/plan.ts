@@ -82,7 +82,7 @@ async function planStages(platform: EksPlatform, choices: Choices, connect: Conn
     listed ??= cluster.client.list(NODES);
     return listed;
   };
-  // Only the engine knows what an earlier run left unfinished. Where that changes the way, it is asked once more.
+  // Only the engine knows what an earlier run left unfinished. If that changes the stages, it plans once more.
   const { broken, findings: forceReplaced } = await forceReplacedPools(previous, wanted, changes, nodes);
   const rolling = previous.pools.filter((pool) => rollsPool(changes, pool)).map(({ id }) => id);
   stages = eksStages({ ...input, broken, unfinished: new Set([...outdated, ...rolling]) });
@@ -136,7 +136,7 @@ async function undoInterruptedDrains(
   if (karpenter) await uncordonNodes(context, cluster, KARPENTER_NODES);
 }
 
-/** Asks the engine only about a Model that differs from the last one. */
+/** Runs the engine only for a Model that differs from the last one. */
 function firstStagePlanner(platform: EksPlatform): (model: EksModel) => Promise<Change[]> {
   let last: { model: EksModel; changes: Change[] } | undefined;
   return async (model) => {
@@ -148,7 +148,7 @@ function firstStagePlanner(platform: EksPlatform): (model: EksModel) => Promise<
   };
 }
 
-/** One stage that moves no pod. */
+/** One stage that evicts no pod. */
 function singleStage(platform: EksPlatform, model: EksModel, changes: Change[]): Stage {
   const apply = (): Promise<void> => applyModel(platform, model, FIRST_STAGE, changes);
   const changesAccess = changes.some(
@@ -157,14 +157,14 @@ function singleStage(platform: EksPlatform, model: EksModel, changes: Change[]):
   return { name: FIRST_STAGE, changes, changesAccess, apply };
 }
 
-/** The ids of the self-managed pools whose roll was cut short. */
+/** The ids of the self-managed pools whose roll was interrupted. */
 async function outdatedPools({ aws }: EksPlatform, model: EksModel): Promise<Set<string>> {
   const own = model.pools.filter(({ managed }) => !managed);
   const instances = await Promise.all(own.map((pool) => outdatedInstances(scalingGroupOf(aws, model, pool))));
   return new Set(own.filter((_, index) => instances[index]?.length).map(({ id }) => id));
 }
 
-/** Pools that the engine would make again. That is harmless if they never served, or the other half of a replacement does. */
+/** Pools that the engine would recreate. That is harmless if they have no Ready node, or their replacement has. */
 async function forceReplacedPools(
   previous: EksModel,
   wanted: EksModel,

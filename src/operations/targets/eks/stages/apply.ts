@@ -29,7 +29,7 @@ export async function applyModel(
   await platform.reread();
 }
 
-/** A saved plan holds the size that was live when it was made. Applying it to a pool that has grown would scale it in. */
+/** A saved plan holds the size that was live at plan time. Applying it to a pool that has grown would scale it in. */
 export async function refuseGrownPools(
   { aws }: EksPlatform,
   model: EksModel,

@@ -11,7 +11,7 @@ import { CLUSTER_ADDRESS, type EksPlatform, VPC_ADDRESS } from "../platform.ts";
 import { Sweeper } from "../removal/sweeper.ts";
 import { destroys, guardFindings } from "./guard.ts";
 
-/** Whether the cluster cannot outlive these changes. The engine takes a move to other zones or another VPC for an edit. */
+/** Whether these changes replace the cluster. The engine plans a move to other zones or another VPC as an update. */
 export async function replacesCluster(
   platform: EksPlatform,
   wanted: EksModel,
@@ -27,15 +27,15 @@ export async function replacesCluster(
   const { client, sdk } = await platform.aws.ec2();
   const Filters = [{ Name: "subnet-id", Values: subnetIds }];
   const { Subnets = [] } = await client.send(new sdk.DescribeSubnetsCommand({ Filters }));
-  // A subnet that was deleted behind our back tells no zone.
+  // A subnet that was deleted outside slipway has no known zone.
   if (Subnets.length < subnetIds.length) return false;
   const zones = [...new Set(Subnets.map(({ AvailabilityZone }) => AvailabilityZone))].sort();
   return zones.join() !== controlPlaneZones(wanted).join();
 }
 
 /**
- * One stage that empties the cluster, and makes it and all that lives in it anew. `first` is what the engine would do
- * by itself, and `doomed` the cluster, if it answers.
+ * One stage that empties the cluster, then recreates it and its dependent resources. `first` is the engine's own
+ * plan, and `oldCluster` the running cluster, if it is reachable.
  */
 export async function planReplacement(
   platform: EksPlatform,
@@ -46,7 +46,7 @@ export async function planReplacement(
   const { context } = platform;
   if ((await platform.ownCluster())?.deletionProtection) {
     throw new SlipwayError(`This change would replace the cluster, and ${wanted.name} has \`protect: true\`.`, {
-      fix: "Put the setting back. If you mean it, first take `protect` alone out of the spec and run `slipway up`.",
+      fix: "Revert the setting. If this is intended, first remove only `protect` from the spec and run `slipway up`.",
     });
   }
   const engine = await platform.engine();
@@ -56,7 +56,7 @@ export async function planReplacement(
   const changes = [...platform.store.changes(FIRST_STAGE), ...(await engine.plan(wanted, FIRST_STAGE, forceReplaced))];
   const apply = async (): Promise<void> => {
     await engine.verify(wanted, FIRST_STAGE, changes, forceReplaced);
-    // Its load balancers and Karpenter's machines would outlive it, and hold its subnets.
+    // Its load balancers and Karpenter's instances would outlive it, and block the deletion of its subnets.
     if (oldCluster) {
       await stopGitOpsControllers(context, oldCluster);
       // No PersistentVolumeClaim is deleted here: a later stage deletes the EBS volumes that the plan lists.
@@ -82,7 +82,7 @@ function partsOfCluster({ state }: EksPlatform, wanted: EksModel): string[] {
     .map(([address]) => address);
 }
 
-/** The engine would move the internet gateway to the new VPC, but only after the old one, which it holds, has gone. */
+/** The engine would move the internet gateway to the new VPC, but only after deleting the old VPC, which the gateway blocks. */
 function partsOfVpc({ state }: EksPlatform): string[] {
   const id = state.resources.get(VPC_ADDRESS)?.id;
   return [...state.resources].filter(([, attributes]) => attributes.vpc_id === id).map(([address]) => address);

@@ -38,7 +38,7 @@ export function configurationChanges(before: Configuration, after: Configuration
   );
   const created = [...next].flatMap(([address, { body }]): Change[] => {
     if (!old.has(address)) return [change("create", address)];
-    // Each edit of a launch template makes a new version, which its group then points at.
+    // Each edit of a launch template creates a new version, which its group then points at.
     const followed = Object.values(body.items)
       .flatMap(expressionsIn)
       .some(({ text }) => text.endsWith(".latest_version") && edits.get(text.replace(/\.\w+$/, ""))?.length);
@@ -60,7 +60,7 @@ function resourcesOf(configuration: Configuration): Map<string, Block> {
 
 function bodyChanges(before: Body, after: Body): AttributeDifference[] {
   const [old, next] = [new Map(attributes(before, "")), new Map(attributes(after, ""))];
-  // A size is set in the first stage or when its pool is made; after that it is ignored.
+  // A size is set in the first stage or when its pool is created; after that it is ignored.
   const paths = [...new Set([...old.keys(), ...next.keys()])].filter((path) => !DESIRED_SIZE.test(path));
   return paths.flatMap((path) => {
     const [from = "(none)", to = "(none)"] = [old.get(path), next.get(path)];

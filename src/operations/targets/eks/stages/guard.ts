@@ -4,7 +4,7 @@ import type { Change } from "../../../report/reports.ts";
 import { CLUSTER_ADDRESS, VPC_ADDRESS } from "../platform.ts";
 
 const GUARDED = new Map([
-  [CLUSTER_ADDRESS, "the cluster, and lose all that runs in it"],
+  [CLUSTER_ADDRESS, "the cluster, and delete everything that runs in it"],
   [VPC_ADDRESS, "the VPC, and with it the cluster and the load balancers' addresses"],
 ]);
 
@@ -20,7 +20,7 @@ export function guardFindings(changes: readonly Change[]): Finding[] {
     return finding("cluster-replaced", {
       resource: change.address,
       message: `This plan would ${change.action} ${loss}${because(change)}.`,
-      fix: "Put the setting back, or build a second platform and move over. If you mean it, pass --allow cluster-replaced.",
+      fix: "Revert the setting, or create a second platform and migrate to it. If this is intended, pass --allow cluster-replaced.",
     });
   });
 }
@@ -28,8 +28,8 @@ export function guardFindings(changes: readonly Change[]): Finding[] {
 export function poolReplaced(change: Change, pool: string, nodes: number): Finding {
   return finding("pool-replaced", {
     resource: change.address,
-    message: `This plan would replace the group of pool "${pool}" in place, and end its ${nodes} nodes at once${because(change)}.`,
-    fix: "Give the pool another name in the same edit: slipway then makes the new one first, and drains the old.",
+    message: `This plan would replace the group of pool "${pool}" in place, and terminate its ${nodes} nodes at once${because(change)}.`,
+    fix: "Give the pool another name in the same edit: slipway then creates the new group first, and drains the old one.",
   });
 }
 

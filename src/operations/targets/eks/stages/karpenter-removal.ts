@@ -13,7 +13,7 @@ import { NODE_POOL_LABEL } from "./karpenter.ts";
 
 const STAGE = "retire-karpenter";
 
-/** In the order in which they must go. */
+/** In the order of deletion. */
 const KINDS = [
   kindOf<KubeObject>("karpenter.sh/v1", "NodePool"),
   kindOf<KubeObject>("karpenter.sh/v1", "NodeClaim"),
@@ -21,8 +21,8 @@ const KINDS = [
 ];
 
 /**
- * When Karpenter leaves the spec, its nodes go before the infrastructure changes. Afterwards it would have no role
- * with which to end them, and they would have none with which to stay in the cluster.
+ * When Karpenter is removed from the spec, its nodes are terminated before the infrastructure changes. Afterwards it
+ * would have no IAM role to terminate them with, and they would have none to authenticate to the cluster with.
  */
 export async function karpenterRemoval(
   context: Context,
@@ -50,8 +50,8 @@ export async function karpenterRemoval(
   const apply = (): Promise<void> =>
     step(context, "Remove Karpenter's nodes", async ({ waiting }) => {
       const fix =
-        "Look for a disruption budget or a do-not-disrupt pod that holds the node, then run `slipway up` again.";
-      const wait = { what: "Karpenter to end its nodes", timeoutMs: 30 * MINUTE, intervalMs: 2 * SECOND, fix };
+        "Check whether a PodDisruptionBudget or a do-not-disrupt pod blocks the drain, then run `slipway up` again.";
+      const wait = { what: "Karpenter to terminate its nodes", timeoutMs: 30 * MINUTE, intervalMs: 2 * SECOND, fix };
       for (const kind of KINDS) {
         await waitUntil(context, { ...wait, onPending: waiting }, async () => {
           const left = await client.list(kind);
@@ -59,7 +59,7 @@ export async function karpenterRemoval(
           return left.length === 0 ? undefined : left.map(objectAddress).join(", ");
         });
       }
-      // Without its role no new pod of it turns ready, and its disruption budget would then stall any roll of a pool.
+      // Without its role no new Karpenter pod becomes Ready, and its PodDisruptionBudget would block every drain.
       if (controller) await client.delete(DEPLOYMENTS, controller.metadata);
     });
   const findings = await drainScopeFindings(client, {

@@ -37,7 +37,7 @@ const NODE_CLAIMS = kindOf<NodeClaim>("karpenter.sh/v1", "NodeClaim");
 const NODE_CLASSES = kindOf<NodeClass>("karpenter.k8s.aws/v1", "EC2NodeClass");
 
 export const NODE_POOL_LABEL = "karpenter.sh/nodepool";
-/** The NodePool and EC2NodeClass that slipway makes. Others may name their own images, and are their owners' to roll. */
+/** The NodePool and EC2NodeClass that slipway creates. Others may name their own images, so slipway never rolls them. */
 const OURS = "default";
 export const KARPENTER_NODES = `${NODE_POOL_LABEL}=${OURS}`;
 /** Karpenter marks NodeClaims as Drifted in reconciles of their own. One that is marked later waits for the next run. */

@@ -21,7 +21,7 @@ function needsNewInstances({ path }: AttributeDifference): boolean {
   return ROLLING_ATTRIBUTES.includes(name) || (name === "mixed_instances_policy" && path.at(-1) === "version");
 }
 
-/** Whether a plan gives a pool new machines within its group. */
+/** Whether a plan gives a pool new instances within its group. */
 export function rollsPool(changes: readonly Change[], pool: Pool): boolean {
   return changes.some(
     ({ action, address, attributes = [] }) =>
@@ -29,7 +29,7 @@ export function rollsPool(changes: readonly Change[], pool: Pool): boolean {
   );
 }
 
-/** Gives every stage its changes: the first has the engine's own, and `outdated` the pools whose roll was cut short. */
+/** Gives every stage its changes: the first has the engine's own, and `outdated` the pools whose roll was interrupted. */
 export function outline(
   stages: readonly ModelStage[],
   first: Change[],
@@ -79,7 +79,7 @@ function annotated(
     ...(work.kind === "karpenter" ? [karpenterChange(stage, model)] : []),
   ].map((change) => {
     const conflicts = change.action === "update" && change.address.startsWith("aws_eks_addon.");
-    const note = notes.get(change.address) ?? (conflicts ? "hand edits of its objects are overwritten" : undefined);
+    const note = notes.get(change.address) ?? (conflicts ? "manual edits of its objects are overwritten" : undefined);
     const isReplacement = work.kind === "add" && change.address === poolAddress(work.pool);
     const details = isReplacement ? work.replaces.flatMap((old) => reasons(old, work.pool)) : [];
     return { ...change, ...(details.length > 0 && { details }), ...(note && { note }) };

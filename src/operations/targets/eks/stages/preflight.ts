@@ -50,7 +50,7 @@ export function skewFindings(stages: readonly ModelStage[], nodes: readonly Node
         message: `Node ${node.metadata.name}${more.length > 0 ? ` and ${more.length} more` : ""} would still run ${kubeletOf(node)} when the control plane reaches ${version}, ${limit}.`,
         fix: isManaged
           ? "Upgrade one minor at a time, and give the pool an image for that minor each time."
-          : "Upgrade those nodes first, or go fewer minors at once.",
+          : "Upgrade those nodes first, or upgrade by fewer minor versions at once.",
       });
     },
   );
@@ -88,7 +88,7 @@ export async function addressFindings(
     const nodes = work.kind === "add" ? (pool.resizeTo ?? size) : surge(pool, size);
     return [
       {
-        what: `Making new nodes for pool "${pool.name}"`,
+        what: `Launching new nodes for pool "${pool.name}"`,
         subnets: pool.subnets,
         count: nodes * addressesPerNode(pool),
       },
@@ -96,7 +96,7 @@ export async function addressFindings(
   });
   const free = await freeAddresses(platform, [...new Set(needs.flatMap(({ subnets }) => subnets))]);
   return needs.flatMap(({ what, subnets, count }) => {
-    // A subnet that is still to be made is empty.
+    // A subnet that is still to be created is empty.
     const room = subnets.reduce((sum, key) => sum + (free.get(key) ?? Number.POSITIVE_INFINITY), 0);
     if (room >= count) return [];
     return finding("subnet-capacity", {

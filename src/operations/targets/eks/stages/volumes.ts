@@ -24,7 +24,7 @@ export async function planVolumes(
   if (!deleteVolumes && !replaces) return { stages: [], kept: [] };
   const unused = async (volumes: readonly CloudResource[]): Promise<CloudResource[]> => {
     const cluster = await connect();
-    // A cluster that cannot be asked may use any of them.
+    // An unreachable cluster may use any of them.
     if (!cluster) return (await platform.describeCluster()) ? [] : unreferenced(volumes, []);
     return unreferenced(volumes, await cluster.client.list(PERSISTENT_VOLUMES));
   };
