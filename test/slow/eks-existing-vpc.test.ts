@@ -92,7 +92,10 @@ describe("nodes from our own launch templates, in a VPC that exists, through Ter
     expect((await run("up --yes")).stdout).not.toMatch(/aws_\w+\./);
     const { client, sdk } = await aws.s3();
     const { Contents } = await client.send(new sdk.ListObjectsV2Command({ Bucket: "moved-state" }));
-    expect(Contents.map(({ Key }) => Key)).toEqual(["slipway/custom-nodes/terraform.tfstate"]);
+    expect(Contents.map(({ Key }) => Key)).toEqual([
+      "slipway/custom-nodes/terraform.tfstate",
+      "slipway/custom-nodes/terraform.tfstate.owner",
+    ]);
     expect(
       readdirSync(box.path(".slipway"), { recursive: true }).some((path) => /before-move-\d+\.backup$/.test(path)),
     ).toBe(true);
