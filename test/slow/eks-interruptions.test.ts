@@ -72,7 +72,7 @@ describe("a platform with its state in S3, killed along the way", () => {
     box.set({ "apps.web.replicas": 3 });
     succeeded(await box.tool("kubectl -n loja scale deployment/api --replicas=1"));
     expect((await box.attempt("up --plan reviewed.json")).stderr).toMatch(
-      /has moved[\s\S]*update Deployment\/loja\/api/,
+      /platform has changed[\s\S]*update Deployment\/loja\/api/,
     );
     succeeded(await box.tool("kubectl -n loja scale deployment/api --replicas=2"));
     await box.run("up --plan reviewed.json");

@@ -72,6 +72,6 @@ describe("replacements that go wrong", () => {
     );
     expect([failures, group.DesiredCapacity, machines]).toEqual([[], 2, ["InService 2", "InService 2"]]);
     const { health } = await box.json("status");
-    expect(health).toContainEqual(expect.objectContaining({ healthy: true, detail: "2 of 2 machines in service" }));
+    expect(health).toContainEqual(expect.objectContaining({ healthy: true, detail: "2 of 2 instances in service" }));
   });
 });

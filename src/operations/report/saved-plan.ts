@@ -52,8 +52,8 @@ export function parseSavedPlan(file: string, text: string): SavedPlan {
     return shape.parse(JSON.parse(text));
   } catch (cause) {
     throw new SlipwayError(`${file} is not a plan that this slipway can read.`, {
-      detail: cause instanceof $ZodError ? z.prettifyError(cause) : "It is empty, cut short or not JSON.",
-      fix: "Make it with `slipway plan --out FILE`, using the same version of slipway.",
+      detail: cause instanceof $ZodError ? z.prettifyError(cause) : "It is empty, truncated or not JSON.",
+      fix: "Create it with `slipway plan --out FILE`, using the same version of slipway.",
       cause,
     });
   }
@@ -99,12 +99,12 @@ export function requireSamePlan(saved: SavedPlan, now: PlanReport, firstFormat?:
     ...[...current].filter((line) => !then.has(line)).map((line) => `now also   ${line}`),
     ...[...then].filter((line) => !current.has(line)).map((line) => `no longer  ${line}`),
   ];
-  if (differences.length > 0) throw refuse("The platform has moved since the plan was made", differences.join("\n"));
+  if (differences.length > 0) throw refuse("The platform has changed since the plan was made", differences.join("\n"));
   for (const [name, digest] of Object.entries(saved.remoteCharts ?? {})) {
     if (now.remoteCharts?.[name] !== digest)
       throw refuse(`The repository no longer serves the chart ${name} as it was reviewed`);
   }
   if (differs("choices")) {
-    throw refuse("An image, an add-on's version or another choice has moved since the plan was made");
+    throw refuse("An image, an add-on's version or another resolved value has changed since the plan was made");
   }
 }

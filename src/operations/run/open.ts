@@ -73,7 +73,7 @@ function lockWorkingFolder(context: Context): () => void {
   throw new SlipwayError(
     `Another run holds the lock on ${context.loaded.spec.name}: ${describeHolder(attempt.holder)}.`,
     {
-      fix: "Wait for it to end. The lock frees itself if that process dies.",
+      fix: "Wait for that run to finish. The lock is released when its process exits.",
     },
   );
 }

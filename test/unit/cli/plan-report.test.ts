@@ -82,8 +82,8 @@ test("a saved plan is refused for another place, spec, choice or change", () => 
   expect(against({})).not.toThrow();
   expect(against({ place: "there" })).toThrow("not for shop in there");
   expect(against({ digests: { spec: "2", choices: "1" } })).toThrow("The spec has changed");
-  expect(against({ digests: { spec: "1", choices: "2" } })).toThrow("another choice has moved");
-  expect(against({ changes: [{ ...change, details: ["x: 3 -> 2"] }] })).toThrow("The platform has moved");
-  expect(against({ changes: [] })).toThrow("The platform has moved");
+  expect(against({ digests: { spec: "1", choices: "2" } })).toThrow("another resolved value has changed");
+  expect(against({ changes: [{ ...change, details: ["x: 3 -> 2"] }] })).toThrow("The platform has changed");
+  expect(against({ changes: [] })).toThrow("The platform has changed");
   expect(() => parseSavedPlan("tf.plan", "PK\u0003")).toThrow("tf.plan is not a plan");
 });

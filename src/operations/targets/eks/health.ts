@@ -46,7 +46,7 @@ async function autoScalingGroupHealth(aws: Aws, name: string): Promise<Health> {
     layer: "infrastructure",
     name: `pool ${name}`,
     healthy,
-    detail: `${serving} of ${DesiredCapacity} machines in service`,
+    detail: `${serving} of ${DesiredCapacity} instances in service`,
   };
 }
 
