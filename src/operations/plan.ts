@@ -49,8 +49,7 @@ export async function planPlatform(
     const planned = await step(context, "Plan charts and workloads", () =>
       planCluster(context, resolved.profile, cluster),
     );
-    // The user's own Terraform may be about to make the certificate.
-    if (cluster || context.loaded.spec.eks?.terraform) return planned;
+    if (cluster) return planned;
     return {
       ...planned,
       findings: await uncertifiedHosts(context, target, new RouteModel(contents.objects).routes(contents.objects)),

@@ -1,7 +1,6 @@
 import { mapParallel } from "../../collections/parallel.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import { sleep } from "../../drivers/wait.ts";
-import { renderCluster } from "../../render/cluster.ts";
 import { requireOutputs } from "../../render/references.ts";
 import { precedesCharts } from "../../render/workloads/apply-order.ts";
 import type { Endpoint, Leftover } from "../report/reports.ts";
@@ -34,7 +33,7 @@ export async function applyCluster(
   const { client } = cluster;
   const { name: platform, protect } = context.loaded.spec;
   requireOutputs(context.loaded, Object.keys(cluster.profile.outputs ?? {}));
-  const diff = await diffCluster(context, client, renderCluster(context.loaded, cluster.profile));
+  const diff = await diffCluster(context, client, cluster.profile);
   const changed = diff.states.filter(needsApply);
   const conflicts = [
     ...ownershipFindings(context, diff),

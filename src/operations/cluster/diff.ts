@@ -5,7 +5,8 @@ import type { StoredRelease } from "../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { CHART_ANNOTATION, PLATFORM_LABEL, platformOf } from "../../kubernetes/labels.ts";
 import { objectAddress } from "../../kubernetes/objects.ts";
-import type { ClusterContents } from "../../render/cluster-contents.ts";
+import { renderCluster } from "../../render/cluster.ts";
+import type { ClusterProfile } from "../../render/cluster-contents.ts";
 import { revealSecrets } from "../../render/workloads/environment.ts";
 import type { RouteModel } from "../../routing/model.ts";
 import type { Context } from "../run/context.ts";
@@ -31,11 +32,8 @@ export interface ClusterDiff extends ObjectsDiff {
   provided: { chart: string; by: string }[];
 }
 
-export async function diffCluster(
-  context: Context,
-  client: KubeClient,
-  contents: ClusterContents,
-): Promise<ClusterDiff> {
+export async function diffCluster(context: Context, client: KubeClient, profile: ClusterProfile): Promise<ClusterDiff> {
+  const contents = renderCluster(context.loaded, profile);
   const platform = context.loaded.spec.name;
   const [stored, liveRouteModel, candidates] = await Promise.all([
     readInventory(client, platform),
@@ -60,7 +58,7 @@ export async function diffCluster(
     diffObjects(client, platform, objects, inventory.objects, routeModel),
     ownReleases(client, platform, unwanted),
   ]);
-  const states = await diffJobs(client, platform, withExistingServiceAccounts(context.loaded.spec, objectsDiff.states));
+  const states = await diffJobs(client, platform, withExistingServiceAccounts(profile, objectsDiff.states));
   return {
     ...objectsDiff,
     states,

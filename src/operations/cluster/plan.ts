@@ -51,7 +51,7 @@ export async function planCluster(
     return { changes: [...contents.charts.map(chartCreation), ...objects], findings: [], kept: [] };
   }
 
-  const diff = await diffCluster(context, cluster.client, contents);
+  const diff = await diffCluster(context, cluster.client, profile);
   if (diff.inventory.protect) refuseDeletingVolumes(context);
   const removals = await findUpRemovals(context, cluster, diff);
   for (const { desired } of removals.unrendered.keys()) {

@@ -176,7 +176,8 @@ test("an identity uses the service account that an add-on made, unless it must w
     [account({ name: "other" }), account({ name: "other" })],
     [account(), account(labels("another"))],
   ].map(([desired, live]) => ({ desired, live, syncStatus: "foreign" }));
-  expect(withExistingServiceAccounts(loaded.spec, states).map(({ syncStatus }) => syncStatus)).toEqual([
+  const profile = eksProfile(loaded, resolveEks(loaded, undefined), undefined);
+  expect(withExistingServiceAccounts(profile, states).map(({ syncStatus }) => syncStatus)).toEqual([
     "preexisting",
     "foreign",
     "foreign",

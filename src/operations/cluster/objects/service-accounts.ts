@@ -1,14 +1,14 @@
 import { platformOf } from "../../../kubernetes/labels.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
-import type { Spec } from "../../../spec/schema/spec.ts";
+import type { ClusterProfile } from "../../../render/cluster-contents.ts";
 import type { ObjectState } from "./diff.ts";
 
 /**
  * A managed add-on creates its own service account before slipway reaches the cluster. A workload identity may need
  * only the account's name, so an account on which slipway would set nothing is used as it is.
  */
-export function withExistingServiceAccounts({ eks }: Spec, states: readonly ObjectState[]): ObjectState[] {
-  const identities = new Set(eks?.identities.map(({ serviceAccount }) => serviceAccount));
+export function withExistingServiceAccounts(profile: ClusterProfile, states: readonly ObjectState[]): ObjectState[] {
+  const identities = new Set(profile.serviceAccounts.map(({ namespace, name }) => `${namespace}/${name}`));
   return states.map((state) => {
     const { desired, live, syncStatus } = state;
     const unclaimed = syncStatus === "foreign" && live !== undefined && platformOf(live) === undefined;

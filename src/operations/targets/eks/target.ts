@@ -68,7 +68,10 @@ export async function openEks(context: Context, intent: Intent): Promise<Target>
     place: `AWS account ${identity.account}, ${identity.region}`,
     owner: platform.owner,
     cluster,
-    certifiedNames: () => awsLoadBalancers(aws, loaded.spec.name).certifiedNames(),
+    // The user's own Terraform may be about to create the certificate.
+    ...(!loaded.spec.eks?.terraform && {
+      certifiedNames: () => awsLoadBalancers(aws, loaded.spec.name).certifiedNames(),
+    }),
     async resolve(): Promise<Resolved> {
       const { model, previous, observed } = await choose();
       const check: Resolved["check"] = (objects, today) =>
