@@ -1,4 +1,4 @@
-import { TIERS, type Topology, type TopologyNode } from "../../operations/report/topology.ts";
+import { TIERS, type Topology, type TopologyNode } from "../../operations/report/reports.ts";
 import { ACTION_SIGNS } from "../print/plan.ts";
 import { html, type Markup } from "./markup.ts";
 

@@ -1,5 +1,4 @@
-import type { Change, PlanReport } from "../../operations/report/reports.ts";
-import type { Topology } from "../../operations/report/topology.ts";
+import type { Change, PlanReport, Topology } from "../../operations/report/reports.ts";
 import {
   ACTION_SIGNS,
   changeSummary,

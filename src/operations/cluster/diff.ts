@@ -15,9 +15,10 @@ import { providerOf } from "./charts/provided.ts";
 import { withReaders } from "./charts/readers.ts";
 import { type Inventory, readInventory, releaseAddress } from "./inventory.ts";
 import { diffJobs } from "./jobs/manifests.ts";
-import { diffObjects, type ObjectsDiff, type SyncStatus } from "./objects/diff.ts";
+import { diffObjects, type ObjectsDiff } from "./objects/diff.ts";
 import { withExistingServiceAccounts } from "./objects/service-accounts.ts";
 import { sourceLocationOf } from "./objects/source-location.ts";
+import type { SyncStatus } from "./objects/state.ts";
 import { readRouteModel } from "./routes/live.ts";
 
 /** The difference between the spec and a live cluster. */

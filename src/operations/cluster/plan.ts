@@ -15,11 +15,13 @@ import { isRelease } from "./charts/diff.ts";
 import { among } from "./data/storage.ts";
 import { type ClusterDiff, diffCluster, ownershipFindings } from "./diff.ts";
 import { objectKey, releaseAddress } from "./inventory.ts";
-import { lacksReadinessGates, needsApply, refusalText } from "./objects/apply.ts";
-import { type ObjectState, statedDifferences, tryApply } from "./objects/diff.ts";
+import { refusalText } from "./objects/admission.ts";
+import { lacksReadinessGates } from "./objects/apply.ts";
+import { statedDifferences, tryApply } from "./objects/diff.ts";
 import { describeDifferences } from "./objects/difference.ts";
 import { manualFieldManagers } from "./objects/manual-edits.ts";
 import { sourceLocationOf } from "./objects/source-location.ts";
+import { needsApply, type ObjectState } from "./objects/state.ts";
 import { keptList, removalChanges, removalFindings } from "./removals/report.ts";
 import { findUpRemovals, type UpRemovals } from "./removals/up.ts";
 import { isWorkload } from "./rollouts/state.ts";
@@ -44,8 +46,8 @@ export async function planCluster(
   profile: ClusterProfile,
   cluster: ClusterAccess | undefined,
 ): Promise<ClusterPlan> {
-  const contents = renderCluster(context.loaded, profile);
   if (!cluster) {
+    const contents = renderCluster(context.loaded, profile);
     const model = new RouteModel(contents.objects);
     const objects = contents.objects.map((object) => objectCreation(model, object));
     return { changes: [...contents.charts.map(chartCreation), ...objects], findings: [], kept: [] };

@@ -14,10 +14,11 @@ import { distinctObjects, listVolumes } from "./data/storage.ts";
 import { deleteInventory, type Inventory, objectKey, readInventory, writeInventory } from "./inventory.ts";
 import { awaitDeleted, deleteObject, isLoadBalancerControllerReady } from "./objects/delete.ts";
 import { listOurs } from "./objects/diff.ts";
-import { findRemovals, type Kept, type Removals } from "./removals/find.ts";
+import { findRemovals } from "./removals/find.ts";
 import { keptKeys, protectData, recordedObjects } from "./removals/protect-data.ts";
 import { prune } from "./removals/prune.ts";
 import { deletion, keptList, removalChanges } from "./removals/report.ts";
+import type { Kept, Removals } from "./removals/types.ts";
 import { listExposed } from "./routes/live.ts";
 
 const LOAD_BALANCER_TIMEOUT = 10 * MINUTE;

@@ -1,6 +1,5 @@
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { AttributeDifference } from "../../drivers/opentofu/plan-details.ts";
-import type { Topology } from "./topology.ts";
 
 export type Layer = "infrastructure" | "charts" | "workloads";
 
@@ -103,4 +102,21 @@ export interface Leftover {
   monthlyUsd?: number;
   /** The region whose prices gave `monthlyUsd`, wherever the resource is. */
   priceRegion?: string;
+}
+
+export const TIERS = ["balancer", "route", "app", "pool", "subnet"] as const;
+
+export interface TopologyNode {
+  id: string;
+  tier: (typeof TIERS)[number];
+  label: string;
+  detail: string;
+  /** What the plan does to it. */
+  action?: Change["action"];
+}
+
+/** The path of a request: from load balancers through routes and apps to pools and subnets. */
+export interface Topology {
+  nodes: TopologyNode[];
+  edges: [from: string, to: string][];
 }

@@ -4,25 +4,9 @@ import type { ClusterProfile } from "../../render/cluster-contents.ts";
 import { ROUTE_KINDS } from "../../routing/dialects.ts";
 import { RouteModel } from "../../routing/model.ts";
 import type { Route } from "../../routing/route.ts";
-
-export const TIERS = ["balancer", "route", "app", "pool", "subnet"] as const;
+import type { Topology, TopologyNode } from "./reports.ts";
 
 export type Action = "create" | "update" | "replace" | "delete";
-
-export interface TopologyNode {
-  id: string;
-  tier: (typeof TIERS)[number];
-  label: string;
-  detail: string;
-  /** What the plan does to it. */
-  action?: Action;
-}
-
-/** The path of a request: from load balancers through routes and apps to pools and subnets. */
-export interface Topology {
-  nodes: TopologyNode[];
-  edges: [from: string, to: string][];
-}
 
 /** A target's pools and subnets. The addresses are those by which its plan names their changes. */
 export interface Layout {

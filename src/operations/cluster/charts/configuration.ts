@@ -5,7 +5,7 @@ import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import { helmOwnership } from "../data/charts.ts";
-import { refusalText } from "../objects/apply.ts";
+import { refusalText } from "../objects/admission.ts";
 
 /** A Secret's or ConfigMap's entries as the API server stores them, without the empty ones. */
 function entriesOf({ data, binaryData, stringData }: KubeObject): Map<string, string> {

@@ -10,9 +10,10 @@ import { withSecrets } from "../../../render/references.ts";
 import type { Context } from "../../run/context.ts";
 import { releaseAddress } from "../inventory.ts";
 import { chartJobs, describeReruns, RESULTS_LABEL } from "../jobs/charts.ts";
-import { type SyncStatus, statedDifferences, tryApply, withLiveScopes } from "../objects/diff.ts";
+import { statedDifferences, tryApply, withLiveScopes } from "../objects/diff.ts";
 import { describeDifferences, differences } from "../objects/difference.ts";
 import { isEnvSource } from "../objects/restarts.ts";
+import type { SyncStatus } from "../objects/state.ts";
 import { configurationDrift } from "./configuration.ts";
 
 const DIGEST_LABEL = "slipway.dev/chart-digest";

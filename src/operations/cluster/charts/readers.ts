@@ -4,8 +4,8 @@ import { listed } from "../../../diagnostics/words.ts";
 import { readRelease, releaseObjects, type StoredRelease } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
-import type { ObjectState } from "../objects/diff.ts";
 import { envSourcesOf, isEnvSource } from "../objects/restarts.ts";
+import type { ObjectState } from "../objects/state.ts";
 import type { ReleaseState } from "./diff.ts";
 
 /** On a workload: a keyed digest of the charts' Secrets and ConfigMaps that it reads. In its pod template it restarts it. */

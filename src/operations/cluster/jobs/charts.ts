@@ -1,17 +1,15 @@
 import { mapParallel } from "../../../collections/parallel.ts";
-import { readRelease, releaseObjects, type StoredRelease } from "../../../drivers/helm/releases.ts";
+import { releaseObjects, type StoredRelease } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { Informer } from "../../../drivers/kubernetes/informer.ts";
 import { EVENTS, JOBS } from "../../../drivers/kubernetes/kinds.ts";
 import { type Job, type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
-import type { ReleaseState } from "../charts/diff.ts";
 import { objectKey } from "../inventory.ts";
 import { awaitDeleted } from "../objects/delete.ts";
 import { sentence, timeOf } from "../rollouts/causes.ts";
 import { awaitJobs } from "./await.ts";
-import { isCronJob } from "./cron-jobs.ts";
 import { readJobResults, writeJobResult } from "./results.ts";
 import { isJob, type JobOutcome, outcomeOf, startFailure } from "./state.ts";
 
@@ -77,17 +75,6 @@ export async function watchJobs(client: KubeClient): Promise<{ finished(job: Job
     if (current && outcomeOf(current)) finished.set(objectKey(current), current);
   });
   return { finished: (job) => finished.get(objectKey(job)), stop: () => informer.stop() };
-}
-
-/** The CronJobs of these releases as they are installed now. */
-export async function chartCronJobs(client: KubeClient, releases: readonly ReleaseState[]): Promise<KubeObject[]> {
-  const lists = await mapParallel(releases, async ({ desired, live, syncStatus }) => {
-    if (desired.builtIn || desired.bootstrap) return [];
-    const release = syncStatus === "same" ? live : await readRelease(client, desired);
-    // Parsing a large manifest is slow, and most have none.
-    return release?.manifest.includes("CronJob") ? (await releaseObjects(release)).filter(isCronJob) : [];
-  });
-  return lists.flat();
 }
 
 export async function awaitChartJobs(

@@ -1,10 +1,18 @@
 import { mapParallel } from "../../../collections/parallel.ts";
+import { readRelease, releaseObjects } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { CRON_JOBS, JOBS } from "../../../drivers/kubernetes/kinds.ts";
 import { SECOND, waitFor } from "../../../drivers/wait.ts";
-import { type CronJob, type Job, type ObjectHead, objectAddress } from "../../../kubernetes/objects.ts";
+import {
+  type CronJob,
+  type Job,
+  type KubeObject,
+  type ObjectHead,
+  objectAddress,
+} from "../../../kubernetes/objects.ts";
 import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
+import type { ReleaseState } from "../charts/diff.ts";
 import { differences } from "../objects/difference.ts";
 import { isPersistent, PERSISTENT_CAUSE_TIMEOUT } from "../rollouts/await.ts";
 import type { Cause } from "../rollouts/causes.ts";
@@ -77,4 +85,15 @@ export async function awaitCronJobs(
     const [pending] = problems.flat();
     return pending ? { pending } : { done: undefined };
   });
+}
+
+/** The CronJobs of these releases as they are installed now. */
+export async function chartCronJobs(client: KubeClient, releases: readonly ReleaseState[]): Promise<KubeObject[]> {
+  const lists = await mapParallel(releases, async ({ desired, live, syncStatus }) => {
+    if (desired.builtIn || desired.bootstrap) return [];
+    const release = syncStatus === "same" ? live : await readRelease(client, desired);
+    // Parsing a large manifest is slow, and most have none.
+    return release?.manifest.includes("CronJob") ? (await releaseObjects(release)).filter(isCronJob) : [];
+  });
+  return lists.flat();
 }

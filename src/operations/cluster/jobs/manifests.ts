@@ -5,10 +5,9 @@ import type { Job } from "../../../kubernetes/objects.ts";
 import { applyRank } from "../../../render/workloads/apply-order.ts";
 import { type Context, type Step, step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
-import type { ClusterDiff } from "../diff.ts";
-import { objectKey } from "../inventory.ts";
-import { needsApply } from "../objects/apply.ts";
-import { APPLIED_ANNOTATION, type ObjectState } from "../objects/diff.ts";
+import { type Inventory, objectKey } from "../inventory.ts";
+import { APPLIED_ANNOTATION } from "../objects/diff.ts";
+import { needsApply, type ObjectState } from "../objects/state.ts";
 import { countPods, isWorkload } from "../rollouts/state.ts";
 import { awaitJobs } from "./await.ts";
 import { isCronJob } from "./cron-jobs.ts";
@@ -59,7 +58,7 @@ export function waitsForJobs({ desired, live }: ObjectState): boolean {
 export async function runJobs(
   context: Context,
   cluster: ClusterAccess,
-  { states: all, inventory }: ClusterDiff,
+  { states: all, inventory }: { states: readonly ObjectState[]; inventory: Inventory },
   changed: readonly ObjectState[],
   apply: (progress: Step, states: readonly ObjectState[]) => Promise<void>,
 ): Promise<ObjectState[]> {

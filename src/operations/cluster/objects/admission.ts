@@ -1,5 +1,7 @@
 import { messageOf, SlipwayError } from "../../../diagnostics/error.ts";
+import type { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
+import type { ObjectHead } from "../../../kubernetes/objects.ts";
 import type { Context, Step } from "../../run/context.ts";
 
 /** A ready pod is not yet a reachable webhook, and a new CRD is not yet a served kind. */
@@ -43,4 +45,10 @@ export function whenAdmitted<T>(
       throw error;
     }
   });
+}
+
+/** The API server's message can quote the value that it rejects. */
+export function refusalText({ kind }: ObjectHead, { message, reason, status }: KubeError): string {
+  if (kind !== "Secret" || status === 403) return message;
+  return `${reason || "Invalid"} (the rest of the answer is left out, since it may quote the Secret)`;
 }

@@ -17,16 +17,12 @@ import type { Context, Step } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
 import { requireLock } from "../lease.ts";
 import { deletion } from "../removals/report.ts";
-import { whenAdmitted } from "./admission.ts";
+import { refusalText, whenAdmitted } from "./admission.ts";
 import { awaitDeleted } from "./delete.ts";
-import type { ObjectState } from "./diff.ts";
 import { manualFieldManagers, takeOverManualFields } from "./manual-edits.ts";
+import type { ObjectState } from "./state.ts";
 
 const HANDOVER_MANAGER = "slipway-handover";
-
-export function needsApply({ syncStatus }: ObjectState): boolean {
-  return syncStatus !== "same" && syncStatus !== "preexisting";
-}
 
 /** Skips the objects whose controller the user has not installed yet. The user may need a running cluster to install it. */
 export async function withoutUnserved(
@@ -82,12 +78,6 @@ export async function applyObjects(
       }
     });
   }
-}
-
-/** The API server's message can quote the value that it rejects. */
-export function refusalText({ kind }: ObjectHead, { message, reason, status }: KubeError): string {
-  if (kind !== "Secret" || status === 403) return message;
-  return `${reason || "Invalid"} (the rest of the answer is left out, since it may quote the Secret)`;
 }
 
 /** A Job's pod template is immutable, so a changed Job must be replaced. */

@@ -17,30 +17,12 @@ import { type Difference, differences } from "./difference.ts";
 import { withLiveSettings } from "./live-settings.ts";
 import { manualFieldManagers } from "./manual-edits.ts";
 import { withLiveRevision, withRestarts } from "./restarts.ts";
+import type { ObjectState, SyncStatus } from "./state.ts";
 
 /** A digest of the object as it was last applied. It tells a change of the spec, a removed field included, from drift. */
 export const APPLIED_ANNOTATION = "slipway.dev/applied";
 /** With more names than this to look for, one list of a kind is cheaper than a request for each. */
 const MAX_SINGLE_LOOKUPS = 20;
-
-export type SyncStatus =
-  | "same"
-  | "create"
-  | "update"
-  /** The spec is as it was applied, and the object is not. */
-  | "drift"
-  /** It exists without the platform's label. */
-  | "foreign"
-  /** A namespace, or an identity's service account, that slipway uses but does not manage. */
-  | "preexisting";
-
-export interface ObjectState {
-  desired: KubeObject;
-  live: KubeObject | undefined;
-  syncStatus: SyncStatus;
-  /** Why a Job that has run before runs again. */
-  rerun?: string;
-}
 
 export interface ObjectsDiff {
   states: ObjectState[];

@@ -3,7 +3,7 @@ import { fieldsOf, itemsOf, textMapOf, textOf, valueAt } from "../../../collecti
 import { ENV_REVISION_ANNOTATION } from "../../../kubernetes/labels.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import { mergeValues } from "../../../render/charts/values.ts";
-import type { ObjectState } from "./diff.ts";
+import type { ObjectState } from "./state.ts";
 
 // A container reads its environment once, so a changed Secret or ConfigMap needs new pods. A digest of the data in the
 // pod template would let whoever can read a pod guess a weak password. So each Secret and ConfigMap gets a random

@@ -1,7 +1,7 @@
 import { platformOf } from "../../../kubernetes/labels.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import type { ClusterProfile } from "../../../render/cluster-contents.ts";
-import type { ObjectState } from "./diff.ts";
+import type { ObjectState } from "./state.ts";
 
 /**
  * A managed add-on creates its own service account before slipway reaches the cluster. A workload identity may need

@@ -8,7 +8,7 @@ import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "../da
 import { among, distinctObjects, ownersOf, type Storage } from "../data/storage.ts";
 import { objectKey } from "../inventory.ts";
 
-import type { Kept, Removals, Transition } from "./find.ts";
+import type { Kept, Removals, Transition } from "./types.ts";
 
 const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
 

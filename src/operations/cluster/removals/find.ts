@@ -1,60 +1,18 @@
 import { valueAt } from "../../../collections/fields.ts";
 import { mapParallel } from "../../../collections/parallel.ts";
 import { firstOf } from "../../../diagnostics/words.ts";
-import type { ReleaseName, StoredRelease } from "../../../drivers/helm/releases.ts";
+import type { StoredRelease } from "../../../drivers/helm/releases.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Context } from "../../run/context.ts";
 import { dependentsOf } from "../charts/provided.ts";
 import { isRemovedWithChart, type ReleaseTransition, storedObjects } from "../data/charts.ts";
 import { notEmpty, type RemovalScope } from "../data/contents.ts";
-import type { DataDecision } from "../data/decide.ts";
 import { isCrd, isCustomResource, isGuarded, isNamespace, isVolume } from "../data/kinds.ts";
 import { among, distinctObjects, listKinds, listOtherVolumes, readStorage, type Storage } from "../data/storage.ts";
 import { releaseAddress } from "../inventory.ts";
 import { classify } from "./classify.ts";
-
-/** What a run is about to do to a cluster. */
-export interface Transition {
-  /** Ours, and no longer wanted. */
-  objects: readonly KubeObject[];
-  releases: readonly StoredRelease[];
-  wanted: readonly KubeObject[];
-  /** The releases that the spec has. */
-  charts: readonly ReleaseTransition[];
-  /** What else is deleted: a Job that is replaced, the routes on `down`. */
-  alsoDeleted: readonly KubeObject[];
-  /** Whether a release may be uninstalled although foreign objects use it. */
-  superseded(release: StoredRelease): boolean;
-  /** The cluster is about to be deleted, and its Namespaces and CRDs with it. */
-  deletesCluster?: boolean;
-}
-
-export interface Kept {
-  address: string;
-  reason: string;
-  object?: KubeObject;
-  release?: StoredRelease;
-  /** Foreign objects need it, so `--delete-volumes` does not delete it. */
-  forOthers?: boolean;
-}
-
-/** What a run deletes, and what it keeps although the spec no longer has it. */
-export interface Removals {
-  objects: KubeObject[];
-  releases: StoredRelease[];
-  kept: Kept[];
-  charts: ReleaseTransition[];
-  /** What Helm deletes in an upgrade, since the chart no longer has it. */
-  dropped: KubeObject[];
-  /** The data that Helm would delete with a hook's object, which nothing can prevent. */
-  hookData: { object: KubeObject; release: ReleaseName }[];
-  /** The live objects of the releases that only slipway may delete. */
-  excludedFromHelm: KubeObject[];
-  /** Kept objects that a release has again, under another name or for the first time. */
-  readopted: { object: KubeObject; release: ReleaseName }[];
-  data: DataDecision;
-}
+import type { Kept, Removals, Transition } from "./types.ts";
 
 /** Finds what to delete. It keeps data, and what foreign objects depend on: their controller, or their Namespace. */
 export async function findRemovals(

@@ -11,7 +11,7 @@ import { RETENTION_MANAGER, retainClaims } from "../data/stateful-sets.ts";
 import { among, distinctObjects } from "../data/storage.ts";
 import { objectKey } from "../inventory.ts";
 import { requireLock } from "../lease.ts";
-import type { Kept, Removals } from "./find.ts";
+import type { Kept, Removals } from "./types.ts";
 
 /**
  * The objects that the inventory must list before anything changes: afterwards, nothing else may show that they were

@@ -8,8 +8,9 @@ import { isCrd, isGuarded, isNamespace, isVolume } from "../data/kinds.ts";
 import { deleteObjects } from "../objects/delete.ts";
 import { readRouteModel } from "../routes/live.ts";
 import { RELOAD_TIME } from "../routes/nginx-controller.ts";
-import { type Kept, type Removals, withoutNonEmpty } from "./find.ts";
+import { withoutNonEmpty } from "./find.ts";
 import { protectFromUninstall } from "./protect-data.ts";
+import type { Kept, Removals } from "./types.ts";
 
 /** Deletes routes, workloads, charts, volumes, CRDs and Namespaces, in that order. Returns what it kept. */
 export async function prune(context: Context, cluster: ClusterAccess, removals: Removals): Promise<Kept[]> {

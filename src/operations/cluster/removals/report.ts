@@ -12,8 +12,8 @@ import type { Context } from "../../run/context.ts";
 import { isNamespace, isPersistentVolume, isVolume, isVolumeClaim } from "../data/kinds.ts";
 import { among } from "../data/storage.ts";
 import { releaseAddress } from "../inventory.ts";
-import type { Kept, Removals } from "./find.ts";
 import { skipsHooks } from "./protect-data.ts";
+import type { Kept, Removals } from "./types.ts";
 
 const STORAGE_CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const EBS_PROVISIONERS = ["ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs"];

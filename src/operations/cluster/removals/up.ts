@@ -12,10 +12,12 @@ import { isGuarded } from "../data/kinds.ts";
 import { isStatefulSet } from "../data/stateful-sets.ts";
 import { distinctObjects, listVolumes } from "../data/storage.ts";
 import type { ClusterDiff } from "../diff.ts";
-import { needsApply, needsReplacing } from "../objects/apply.ts";
+import { needsReplacing } from "../objects/apply.ts";
 import { tryApply } from "../objects/diff.ts";
+import { needsApply } from "../objects/state.ts";
 import { isNginxController } from "../routes/nginx-controller.ts";
-import { findRemovals, type Removals } from "./find.ts";
+import { findRemovals } from "./find.ts";
+import type { Removals } from "./types.ts";
 
 export interface UpRemovals extends Removals {
   /** The Jobs that can only be replaced. */

@@ -4,7 +4,7 @@ import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
 import { APP_LABEL, platformSelector, SECRETS_DIGEST_ANNOTATION } from "../../../kubernetes/labels.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
-import type { ObjectState } from "../objects/diff.ts";
+import type { ObjectState } from "../objects/state.ts";
 
 const REPLICA_SETS = kindOf("apps/v1", "ReplicaSet");
 

@@ -17,7 +17,7 @@ import type { Context } from "../../run/context.ts";
 import type { ClusterDiff } from "../diff.ts";
 import { objectKey } from "../inventory.ts";
 import { sourceLocationOf } from "../objects/source-location.ts";
-import type { Removals } from "../removals/find.ts";
+import type { Removals } from "../removals/types.ts";
 import { isNginxController } from "./nginx-controller.ts";
 import { droppedTraefikResources } from "./traefik-resources.ts";
 

@@ -1,7 +1,8 @@
 import { APP_LABEL } from "../../../kubernetes/labels.ts";
 import type { Service } from "../../../kubernetes/objects.ts";
 import { isService } from "../../../routing/service/dialect.ts";
-import { APPLIED_ANNOTATION, type ObjectState } from "../objects/diff.ts";
+import { APPLIED_ANNOTATION } from "../objects/diff.ts";
+import type { ObjectState } from "../objects/state.ts";
 
 type Port = NonNullable<NonNullable<Service["spec"]>["ports"]>[number];
 

@@ -5,7 +5,7 @@ import { isIngress } from "../../../routing/ingress-route.ts";
 import type { RouteModel } from "../../../routing/model.ts";
 import type { Backend } from "../../../routing/route.ts";
 import { isService } from "../../../routing/service/dialect.ts";
-import type { ObjectState } from "../objects/diff.ts";
+import type { ObjectState } from "../objects/state.ts";
 
 /** After every `group.order` that slipway assigns. */
 const LAST_ORDER = "1000";

@@ -19,7 +19,7 @@ import { CREDENTIALS_KEY } from "../../../render/aks/management.ts";
 import { type AzureCredentials, parseAzureCredentials } from "../../../spec/azure-credentials.ts";
 import type { Context } from "../../run/context.ts";
 import { OWNER_ANNOTATION, type OwnerRecord, requireOwner } from "../../run/ownership/index.ts";
-import { existingProfile } from "../existing/index.ts";
+import { existingProfile } from "../existing/profile.ts";
 import type { ClusterAccess, Intent } from "../target.ts";
 import { observe } from "./observe.ts";
 

@@ -3,8 +3,7 @@ import { describeAddon, describeCluster, describeNodegroup } from "../../../driv
 import { allPages } from "../../../drivers/aws/resources.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import type { Observed } from "../../../model/eks/observed.ts";
-import { step } from "../../run/context.ts";
-import type { EksPlatform } from "./platform.ts";
+import { type Context, step } from "../../run/context.ts";
 
 const BUSY = ["CREATING", "PENDING", "UPDATING", "DELETING"];
 /** The rolling update of a large node group takes hours. */
@@ -14,7 +13,7 @@ export function isBusy({ cluster, pools = {} }: Observed): boolean {
   return [cluster, ...Object.values(pools)].some((one) => BUSY.includes(one?.status ?? ""));
 }
 
-export function waitForEks({ aws, context }: EksPlatform): Promise<void> {
+export function waitForEks({ aws, context }: { aws: Aws; context: Context }): Promise<void> {
   return step(context, "Wait for EKS to finish its updates", ({ waiting }) =>
     awaitEksUpdates(aws, context.loaded.spec.name, { signal: context.signal, onPending: waiting }),
   );

@@ -1,25 +1,19 @@
 import { join } from "node:path";
 import type { Cluster } from "@aws-sdk/client-eks";
-import { getCallerIdentity } from "../../../drivers/aws/caller.ts";
 import { type Aws, endpointOverride } from "../../../drivers/aws/clients.ts";
 import { describeCluster } from "../../../drivers/aws/describe.ts";
-import { wasInterrupted } from "../../../drivers/opentofu/interruption.ts";
-import { unfinishedSince } from "../../../drivers/opentofu/root.ts";
 import type { State } from "../../../drivers/opentofu/state.ts";
 import type { EksModel } from "../../../model/eks/model.ts";
 import { stateBackend } from "../../../model/eks/resolve.ts";
 import { accessKey } from "../../../render/eks/access.ts";
-import { terraformConfiguration } from "../../../render/eks/terraform.ts";
 import { type Context, platformDir, step } from "../../run/context.ts";
-import { type OwnerRecord, requireOwner } from "../../run/ownership/index.ts";
+import type { OwnerRecord } from "../../run/ownership/index.ts";
 import type { Intent } from "../target.ts";
 import { Engine } from "./opentofu/engine.ts";
 import { Journal } from "./opentofu/journal.ts";
 import { StateStore } from "./opentofu/state-store.ts";
-import { type Identity, recordedModel, requireAllowedAccount, requireSameIdentity } from "./opentofu/stored-model.ts";
+import { type Identity, recordedModel, requireSameIdentity } from "./opentofu/stored-model.ts";
 import { DestroyJournal } from "./recovery/destroy-journal.ts";
-import { missingFromState } from "./recovery/unrecorded.ts";
-import { openAws, stopBeforeExpiry } from "./session.ts";
 
 export const CLUSTER_ADDRESS = "aws_eks_cluster.main";
 export const VPC_ADDRESS = "aws_vpc.main";
@@ -37,11 +31,13 @@ export class EksPlatform {
   state: State = { lineage: "", serial: 0, outputs: {}, resources: new Map() };
   /** The Model in `state`. */
   recorded: EksModel | undefined;
+  /** Stops the run shortly before its credentials expire. */
+  expiryTimer: NodeJS.Timeout | undefined;
   readonly #intent: Intent;
-  #expiry: NodeJS.Timeout | undefined;
+
   #engine: Promise<Engine> | undefined;
 
-  private constructor(context: Context, intent: Intent, aws: Aws, account: string) {
+  constructor(context: Context, intent: Intent, aws: Aws, account: string) {
     this.context = context;
     this.aws = aws;
     this.#intent = intent;
@@ -49,35 +45,6 @@ export class EksPlatform {
     this.dir = join(platformDir(context), "terraform");
     this.destroyJournal = new DestroyJournal(this.dir);
     this.store = new StateStore(this.dir, aws, stateBackend(context.loaded));
-  }
-
-  static async open(context: Context, intent: Intent): Promise<EksPlatform> {
-    const { loaded } = context;
-    let account: string | undefined;
-    const aws = openAws(context, () => account !== undefined && intent !== "read");
-    ({ account } = await getCallerIdentity(aws));
-    requireAllowedAccount(loaded, account);
-    const platform = new EksPlatform(context, intent, aws, account);
-    const unfinished = intent === "read" ? undefined : unfinishedSince(platform.dir);
-    if (unfinished) await (await import("./recovery/interrupted-run.ts")).awaitInterruptedRun(platform, intent);
-    else if (intent !== "read") platform.destroyJournal.end();
-    await platform.reread();
-    if (intent === "read") return platform;
-    await requireOwner(context, platform.owner);
-    if (unfinished) await platform.store.breakLockOfRun(unfinished);
-    if (intent === "plan") {
-      const message =
-        "The last run was interrupted, so this plan may show more than is left to do. `up` first repairs the state.";
-      if (wasInterrupted(platform.dir)) context.emit({ type: "notice", message });
-      return platform;
-    }
-    platform.#expiry = stopBeforeExpiry(context);
-    if (wasInterrupted(platform.dir)) {
-      await (await platform.engine()).resume();
-      await platform.reread();
-    }
-    await platform.#recoverInterrupted(unfinished !== undefined);
-    return platform;
   }
 
   /** A local state proves ownership by itself. A state in S3 is open to any spec that names its bucket. */
@@ -92,18 +59,6 @@ export class EksPlatform {
         await owner.write(json);
       },
     };
-  }
-
-  /** The journal knows of an apply that died here. One that died on another machine shows as gaps in the state. */
-  async #recoverInterrupted(engineDied: boolean): Promise<void> {
-    const journal = new Journal(this.dir);
-    const interrupted = journal.read();
-    requireSameIdentity(this.context.loaded, interrupted, this.identity, this.store.where);
-    const model = interrupted ?? this.recorded;
-    if (!model) return;
-    if (!interrupted && !engineDied && missingFromState(terraformConfiguration(model), this.state).length === 0) return;
-    await (await import("./recovery/recover.ts")).recover(this, model, interrupted !== undefined);
-    journal.end();
   }
 
   /** Whether an apply was killed on this host, and may have created resources that are not in the state. */
@@ -142,7 +97,7 @@ export class EksPlatform {
   }
 
   close(): void {
-    clearTimeout(this.#expiry);
+    clearTimeout(this.expiryTimer);
     this.store.close();
     this.aws.close();
   }

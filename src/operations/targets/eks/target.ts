@@ -14,11 +14,11 @@ import { eksHealth } from "./health.ts";
 import { eksLayout } from "./layout.ts";
 import { findNameConflict, nameConflictError } from "./name-conflicts.ts";
 import { observe } from "./observe/index.ts";
+import { openPlatform } from "./open.ts";
 import { isBusy, waitForEks } from "./pending-updates.ts";
-import { EksPlatform } from "./platform.ts";
 
 export async function openEks(context: Context, intent: Intent): Promise<Target> {
-  const platform = await EksPlatform.open(context, intent);
+  const platform = await openPlatform(context, intent);
   const { loaded } = context;
   const { aws, identity } = platform;
   const clients = new Map<string, KubeClient>();

@@ -16,7 +16,7 @@ import { ownerInCluster } from "../../run/ownership/in-cluster.ts";
 import { requireOwner } from "../../run/ownership/index.ts";
 import { protectedPlatform } from "../../run/protect.ts";
 import type { ClusterAccess, InfrastructurePlan, Intent, RemovalPlan, Resolved, Target } from "../target.ts";
-import { existingProfile } from "./index.ts";
+import { existingProfile } from "./profile.ts";
 
 /**
  * The cluster that this folder last applied to. A context can be pointed at another cluster; the uid of `kube-system`
