@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { layerRules } from "../../scripts/reference/layers.ts";
 import { Folder, ROOT, succeeded } from "../support/folder.ts";
 
 const inRepository = (path) => existsSync(join(ROOT, path));
@@ -35,6 +36,24 @@ function brokenLinks(page, exists) {
 
 test.each(pages)("the links of %s resolve in the repository", (page) => {
   expect(brokenLinks(page, inRepository)).toEqual([]);
+});
+
+test.each([
+  ["docs/architecture.md", ["", "src"]],
+  ["CONTRIBUTING.md", ["", "src/catalog"]],
+])("the paths in %s exist", (page, bases) => {
+  // Capitals and `*` mark a placeholder, so only the folder before one is looked for.
+  const paths = [...withoutCodeBlocks(page).matchAll(/`(\w[\w./*-]*(?:\/|\.ts|\.mjs|\.jsonc?)|\.ci\/\w+)`/g)].map(
+    ([, path]) => path.replace(/[^/]*[A-Z*].*/, ""),
+  );
+  expect(paths.length).toBeGreaterThan(20);
+  expect(paths.filter((path) => !bases.some((base) => inRepository(join(base, path))))).toEqual([]);
+});
+
+test("docs/architecture.md lists the layers in the linter's order", () => {
+  const listed = [...withoutCodeBlocks("docs/architecture.md").matchAll(/^\| `(\w+)\/` \|/gm)].map(([, name]) => name);
+  const restricted = [...layerRules().matchAll(/"includes":\["src\/(\w+)\//g)].map(([, name]) => name);
+  expect(listed).toEqual([...restricted, "cli"]);
 });
 
 describe("the package", () => {
