@@ -29,7 +29,7 @@ test("a shell that runs `sandbox env` loses what aimed it elsewhere, and gains t
   const lines = succeeded(await first.exec("sh", ["-ec", script], { env })).stdout.split("\n");
   expect(lines.slice(0, 2)).toEqual(["left:", '"123456789012"']);
   expect(lines.filter((line) => line.includes(".slipway/sandbox/bin/"))).toHaveLength(5);
-  expect(lines.at(-1)).toBe("Its cloud holds nothing.");
+  expect(lines.at(-1)).toBe("The sandbox has no resources.");
   // Node has a flag of that name, and would exit with 9.
   expect((await first.tool("slipway check --env-file absent")).all).toContain("There is no spec");
 });

@@ -1,5 +1,5 @@
 import { instanceType } from "../../catalog/instance-types.ts";
-import { fieldsOf, itemsOf } from "../../collections/fields.ts";
+import { fieldsOf, itemsOf, valueAt } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { EksModel, Pool } from "../../model/eks/model.ts";
@@ -73,17 +73,17 @@ function workloadsOf(objects: readonly KubeObject[]): Workload[] {
   const fewest = new Map<string, unknown>();
   for (const { kind, metadata, spec } of objects) {
     if (kind === "HorizontalPodAutoscaler")
-      fewest.set(`${metadata.namespace}/${fieldsOf(fieldsOf(spec).scaleTargetRef).name}`, fieldsOf(spec).minReplicas);
+      fewest.set(`${metadata.namespace}/${valueAt(spec, "scaleTargetRef", "name")}`, fieldsOf(spec).minReplicas);
   }
   return objects
     .filter(({ kind }) => kind === "Deployment" || kind === "StatefulSet")
     .map(({ metadata, spec }) => {
       const replicas = Number(fewest.get(`${metadata.namespace}/${metadata.name}`) ?? fieldsOf(spec).replicas ?? 1);
-      const pod = fieldsOf(fieldsOf(fieldsOf(spec).template).spec);
+      const pod = fieldsOf(valueAt(spec, "template", "spec"));
       const requested = (resource: string): number =>
         replicas *
         itemsOf(pod.containers).reduce<number>(
-          (total, one) => total + quantity(fieldsOf(fieldsOf(fieldsOf(one).resources).requests)[resource]),
+          (total, one) => total + quantity(valueAt(one, "resources", "requests", resource)),
           0,
         );
       const amounts = { pods: replicas, vCPUs: requested("cpu"), "GiB of memory": requested("memory") / 2 ** 30 };

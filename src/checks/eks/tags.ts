@@ -13,24 +13,13 @@ export function checkTags({ loaded, model }: EksPlatformFacts): Finding[] {
     Object.entries(tags).flatMap(([key, value]) => {
       const at = loaded.locate([...path, key], "key");
       if (RESERVED.test(key)) {
-        return [
-          finding("spec-invalid", {
-            at,
-            message: `The tag ${quoted(key)} is reserved for AWS or slipway.`,
-            fix: "Use another key.",
-          }),
-        ];
+        const message = `The tag ${quoted(key)} is reserved for AWS or slipway.`;
+        return finding("spec-invalid", { at, message, fix: "Use another key." });
       }
       if (isPlain(key + value)) return [];
       const message = `The tag ${quoted(key)} has characters that EC2 accepts but IAM rejects, so the IAM roles could not be created.`;
-      return [
-        finding("spec-invalid", {
-          at,
-          message,
-          fix: "Use only letters, digits, spaces and _ . : / = + - @.",
-          severity: "warning",
-        }),
-      ];
+      const fix = "Use only letters, digits, spaces and _ . : / = + - @.";
+      return finding("spec-invalid", { at, message, fix, severity: "warning" });
     });
   const overLimit = model.pools.find(({ tags }) => Object.keys({ ...model.tags, ...tags }).length > MAX_TAGS);
   const tooMany = (name: string): Finding =>

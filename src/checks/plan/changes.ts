@@ -1,11 +1,11 @@
 import { textOf } from "../../collections/fields.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
-import { listed } from "../../diagnostics/words.ts";
 import { minorOf } from "../../kubernetes/versions.ts";
 import type { Plan } from "../facts/plan/plan.ts";
 import { minorIn } from "../facts/plan/pools.ts";
 import type { Resource } from "../facts/plan/resource.ts";
 import { finding } from "../rules/index.ts";
+import { because } from "./data-loss.ts";
 
 const CLUSTERS = { aws_eks_cluster: "version", azurerm_kubernetes_cluster: "kubernetes_version" };
 const POOLS = {
@@ -25,13 +25,9 @@ export function checkChanges(plan: Plan): Finding[] {
   ];
 }
 
-function because({ replacedFor }: Resource): string {
-  return replacedFor.length > 0 ? ` for a change of ${listed(replacedFor, "and")}` : "";
-}
-
 function clusterChange(plan: Plan, cluster: Resource, field: string): Finding[] {
   if (cluster.replaced) {
-    const message = `This plan replaces ${cluster.address}${because(cluster)}, and every workload in the cluster is lost.`;
+    const message = `This plan replaces ${cluster.address}${because(cluster.replacedFor)}, and every workload in the cluster is lost.`;
     return [finding("cluster-replaced", { ...plan.about(cluster), message })];
   }
   const [from, to] = [minorIn(textOf(cluster.before(field))), minorIn(cluster.text(field))];
@@ -60,7 +56,7 @@ function poolChange(plan: Plan, pool: Resource, live: number, planned: number | 
       finding("pool-replaced", {
         ...plan.about(pool),
         severity: live !== 0 && (gap || shrinks) ? "error" : "warning",
-        message: `This plan replaces ${pool.address}${because(pool)}. ${effects.join(", and ")}.`,
+        message: `This plan replaces ${pool.address}${because(pool.replacedFor)}. ${effects.join(", and ")}.`,
         fix: "Add a second node group at the current size, drain the old one, and delete it in a later apply.",
       }),
     ];

@@ -6,10 +6,9 @@ import { finding } from "../rules/index.ts";
 
 /** A data store that a plan deletes or replaces. `causes` are the attributes that force the replacement. */
 export function dataLoss(address: string, action: "delete" | "replace", causes: readonly string[] = []): Finding {
-  const because = causes.length > 0 ? ` for a change of ${listed(causes, "and")}` : "";
   return finding("data-loss", {
     resource: address,
-    message: `This plan ${action}s ${address}${because}, and the data in it is lost.`,
+    message: `This plan ${action}s ${address}${because(causes)}, and the data in it is lost.`,
   });
 }
 
@@ -20,4 +19,8 @@ export function checkDataLoss(plan: Plan): Finding[] {
       ...dataLoss(resource.address, resource.replaced ? "replace" : "delete", resource.replacedFor),
       ...plan.about(resource),
     }));
+}
+
+export function because(causes: readonly string[]): string {
+  return causes.length > 0 ? ` for a change of ${listed(causes, "and")}` : "";
 }

@@ -24,7 +24,7 @@ export function sandboxText(status: SandboxStatus): string {
     ]),
     ...(clusters.length > 0 ? ["", "Clusters", ...table(clusters)] : []),
     "",
-    ...(resources.length > 0 ? ["Resources", ...table(resources)] : ["Its cloud holds nothing."]),
+    ...(resources.length > 0 ? ["Resources", ...table(resources)] : ["The sandbox has no resources."]),
     ...(faults.length > 0 ? ["", "Faults", ...table(faults)] : []),
     ...status.notes.map((note) => `\n${note}`),
   ].join("\n");

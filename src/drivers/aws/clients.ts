@@ -29,6 +29,8 @@ interface ClientConfig {
   endpoint?: string;
   useFipsEndpoint?: boolean;
   useDualstackEndpoint?: boolean;
+  /** Only S3 reads it. */
+  forcePathStyle?: boolean;
   maxAttempts: number;
   retryMode: string;
   defaultsMode: "standard";
@@ -62,74 +64,42 @@ export class Aws {
   }
 
   sts(): Promise<Service<STSClient, typeof import("@aws-sdk/client-sts")>> {
-    return this.#open(
-      "STS",
-      () => import("@aws-sdk/client-sts"),
-      (sdk, config) => new sdk.STSClient(config),
-    );
+    return this.#open("STS", () => import("@aws-sdk/client-sts"), "STSClient");
   }
 
   ec2(): Promise<Service<EC2Client, typeof import("@aws-sdk/client-ec2")>> {
-    return this.#open(
-      "EC2",
-      () => import("@aws-sdk/client-ec2"),
-      (sdk, config) => new sdk.EC2Client(config),
-    );
+    return this.#open("EC2", () => import("@aws-sdk/client-ec2"), "EC2Client");
   }
 
   eks(): Promise<Service<EKSClient, typeof import("@aws-sdk/client-eks")>> {
-    return this.#open(
-      "EKS",
-      () => import("@aws-sdk/client-eks"),
-      (sdk, config) => new sdk.EKSClient(config),
-    );
+    return this.#open("EKS", () => import("@aws-sdk/client-eks"), "EKSClient");
   }
 
   iam(): Promise<Service<IAMClient, typeof import("@aws-sdk/client-iam")>> {
-    return this.#open(
-      "IAM",
-      () => import("@aws-sdk/client-iam"),
-      (sdk, config) => new sdk.IAMClient(config),
-    );
+    return this.#open("IAM", () => import("@aws-sdk/client-iam"), "IAMClient");
   }
 
   ssm(): Promise<Service<SSMClient, typeof import("@aws-sdk/client-ssm")>> {
-    return this.#open(
-      "SSM",
-      () => import("@aws-sdk/client-ssm"),
-      (sdk, config) => new sdk.SSMClient(config),
-    );
+    return this.#open("SSM", () => import("@aws-sdk/client-ssm"), "SSMClient");
   }
 
   acm(): Promise<Service<ACMClient, typeof import("@aws-sdk/client-acm")>> {
-    return this.#open(
-      "ACM",
-      () => import("@aws-sdk/client-acm"),
-      (sdk, config) => new sdk.ACMClient(config),
-    );
+    return this.#open("ACM", () => import("@aws-sdk/client-acm"), "ACMClient");
   }
 
   s3(): Promise<Service<S3Client, typeof import("@aws-sdk/client-s3")>> {
-    return this.#open(
-      "S3",
-      () => import("@aws-sdk/client-s3"),
-      (sdk, config) => new sdk.S3Client({ ...config, forcePathStyle: config.endpoint !== undefined }),
-    );
+    return this.#open("S3", () => import("@aws-sdk/client-s3"), "S3Client");
   }
 
   autoScaling(): Promise<Service<AutoScalingClient, typeof import("@aws-sdk/client-auto-scaling")>> {
-    return this.#open(
-      "AUTO_SCALING",
-      () => import("@aws-sdk/client-auto-scaling"),
-      (sdk, config) => new sdk.AutoScalingClient(config),
-    );
+    return this.#open("AUTO_SCALING", () => import("@aws-sdk/client-auto-scaling"), "AutoScalingClient");
   }
 
   elbv2(): Promise<Service<ElasticLoadBalancingV2Client, typeof import("@aws-sdk/client-elastic-load-balancing-v2")>> {
     return this.#open(
       "ELASTIC_LOAD_BALANCING_V2",
       () => import("@aws-sdk/client-elastic-load-balancing-v2"),
-      (sdk, config) => new sdk.ElasticLoadBalancingV2Client(config),
+      "ElasticLoadBalancingV2Client",
     );
   }
 
@@ -137,48 +107,28 @@ export class Aws {
     return this.#open(
       "ELASTIC_LOAD_BALANCING",
       () => import("@aws-sdk/client-elastic-load-balancing"),
-      (sdk, config) => new sdk.ElasticLoadBalancingClient(config),
+      "ElasticLoadBalancingClient",
     );
   }
 
   route53(): Promise<Service<Route53Client, typeof import("@aws-sdk/client-route-53")>> {
-    return this.#open(
-      "ROUTE_53",
-      () => import("@aws-sdk/client-route-53"),
-      (sdk, config) => new sdk.Route53Client(config),
-    );
+    return this.#open("ROUTE_53", () => import("@aws-sdk/client-route-53"), "Route53Client");
   }
 
   logs(): Promise<Service<CloudWatchLogsClient, typeof import("@aws-sdk/client-cloudwatch-logs")>> {
-    return this.#open(
-      "CLOUDWATCH_LOGS",
-      () => import("@aws-sdk/client-cloudwatch-logs"),
-      (sdk, config) => new sdk.CloudWatchLogsClient(config),
-    );
+    return this.#open("CLOUDWATCH_LOGS", () => import("@aws-sdk/client-cloudwatch-logs"), "CloudWatchLogsClient");
   }
 
   sqs(): Promise<Service<SQSClient, typeof import("@aws-sdk/client-sqs")>> {
-    return this.#open(
-      "SQS",
-      () => import("@aws-sdk/client-sqs"),
-      (sdk, config) => new sdk.SQSClient(config),
-    );
+    return this.#open("SQS", () => import("@aws-sdk/client-sqs"), "SQSClient");
   }
 
   events(): Promise<Service<EventBridgeClient, typeof import("@aws-sdk/client-eventbridge")>> {
-    return this.#open(
-      "EVENTBRIDGE",
-      () => import("@aws-sdk/client-eventbridge"),
-      (sdk, config) => new sdk.EventBridgeClient(config),
-    );
+    return this.#open("EVENTBRIDGE", () => import("@aws-sdk/client-eventbridge"), "EventBridgeClient");
   }
 
   kms(): Promise<Service<KMSClient, typeof import("@aws-sdk/client-kms")>> {
-    return this.#open(
-      "KMS",
-      () => import("@aws-sdk/client-kms"),
-      (sdk, config) => new sdk.KMSClient(config),
-    );
+    return this.#open("KMS", () => import("@aws-sdk/client-kms"), "KMSClient");
   }
 
   close(): void {
@@ -187,17 +137,17 @@ export class Aws {
     this.#services.clear();
   }
 
-  #open<Client extends SdkClient, Sdk>(
+  #open<Client extends SdkClient, Name extends string, Sdk extends Record<Name, new (config: ClientConfig) => Client>>(
     serviceId: string,
     load: () => Promise<Sdk>,
-    create: (sdk: Sdk, config: ClientConfig) => Client,
+    clientClass: Name,
   ): Promise<Service<Client, Sdk>> {
     // Each service id is only ever opened with its own types.
     const opened = this.#services.get(serviceId) as Promise<Service<Client, Sdk>> | undefined;
     const service =
       opened ??
       Promise.all([load(), this.#config(serviceId)]).then(([sdk, config]) => {
-        const client = create(sdk, config);
+        const client = new sdk[clientClass](config);
         client.middlewareStack.add(renewing(this.credentials), { step: "initialize" });
         return { sdk, client };
       });
@@ -211,7 +161,7 @@ export class Aws {
     return {
       region: this.region,
       credentials: this.credentials,
-      ...(endpoint && { endpoint, useFipsEndpoint: false, useDualstackEndpoint: false }),
+      ...(endpoint && { endpoint, useFipsEndpoint: false, useDualstackEndpoint: false, forcePathStyle: true }),
       maxAttempts: 8,
       retryMode: "standard",
       defaultsMode: "standard",
