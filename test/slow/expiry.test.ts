@@ -81,7 +81,7 @@ describe("a platform with its state in S3, deployed in sessions that expire", ()
   });
 
   test("the next run finishes with nothing replaced or created twice, though its role's sessions expire too", async () => {
-    const { all } = succeeded(await upExpiringAt(profile, /created aws_eks_cluster\.main/, /> Apply workloads/));
+    const { all } = succeeded(await upExpiringAt(profile, /created aws_eks_addon\./, /> Apply workloads/));
     expect(all).toContain("saved errored.tfstate");
     expect(all).not.toMatch(/deleted aws_/);
     expect((await box.toolJson("aws ec2 describe-vpcs --filters Name=is-default,Values=false")).Vpcs).toHaveLength(1);
