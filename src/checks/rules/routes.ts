@@ -97,6 +97,13 @@ export const ROUTES_RULES = {
     consequence: "That request reaches another backend after you switch controllers.",
     fix: "Rewrite the paths so that both agree; `slipway routes --url` shows where a request goes.",
   },
+  "ingress-class-dropped": {
+    severity: "error",
+    mistake:
+      "The built-in controller would stop serving an IngressClass other than `nginx`, and no other controller runs.",
+    consequence: "Requests to the Ingresses of that class would get 404.",
+    fix: "Give those Ingresses the class `nginx`. To keep the class, set `k8s.io/ingress-nginx` in `ingress.nginx.values`: as `providers.kubernetesIngressNGINX.controllerClass` for Traefik, or as `controller.ingressClassResource.controllerValue` for ingress-nginx.",
+  },
   "traefik-resources-dropped": {
     severity: "error",
     mistake:

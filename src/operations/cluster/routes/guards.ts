@@ -18,6 +18,7 @@ import type { ClusterDiff } from "../diff.ts";
 import { objectKey } from "../inventory.ts";
 import { sourceLocationOf } from "../objects/source-location.ts";
 import type { Removals } from "../removals/types.ts";
+import { droppedIngressClasses } from "./dropped-classes.ts";
 import { isNginxController } from "./nginx-controller.ts";
 import { droppedTraefikResources } from "./traefik-resources.ts";
 
@@ -49,6 +50,7 @@ export async function routeFindings(
     ...checkGroupChange(loaded.spec.name, ingresses, { live: liveModel.classes, desired: model.classes }),
     ...lostServiceAddresses(context, live, desired),
     ...(await lostChartAddresses(context, client, diff, removals)),
+    ...(await droppedIngressClasses(client, diff.releases)),
     ...(await droppedTraefikResources(loaded, client, diff.releases)),
     ...(await missingControllers(context, client, diff, desired)),
   ];
