@@ -55,13 +55,16 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
     const last = CLUSTER_STAGES.includes(until) ? undefined : stageIndex(stages, until);
     if (options.approve && !(await options.approve(plan))) throw new SlipwayError("Not approved; nothing was changed.");
     context.approved = { changes: plan.changes, charts };
-    const owner = await recordOwner(context, target.owner);
-    recordAppliedPlatform(context, target.place);
 
     const stopped = (stoppedAfter?: string): UpResult => ({ plan, endpoints: [], kept: plan.kept ?? [], stoppedAfter });
-    const applyStages = (): Promise<void> =>
-      runStages(context, stages.slice(0, last === undefined ? undefined : last + 1));
-    const applyInCluster = async (): Promise<UpResult> => {
+    // The owner is recorded here, under the lock, so that a run which the lock stops has adopted nothing.
+    const applyStages = async (): Promise<string> => {
+      const owner = await recordOwner(context, target.owner);
+      recordAppliedPlatform(context, target.place);
+      await runStages(context, stages.slice(0, last === undefined ? undefined : last + 1));
+      return owner;
+    };
+    const applyInCluster = async (owner: string): Promise<UpResult> => {
       if (last !== undefined) return stopped(until);
       const cluster = await requireCluster(target);
       // A spec of this name could also reach an owned cluster through `existing`.
@@ -81,10 +84,10 @@ export function up(loaded: LoadedSpec, options: UpOptions = {}): Promise<UpResul
     if (running && !stages.some((next) => next.replacesCluster)) {
       return withClusterLock(context, running, () => applyStages().then(applyInCluster));
     }
-    await applyStages();
+    const owner = await applyStages();
     return last === undefined
-      ? withClusterLock(context, await requireCluster(target), applyInCluster)
-      : applyInCluster();
+      ? withClusterLock(context, await requireCluster(target), () => applyInCluster(owner))
+      : applyInCluster(owner);
   });
 }
 
