@@ -61,7 +61,7 @@ export async function applyCluster(
     unfinished,
   });
 
-  await protectData(context, client, removals);
+  await protectData(context, client, removals, until === "charts" ? objects : []);
   await mapParallel(
     diff.states.filter((state) => lacksReadinessGates(cluster, state)),
     (state) => addReadinessGates(cluster, state),

@@ -25,10 +25,20 @@ export function keptKeys(kept: readonly Kept[]): string[] | undefined {
   return kept.length > 0 ? kept.flatMap(({ object }) => (object ? objectKey(object) : [])) : undefined;
 }
 
-/** Prevents Helm and the garbage collector from deleting kept data. It deletes no volume, so it can be interrupted. */
-export async function protectData(context: Context, client: KubeClient, removals: Removals): Promise<void> {
+/**
+ * Prevents Helm and the garbage collector from deleting kept data. It deletes no volume, so it can be interrupted.
+ * Retaining a StatefulSet's volumes can scale it down, so the objects `deferred` to a later run are not touched.
+ */
+export async function protectData(
+  context: Context,
+  client: KubeClient,
+  removals: Removals,
+  deferred: readonly KubeObject[] = [],
+): Promise<void> {
   const platform = context.loaded.spec.name;
-  const { retentions, orphaned } = removals.data;
+  const { orphaned } = removals.data;
+  const isDeferred = among(deferred);
+  const retentions = removals.data.retentions.filter(({ set, ordinals }) => !(ordinals && isDeferred(set)));
   const isUpgraded = among(removals.charts.flatMap(({ action, before }) => (action === "upgrade" ? before : [])));
   const patches = [
     ...recordedObjects(removals)
