@@ -12,6 +12,7 @@ import { refuseDeletingVolumes } from "../run/protect.ts";
 import type { ClusterAccess } from "../targets/target.ts";
 import { undeliveredSecrets } from "./charts/bootstrap.ts";
 import { isRelease } from "./charts/diff.ts";
+import { chartReplacements } from "./charts/replacements.ts";
 import { among } from "./data/storage.ts";
 import { type ClusterDiff, diffCluster, ownershipFindings } from "./diff.ts";
 import { objectKey, releaseAddress } from "./inventory.ts";
@@ -103,7 +104,8 @@ export async function planFromDiff(
       ...(replace && { action: "replace" }),
     };
   });
-  const changes = [...chartChanges(diff), ...objectChanges, ...removalChanges(removals)];
+  const replacements = await chartReplacements(client, diff.releases, removals.dropped);
+  const changes = [...chartChanges(diff), ...replacements, ...objectChanges, ...removalChanges(removals)];
   return {
     changes,
     routeModel,

@@ -56,14 +56,18 @@ export async function deleteFailedJobs(
   step: Step,
   release: StoredRelease,
 ): Promise<void> {
-  const failed: Job[] = [];
-  for (const { metadata } of (await releaseObjects(release)).filter(isJob)) {
-    const live = await client.get(JOBS, metadata);
-    if (!live || !(outcomeOf(live)?.succeeded === false || (await startFailure(client, live)))) continue;
-    await client.delete(JOBS, metadata);
-    failed.push(live);
-  }
+  const failed = await failedJobs(client, release);
+  for (const { metadata } of failed) await client.delete(JOBS, metadata);
   await awaitDeleted(context, client, step, failed);
+}
+
+/** The release's live Jobs that have failed or cannot start. */
+export async function failedJobs(client: KubeClient, release: StoredRelease): Promise<Job[]> {
+  const found = await mapParallel((await releaseObjects(release)).filter(isJob), async ({ metadata }) => {
+    const live = await client.get(JOBS, metadata);
+    return live && (outcomeOf(live)?.succeeded === false || (await startFailure(client, live))) ? [live] : [];
+  });
+  return found.flat();
 }
 
 /** Keeps each Job as it was when it finished. It starts before Helm does, since a Job's TTL may be 0. */

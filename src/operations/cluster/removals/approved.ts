@@ -7,6 +7,7 @@ import { filterFindings } from "../../run/checks.ts";
 import type { Context } from "../../run/context.ts";
 import type { ClusterAccess } from "../../targets/target.ts";
 import type { ReleaseState } from "../charts/diff.ts";
+import { chartReplacements } from "../charts/replacements.ts";
 import type { ClusterDiff } from "../diff.ts";
 import { planFromDiff } from "../plan.ts";
 import { deletion, removalChanges, removalFindings } from "./report.ts";
@@ -21,7 +22,10 @@ export async function requireApprovedInCluster(
 ): Promise<void> {
   const { approved } = context;
   if (!approved) return;
-  const replacements = removals.replaced.map((job): Change => ({ ...deletion(job), action: "replace" }));
+  const replacements = [
+    ...removals.replaced.map((job): Change => ({ ...deletion(job), action: "replace" })),
+    ...(await chartReplacements(cluster.client, diff.releases, removals.dropped)),
+  ];
   if (unapproved(approved.changes, [...replacements, ...removalChanges(removals)]).length > 0)
     requireApproved(approved.changes, (await planFromDiff(context, cluster, diff, removals)).changes);
   await requireSameCharts(context);
