@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { EXPIRED_CODES } from "../aws/credentials.ts";
+import { readStoredJson } from "../files/stored-json.ts";
 import { writeAtomically } from "../files/write-atomically.ts";
 import type { RunReport } from "./messages.ts";
 
@@ -32,7 +33,8 @@ export function noteInterruption(dir: string, started: number, report: RunReport
 }
 
 export function readInterruption(dir: string): Interruption | undefined {
-  return existsSync(noteFile(dir)) ? JSON.parse(readFileSync(noteFile(dir), "utf8")) : undefined;
+  const fix = "Delete the file and run the command again. Its plan may replace what the interrupted run was creating.";
+  return readStoredJson<Interruption>(noteFile(dir), ["addresses"], fix);
 }
 
 export function forgetInterruption(dir: string): void {

@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, rmSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readFileSync, readSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { messageOf, SlipwayError } from "../../diagnostics/error.ts";
 import type { Variables } from "../environment.ts";
+import { readStoredJson } from "../files/stored-json.ts";
 import { writeAtomically } from "../files/write-atomically.ts";
 import { formatDuration, MINUTE, waitFor } from "../wait.ts";
 import { identify, isRunning, type ProcessIdentity, signalProcess } from "./identity.ts";
@@ -84,7 +85,13 @@ export async function runDetached(command: string, args: readonly string[], opti
 
 /** Whether a program that a killed run left behind is still running. */
 export function isDetachedRunning(recordFile: string): boolean {
-  return existsSync(recordFile) && isRunning(JSON.parse(readFileSync(recordFile, "utf8")));
+  const record = readRecord(recordFile);
+  return record !== undefined && isRunning(record);
+}
+
+function readRecord(file: string): DetachedRecord | undefined {
+  const fix = "Check that no OpenTofu or Terraform process of an earlier run is still running, then delete the file.";
+  return readStoredJson<DetachedRecord>(file, ["pid", "args"], fix);
 }
 
 /** Waits for the program that a killed run left behind, if there is one. */
@@ -92,8 +99,8 @@ export async function awaitDetached(
   recordFile: string,
   wait: { timeoutMs: number; signal: AbortSignal; onPending(pending: string): void },
 ): Promise<void> {
-  if (!existsSync(recordFile)) return;
-  const record: DetachedRecord = JSON.parse(readFileSync(recordFile, "utf8"));
+  const record = readRecord(recordFile);
+  if (!record) return;
   await waitFor({ ...wait, what: `the \`${record.args[0]}\` that an earlier run started` }, () =>
     isRunning(record) ? { pending: `process ${record.pid} to finish its \`${record.args[0]}\`` } : { done: true },
   );

@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { SlipwayError } from "../../../diagnostics/error.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
+import { readStoredJson } from "../../../drivers/files/stored-json.ts";
 import { writeAtomically } from "../../../drivers/files/write-atomically.ts";
 import { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import { connectKubeconfig } from "../../../drivers/kubernetes/connect.ts";
@@ -53,7 +54,11 @@ export async function openExisting(context: Context, intent: Intent): Promise<Ta
   const current: ClusterIdentity = { context: name, clusterId: system?.metadata.uid ?? connection.server };
   const record = join(platformDir(context), "existing.json");
   const recorded = (): ClusterIdentity | undefined =>
-    existsSync(record) ? JSON.parse(readFileSync(record, "utf8")) : undefined;
+    readStoredJson<ClusterIdentity>(
+      record,
+      ["clusterId"],
+      `Check that the context "${name}" is this platform's cluster, then delete the file.`,
+    );
   const remember = async (): Promise<void> => writeAtomically(record, JSON.stringify(current));
   const forget = async (): Promise<Leftover[]> => {
     if (recorded()?.clusterId === current.clusterId) rmSync(record);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { SlipwayError } from "../../../../diagnostics/error.ts";
 import { Aws } from "../../../../drivers/aws/clients.ts";
 import { StateBucket } from "../../../../drivers/aws/state-bucket.ts";
+import { parseStoredJson } from "../../../../drivers/files/stored-json.ts";
 import { parseState, readStateFile, type State, seedStateFile } from "../../../../drivers/opentofu/state.ts";
 import { SECOND } from "../../../../drivers/wait.ts";
 import type { StateBackend } from "../../../../model/eks/model.ts";
@@ -17,9 +18,7 @@ interface PendingMove {
 }
 
 interface StateLock {
-  ID: string;
   Who: string;
-  Operation: string;
   Created: string;
 }
 
@@ -129,7 +128,10 @@ export class StateStore {
   /** The engine's lock in S3, if any. A local lock is released when its process exits. */
   async lock(): Promise<StateLock | undefined> {
     const answer = this.shared ? await this.#remote?.bucket.read(`${this.#remote.backend.key}.tflock`) : undefined;
-    return answer && "text" in answer ? JSON.parse(answer.text) : undefined;
+    if (!answer || !("text" in answer)) return undefined;
+    const where = `${this.#url}.tflock`;
+    const fix = `If you are sure that no other run is using the state: aws s3 rm ${where}`;
+    return parseStoredJson<StateLock>(answer.text, where, ["Who", "Created"], fix);
   }
 
   /** Whether the state in S3 was written after this time. */

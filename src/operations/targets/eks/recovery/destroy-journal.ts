@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { readStoredJson } from "../../../../drivers/files/stored-json.ts";
 import { writeAtomically } from "../../../../drivers/files/write-atomically.ts";
 import type { Identity } from "../opentofu/stored-model.ts";
 
@@ -20,7 +21,9 @@ export class DestroyJournal {
   }
 
   read(): SweepScope | undefined {
-    return existsSync(this.#file) ? JSON.parse(readFileSync(this.#file, "utf8")) : undefined;
+    const fix =
+      "Delete the file and run `slipway down` again. Then check the account for resources with the platform's tags.";
+    return readStoredJson<SweepScope>(this.#file, ["identity"], fix);
   }
 
   begin(scope: SweepScope): void {
