@@ -4,6 +4,7 @@ import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
 import { type AksModel, allPools } from "../../model/aks/model.ts";
 import { OWNER_TAG, poolObjectName, ROTATION_POOL } from "../../model/aks/names.ts";
 import { patchableAddresses } from "../../model/aks/patches.ts";
@@ -169,7 +170,7 @@ function checkPatches({ spec, locate }: LoadedSpec, model: AksModel): Finding[] 
 function checkSupport({ locate }: LoadedSpec, { kubernetes }: AksModel, today: string): Finding[] {
   const known = aksVersion(kubernetes);
   if (!known || today.slice(0, 7) <= known.supportedThrough) return [];
-  const newer = known.version < ADVISED_AKS_VERSION ? `"${ADVISED_AKS_VERSION}"` : "a newer one";
+  const newer = minorOf(known.version) < minorOf(ADVISED_AKS_VERSION) ? `"${ADVISED_AKS_VERSION}"` : "a newer one";
   const message = `AKS's support for Kubernetes ${known.version} ended in ${known.supportedThrough}. It creates no new cluster of that version, and may upgrade a running one automatically.`;
   return [finding("version-support", { message, fix: `Upgrade to ${newer}.`, at: locate(["kubernetes"]) })];
 }

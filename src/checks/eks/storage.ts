@@ -3,6 +3,7 @@ import { fieldsOf, itemsOf, textOf, textsOf, valueAt } from "../../collections/f
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import { listed } from "../../diagnostics/words.ts";
+import { minorOf } from "../../kubernetes/versions.ts";
 import { EBS_DRIVER } from "../../render/eks/addons.ts";
 import type { Problem } from "../../spec/written.ts";
 import type { EksPlatformFacts } from "../facts/spec/eks.ts";
@@ -119,7 +120,11 @@ function storageClasses({ model }: EksPlatformFacts, items: readonly Item[]): St
     // The spec's own manifests come after the class that slipway generates, and the newest default wins.
     ...own.toReversed(),
     ...(ofAddon ? [{ name: "ebs-csi-default-sc", provisioner: EBS_PROVISIONER, isDefault: true }] : []),
-    { name: "gp2", provisioner: IN_TREE_EBS, isDefault: model.cluster.version < FIRST_WITHOUT_DEFAULT },
+    {
+      name: "gp2",
+      provisioner: IN_TREE_EBS,
+      isDefault: minorOf(model.cluster.version) < minorOf(FIRST_WITHOUT_DEFAULT),
+    },
   ];
 }
 
