@@ -9,7 +9,7 @@ import { identify, isRunning } from "../../drivers/processes/identity.ts";
 import { MINUTE, SECOND, waitFor } from "../../drivers/wait.ts";
 import { PLATFORM_LABEL } from "../../kubernetes/labels.ts";
 import type { Lease } from "../../kubernetes/objects.ts";
-import type { Context } from "../run/context.ts";
+import type { Context, RunContext } from "../run/context.ts";
 import type { ClusterAccess } from "../targets/target.ts";
 import { recordName } from "./inventory.ts";
 
@@ -19,7 +19,7 @@ const DURATION_SECONDS = 45;
 const RENEW_INTERVAL = 5 * SECOND;
 
 /** The runs whose Lease another run took while they were suspended or disconnected. */
-const lost = new WeakMap<Context, SlipwayError>();
+const lost = new WeakMap<RunContext, SlipwayError>();
 
 /** The uids of the Leases that this process could not delete, as with expired credentials. A library user may start another run. */
 const abandoned = new Set<string | undefined>();
@@ -52,7 +52,7 @@ export async function withClusterLock<T>(context: Context, cluster: ClusterAcces
 }
 
 /** Called before each round of changes. */
-export function requireLock(context: Context): void {
+export function requireLock(context: RunContext): void {
   const error = lost.get(context);
   if (error) throw error;
 }

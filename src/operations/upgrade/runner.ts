@@ -1,5 +1,6 @@
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { ClusterConnection } from "../cluster/connection.ts";
+import { requireLock } from "../cluster/lease.ts";
 import { type RunContext, stage as reportStage } from "../run/context.ts";
 import { awaitNodes, type NodeWait } from "./await-nodes.ts";
 import { disableScaleDown, enableScaleDown, uncordonNodes } from "./cordon.ts";
@@ -47,8 +48,10 @@ export async function runStages(
   context: RunContext,
   stages: readonly { name: string; changes: readonly unknown[]; apply(): Promise<void> }[],
 ): Promise<void> {
-  for (const { name, changes, apply } of stages)
+  for (const { name, changes, apply } of stages) {
+    requireLock(context);
     await (changes.length > 0 ? reportStage(context, name, apply) : apply());
+  }
 }
 
 /**

@@ -3,6 +3,7 @@ import { SlipwayError } from "../../../src/diagnostics/error.ts";
 import { KubeError } from "../../../src/drivers/kubernetes/transport.ts";
 import { requireLock, withClusterLock } from "../../../src/operations/cluster/lease.ts";
 import { ignoreErrorsIfOwned } from "../../../src/operations/down.ts";
+import { runStages } from "../../../src/operations/upgrade/runner.ts";
 
 afterEach(() => vi.useRealTimers());
 
@@ -28,4 +29,15 @@ test("down goes on to the infrastructure after an error inside an owned cluster"
 test("down stops before the infrastructure when another run has taken its Lease", async () => {
   const taken = () => Promise.reject(new KubeError(422, "Invalid", "the test operation failed"));
   await expect(emptyCluster(taken)).rejects.toThrow("Another run has taken the cluster's lock");
+});
+
+test("no stage of any target starts after another run has taken the Lease", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  const context = { loaded: { spec: { name: "shop" } }, signal: new AbortController().signal, emit() {} };
+  const patch = () => Promise.reject(new KubeError(422, "Invalid", "the test operation failed"));
+  const client = { get: async () => undefined, create: async (lease) => lease, patch };
+  const second = vi.fn();
+  const stages = [() => vi.advanceTimersToNextTimerAsync(), second].map((apply) => ({ name: "", changes: [], apply }));
+  await expect(withClusterLock(context, { client }, () => runStages(context, stages))).rejects.toThrow("has taken");
+  expect(second).not.toHaveBeenCalled();
 });
