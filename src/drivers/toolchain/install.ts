@@ -14,7 +14,7 @@ import { which } from "./which.ts";
 export interface ToolchainOptions {
   /** The user's own variables: the installer needs their `PATH`, proxy and channel settings. */
   variables: Variables;
-  notify?: ((text: string) => void) | undefined;
+  notify?: ((text: string, topic?: "install") => void) | undefined;
   signal?: AbortSignal | undefined;
 }
 
@@ -59,7 +59,7 @@ export async function ensureToolset(toolset: Toolset, options: ToolchainOptions)
   const lock = { what: "another install of tools", timeoutMs: INSTALL_TIMEOUT, signal };
   await withFileLock(join(tools, "install.lock"), lock, async () => {
     if (isInstalled(toolset, variables)) return;
-    options.notify?.(`Installing ${toolset.packages[0]} from conda-forge into ${dir}`);
+    options.notify?.(`Installing ${toolset.packages[0]} from conda-forge into ${dir}`, "install");
     await rm(dir, { recursive: true, force: true });
     const args = ["create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "-c", "conda-forge"];
     try {

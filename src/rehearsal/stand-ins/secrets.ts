@@ -2,10 +2,10 @@ import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { Informer } from "../../drivers/kubernetes/informer.ts";
 import { CONFIG_MAPS, INGRESSES, PODS, SECRETS } from "../../drivers/kubernetes/kinds.ts";
 import { SECOND, sleep } from "../../drivers/wait.ts";
-import type { Ingress, KubeObject, Pod } from "../../kubernetes/objects.ts";
+import type { Ingress, KubeObject } from "../../kubernetes/objects.ts";
 import { readRouteModel } from "../../operations/cluster/routes/live.ts";
 import type { Authority } from "../../sandbox/certificates/authority.ts";
-import { findStartError, type Sources } from "../../sandbox/kubernetes/pods/start-errors.ts";
+import { findStartError } from "../../sandbox/kubernetes/pods/start-errors.ts";
 import type { StandIn } from "../report.ts";
 
 const VALUE = "stand-in";
@@ -49,7 +49,7 @@ export async function supplySecrets(
   try {
     while (!signal.aborted) {
       for (const pod of pods.list()) {
-        const lack = missingReference(pod, { secret, configmap });
+        const lack = findStartError(pod, { secret, configmap })?.missing;
         if (lack)
           await supply(lack.kind, pod.metadata.namespace ?? "", lack.name, lack.key ? { [lack.key]: VALUE } : {});
       }
@@ -68,14 +68,6 @@ export async function supplySecrets(
   } finally {
     for (const informer of [pods, ingresses, secret, configmap]) informer.stop();
   }
-}
-
-function missingReference(pod: Pod, sources: Sources): { kind: string; name: string; key?: string } | undefined {
-  const message = findStartError(pod, sources)?.message ?? "";
-  const [, whole, name] = /(secret|configmap) "([^"]+)" not found/.exec(message) ?? [];
-  if (name) return { kind: whole === "secret" ? "Secret" : "ConfigMap", name };
-  const [, key, kind, holder] = /couldn't find key (\S+) in (\w+) [^/]+\/(\S+)/.exec(message) ?? [];
-  return kind && holder ? { kind, name: holder, key } : undefined;
 }
 
 function usesCertManager({ metadata }: Ingress): boolean {

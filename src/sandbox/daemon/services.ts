@@ -37,9 +37,9 @@ export async function startServices(
   onCrash: (error: Error) => void,
 ): Promise<Services> {
   const notes: string[] = [];
-  const notify = (text: string): void => {
+  const notify = (text: string, topic?: "install"): void => {
     log(text);
-    if (!notes.includes(text) && !text.startsWith("Installing")) notes.push(text);
+    if (topic !== "install" && !notes.includes(text)) notes.push(text);
   };
   const toolchain = { variables, notify };
   const supervisor = new Supervisor(layout.programs);

@@ -9,7 +9,11 @@ export interface StartError {
   /** The reason of the warning event. */
   event: string;
   message: string;
+  /** The Secret or ConfigMap that does not exist, or lacks this key. */
+  missing?: { kind: "Secret" | "ConfigMap"; name: string; key?: string };
 }
+
+type Problem = Pick<StartError, "message" | "missing">;
 
 export interface Sources {
   secret: { get(name: ObjectName): Secret | undefined };
@@ -26,35 +30,37 @@ interface Reference {
 /** The first error, in the order in which a kubelet checks: volumes, then each container's image and variables. */
 export function findStartError(pod: Pod, sources: Sources): StartError | undefined {
   const { namespace } = pod.metadata;
-  const missing = (references: Reference[]): string | undefined =>
+  const missing = (references: Reference[]): Problem | undefined =>
     references.map((reference) => missingReference(reference, namespace, sources)).find(Boolean);
 
   for (const volume of pod.spec?.volumes ?? []) {
     const problem = missing(volumeReferences(volume));
     if (!problem) continue;
-    const message = `MountVolume.SetUp failed for volume "${volume.name}" : ${problem}`;
-    return { reason: "ContainerCreating", event: "FailedMount", message };
+    const message = `MountVolume.SetUp failed for volume "${volume.name}" : ${problem.message}`;
+    return { ...problem, reason: "ContainerCreating", event: "FailedMount", message };
   }
   for (const container of [...(pod.spec?.initContainers ?? []), ...containersOf(pod)]) {
     if (container.image?.endsWith(":missing")) {
       const message = `Failed to pull image "${container.image}": not found`;
       return { reason: "ImagePullBackOff", event: "Failed", message };
     }
-    const message = missing(variableReferences(container));
-    if (message) return { reason: "CreateContainerConfigError", event: "Failed", message };
+    const problem = missing(variableReferences(container));
+    if (problem) return { ...problem, reason: "CreateContainerConfigError", event: "Failed" };
   }
   return undefined;
 }
 
-function missingReference(reference: Reference, namespace: string | undefined, sources: Sources): string | undefined {
+function missingReference(reference: Reference, namespace: string | undefined, sources: Sources): Problem | undefined {
   const { kind, name, optional, keys } = reference;
   // The controller manager puts the cluster's CA into every namespace, but may not have got to a new one yet.
   if (optional || !name || name === "kube-root-ca.crt") return undefined;
   const source = sources[kind].get({ namespace, name });
-  if (!source) return `${kind} "${name}" not found`;
+  const missing = { kind: kind === "secret" ? "Secret" : "ConfigMap", name } as const;
+  if (!source) return { message: `${kind} "${name}" not found`, missing };
   const held = { ...source.data, ...("binaryData" in source ? source.binaryData : {}) };
   const key = keys.find((wanted) => !Object.hasOwn(held, wanted));
-  return key && `couldn't find key ${key} in ${source.kind} ${namespace}/${name}`;
+  if (!key) return undefined;
+  return { message: `couldn't find key ${key} in ${source.kind} ${namespace}/${name}`, missing: { ...missing, key } };
 }
 
 function volumeReferences(volume: NonNullable<NonNullable<Pod["spec"]>["volumes"]>[number]): Reference[] {
