@@ -59,7 +59,7 @@ test("a role is held to its trust, its policies and its boundary, until its sess
   });
   expect(await group("b", "team")).toMatch(/^UnauthorizedOperation/);
   await fault("expire-sessions");
-  expect(await refusalOf(role.sts("GetCallerIdentity"))).toMatch(/^ExpiredToken/);
+  expect(await refusalOf(role.sts("GetCallerIdentity"))).toContain("The AWS credentials have expired");
 });
 
 test("a load balancer holds its subnets, its group and the gateway until it is deleted", async () => {
