@@ -53,3 +53,12 @@ export function scalarsOf(value: unknown): string[] {
 export function containsTrue(value: unknown): boolean {
   return value === true || (typeof value === "object" && value !== null && Object.values(value).some(containsTrue));
 }
+
+/** `over`, with what it lacks taken from `under`. Maps merge, and everything else is replaced. */
+export function overlay(under: Fields, over: Fields): Fields {
+  const merged = Object.entries(over).map(([key, value]) => {
+    const below = under[key];
+    return [key, isMapping(value) && isMapping(below) ? overlay(below, value) : value];
+  });
+  return { ...under, ...Object.fromEntries(merged) };
+}

@@ -11,8 +11,8 @@ export function quoted(value: string): string {
   return JSON.stringify(shown.length > 80 ? `${shown.slice(0, 77)}…` : shown);
 }
 
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
+export function counted(count: number, noun: string): string {
+  return `${count} ${count === 1 ? noun : `${noun}s`}`;
 }
 
 /** The first of some things, and how many more there are. */

@@ -36,8 +36,8 @@ export interface Document extends Placed {
   parseErrors: ParseError[];
 }
 
-export function placeOf(source: SourceFile, start: number, end: number, children?: Place[]): Place {
-  return { source, start, end, key: undefined, keyStart: start, keyEnd: end, children };
+export function placeOf(source: SourceFile, start: number, end: number): Place {
+  return { source, start, end, key: undefined, keyStart: start, keyEnd: end, children: undefined };
 }
 
 const INDEXES = new WeakMap<Place[], Map<string | undefined, Place>>();

@@ -1,6 +1,7 @@
 import { fieldsOf, isMapping, itemsOf, textMapOf, textOf, textsOf } from "../collections/fields.ts";
+import type { Path } from "../diagnostics/source.ts";
 import type { KubeObject } from "../kubernetes/objects.ts";
-import type { FieldPath, Origin } from "./problem.ts";
+import type { Origin } from "./problem.ts";
 
 export type PathType = "Exact" | "Prefix" | "ImplementationSpecific";
 
@@ -53,7 +54,7 @@ export function readAnnotated(object: KubeObject): Annotated {
   return { object, key: `${namespace}/${name}`, namespace, name, annotations: textMapOf(annotations) };
 }
 
-export function originIn({ object, key }: Annotated, ...field: FieldPath): Origin {
+export function originIn({ object, key }: Annotated, ...field: Path): Origin {
   return { object, key, field };
 }
 
@@ -82,7 +83,7 @@ export function readIngress(object: KubeObject): RouteIngress {
   });
 }
 
-function readRule(owner: Annotated, rule: unknown, field: FieldPath): RouteIngress["rules"][number] {
+function readRule(owner: Annotated, rule: unknown, field: Path): RouteIngress["rules"][number] {
   const { host: rawHost, http } = fieldsOf(rule);
   const host = textOf(rawHost) ?? "";
   const paths = itemsOf(fieldsOf(http).paths).map((item, index): IngressPath => {
@@ -99,7 +100,7 @@ function readRule(owner: Annotated, rule: unknown, field: FieldPath): RouteIngre
   return { host, paths: isMapping(http) ? paths : undefined, origin: originIn(owner, ...field) };
 }
 
-function readBackend(owner: Annotated, backend: unknown, field: FieldPath): IngressBackend {
+function readBackend(owner: Annotated, backend: unknown, field: Path): IngressBackend {
   const { service, serviceName, servicePort } = fieldsOf(backend);
   const { name, port } = fieldsOf(service);
   const target = textOf(name ?? serviceName);

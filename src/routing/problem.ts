@@ -1,13 +1,12 @@
+import type { Path } from "../diagnostics/source.ts";
 import type { KubeObject } from "../kubernetes/objects.ts";
-
-export type FieldPath = readonly (string | number)[];
 
 /** The field of an object that a route or a problem comes from. */
 export interface Origin {
   object: KubeObject;
   /** The object's `namespace/name`. */
   key: string;
-  field: FieldPath;
+  field: Path;
 }
 
 /** Something that a controller refuses, or silently leaves out. */

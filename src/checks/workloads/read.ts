@@ -2,6 +2,7 @@ import { type Fields, fieldsOf, itemsOf, textMapOf, textOf, valueAt } from "../.
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { Path } from "../../diagnostics/source.ts";
 import type { Sourced } from "../../diagnostics/sourced.ts";
+import { jsonOf } from "../../documents/json.ts";
 import { type KubeObject, objectAddress } from "../../kubernetes/objects.ts";
 
 export type Item = Sourced<KubeObject>;
@@ -31,11 +32,7 @@ export function isLive({ object }: Item): boolean {
 /** What `kubectl apply` last sent for a live object. */
 export function lastApplied({ object }: Item): Fields {
   const json = textMapOf(object.metadata.annotations).get("kubectl.kubernetes.io/last-applied-configuration");
-  try {
-    return fieldsOf(JSON.parse(json ?? "{}"));
-  } catch {
-    return {};
-  }
+  return fieldsOf(jsonOf(json ?? "{}"));
 }
 
 export function ofKind(items: readonly Item[], kind: string, group: RegExp): Item[] {

@@ -27,3 +27,7 @@ export const ENDPOINT_SLICES = kindOf<objects.EndpointSlice>("discovery.k8s.io/v
 export const INGRESSES = kindOf<objects.Ingress>("networking.k8s.io/v1", "Ingress");
 export const INGRESS_CLASSES = kindOf<objects.IngressClass>("networking.k8s.io/v1", "IngressClass");
 export const DISRUPTION_BUDGETS = kindOf<objects.PodDisruptionBudget>("policy/v1", "PodDisruptionBudget");
+export const REPLICA_SETS = kindOf<objects.ReplicaSet>("apps/v1", "ReplicaSet");
+export const PERSISTENT_VOLUMES = kindOf<objects.PersistentVolume>("v1", "PersistentVolume");
+export const PERSISTENT_VOLUME_CLAIMS = kindOf<objects.PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
+export const STORAGE_CLASSES = kindOf<objects.StorageClass>("storage.k8s.io/v1", "StorageClass");

@@ -23,7 +23,6 @@ export interface TransportOptions {
   signal?: AbortSignal | undefined;
   /** How long a server that has answered before may be unavailable, as during its upgrade. */
   retryForMs?: number;
-  onRetry?: ((reason: string) => void) | undefined;
 }
 
 /** An error response from the API server. */
@@ -89,7 +88,6 @@ export class Transport {
         const usual = this.#options.retryForMs ?? 3 * MINUTE;
         const limit = request.retryForMs ?? (this.#answered ? usual : Math.min(usual, FIRST_CONTACT_RETRY));
         if (!isTransient(error) || Date.now() - started + pause > limit) throw error;
-        this.#options.onRetry?.(messageOf(error));
         await sleep(pause * (0.75 + Math.random() / 2), signal);
       }
     }

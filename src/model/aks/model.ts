@@ -1,16 +1,11 @@
 import type { Fields } from "../../collections/fields.ts";
+import type { NodeTaint } from "../../kubernetes/scheduling.ts";
 
 /** The provider's further fields of a pool that recreate its nodes. Only a patch can set them. */
 export const FORCES_NEW_NODES = [
   ...["osDiskType", "osSku", "kubeletConfig", "kubeletDiskType", "linuxOsConfig", "fipsEnabled", "snapshotId"],
   ...["hostEncryptionEnabled", "nodePublicIpEnabled", "ultraSsdEnabled", "podSubnetId", "workloadRuntime", "gpuDriver"],
 ];
-
-export interface AksTaint {
-  key: string;
-  value?: string | undefined;
-  effect: string;
-}
 
 /** What Azure can change only by recreating the nodes, which it does without draining them. */
 export interface PoolShape {
@@ -36,7 +31,7 @@ export interface AksPool extends PoolShape {
   /** The size that an autoscaled pool is created with. */
   startSize: number;
   labels: Record<string, string>;
-  taints: AksTaint[];
+  taints: NodeTaint[];
   maxSurge: string;
   /** No part of the id: it follows from the size, and a pool that runs keeps the value that Azure reports. */
   gpuDriver?: string | undefined;

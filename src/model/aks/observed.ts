@@ -1,8 +1,9 @@
-import type { AksModel, AksTaint, PoolShape } from "./model.ts";
+import type { NodeTaint } from "../../kubernetes/scheduling.ts";
+import type { AksModel, PoolShape } from "./model.ts";
 
 export interface PoolState extends PoolShape {
   version: string | undefined;
-  taints: AksTaint[];
+  taints: NodeTaint[];
   size: { min: number; max: number };
   gpuDriver: string | undefined;
 }

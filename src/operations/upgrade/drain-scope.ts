@@ -2,7 +2,7 @@ import { finding } from "../../checks/rules/index.ts";
 import { groupBy } from "../../collections/maps.ts";
 import type { Finding } from "../../diagnostics/finding.ts";
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
-import { kindOf, NODES, PODS } from "../../drivers/kubernetes/kinds.ts";
+import { NODES, PERSISTENT_VOLUMES, PODS } from "../../drivers/kubernetes/kinds.ts";
 import type { PersistentVolume } from "../../kubernetes/objects.ts";
 import { type Node, objectAddress, type Pod } from "../../kubernetes/objects.ts";
 import { accepts, meets, type NodeTaint } from "../../kubernetes/scheduling.ts";
@@ -38,7 +38,7 @@ export async function drainScopeFindings(client: KubeClient, scope: DrainScope):
   const [nodes, pods, volumes] = await Promise.all([
     client.list(NODES),
     client.list(PODS),
-    client.list(kindOf<PersistentVolume>("v1", "PersistentVolume")),
+    client.list(PERSISTENT_VOLUMES),
   ]);
   return checkDrainScope(scope, nodes, pods, volumes);
 }

@@ -1,6 +1,6 @@
 import type { KubeClient } from "../../drivers/kubernetes/client.ts";
 import { Informer } from "../../drivers/kubernetes/informer.ts";
-import { kindOf, PODS, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
+import { PODS, REPLICA_SETS, STATEFUL_SETS } from "../../drivers/kubernetes/kinds.ts";
 import type { Pod, ReplicaSet, StatefulSet } from "../../kubernetes/objects.ts";
 import { controllerOf, isReady } from "./node-status.ts";
 
@@ -34,7 +34,7 @@ export class Owners {
       return informer;
     };
     try {
-      const replicaSets = kept(await Informer.start(client, kindOf<ReplicaSet>("apps/v1", "ReplicaSet")));
+      const replicaSets = kept(await Informer.start(client, REPLICA_SETS));
       const statefulSets = kept(await Informer.start(client, STATEFUL_SETS));
       return new Owners(await Informer.start(client, PODS), [replicaSets, statefulSets]);
     } catch (error) {

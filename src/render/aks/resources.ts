@@ -3,7 +3,8 @@ import { type AzureKind, azureKind, EXTERNAL_NAME, POLL_INTERVAL, PROVIDER_CONFI
 import { type Fields, fieldsOf } from "../../collections/fields.ts";
 import { PLATFORM_LABEL } from "../../kubernetes/labels.ts";
 import type { KubeObject } from "../../kubernetes/objects.ts";
-import { type AksModel, type AksPool, type AksTaint, isAutoscaled } from "../../model/aks/model.ts";
+import type { NodeTaint } from "../../kubernetes/scheduling.ts";
+import { type AksModel, type AksPool, isAutoscaled } from "../../model/aks/model.ts";
 import {
   connectionSecretName,
   grantName,
@@ -71,7 +72,7 @@ export function observing({ spec, ...head }: AzureResource, forProvider: Fields)
 }
 
 /** A pool's taints as its nodes carry them. */
-export function nodeTaints({ taints, capacity }: AksPool): AksTaint[] {
+export function nodeTaints({ taints, capacity }: AksPool): NodeTaint[] {
   return capacity === "spot" ? [...taints, SPOT_MARK] : taints;
 }
 

@@ -1,5 +1,5 @@
 import { isNode, parseAllDocuments } from "yaml";
-import { isMapping } from "../../collections/fields.ts";
+import { isMapping, overlay } from "../../collections/fields.ts";
 import { SlipwayError } from "../../diagnostics/error.ts";
 import type { SourceRange } from "../../diagnostics/finding.ts";
 import { type Path, SourceFile } from "../../diagnostics/source.ts";
@@ -10,13 +10,7 @@ import { syntaxErrors } from "../../documents/yaml-errors.ts";
 export type Values = Record<string, unknown>;
 
 /** As Helm merges: maps merge, and everything else is replaced. A `null` stays, since it removes the chart's default. */
-export function mergeValues(base: Values, over: Values): Values {
-  const merged = Object.entries(over).map(([key, value]) => {
-    const under = base[key];
-    return [key, isMapping(under) && isMapping(value) ? mergeValues(under, value) : value];
-  });
-  return { ...base, ...Object.fromEntries(merged) };
-}
+export const mergeValues = overlay;
 
 /**
  * Reads a file of values as Helm does: YAML 1.1, in which dates and times stay text, with its documents merged. Any

@@ -2,7 +2,7 @@ import { CHART_ANNOTATION, READINESS_GATE_LABEL } from "../../kubernetes/labels.
 import type { KubeObject } from "../../kubernetes/objects.ts";
 import type { ChartRelease } from "../cluster-contents.ts";
 
-const BUILT_IN_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
+export const BUILT_IN_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 /**
  * The objects, after a Namespace for each namespace that they and the charts use. Those in `gated` get pod readiness

@@ -1,4 +1,5 @@
 import { Aws } from "../../drivers/aws/clients.ts";
+import type { Credentials } from "../../drivers/aws/credentials.ts";
 import { serve } from "../processes/http.ts";
 import type { Log } from "../processes/log.ts";
 import { authorization } from "./authorization.ts";
@@ -15,7 +16,7 @@ import type { Moto } from "./moto.ts";
 import { networkDependencies } from "./network-dependencies.ts";
 import { ServiceInterfaces } from "./network-interfaces.ts";
 import { instanceTypeOfferings } from "./offerings.ts";
-import { Keyring, type Keys, OWNER, SERVICE } from "./principals.ts";
+import { Keyring, OWNER, SERVICE } from "./principals.ts";
 import { recordSetValidation } from "./record-sets.ts";
 import { ScalingGroups } from "./scaling-groups.ts";
 import type { ServiceClients } from "./service-clients.ts";
@@ -74,7 +75,7 @@ export class Cloud implements ServiceClients {
     return aws;
   }
 
-  awsAs(region: string, keys: () => Promise<Keys>): Aws {
+  awsAs(region: string, keys: () => Promise<Credentials>): Aws {
     return new Aws({ AWS_ENDPOINT_URL: this.url }, region, keys);
   }
 }

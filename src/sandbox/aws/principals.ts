@@ -1,13 +1,7 @@
 import { randomBytes } from "node:crypto";
+import type { Credentials } from "../../drivers/aws/credentials.ts";
 import { ACCOUNT, AwsError, type Principal, type RawRequest } from "./call.ts";
 import { isSignedWith, type Signature } from "./signature.ts";
-
-export interface Keys {
-  accessKeyId: string;
-  secretAccessKey: string;
-  sessionToken?: string;
-  expiration?: Date;
-}
 
 export const OWNER: Principal = {
   kind: "owner",
@@ -26,11 +20,11 @@ export function callerArn({ kind, arn, account, name, sessionName }: Principal):
 
 /** Every access key that the sandbox has issued. */
 export class Keyring {
-  readonly #keys = new Map<string, { keys: Keys; principal: Principal }>();
+  readonly #keys = new Map<string, { keys: Credentials; principal: Principal }>();
 
   /** With a lifetime, the keys are a session's. */
-  issue(principal: Principal, seconds?: number): Keys {
-    const keys: Keys = {
+  issue(principal: Principal, seconds?: number): Credentials {
+    const keys: Credentials = {
       accessKeyId: `${seconds ? "ASIA" : "AKIA"}SANDBOX${randomBytes(5).toString("hex").slice(1).toUpperCase()}`,
       secretAccessKey: randomBytes(20).toString("hex"),
     };
@@ -42,7 +36,7 @@ export class Keyring {
     return keys;
   }
 
-  add(keys: Keys, principal: Principal): void {
+  add(keys: Credentials, principal: Principal): void {
     this.#keys.set(keys.accessKeyId, { keys, principal });
   }
 

@@ -1,8 +1,9 @@
+import type { Credentials } from "../../drivers/aws/credentials.ts";
 import { accessDenied } from "./authorization.ts";
 import { ACCOUNT, type AwsCall, AwsError, type Interceptors, type Principal, type Reply } from "./call.ts";
 import { type Identities, type Role, sessionOf } from "./identities.ts";
 import { decide } from "./policy.ts";
-import { callerArn, type Keyring, type Keys, OWNER } from "./principals.ts";
+import { callerArn, type Keyring, OWNER } from "./principals.ts";
 import { queryReply } from "./replies.ts";
 
 interface StsHost {
@@ -73,7 +74,7 @@ async function assumable(
   return decide([role.trust], { ...asked, principal }) === "allowed" ? role : undefined;
 }
 
-function credentialsOf({ accessKeyId, secretAccessKey, sessionToken, expiration }: Keys): object {
+function credentialsOf({ accessKeyId, secretAccessKey, sessionToken, expiration }: Credentials): object {
   return {
     AccessKeyId: accessKeyId,
     SecretAccessKey: secretAccessKey,

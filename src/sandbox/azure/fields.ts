@@ -10,15 +10,6 @@ export function withValue(fields: Fields, path: string, value: unknown): Fields 
   return { ...fields, [key]: rest.length === 0 ? value : withValue(fieldsOf(fields[key]), rest.join("."), value) };
 }
 
-/** `over`, with what it lacks taken from `under`. */
-export function overlay(under: Fields, over: Fields): Fields {
-  const merged = Object.entries(over).map(([key, value]) => {
-    const below = under[key];
-    return [key, isMapping(value) && isMapping(below) ? overlay(below, value) : value];
-  });
-  return { ...under, ...Object.fromEntries(merged) };
-}
-
 /** Without the entries that `keep` rejects. As in Terraform, an empty list or map is the same as none. */
 export function pruned(fields: Fields, keep: (key: string, value: unknown) => boolean = (): boolean => true): Fields {
   const entries = Object.entries(fields).flatMap(([key, given]) => {

@@ -1,9 +1,7 @@
 import type { Kind } from "../../../drivers/kubernetes/discovery.ts";
-import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { kindOf, PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES } from "../../../drivers/kubernetes/kinds.ts";
 import type { ObjectHead, PersistentVolume, PersistentVolumeClaim } from "../../../kubernetes/objects.ts";
 
-const PERSISTENT_VOLUME_CLAIMS = kindOf<PersistentVolumeClaim>("v1", "PersistentVolumeClaim");
-export const PERSISTENT_VOLUMES = kindOf<PersistentVolume>("v1", "PersistentVolume");
 export const VOLUME_KINDS: readonly Kind[] = [
   PERSISTENT_VOLUME_CLAIMS,
   PERSISTENT_VOLUMES,

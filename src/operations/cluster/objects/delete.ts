@@ -24,14 +24,13 @@ export async function deleteObjects(
   client: KubeClient,
   step: Step,
   objects: readonly KubeObject[],
-  mode: DeletionWait = "always",
 ): Promise<void> {
   const ordered = objects.toSorted((a, b) => applyRank(b) - applyRank(a));
   for (const wave of groupBy(ordered, (object) => String(applyRank(object))).values()) {
     requireLock(context);
     await mapParallel(wave, (object) => deleteObject(client, object));
     const slow = wave.filter(({ kind, metadata }) => kind === "Namespace" || metadata.finalizers?.length);
-    await awaitDeleted(context, client, step, slow, mode);
+    await awaitDeleted(context, client, step, slow);
   }
 }
 

@@ -1,4 +1,4 @@
-import { type Fields, isMapping } from "../../../collections/fields.ts";
+import { type Fields, overlay } from "../../../collections/fields.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
 import type { KubeObject, ObjectMeta } from "../../../kubernetes/objects.ts";
 
@@ -28,7 +28,7 @@ export async function takeOverManualFields(client: KubeClient, live: KubeObject)
     Object.fromEntries(Object.entries(entry.fieldsV1 ?? {}).filter(([key]) => CONTENT.includes(key) === content));
   const value = managers.map((entry) => {
     if (entry === ours)
-      return { ...entry, fieldsV1: edits.map((edit) => part(edit, true)).reduce(union, { ...entry.fieldsV1 }) };
+      return { ...entry, fieldsV1: edits.map((edit) => part(edit, true)).reduce(overlay, { ...entry.fieldsV1 }) };
     return edits.includes(entry) ? { ...entry, fieldsV1: part(entry, false) } : entry;
   });
   await client.patch(live, live.metadata, [{ op: "replace", path: "/metadata/managedFields", value }], {
@@ -38,12 +38,4 @@ export async function takeOverManualFields(client: KubeClient, live: KubeObject)
 
 function isManualEdit({ manager = "", subresource, fieldsV1 = {} }: Manager): boolean {
   return KUBECTL_MANAGER.test(manager) && !subresource && CONTENT.some((key) => key in fieldsV1);
-}
-
-function union(a: Fields, b: Fields): Fields {
-  const merged = Object.entries(b).map(([key, value]) => {
-    const other = a[key];
-    return [key, isMapping(other) && isMapping(value) ? union(other, value) : value];
-  });
-  return { ...a, ...Object.fromEntries(merged) };
 }

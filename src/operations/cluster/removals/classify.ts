@@ -1,5 +1,6 @@
 import { CHART_ANNOTATION, platformOf } from "../../../kubernetes/labels.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
+import { BUILT_IN_NAMESPACES } from "../../../render/workloads/namespaces.ts";
 import type { Context } from "../../run/context.ts";
 import { isRelease } from "../charts/diff.ts";
 import { hooksDeleted, isHook, isRemovedWithChart, type ReleaseTransition, releaseOf } from "../data/charts.ts";
@@ -9,8 +10,6 @@ import { among, distinctObjects, ownersOf, type Storage } from "../data/storage.
 import { objectKey } from "../inventory.ts";
 
 import type { Kept, Removals, Transition } from "./types.ts";
-
-const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 /** Decides which objects slipway deletes, which Helm deletes, and which are kept. It makes no API call. */
 export function classify(
@@ -83,7 +82,7 @@ export function classify(
       void kept.push({ address: objectAddress(object), reason, object, forOthers });
     const chart = keptChartOf(object);
     if (isGuarded(object) && transition.deletesCluster) continue;
-    if (isNamespace(object) && SYSTEM_NAMESPACES.includes(object.metadata.name)) continue;
+    if (isNamespace(object) && BUILT_IN_NAMESPACES.includes(object.metadata.name)) continue;
     if (chart) keep(`the chart ${chart} is kept`, true);
     else if (isCrd(object) && !deleteVolumes)
       keep("deleting it would delete every object of its kind; --delete-volumes deletes it if there is none");

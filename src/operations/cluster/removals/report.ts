@@ -4,7 +4,7 @@ import { textOf, valueAt } from "../../../collections/fields.ts";
 import type { Finding } from "../../../diagnostics/finding.ts";
 import { firstOf } from "../../../diagnostics/words.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { STORAGE_CLASSES } from "../../../drivers/kubernetes/kinds.ts";
 import type { StorageClass } from "../../../kubernetes/objects.ts";
 import { type KubeObject, objectAddress } from "../../../kubernetes/objects.ts";
 import type { Change, Leftover } from "../../report/reports.ts";
@@ -15,7 +15,6 @@ import { releaseAddress } from "../inventory.ts";
 import { skipsHooks } from "./protect-data.ts";
 import type { Kept, Removals } from "./types.ts";
 
-const STORAGE_CLASSES = kindOf<StorageClass>("storage.k8s.io/v1", "StorageClass");
 const EBS_PROVISIONERS = ["ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs"];
 
 /** Every deletion of a run in the cluster, except the objects that Helm deletes with an uninstalled release. */

@@ -1,12 +1,10 @@
 import { valueAt } from "../../../collections/fields.ts";
 import { mapParallel } from "../../../collections/parallel.ts";
 import type { KubeClient } from "../../../drivers/kubernetes/client.ts";
-import { kindOf } from "../../../drivers/kubernetes/kinds.ts";
+import { REPLICA_SETS } from "../../../drivers/kubernetes/kinds.ts";
 import { APP_LABEL, platformSelector, SECRETS_DIGEST_ANNOTATION } from "../../../kubernetes/labels.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import type { ObjectState } from "../objects/state.ts";
-
-const REPLICA_SETS = kindOf("apps/v1", "ReplicaSet");
 
 export function holdsSecretsDigest(workload: KubeObject | undefined): boolean {
   return valueAt(workload, "spec", "template", "metadata", "annotations", SECRETS_DIGEST_ANNOTATION) !== undefined;

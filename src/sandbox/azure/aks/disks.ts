@@ -1,13 +1,14 @@
+import { PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES, STORAGE_CLASSES } from "../../../drivers/kubernetes/kinds.ts";
 import type { KubeObject } from "../../../kubernetes/objects.ts";
 import { reconcileEach, reconcileLoop } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
-import { CLAIMS, CLASSES, isReclaimable, VOLUMES } from "../../kubernetes/storage.ts";
+import { isReclaimable } from "../../kubernetes/storage.ts";
 
 const DRIVER = "disk.csi.azure.com";
 
 export function diskClasses(): KubeObject[] {
   return ["default", "managed-csi", "managed-csi-premium"].map((name) => ({
-    ...CLASSES,
+    ...STORAGE_CLASSES,
     metadata: { name, annotations: { "storageclass.kubernetes.io/is-default-class": String(name === "default") } },
     provisioner: DRIVER,
     reclaimPolicy: "Delete",
@@ -19,15 +20,15 @@ export function diskClasses(): KubeObject[] {
 export async function startDiskDriver(plane: SimulatedCluster, nodeGroupId: string): Promise<ReadonlySet<string>> {
   const disks = new Set<string>();
   const [claims, volumes, classes] = await Promise.all([
-    plane.informer(CLAIMS),
-    plane.informer(VOLUMES),
-    plane.informer(CLASSES),
+    plane.informer(PERSISTENT_VOLUME_CLAIMS),
+    plane.informer(PERSISTENT_VOLUMES),
+    plane.informer(STORAGE_CLASSES),
   ]);
   const trigger = reconcileLoop(plane, DRIVER, async () => {
     const released = volumes.list().filter((volume) => isReclaimable(volume, DRIVER));
     await reconcileEach(released, async ({ metadata, spec }) => {
       disks.delete(spec?.csi?.volumeHandle ?? "");
-      await plane.client.delete(VOLUMES, metadata);
+      await plane.client.delete(PERSISTENT_VOLUMES, metadata);
     });
     await reconcileEach(claims.list(), async ({ metadata, spec }) => {
       const storageClass = classes.get({ name: spec?.storageClassName ?? "" });
@@ -38,7 +39,7 @@ export async function startDiskDriver(plane: SimulatedCluster, nodeGroupId: stri
         !metadata.annotations?.["volume.kubernetes.io/selected-node"];
       if (storageClass?.provisioner !== DRIVER || waits || spec?.volumeName || disks.has(volumeHandle)) return;
       await plane.client.create({
-        ...VOLUMES,
+        ...PERSISTENT_VOLUMES,
         metadata: { name, annotations: { "pv.kubernetes.io/provisioned-by": DRIVER } },
         spec: {
           capacity: spec?.resources?.requests,
@@ -46,7 +47,12 @@ export async function startDiskDriver(plane: SimulatedCluster, nodeGroupId: stri
           volumeMode: spec?.volumeMode,
           storageClassName: storageClass.metadata.name,
           persistentVolumeReclaimPolicy: storageClass.reclaimPolicy,
-          claimRef: { ...CLAIMS, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
+          claimRef: {
+            ...PERSISTENT_VOLUME_CLAIMS,
+            name: metadata.name,
+            namespace: metadata.namespace,
+            uid: metadata.uid,
+          },
           csi: { driver: DRIVER, volumeHandle },
         },
       });

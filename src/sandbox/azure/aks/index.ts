@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { gpuVendor } from "../../../catalog/azure-vm-sizes.ts";
-import { type Fields, textsOf } from "../../../collections/fields.ts";
+import { type Fields, overlay, textsOf } from "../../../collections/fields.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECOND, sleep } from "../../../drivers/wait.ts";
 import { accepts } from "../../../kubernetes/scheduling.ts";
@@ -12,7 +12,7 @@ import type { SharedKubeconfig } from "../../kubernetes/kubeconfig.ts";
 import { holds, isUnschedulable, requestsOf } from "../../kubernetes/pod-fit.ts";
 import { reconcileLoop } from "../../kubernetes/reconcile.ts";
 import type { ClusterStatus } from "../../protocol/control-api.ts";
-import { overlay, withValue } from "../fields.ts";
+import { withValue } from "../fields.ts";
 import {
   groupIdOf,
   nameOf,

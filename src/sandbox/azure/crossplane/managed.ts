@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { EXTERNAL_NAME, PAUSED } from "../../../catalog/crossplane.ts";
 import type { Fields } from "../../../collections/fields.ts";
+import { overlay } from "../../../collections/fields.ts";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { SECRETS } from "../../../drivers/kubernetes/kinds.ts";
 import { KubeError, UnreachableError } from "../../../drivers/kubernetes/transport.ts";
@@ -9,7 +10,7 @@ import { type Condition, condition, reportStatus, setFinalizer } from "../../kub
 import { recordEvent } from "../../kubernetes/events.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
 import type { Azure } from "../azure.ts";
-import { argumentName, overlay } from "../fields.ts";
+import { argumentName } from "../fields.ts";
 import { isInside, type Resource } from "../resource.ts";
 import { connect } from "./configs.ts";
 import { lateFields, replacement, resolveReferences, wantedFields } from "./parameters.ts";

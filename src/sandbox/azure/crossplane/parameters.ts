@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { shortLocation } from "../../../catalog/azure-locations.ts";
 import { EXTERNAL_NAME } from "../../../catalog/crossplane.ts";
-import { type Fields, fieldsOf, itemsOf } from "../../../collections/fields.ts";
+import { type Fields, fieldsOf, itemsOf, overlay } from "../../../collections/fields.ts";
 import { selectorMatches } from "../../../kubernetes/label-selector.ts";
-import { argumentName, overlay, pruned, valueAt, withValue } from "../fields.ts";
+import { argumentName, pruned, valueAt, withValue } from "../fields.ts";
 import { MANAGED_TYPES, type Managed, type Reference } from "./types.ts";
 
 /** The fields that the resource's references fill in, as a patch of `forProvider`. Throws while one cannot be. */

@@ -1,6 +1,7 @@
 import type { VolumeType } from "@aws-sdk/client-ec2";
 import { messageOf } from "../../../diagnostics/error.ts";
 import { unlessNotFound } from "../../../drivers/aws/clients.ts";
+import { PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES, STORAGE_CLASSES } from "../../../drivers/kubernetes/kinds.ts";
 import type { PersistentVolumeClaim, Pod, StorageClass } from "../../../kubernetes/objects.ts";
 import { tagList } from "../../aws/call.ts";
 import { recordEvent } from "../../kubernetes/events.ts";
@@ -8,7 +9,7 @@ import { quantity } from "../../kubernetes/pod-fit.ts";
 import { runsImage, workloadOf } from "../../kubernetes/pods/spec.ts";
 import { reconcileEach } from "../../kubernetes/reconcile.ts";
 import type { SimulatedCluster } from "../../kubernetes/simulated-cluster.ts";
-import { CLAIMS, CLASSES, isReclaimable, VOLUMES } from "../../kubernetes/storage.ts";
+import { isReclaimable } from "../../kubernetes/storage.ts";
 import { type Pass, type PodCredentials, runController } from "../aws-controller.ts";
 
 const DRIVER = "ebs.csi.aws.com";
@@ -18,12 +19,16 @@ const ZONE = "topology.kubernetes.io/zone";
 export function startVolumeDriver(plane: SimulatedCluster, access: PodCredentials): void {
   const isOwn = (pod: Pod): boolean => runsImage("aws-ebs-csi-driver")(pod) && workloadOf(pod) === "ebs-csi-controller";
   runController(plane, access, isOwn, async (pass) => {
-    const [claims, volumes, classes] = [await pass.watch(CLAIMS), await pass.watch(VOLUMES), await pass.watch(CLASSES)];
+    const [claims, volumes, classes] = [
+      await pass.watch(PERSISTENT_VOLUME_CLAIMS),
+      await pass.watch(PERSISTENT_VOLUMES),
+      await pass.watch(STORAGE_CLASSES),
+    ];
     const released = volumes.filter((volume) => isReclaimable(volume, DRIVER));
     await reconcileEach(released, async ({ spec, metadata }) => {
       const { client, sdk } = await (await pass.aws()).ec2();
       await unlessNotFound(client.send(new sdk.DeleteVolumeCommand({ VolumeId: spec?.csi?.volumeHandle })));
-      await plane.client.delete(VOLUMES, metadata);
+      await plane.client.delete(PERSISTENT_VOLUMES, metadata);
     });
     const unbound = claims.filter(({ spec, metadata }) => !spec?.volumeName && !metadata.deletionTimestamp);
     await reconcileEach(unbound, async (claim) => {
@@ -55,7 +60,7 @@ async function provision(
     ZONE
   ];
   const name = `pvc-${uid}`;
-  if (!zone || (await cluster.client.get(VOLUMES, { name }))) return;
+  if (!zone || (await cluster.client.get(PERSISTENT_VOLUMES, { name }))) return;
   const extra = Object.entries(parameters)
     .filter(([key]) => key.startsWith("tagSpecification"))
     .map(([, tag]) => tag.split(/=(.*)/s, 2));
@@ -89,7 +94,7 @@ async function provision(
       }),
     ));
   await cluster.client.create({
-    ...VOLUMES,
+    ...PERSISTENT_VOLUMES,
     metadata: { name, annotations: { "pv.kubernetes.io/provisioned-by": DRIVER } },
     spec: {
       capacity: { storage: `${Size}Gi` },
@@ -97,7 +102,7 @@ async function provision(
       volumeMode: claim.spec?.volumeMode,
       storageClassName: metadata.name,
       persistentVolumeReclaimPolicy: reclaimPolicy,
-      claimRef: { ...CLAIMS, name: claimName, namespace, uid },
+      claimRef: { ...PERSISTENT_VOLUME_CLAIMS, name: claimName, namespace, uid },
       csi: { driver: DRIVER, volumeHandle: VolumeId, fsType: "ext4" },
       nodeAffinity: {
         required: { nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE, operator: "In", values: [zone] }] }] },

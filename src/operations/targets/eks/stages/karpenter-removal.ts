@@ -1,7 +1,8 @@
 import { KARPENTER_CHART } from "../../../../catalog/karpenter.ts";
-import { DEPLOYMENTS, kindOf } from "../../../../drivers/kubernetes/kinds.ts";
+import type { Kind } from "../../../../drivers/kubernetes/discovery.ts";
+import { DEPLOYMENTS } from "../../../../drivers/kubernetes/kinds.ts";
 import { MINUTE, SECOND } from "../../../../drivers/wait.ts";
-import { type KubeObject, objectAddress } from "../../../../kubernetes/objects.ts";
+import { objectAddress } from "../../../../kubernetes/objects.ts";
 import { ownReleases } from "../../../cluster/charts/diff.ts";
 import type { Change } from "../../../report/reports.ts";
 import { type Context, step, waitUntil } from "../../../run/context.ts";
@@ -9,16 +10,12 @@ import { drainScopeFindings } from "../../../upgrade/drain-scope.ts";
 import type { ClusterAccess, InfrastructurePlan } from "../../target.ts";
 import type { Choices } from "../choices.ts";
 import { futureNodes } from "./drain-scope.ts";
-import { NODE_POOL_LABEL } from "./karpenter.ts";
+import { NODE_CLAIMS, NODE_CLASSES, NODE_POOL_LABEL, NODE_POOLS } from "./karpenter.ts";
 
 const STAGE = "retire-karpenter";
 
 /** In the order of deletion. */
-const KINDS = [
-  kindOf<KubeObject>("karpenter.sh/v1", "NodePool"),
-  kindOf<KubeObject>("karpenter.sh/v1", "NodeClaim"),
-  kindOf<KubeObject>("karpenter.k8s.aws/v1", "EC2NodeClass"),
-];
+const KINDS: readonly Kind[] = [NODE_POOLS, NODE_CLAIMS, NODE_CLASSES];
 
 /**
  * When Karpenter is removed from the spec, its nodes are terminated before the infrastructure changes. Afterwards it

@@ -32,9 +32,9 @@ interface NodeClaim extends ObjectHead {
   status?: { nodeName?: string; conditions?: Condition[] };
 }
 
-const NODE_POOLS = kindOf<NodePool>("karpenter.sh/v1", "NodePool");
-const NODE_CLAIMS = kindOf<NodeClaim>("karpenter.sh/v1", "NodeClaim");
-const NODE_CLASSES = kindOf<NodeClass>("karpenter.k8s.aws/v1", "EC2NodeClass");
+export const NODE_POOLS = kindOf<NodePool>("karpenter.sh/v1", "NodePool");
+export const NODE_CLAIMS = kindOf<NodeClaim>("karpenter.sh/v1", "NodeClaim");
+export const NODE_CLASSES = kindOf<NodeClass>("karpenter.k8s.aws/v1", "EC2NodeClass");
 
 export const NODE_POOL_LABEL = "karpenter.sh/nodepool";
 /** The NodePool and EC2NodeClass that slipway creates. Others may name their own images, so slipway never rolls them. */

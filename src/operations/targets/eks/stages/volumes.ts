@@ -1,6 +1,6 @@
 import { textOf, valueAt } from "../../../../collections/fields.ts";
 import type { CloudResource } from "../../../../drivers/aws/resources.ts";
-import { kindOf } from "../../../../drivers/kubernetes/kinds.ts";
+import { PERSISTENT_VOLUMES } from "../../../../drivers/kubernetes/kinds.ts";
 import type { KubeObject } from "../../../../kubernetes/objects.ts";
 import type { Leftover } from "../../../report/reports.ts";
 import type { ClusterAccess, Stage } from "../../target.ts";
@@ -9,7 +9,6 @@ import { keptVolume } from "../removal/leftovers.ts";
 import { resourceLabel, Sweeper, volumeDeletion } from "../removal/sweeper.ts";
 
 const STAGE = "volumes";
-const PERSISTENT_VOLUMES = kindOf<KubeObject>("v1", "PersistentVolume");
 
 /**
  * `up --delete-volumes` deletes the cluster's EBS volumes that no PersistentVolume names: those that an earlier `down`
