@@ -8,6 +8,7 @@ const ASSIGNMENT = /[ \t]*(?:(export|readonly|declare[ \t]+-[xr]+)[ \t]+)?([A-Za
 const END_OF_VALUE = /(?:[ \t]*;(?:[ \t]*export[ \t]+\w+;?)?)?(?:[ \t]+#.*|[ \t]*)(?=\n|$)/y;
 const NEXT_ASSIGNMENT = /(?:[ \t]*;[ \t]*export)?[ \t]+(?=[A-Za-z_]\w*=)/y;
 const VARIABLE = /\$(?:([A-Za-z_]\w*)|\{[A-Za-z_]\w*(?::-[^{}$`"'\\\n]*)?\})/y;
+const MAY_SPAN_LINES = /[ \t]*(?:\$?["'(]|`)/y;
 const OPENS_BLOCK = /(?:^|[;&|] *)(?:if|for|while|until|case)\s|\{$/g;
 const CLOSES_BLOCK = /(?:^|; *)(?:fi|done|esac|\})(?![^\s;])/g;
 const NEEDS_SHELL = "its value needs a shell, and slipway never runs an env file";
@@ -82,6 +83,8 @@ function readValue(text: string, start: number, exporting: boolean, variables: V
   let at = start;
   while (at < text.length) {
     const character = text.charAt(at);
+    // A quote in an unquoted value, as in `A=it's`, ends with its line, so that it hides no later assignment.
+    if (quote && character === "\n" && !matchAt(MAY_SPAN_LINES, text, start)) break;
     if (!quote && /[\s;]/.test(character)) {
       if (matchAt(END_OF_VALUE, text, at)) break;
       const next = exporting && !reason ? matchAt(NEXT_ASSIGNMENT, text, at) : null;

@@ -70,6 +70,12 @@ test.each([
   expect(tag(`TAG=1\n${line}`)).toBe("1");
 });
 
+test.each(["'", '"'])("a stray %s in two unquoted values does not hide the lines between them", (quote) => {
+  const text = `A=it${quote}s on\nTAG=9\nB=p4!${quote}x`;
+  expect(tag(text)).toBe("9");
+  expect(read(text).get("A").message).toMatch(/vars.sh:1, but its quote is never closed/);
+});
+
 test("a variable that is set below `source`, or in a later file, is known; the others stay unknown", () => {
   expect(tag("source x\nTAG=2")).toBe("2");
   const later = withEnvFile(read("source x"), "later.env", "TAG=3");
