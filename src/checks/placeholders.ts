@@ -13,6 +13,8 @@ import { finding } from "./rules/index.ts";
 /** The syntax of `envsubst`. Names in lower case within other text are mostly nginx's, Terraform's or a regex's. */
 const VARIABLE = /(?<!\$)\$\{([A-Z_][A-Z\d_]*)(?::?[-?=][^}]*)?\}|^\s*\$\{([A-Za-z_]\w*)(?::?[-?=][^}]*)?\}\s*$/;
 const IN_IMAGE = /\$\{?([A-Za-z_]\w*)/;
+/** GitHub Actions substitutes these in a workflow's own file only. */
+const ACTIONS_EXPRESSION = /\$\{\{ *(?:secrets|github|env)\.[\w.-]+ *\}\}/;
 const SHELL_SYNTAX =
   /\n\s*\S|&&|\|\||[;|] |`|^\s*(#!|(echo|exec|export|cd|printf|test|set|source|curl|sleep|(\/\S*\/)?(ba|z|a|da)?sh) )/;
 const FILE_NAME =
@@ -95,10 +97,12 @@ function findingsOf({ object, locate }: Sourced<Fields>, texts: readonly Text[],
   const place = where === "values" ? "a values file" : "`manifests`";
   return texts.flatMap(({ text, path }) => {
     const reference = REFERENCE.exec(text)?.[0];
-    const name = reference === undefined ? variableIn(object, { text, path }) : undefined;
-    if (reference === undefined && name === undefined) return [];
+    const name = variableIn(object, { text, path });
+    const expression = text.trim().includes("\n") ? undefined : ACTIONS_EXPRESSION.exec(text)?.[0];
     // A variable's default may be a password, so only its name is quoted.
-    const message = `${pathText(path)} contains ${reference ?? `\${${name}}`}, which is not substituted in ${place}; the cluster would get the literal text as the value.`;
+    const placeholder = reference ?? (name === undefined ? expression : `\${${name}}`);
+    if (placeholder === undefined) return [];
+    const message = `${pathText(path)} contains ${placeholder}, which is not substituted in ${place}; the cluster would get the literal text as the value.`;
     const fix = FIXES[where][reference ? "reference" : "variable"];
     return [finding(reference ? "spec-invalid" : "placeholder-unexpanded", { at: locate(path), message, fix })];
   });
