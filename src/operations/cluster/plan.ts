@@ -16,7 +16,7 @@ import { chartReplacements } from "./charts/replacements.ts";
 import { among } from "./data/storage.ts";
 import { type ClusterDiff, diffCluster, ownershipFindings } from "./diff.ts";
 import { objectKey, releaseAddress } from "./inventory.ts";
-import { refusalText } from "./objects/admission.ts";
+import { refusalFix, refusalText } from "./objects/admission.ts";
 import { lacksReadinessGates } from "./objects/apply.ts";
 import { statedDifferences, tryApply } from "./objects/diff.ts";
 import { describeDifferences } from "./objects/difference.ts";
@@ -195,15 +195,12 @@ function isInvalid({ reason, message }: KubeError): boolean {
 }
 
 function invalid({ loaded }: Context, object: KubeObject, error: KubeError): Finding {
-  const immutable = error.message.includes("immutable");
   return {
     rule: "input-invalid",
     severity: "error",
     resource: objectAddress(object),
     at: sourceLocationOf(loaded, object),
     message: `The cluster would refuse ${objectAddress(object)}: ${refusalText(object, error)}`,
-    fix: immutable
-      ? "That field cannot change. Give the object a new name, or delete it first."
-      : "Correct the field that the message names.",
+    fix: refusalFix(object, error),
   };
 }

@@ -3,6 +3,7 @@ import type { KubeError } from "../../../drivers/kubernetes/transport.ts";
 import { MINUTE, SECOND, waitFor } from "../../../drivers/wait.ts";
 import type { ObjectHead } from "../../../kubernetes/objects.ts";
 import type { Context, Step } from "../../run/context.ts";
+import { isGuarded } from "../data/kinds.ts";
 
 /** A ready pod is not yet a reachable webhook, and a new CRD is not yet a served kind. */
 const NOT_READY = /failed calling webhook|does not serve \w+ in|the server could not find the requested resource/;
@@ -51,4 +52,18 @@ export function whenAdmitted<T>(
 export function refusalText({ kind }: ObjectHead, { message, reason, status }: KubeError): string {
   if (kind !== "Secret" || status === 403) return message;
   return `${reason || "Invalid"} (the rest of the answer is left out, since it may quote the Secret)`;
+}
+
+/** Never advises deleting an object whose deletion destroys data. */
+export function refusalFix(object: ObjectHead, { message }: KubeError): string {
+  if (/immutable|updates to statefulset spec/.test(message)) {
+    if (object.kind === "StatefulSet")
+      return "That field cannot change. Restore it, or first run `kubectl delete --cascade=orphan` on the StatefulSet, which keeps its pods and volumes.";
+    return isGuarded(object)
+      ? "That field cannot change, and deleting the object would destroy its data. Restore the field, or add an object with a new name and copy the data."
+      : "That field cannot change. Give the object a new name, or delete it first.";
+  }
+  return object.kind === "Secret"
+    ? "Correct the Secret; `kubectl apply --dry-run=server` on its manifest shows the whole answer."
+    : "Correct the field that the message names.";
 }
