@@ -12,6 +12,8 @@ export interface CredentialSource {
   (): Promise<Credentials>;
   /** Replaces credentials that AWS has refused as expired, or throws if there are no newer ones. */
   renew?(refused: Credentials): Promise<void>;
+  /** How many times `renew` has succeeded. */
+  renewals?(): number;
 }
 
 /** The codes by which the services refuse an expired session. EC2's is the last. */
@@ -30,6 +32,7 @@ export function credentialSource(
   let chain: Promise<CredentialSource> | undefined;
   let latest: Credentials | undefined;
   let worked = false;
+  let renewals = 0;
   const expired = (cause?: unknown): SlipwayError => {
     const message = `The AWS credentials have expired: ${signInHint(variables)}.`;
     const error = new SlipwayError(message, { cause, detail: cause ? messageOf(cause) : undefined });
@@ -55,9 +58,10 @@ export function credentialSource(
     // A new chain has nothing cached. Only the first of the calls that were refused together makes one.
     if (latest?.accessKeyId === refused.accessKeyId) chain = latest = undefined;
     if ((await current()).accessKeyId === refused.accessKeyId) throw expired();
+    renewals++;
   };
   // Without `memoized`, each client of the SDK would keep its own copy, and keep signing with that.
-  return Object.assign(current, { renew, memoized: true });
+  return Object.assign(current, { renew, renewals: () => renewals, memoized: true });
 }
 
 async function providerChain(variables: Variables, region: string): Promise<CredentialSource> {

@@ -47,6 +47,7 @@ export class Root {
   readonly #options: RootOptions;
   readonly #variables: Variables;
   readonly #recordFile: string;
+  #running: AbortController | undefined;
 
   constructor(options: RootOptions) {
     this.dir = options.dir;
@@ -137,6 +138,12 @@ export class Root {
     if (exitCode !== 0) throw this.#failure(args[0] ?? "", report);
   }
 
+  /** Stops the running command as Ctrl-C would, so that it saves its state. False if none is running. */
+  interrupt(reason: Error): boolean {
+    this.#running?.abort(reason);
+    return this.#running !== undefined;
+  }
+
   async #run(
     args: readonly string[],
     timeoutMs: number,
@@ -146,15 +153,17 @@ export class Root {
     const report = new RunReport(listener);
     onCommand([program, ...args]);
     const started = Date.now();
+    this.#running = new AbortController();
     const exitCode = await runDetached(program, args, {
       cwd: this.dir,
       variables: this.#variables,
       timeoutMs,
       logFile: join(this.dir, `${args[0]}.log`),
       recordFile: this.#recordFile,
-      signal,
+      signal: AbortSignal.any([signal, this.#running.signal]),
       onLine: (line: string): void => report.read(line),
     }).finally(() => {
+      this.#running = undefined;
       if (!args.includes("-lock=false")) noteInterruption(this.dir, started, report);
     });
     return { exitCode, report };

@@ -34,9 +34,17 @@ export function stopBeforeExpiry(context: Context): NodeJS.Timeout | undefined {
   return setTimeout(() => context.stop(error), Math.max(0, left - MARGIN)).unref();
 }
 
-/** With an expired session, the AWS provider retries EC2 calls until each resource times out. STS reports the expiry at once. */
-export async function withSessionCheck<T>(aws: Aws, running: Promise<T>): Promise<T> {
-  const check = async (): Promise<unknown> => (await aws.credentials()).sessionToken && getCallerIdentity(aws);
+/**
+ * With an expired session, the AWS provider retries EC2 calls until each resource times out. STS reports the expiry at
+ * once. `onRenewed` is called when AWS has refused our session early, and so presumably the engine's too.
+ */
+export async function withSessionCheck<T>(aws: Aws, running: Promise<T>, onRenewed: () => void): Promise<T> {
+  let renewals = aws.credentials.renewals?.();
+  const check = async (): Promise<void> => {
+    if ((await aws.credentials()).sessionToken) await getCallerIdentity(aws);
+    if (renewals !== aws.credentials.renewals?.()) onRenewed();
+    renewals = aws.credentials.renewals?.();
+  };
   // An expiry stops the run through `openAws`. Any other failure is the engine's to report.
   const timer = setInterval(() => check().catch(() => undefined), CHECK_INTERVAL);
   try {

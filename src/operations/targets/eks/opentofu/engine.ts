@@ -190,8 +190,14 @@ export class Engine {
   /** The engine renews credentials only when they are due to expire. If AWS rejects them earlier, a new process gets new ones. */
   async #renewing<T>(command: (again: boolean) => Promise<T>): Promise<T> {
     for (let renewals = 0; ; renewals++) {
-      const [outcome] = await Promise.allSettled([this.#explained(withSessionCheck(this.#aws, command(renewals > 0)))]);
-      const expired = !this.#readOnly && !this.#context.signal.aborted && readInterruption(this.#root.dir);
+      let interrupted = false;
+      const running = withSessionCheck(this.#aws, command(renewals > 0), () => {
+        const fix = "Run the same command again to resume.";
+        interrupted ||= this.#root.interrupt(new SlipwayError("AWS has revoked the run's session.", { fix }));
+      });
+      const [outcome] = await Promise.allSettled([this.#explained(running)]);
+      const expired =
+        !this.#readOnly && !this.#context.signal.aborted && (interrupted || readInterruption(this.#root.dir));
       // Even a command that succeeded may have failed to release its lock.
       if (expired) await getCallerIdentity(this.#aws).then(() => this.resume());
       if (outcome.status === "fulfilled") return outcome.value;
