@@ -8,6 +8,7 @@ import type { Intent } from "../target.ts";
 import { Journal } from "./opentofu/journal.ts";
 import { requireAllowedAccount, requireSameIdentity } from "./opentofu/stored-model.ts";
 import { EksPlatform } from "./platform.ts";
+import { recover } from "./recovery/recover.ts";
 import { missingFromState } from "./recovery/unrecorded.ts";
 import { openAws, stopBeforeExpiry } from "./session.ts";
 
@@ -17,7 +18,7 @@ export async function openPlatform(context: Context, intent: Intent): Promise<Ek
   const aws = openAws(context, () => account !== undefined && intent !== "read");
   ({ account } = await getCallerIdentity(aws));
   requireAllowedAccount(context.loaded, account);
-  const platform = new EksPlatform(context, intent, aws, account);
+  const platform = new EksPlatform(context, intent, aws, account, recover);
   const unfinished = intent === "read" ? undefined : unfinishedSince(platform.dir);
   if (unfinished) await (await import("./recovery/interrupted-run.ts")).awaitInterruptedRun(platform, intent);
   else if (intent !== "read") platform.destroyJournal.end();
@@ -49,6 +50,6 @@ async function recoverInterrupted(platform: EksPlatform, engineWasKilled: boolea
   const model = interrupted ?? recorded;
   if (!model) return;
   if (!interrupted && !engineWasKilled && missingFromState(terraformConfiguration(model), state).length === 0) return;
-  await (await import("./recovery/recover.ts")).recover(platform, model, interrupted !== undefined);
+  await recover(platform, model, interrupted !== undefined);
   journal.end();
 }

@@ -18,6 +18,8 @@ import { DestroyJournal } from "./recovery/destroy-journal.ts";
 export const CLUSTER_ADDRESS = "aws_eks_cluster.main";
 export const VPC_ADDRESS = "aws_vpc.main";
 
+type Recover = (platform: EksPlatform, model: EksModel, wasApplying: boolean) => Promise<void>;
+
 /** One EKS platform: its account, its state and its engine. */
 export class EksPlatform {
   readonly context: Context;
@@ -34,13 +36,15 @@ export class EksPlatform {
   /** Stops the run shortly before its credentials expire. */
   expiryTimer: NodeJS.Timeout | undefined;
   readonly #intent: Intent;
+  readonly #recover: Recover;
 
   #engine: Promise<Engine> | undefined;
 
-  constructor(context: Context, intent: Intent, aws: Aws, account: string) {
+  constructor(context: Context, intent: Intent, aws: Aws, account: string, recover: Recover) {
     this.context = context;
     this.aws = aws;
     this.#intent = intent;
+    this.#recover = recover;
     this.identity = { account, region: aws.region, endpoint: endpointOverride(aws.variables, "EKS") ?? null };
     this.dir = join(platformDir(context), "terraform");
     this.destroyJournal = new DestroyJournal(this.dir);
@@ -82,7 +86,17 @@ export class EksPlatform {
   }
 
   engine(): Promise<Engine> {
-    this.#engine ??= Engine.open(this.context, this.aws, this.store, this.dir, this.#intent === "plan");
+    this.#engine ??= Engine.open(
+      this.context,
+      this.aws,
+      this.store,
+      this.dir,
+      this.#intent === "plan",
+      async (model) => {
+        await this.reread();
+        await this.#recover(this, model, true);
+      },
+    );
     return this.#engine;
   }
 

@@ -11,7 +11,6 @@ import type { Block, Configuration } from "../../../../render/hcl/tree.ts";
 import { writeConfiguration } from "../../../../render/hcl/write.ts";
 import type { Change } from "../../../report/reports.ts";
 import { type Context, step } from "../../../run/context.ts";
-import { awaitEksUpdates } from "../pending-updates.ts";
 import { withSessionCheck } from "../session.ts";
 import { Journal } from "./journal.ts";
 import { engineProgram } from "./program.ts";
@@ -23,6 +22,9 @@ import { userAddresses, userRequirements, withUserSourceLocations } from "./user
 const BACKEND_FILE = "backend.tf";
 /** How many times an engine command is retried with new credentials. */
 const MAX_RENEWALS = 3;
+
+/** Waits for EKS, and imports what an interrupted apply of the Model created but did not record. */
+type Recover = (model: EksModel) => Promise<void>;
 
 interface CachedPlan {
   /** The configuration that was planned. */
@@ -40,26 +42,35 @@ export class Engine {
   readonly #root: Root;
   readonly #readOnly: boolean;
   readonly #journal: Journal;
+  readonly #recover: Recover;
   #cached: CachedPlan | undefined;
   #included: Block[] = [];
   #previewed: Change[] = [];
   #written: Record<string, string> = {};
 
-  private constructor(context: Context, aws: Aws, store: StateStore, root: Root, readOnly: boolean) {
+  private constructor(context: Context, aws: Aws, store: StateStore, root: Root, readOnly: boolean, recover: Recover) {
     this.#context = context;
     this.#aws = aws;
     this.#store = store;
     this.#root = root;
     this.#readOnly = readOnly;
+    this.#recover = recover;
     this.#journal = new Journal(root.dir);
   }
 
-  static async open(context: Context, aws: Aws, store: StateStore, dir: string, readOnly: boolean): Promise<Engine> {
+  static async open(
+    context: Context,
+    aws: Aws,
+    store: StateStore,
+    dir: string,
+    readOnly: boolean,
+    recover: Recover,
+  ): Promise<Engine> {
     const { environment, loaded, signal } = context;
     const program = await environment.tool(engineProgram(loaded.spec));
     const onCommand = (argv: readonly string[]): void => context.emit({ type: "command", argv });
     const root = new Root({ dir, program, variables: environment.variables, signal, onCommand });
-    return new Engine(context, aws, store, root, readOnly);
+    return new Engine(context, aws, store, root, readOnly, recover);
   }
 
   /** Adds `import` or `removed` blocks to the configuration of every later plan. */
@@ -143,8 +154,8 @@ export class Engine {
       await step(this.#context, "Apply infrastructure", (progress) =>
         this.#renewing(async (again) => {
           if (again) {
-            // A saved plan applies only once, so the remaining changes are planned again after EKS has finished its updates.
-            await awaitEksUpdates(this.#aws, model.name, { signal: this.#context.signal, onPending: progress.waiting });
+            await this.#recover(model);
+            // A saved plan applies only once, so the remaining changes are planned again.
             await this.verify(model, stage, shown.flatMap(remainingChanges), forceReplaced);
           }
           const isDone = this.#cached?.applicable === false;
