@@ -52,7 +52,7 @@ test.each([
 
 test("docs/architecture.md lists the layers in the linter's order", () => {
   const listed = [...withoutCodeBlocks("docs/architecture.md").matchAll(/^\| `(\w+)\/` \|/gm)].map(([, name]) => name);
-  const restricted = [...layerRules().matchAll(/"includes":\["src\/(\w+)\//g)].map(([, name]) => name);
+  const restricted = [...layerRules().matchAll(/"includes":\["src\/(\w+)\/\*/g)].map(([, name]) => name);
   expect(listed).toEqual([...restricted, "cli"]);
 });
 
